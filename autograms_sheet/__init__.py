@@ -1,0 +1,1 @@
+"""Write a controllable LLM agent as rows in a spreadsheet."""

@@ -1,0 +1,1 @@
+"""Runs a graph, one all-or-nothing turn at a time."""

@@ -1,0 +1,75 @@
+"""The table of actions. The validator, the drop-downs in new workbooks and the legend all read it."""
+# ruff: noqa: E501
+
+from dataclasses import dataclass
+from enum import Enum, StrEnum, auto
+
+from autograms_sheet.problems import fold
+
+
+class Family(StrEnum):
+    """Actions that look alike in a picture. The value is the legend's label."""
+
+    EXACT = "says your words"
+    WRITTEN = "model writes a reply"
+    ASK = "asks for a value"
+    THOUGHT = "thinks privately"
+    DECISION = "decides"
+    CODE = "works something out"
+    CALL = "calls a function"
+    PROMPT = "changes the prompt"
+    END = "ends"
+
+
+class Takes(Enum):
+    """What the instruction cell holds."""
+
+    TEXT = auto()
+    CODE = auto()
+    CALL = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class Action:
+    name: str
+    family: Family
+    summary: str
+    takes: Takes = Takes.TEXT
+    waits: bool = False
+    aliases: tuple[str, ...] = ()
+    needs_instruction: bool = True
+    # Whether an instruction that begins "x =" saves the row's output, as in AutoGRAMS 0.1.
+    assigns: bool = True
+
+
+_TABLE = (
+    Action("chat", Family.WRITTEN, "The model writes a reply by your instruction, then waits.", waits=True),
+    Action("chat_exact", Family.EXACT, "Says your text as written, then waits.", waits=True),
+    Action("ask", Family.ASK, "Asks your question and saves the answer as a typed value.", waits=True, assigns=False),
+    Action("say", Family.EXACT, "Says your text as written and goes on.", assigns=False),
+    Action("tell", Family.WRITTEN, "The model writes a reply by your instruction and goes on.", assigns=False),
+    Action("end", Family.END, "Says your text, if any, and ends.", needs_instruction=False, assigns=False),
+    Action("chat_suffix", Family.WRITTEN, "The model replies, ending with your text, then waits.", waits=True),
+    Action("thought", Family.THOUGHT, "The model writes a note that the user does not see."),
+    Action("thought_exact", Family.THOUGHT, "Records your text as a note that the user does not see."),
+    Action("thought_qa", Family.THOUGHT, "As thought, but the result holds the question too."),
+    Action("extract", Family.THOUGHT, "Pulls a value out of the conversation.", needs_instruction=False),
+    Action("transition", Family.DECISION, "Only chooses a branch.", aliases=("decide",), needs_instruction=False, assigns=False),
+    Action("python_function", Family.CODE, "Runs Python: total = price * guests", Takes.CODE, aliases=("python",)),
+    Action("search", Family.CODE, "Finds the rows of a table closest in meaning: FAQ(user_reply)", Takes.CALL),
+    Action("function", Family.CALL, "Calls a callable row, which sees your variables.", Takes.CALL, aliases=("call",)),
+    Action("local_function", Family.CALL, "Calls a callable row, which sees only its arguments.", Takes.CALL),
+    Action("global_function", Family.CALL, "Calls a callable row, and keeps all that it sets.", Takes.CALL),
+    Action("set_prompt", Family.PROMPT, "Replaces the agent's system prompt.", needs_instruction=False),
+    Action("append_prompt", Family.PROMPT, "Adds a line to the agent's system prompt."),
+    Action("set_user_prompt", Family.PROMPT, "Replaces the simulated user's prompt.", needs_instruction=False),
+    Action("append_user_prompt", Family.PROMPT, "Adds a line to the simulated user's prompt."),
+)  # fmt: skip
+
+ACTIONS = {action.name: action for action in _TABLE}
+SPELLINGS = {spelling: action for action in _TABLE for spelling in (action.name, *action.aliases)}
+_BY_FOLDED = {fold(spelling): action for spelling, action in SPELLINGS.items()}
+
+
+def find_action(written: str) -> Action | None:
+    return SPELLINGS.get(written) or _BY_FOLDED.get(fold(written))

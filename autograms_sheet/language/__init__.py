@@ -1,0 +1,1 @@
+"""What a cell can say: code, text and value types."""

@@ -1,0 +1,1 @@
+"""Language and embedding models, and the prompts that put them to work."""

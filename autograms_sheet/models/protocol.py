@@ -1,0 +1,64 @@
+"""What a language model must do: turn messages into text."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple, Protocol
+
+OnText = Callable[[str], None]
+
+
+class Message(NamedTuple):
+    role: Literal["system", "user", "assistant"]
+    content: str
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    requests: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(
+            self.requests + other.requests,
+            self.input_tokens + other.input_tokens,
+            self.output_tokens + other.output_tokens,
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    """`schema` and `choices` constrain the output where the server can; the caller still checks it."""
+
+    messages: Sequence[Message]
+    max_tokens: int = 512
+    temperature: float | None = None
+    schema: Mapping[str, Any] | None = None
+    choices: Sequence[str] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Completion:
+    """`text` is never blank. `confidence` is the probability of a choice, when the server tells it."""
+
+    text: str
+    usage: Usage
+    confidence: float | None = None
+    cut_short: bool = False
+
+
+class LanguageModel(Protocol):
+    """Failures are raised as ModelError. Nothing is loaded or contacted before the first request."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def context_tokens(self) -> int: ...
+
+    async def complete(self, request: Request, on_text: OnText | None = None) -> Completion: ...
+
+    async def read_ahead(self, request: Request) -> None:
+        """A hint that a request starting like this one will follow."""
+
+    async def close(self) -> None: ...

@@ -1,0 +1,102 @@
+"""What the engine asks of a model: to write, and to understand a message."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, Protocol
+
+from autograms_sheet.models.protocol import Message, OnText, Usage
+
+
+@dataclass(frozen=True, slots=True)
+class Writing:
+    """A reply to the user, or a private thought. `history` is oldest first, and may not all fit."""
+
+    purpose: Literal["reply", "thought"]
+    system_prompt: str
+    history: Sequence[Message]
+    instruction: str
+    temperature: float | None = None
+    schema: Mapping[str, Any] | None = None
+    ending: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Written:
+    """`value` is the text, or the unchecked JSON value when a schema was given."""
+
+    value: Any
+    usage: Usage
+    messages_left_out: int = 0
+    cut_short: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Option:
+    """A words condition or an interjection. `target` is the destination as the sheet spells it."""
+
+    target: str
+    condition: str
+    examples: Sequence[str] = ()
+    is_interjection: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Field:
+    """A value to look for in the message: the one just asked for, one not asked yet, or one to correct."""
+
+    name: str
+    role: Literal["asked", "ahead", "earlier"]
+    question: str
+    description: str
+    schema: Mapping[str, Any]
+    current: str = ""
+    is_free_text: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    """Everything to find out about one exchange, in at most one request.
+
+    The row's own branches come first in `options`, then the interjections. `exchange` normally ends with
+    the user's message, but ends with a thought when a thought row branches, and may be empty.
+    """
+
+    exchange: Sequence[Message]
+    options: Sequence[Option] = ()
+    allow_none: bool = True
+    none_target: str | None = None
+    question: str = ""
+    preamble: str = ""
+    fields: Sequence[Field] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Understanding:
+    """`choice` indexes the options, and None is "none of these". `values` are unchecked, by field name.
+
+    When the model never gave a usable answer, `unusable` holds what it said last and nothing is chosen.
+    """
+
+    choice: int | None
+    method: Literal["exact match", "similarity", "model", "script"]
+    usage: Usage = field(default_factory=Usage)
+    confidence: float | None = None
+    values: Mapping[str, Any] = field(default_factory=dict)
+    unusable: str | None = None
+
+
+class Model(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    def for_turn(self, number: int) -> "Model":
+        """The model to use for one attempt at a turn; the opening turn is 0."""
+
+    async def write(self, task: Writing, on_text: OnText | None = None) -> Written: ...
+
+    async def understand(self, question: Question) -> Understanding: ...
+
+    async def read_ahead(self, task: Question | Writing) -> None:
+        """A hint, while the user types, that this task will follow with their message added."""
+
+    async def close(self) -> None: ...

@@ -1,0 +1,1 @@
+"""Files and links to cells with addresses, and back. Knows nothing of agents."""
