@@ -4,7 +4,13 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, Protocol
 
+from autograms_sheet.problems import ModelError
+
 OnText = Callable[[str], None]
+
+
+class ContextOverflow(ModelError):
+    """The prompt was too long. The model's `context_tokens` is now lower: fit the prompt to it and retry."""
 
 
 class Message(NamedTuple):
