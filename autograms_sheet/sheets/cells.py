@@ -39,6 +39,7 @@ class Tab:
 
     name: str
     rows: Callable[[], Iterable[Row]]
+    hidden: bool = False
 
     @classmethod
     def of(cls, name: str, grid: Iterable[Sequence[str]]) -> "Tab":
