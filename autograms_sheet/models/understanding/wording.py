@@ -1,0 +1,49 @@
+"""What the bare words of a message or a condition show, with no model."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+
+from autograms_sheet.models.tasks import Option, Question
+
+_YES = frozenset(
+    {"yes", "y", "yeah", "yep", "yup", "yes please", "sure", "of course", "absolutely", "definitely"}
+)
+_NO = frozenset({"no", "n", "nope", "nah", "no thanks", "no thank you", "absolutely not", "definitely not"})
+_YES_OR_NO = re.compile(
+    r"(?:if )?(?:the )?(?:(?:user|customer|caller|they)(?:'s)? )?(?:(?:answer|reply) )?"
+    r"(?:(?:means|is|says?|said|answers|answered|replies|replied) )?(yes|no)"
+)
+
+
+def plain(text: str) -> str:
+    """Text without what never changes its meaning: letter case, spacing, and punctuation around it."""
+    text = unicodedata.normalize("NFKC", text).casefold().replace("’", "'")
+    return " ".join(text.replace(", ", " ").split()).rstrip(".,!?。 ").strip("\"'“”‘¿¡ ")
+
+
+def yes_or_no(condition: str) -> bool | None:
+    """True for a condition that only means "yes", False for "no", else None."""
+    match = _YES_OR_NO.fullmatch(plain(condition).replace('"', ""))
+    return match[1] == "yes" if match else None
+
+
+def is_yes_no_pair(options: Sequence[Option]) -> bool:
+    return len(options) == 2 and {yes_or_no(option.condition) for option in options} == {True, False}
+
+
+def exact_match(question: Question, message: str) -> int | None:
+    """The one option whose example or condition the message repeats."""
+    said = plain(message)
+    if not said:
+        return None
+    answer = None if "?" in message else True if said in _YES else False if said in _NO else None
+    matches = []
+    for index, option in enumerate(question.options):
+        # Under an author's question the conditions are verdicts on the message, which a user cannot claim.
+        is_verdict = bool(question.question) and not option.is_interjection
+        meaning = yes_or_no(option.condition)
+        repeats = said == plain(option.condition) if meaning is None else meaning == answer
+        if said in map(plain, option.examples) or (repeats and not is_verdict):
+            matches.append(index)
+    return matches[0] if len(matches) == 1 else None
