@@ -1,0 +1,127 @@
+"""Data tables: a tab's header and rows."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain, islice
+
+from autograms_sheet.language.columns import Stored, infer_column, is_code, typed_column
+from autograms_sheet.problems import Address, Problems, fold
+from autograms_sheet.sheets.cells import MarkKind, Row, Tab
+
+__all__ = ["MAX_ROWS", "Table", "infer_column", "read_table"]
+
+MAX_ROWS = 200_000
+_HEADER_SEARCH_ROWS = 20
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    columns: tuple[str, ...]
+    rows: list[dict[str, object]]
+
+    def column(self, name: str) -> str | None:
+        """The column's name as its header spells it."""
+        if name in self.columns:
+            return name
+        return next((column for column in self.columns if fold(column) == fold(name)), None)
+
+
+def read_table(tab: Tab, problems: Problems, *, locale: str = "") -> Table:
+    rows: Iterator[Row] = (row for row in tab.rows() if any(row.cells) or _holds_formula(row))
+    top = list(islice(rows, _HEADER_SEARCH_ROWS))
+    if not top:
+        message = f'the table "{tab.name}" is empty. Put the names of its columns in the first row.'
+        problems.error("table-empty", Address(tab.name, 1, 1), message)
+        return Table(tab.name, (), [])
+    start = _header_position(top)
+    body = list(islice(chain(top[start + 1 :], rows), MAX_ROWS + 1))
+    if len(body) > MAX_ROWS:
+        message = f"a table can have at most {MAX_ROWS:,} rows. Remove some, or split it between tabs."
+        problems.error("table-too-big", Address(tab.name, body[-1].number, 1), message)
+        body = []
+
+    names = _column_names(tab.name, top[start], body, problems)
+    columns = []
+    for index in names:
+        values, doubt = typed_column(_texts(tab.name, index, body, problems), locale)
+        if doubt:
+            problems.warning(
+                doubt.code, Address(tab.name, body[doubt.position].number, index + 1), doubt.message
+            )
+        columns.append(values)
+    headers = tuple(names.values())
+    return Table(
+        tab.name, headers, [dict(zip(headers, row, strict=True)) for row in zip(*columns, strict=True)]
+    )
+
+
+def _holds_formula(row: Row) -> bool:
+    return any(mark.kind is MarkKind.NO_VALUE for mark in row.marks.values())
+
+
+def _header_position(top: list[Row]) -> int:
+    """A title is a lone cell, or a much narrower row with a gap under it."""
+    widths = [sum(map(bool, row.cells)) for row in top]
+    for position, (row, width) in enumerate(zip(top[:-1], widths, strict=False)):
+        below = sorted(widths[position + 1 :])
+        has_gap = top[position + 1].number > row.number + 1
+        is_lone = width == 1 and (
+            below[len(below) // 2] > 1 or (has_gap and position == 0 and len(below) > 1)
+        )
+        if not is_lone and not (has_gap and width * 2 <= below[-1]):
+            return position
+    return len(top) - 1
+
+
+def _column_names(tab: str, header: Row, body: list[Row], problems: Problems) -> dict[int, str]:
+    names: dict[int, str] = {}
+    seen: dict[str, Address] = {}
+    for index in range(max(len(row.cells) for row in (header, *body))):
+        address = Address(tab, header.number, index + 1)
+        name = " ".join(_texts(tab, index, [header], problems)[0].split())
+        if not name:
+            if any(index < len(row.cells) and row.cells[index] for row in body):
+                message = "this column has values but no name, so it is left out. Type a name here."
+                problems.warning("table-missing-header", address, message)
+        elif fold(name) in seen:
+            message = (
+                f'there is already a column named "{name}", in {seen[fold(name)].cell}. Rename one of them.'
+            )
+            problems.error("table-duplicate-header", address, message)
+        else:
+            names[index] = name
+            seen[fold(name)] = address
+    return names
+
+
+def _texts(tab: str, index: int, rows: list[Row], problems: Problems) -> list[str]:
+    texts: list[str] = []
+    faults: dict[MarkKind, list[Row]] = {MarkKind.ERROR: [], MarkKind.NO_VALUE: []}
+    for row in rows:
+        text = row.cells[index] if index < len(row.cells) else ""
+        if mark := row.marks.get(index):
+            if mark.kind in faults:
+                faults[mark.kind].append(row)
+                text = ""
+            elif mark.kind is MarkKind.MERGED:
+                text = texts[-1] if texts else mark.value
+            elif mark.kind is MarkKind.DATE or not is_code(text):
+                text = Stored(mark.value)
+        texts.append(text)
+    for kind, faulty in faults.items():
+        if faulty:
+            _report(kind, tab, index, faulty, problems)
+    return texts
+
+
+def _report(kind: MarkKind, tab: str, index: int, rows: list[Row], problems: Problems) -> None:
+    """One problem a column, since a formula is usually filled all the way down."""
+    address = Address(tab, rows[0].number, index + 1)
+    more = f" The same goes for {len(rows) - 1:,} more below it." if len(rows) > 1 else ""
+    if kind is MarkKind.ERROR:
+        message = f"this cell shows the error {rows[0].cells[index]}. Correct its formula, or type the value."
+        problems.error("excel-error", address, message + more)
+    else:
+        message = "this formula has no stored result. Open the file in Excel and save it, or type the value."
+        problems.error("formula-no-value", address, message + more)

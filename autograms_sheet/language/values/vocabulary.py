@@ -1,0 +1,103 @@
+"""The few conversational words that no parsing library supplies."""
+
+from typing import NamedTuple
+
+
+def phrases(text: str) -> frozenset[str]:
+    return frozenset(phrase.strip() for phrase in text.split(",") if phrase.strip())
+
+
+class Vocabulary(NamedTuple):
+    yes: frozenset[str]
+    no: frozenset[str]
+    courtesies: frozenset[str]
+    fillers: frozenset[str] = frozenset()  # articles and prepositions around a date, time or option
+    next: frozenset[str] = frozenset()
+    conjunctions: frozenset[str] = frozenset()
+    not_values: frozenset[str] = frozenset()  # words that mark a sentence, a doubt or a refusal
+
+
+def _vocabulary(*groups: str) -> Vocabulary:
+    return Vocabulary(*map(phrases, groups))
+
+
+ENGLISH = _vocabulary(
+    "yes, y, yeah, yea, yep, yup, aye, sure, ok, okay, alright, all right, of course, certainly, absolutely,"
+    "definitely, correct, that's right, that's correct, true, go ahead, please do, sounds good, sure thing, 👍",
+    "no, n, nope, nah, no way, not at all, not really, of course not, certainly not, absolutely not,"
+    "definitely not, false, incorrect, 👎",
+    "please, pls, plz, thanks, thank you, thanks a lot, thank you very much, thx, cheers",
+    "the, a, an, on, at, in, of, for",
+    "next, coming",
+    "and, &",
+    "i, i'm, im, i'd, i'll, i've, my, me, we, we're, you, your, it, it's, its, that, that's, this, is, am, are,"
+    "was, name, name's, call, not, don't, dont, can't, won't, never, nevermind, none, nothing, or, but, except,"
+    "without, maybe, perhaps, dunno, idk, unsure, what, why, who, how, when, where, which, actually, sorry,"
+    "wait, cancel, stop, quit, help, skip, back, change, make, instead, again, restart, hi, hello, hey, bye,"
+    "goodbye, um, hmm, just, here, no, yes, nope, yeah, please, thanks, thank, later",
+)
+
+VOCABULARIES = {
+    "de": _vocabulary(
+        "ja, jawohl, klar, gerne, gern, genau, natürlich, richtig",
+        "nein, nee, nö, auf keinen fall",
+        "bitte, danke, vielen dank",
+        "der, die, das, den, dem, am, um, im",
+        "nächsten, nächster, nächste, kommenden",
+        "und",
+        "ich, mein, ist, bin, nicht, kein, keine, oder, ohne, vielleicht, abbrechen, hilfe, hallo",
+    ),
+    "es": _vocabulary(
+        "sí, si, claro, vale, por supuesto, de acuerdo, correcto",
+        "no, claro que no, para nada",
+        "por favor, gracias, muchas gracias",
+        "el, la, los, las, de, del, a, en",
+        "próximo, proximo, que viene",
+        "y",
+        "soy, mi, llamo, es, o, sin, quizás, quizá, vez, cancelar, ayuda, hola",
+    ),
+    "fr": _vocabulary(
+        "oui, ouais, bien sûr, d'accord, volontiers, absolument",
+        "non, pas du tout",
+        "s'il vous plaît, s'il te plaît, s'il vous plait, svp, merci, merci beaucoup",
+        "le, la, les, à, du, de",
+        "prochain, prochaine",
+        "et",
+        "je, mon, c'est, suis, pas, ou, sans, peut-être, annuler, aide, bonjour",
+    ),
+    "it": _vocabulary(
+        "sì, si, certo, va bene, certamente, d'accordo",
+        "no, per niente",
+        "per favore, grazie",
+        "il, lo, la, le, di, alle",
+        "prossimo, prossima",
+        "e",
+        "sono, mi, chiamo, è, non, o, senza, forse, annulla, aiuto, ciao",
+    ),
+    "nl": _vocabulary(
+        "ja, jazeker, zeker, natuurlijk, prima, graag",
+        "nee, neen",
+        "alstublieft, alsjeblieft, bedankt, dank je, dank u",
+        "de, het, op, om",
+        "volgende, aanstaande",
+        "en",
+        "ik, mijn, niet, geen, zonder, misschien, annuleren, hallo",
+    ),
+    "pt": _vocabulary(
+        "sim, claro, com certeza, certo",
+        "não, nao",
+        "por favor, obrigado, obrigada",
+        "o, a, de, às, na, em, dia",
+        "próximo, próxima, que vem",
+        "e",
+        "eu, sou, meu, é, não, ou, sem, talvez, cancelar, ajuda, olá",
+    ),
+    "da": _vocabulary("ja", "nej", "tak"),
+    "ja": _vocabulary("はい", "いいえ", ""),
+    "pl": _vocabulary("tak", "nie", "proszę, dziękuję"),
+    "ru": _vocabulary("да, конечно", "нет", "пожалуйста, спасибо"),
+    "sv": _vocabulary("ja", "nej", "tack"),
+    "tr": _vocabulary("evet", "hayır", "lütfen, teşekkürler"),
+    "uk": _vocabulary("так", "ні", "будь ласка, дякую"),
+    "zh": _vocabulary("是, 是的, 对, 好, 好的", "不, 不是, 不要", "谢谢"),
+}
