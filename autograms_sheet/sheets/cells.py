@@ -13,7 +13,7 @@ from autograms_sheet.problems import Problem, fold
 class MarkKind(Enum):
     ERROR = auto()  # the cell shows an Excel error such as #REF!
     NO_VALUE = auto()  # a formula with no stored value; `value` is the formula
-    DATE = auto()  # stored as a date or time; `value` is its ISO text
+    DATE = auto()  # stored as a date or time; `value` is its ISO text (PT90000S for a span of a day or more)
     NUMBER = auto()  # a number shown otherwise than stored (1,200 or 15%); `value` is the stored number
     MERGED = auto()  # blank because it is merged with the cell above; `value` is that cell's text
 

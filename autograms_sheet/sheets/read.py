@@ -12,7 +12,6 @@ WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
 CSV_SUFFIXES = (".csv", ".tsv")
 
 _TEXT_SUFFIXES = (*CSV_SUFFIXES, ".txt", "")
-_ZIP = b"PK"
 _ZIP_STARTS = (b"PK\x03\x04", b"PK\x05\x06")
 _OLD_OFFICE = b"\xd0\xcf\x11\xe0"
 _MARKUP = re.compile(rb"(\xef\xbb\xbf)?\s*<(!doctype|html|\?xml|table|head|meta|body)\b", re.IGNORECASE)
@@ -29,6 +28,12 @@ def read_book(source: str | Path, *, encoding: str | None = None) -> Book:
 
     `encoding` applies to CSV files. Raises SheetError, as may going through a tab's rows later.
     """
+    if is_link(source):
+        from autograms_sheet.sheets.google import fetch_workbook
+        from autograms_sheet.sheets.workbook import read_workbook
+
+        data, title = fetch_workbook(str(source))
+        return Book(title, read_workbook(data, title))
     path = Path(source)
     try:
         if path.is_dir():
@@ -37,6 +42,20 @@ def read_book(source: str | Path, *, encoding: str | None = None) -> Book:
     except OSError as error:
         raise _unreadable(Path(error.filename or path), error) from None
     return Book(path.stem, tabs, path.absolute().parent, warnings)
+
+
+def workbook_bytes(source: str | Path) -> bytes | None:
+    """The .xlsx behind a workbook or a link, for making copies. None for CSV files and folders."""
+    if is_link(source):
+        from autograms_sheet.sheets.google import fetch_workbook
+
+        return fetch_workbook(str(source))[0]
+    path = Path(source)
+    try:
+        data = b"" if path.is_dir() else _read_bytes(path)
+    except OSError as error:
+        raise _unreadable(path, error) from None
+    return data if data.startswith(_ZIP_STARTS) else None
 
 
 def csv_files(folder: Path) -> list[Path]:
@@ -157,7 +176,7 @@ def _check_is_text(path: Path, data: bytes) -> None:
             "unsupported-format",
             f"{name} is only a shortcut to a Google Sheet. Open it, choose Share > Copy link, and give that.",
         )
-    if suffix in WORKBOOK_SUFFIXES and (b"\0\0" in data[:1024] or _ZIP.startswith(data[:2]) or len(data) < 4):
+    if suffix in WORKBOOK_SUFFIXES and (b"\0\0" in data[:1024] or len(data) < 4):
         raise refusal(
             "damaged-file",
             f"{name} is damaged or only partly saved. Wait and try again, or save it again from Excel.",

@@ -19,7 +19,7 @@ ERROR_TEXTS = frozenset(
 )
 
 _XML_ESCAPE = re.compile(r"_x([0-9A-Fa-f]{4})_")
-_NEEDS_XML_ESCAPE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
+_NEEDS_XML_ESCAPE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
 _FORMULA_START = re.compile(r"'*[=+\-@]")
 _PLAIN_NUMBER = re.compile(r"[+-]?[0-9]+([.,][0-9]+)?")
 

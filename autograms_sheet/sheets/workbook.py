@@ -12,7 +12,7 @@ from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
 from autograms_sheet.sheets.cells import Mark, MarkKind, Row, Tab
-from autograms_sheet.sheets.formats import BUILT_IN_FORMATS, show_iso_date, show_number
+from autograms_sheet.sheets.formats import BUILT_IN_FORMATS, show_iso_date, show_number, show_text
 from autograms_sheet.sheets.limits import refusal, within_limits
 from autograms_sheet.sheets.package import Package, children, local_name
 from autograms_sheet.sheets.text import ERROR_TEXTS, tidy, unescape_xml
@@ -169,6 +169,7 @@ class _Reader:
 
     def _cell(self, cell: Element) -> tuple[str, Mark | None]:
         kind = cell.get("t", "n")
+        code = self._formats.get(cell.get("s", "0"), "General")
         stored = formula = None
         for child in cell:
             if child.tag.endswith("}v"):
@@ -176,7 +177,7 @@ class _Reader:
             elif child.tag.endswith("}f"):
                 formula = child.text or ""
             elif child.tag.endswith("}is"):
-                return _marked_if_error(_text_of(child))
+                return _text_cell(_text_of(child), code)
         if formula is not None:
             # Programs that cannot calculate store nothing, or a zero and a request to calculate on opening.
             placeholder = self._never_calculated and kind == "n" and stored == "0"
@@ -185,25 +186,27 @@ class _Reader:
         if not stored:
             return "", None
         if kind == "s":
-            return _marked_if_error(self._shared_string(int(stored)))
+            return _text_cell(self._shared_string(int(stored)), code)
         if kind == "n":
-            return show_number(stored, self._formats.get(cell.get("s", "0"), "General"), self._from_1904)
+            return show_number(stored, code, self._from_1904)
         if kind == "d":
-            return show_iso_date(stored, self._formats.get(cell.get("s", "0"), "General"))
+            return show_iso_date(stored, code)
         if kind == "b":
             return "TRUE" if stored in _TRUE else "FALSE", None
         if kind == "e":
             return stored, Mark(MarkKind.ERROR, stored)
-        return _marked_if_error(tidy(unescape_xml(stored)))
+        return _text_cell(tidy(unescape_xml(stored)), code)
 
 
-def _marked_if_error(text: str) -> tuple[str, Mark | None]:
-    """An error that was pasted as text is as much a mistake as a live one."""
-    return text, Mark(MarkKind.ERROR, text) if text in ERROR_TEXTS else None
+def _text_cell(text: str, code: str) -> tuple[str, Mark | None]:
+    if text in ERROR_TEXTS:
+        # An error that was pasted as text is as much a mistake as a live one.
+        return text, Mark(MarkKind.ERROR, text)
+    return text if code in ("General", "@") else show_text(text, code), None
 
 
 def _apply_merges(merged: dict[_Merge, str], number: int, cells: list[str], marks: dict[int, Mark]) -> bool:
-    """Blanks what the merges cover, which LibreOffice keeps unseen. Says whether the row still shows anything."""
+    """Blanks what the merges cover, which LibreOffice keeps unseen. False if nothing is left to show."""
     for merge in merged:
         for column in range(merge.left + (merge.top == number), min(merge.right + 1, len(cells))):
             cells[column] = ""

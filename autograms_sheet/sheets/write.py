@@ -1,0 +1,211 @@
+"""Rows of text to a workbook, a CSV file or a folder. Text never becomes a formula."""
+
+from __future__ import annotations
+
+import csv
+import io
+import os
+import re
+import shutil
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from autograms_sheet.problems import Address, SheetError
+from autograms_sheet.sheets.limits import refusal
+from autograms_sheet.sheets.read import CSV_SUFFIXES, csv_files, workbook_bytes
+from autograms_sheet.sheets.text import escape_xml, guard_formula
+
+if TYPE_CHECKING:
+    from openpyxl import Workbook
+    from openpyxl.cell import Cell
+
+__all__ = ["legal_tab_names", "save_workbook", "set_text", "workbook_bytes", "write_tabs"]
+
+Grid = Sequence[Sequence[str]]
+
+MAX_CELL_CHARACTERS = 32_767
+_MAX_TAB_NAME = 31
+_MAX_SHEET_ROWS, _MAX_SHEET_COLUMNS = 1_048_576, 16_384
+_NOT_IN_TAB_NAMES = re.compile(r"[\\/:*?\[\]\x00-\x1f\ud800-\udfff\ufffe\uffff]")
+_NOT_IN_FILE_NAMES = re.compile(r'[\\/:*?"<>|\x00-\x1f\ud800-\udfff]|^\.|^~(?=\$)')
+_WINDOWS_DEVICE = re.compile(r"^(con|prn|aux|nul|com\d|lpt\d)(?=\.|$)", re.IGNORECASE)
+# Every separator is quoted, so that no reader can take a cell's own bars or semicolons for one.
+_NEEDS_QUOTES = re.compile(r'[,;\t|"\r\n]|^ ')
+
+
+def write_tabs(tabs: Mapping[str, Grid], path: Path) -> None:
+    """Writes an .xlsx, a .csv or .tsv, or a folder of CSV files when `path` has no suffix."""
+    suffix = path.suffix.lower()
+    if not tabs:
+        raise refusal("cannot-write", f'There are no tabs to write to "{path}".')
+    if not suffix or (path.is_dir() and suffix not in (".xlsx", *CSV_SUFFIXES)):
+        _write_folder(tabs, path)
+    elif suffix == ".xlsx":
+        save_workbook(_workbook(tabs), path)
+    elif suffix not in CSV_SUFFIXES:
+        raise refusal(
+            "unsupported-format",
+            f"{path.name} cannot be written. End the name in .xlsx or .csv, or leave the ending off "
+            "for a folder of CSV files.",
+        )
+    elif len(tabs) > 1:
+        raise refusal(
+            "too-many-tabs",
+            f"A {suffix} file holds one tab, but there are {len(tabs)}: {', '.join(tabs)}. "
+            f'Write to the folder "{path.with_suffix("")}" for one file a tab, or to an .xlsx.',
+        )
+    else:
+        [(name, grid)] = tabs.items()
+        _replace({path: _delimited(name, grid, "\t" if suffix == ".tsv" else ",")})
+
+
+def set_text(cell: Cell, text: str) -> None:
+    """Stores `text` as text, whatever it looks like. Refuses what a cell cannot hold; openpyxl would cut it."""
+    escaped = escape_xml(text)
+    length = len(escaped.encode("utf-16-le")) // 2
+    if length > MAX_CELL_CHARACTERS:
+        raise _too_long(length, MAX_CELL_CHARACTERS, Address(cell.parent.title, cell.row, cell.column))
+    cell.value = escaped or None
+    if text:
+        cell.data_type = "s"
+    if text.startswith(("=", "+", "-", "@", "'")):
+        # Without this, Excel would run the text as soon as someone edits the cell.
+        cell.quotePrefix = True
+
+
+def save_workbook(workbook: Workbook, path: Path) -> None:
+    """Saves in one step: if it fails, a file already at `path` is unchanged."""
+    buffer = io.BytesIO()
+    workbook.save(buffer)
+    _replace({path: buffer.getvalue()})
+
+
+def legal_tab_names(names: Iterable[str]) -> list[str]:
+    """Names that Excel accepts, distinct whatever their letter case."""
+    legal = [_NOT_IN_TAB_NAMES.sub("_", name)[:_MAX_TAB_NAME].strip(" '") for name in names]
+    # Excel keeps "History" for itself. Names match with or without a trailing underscore.
+    return _distinct([f"{name}_" if name.lower() == "history" else name for name in legal], _MAX_TAB_NAME)
+
+
+def _distinct(names: list[str], longest: int) -> list[str]:
+    taken: dict[str, str] = {}
+    for wanted in (name[:longest] or "Sheet" for name in names):
+        name, count = wanted, 1
+        while name.casefold() in taken:
+            count += 1
+            name = f"{wanted[: longest - len(str(count)) - 1]} {count}"
+        taken[name.casefold()] = name
+    return list(taken.values())
+
+
+def _too_long(length: int, limit: int, address: Address) -> SheetError:
+    message = (
+        f"this text takes {length:,} characters, but a cell holds {limit:,}. Split it over several rows."
+    )
+    return refusal("cell-too-long", message, address)
+
+
+def _workbook(tabs: Mapping[str, Grid]) -> Workbook:
+    from openpyxl import Workbook
+    from openpyxl.cell import Cell
+    from openpyxl.styles import Alignment
+
+    workbook = Workbook()
+    workbook.remove(workbook.worksheets[0])
+    wrapped = Alignment(wrap_text=True, vertical="top")
+    for name, grid in zip(legal_tab_names(tabs), tabs.values(), strict=True):
+        if len(grid) > _MAX_SHEET_ROWS or any(len(row) > _MAX_SHEET_COLUMNS for row in grid):
+            raise refusal("cannot-write", f'The tab "{name}" is too big for Excel. Write CSV instead.')
+        sheet = workbook.create_sheet(name)
+        for number, row in enumerate(grid, start=1):
+            for column, text in enumerate(row, start=1):
+                if text:
+                    cell = sheet.cell(number, column)
+                    assert isinstance(cell, Cell)
+                    set_text(cell, text)
+                    # The Text format keeps 007 intact when edited, but Excel shows long text in it as ####.
+                    if len(text) <= 255:
+                        cell.number_format = "@"
+                    if "\n" in text:
+                        cell.alignment = wrapped
+    return workbook
+
+
+def _delimited(name: str, grid: Grid, separator: str) -> bytes:
+    lines = []
+    for number, row in enumerate(grid, start=1):
+        cells = []
+        for column, text in enumerate(map(guard_formula, row), start=1):
+            if len(text) > csv.field_size_limit():
+                raise _too_long(len(text), csv.field_size_limit(), Address(name, number, column))
+            if "\0" in text:
+                message = "this text holds a null character, which CSV cannot. Write an .xlsx instead."
+                raise refusal("cannot-write", message, Address(name, number, column))
+            cells.append('"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text)
+        lines.append(separator.join(cells) + "\r\n")
+    return "".join(lines).encode("utf-8-sig", "backslashreplace")
+
+
+def _write_folder(tabs: Mapping[str, Grid], folder: Path) -> None:
+    stems = [_WINDOWS_DEVICE.sub(r"\1_", _NOT_IN_FILE_NAMES.sub("_", name.strip())) for name in tabs]
+    files = {
+        folder / f"{stem}.csv": _delimited(name, grid, ",")
+        for stem, (name, grid) in zip(_distinct(stems, 60), tabs.items(), strict=True)
+    }
+    created = not folder.exists()
+    try:
+        folder.mkdir(exist_ok=True)
+        strangers = [file.name for file in csv_files(folder) if file not in files]
+    except OSError as error:
+        raise _unwritable(folder, error) from None
+    if strangers:
+        raise refusal(
+            "cannot-write",
+            f'The folder "{folder}" already holds {", ".join(strangers)}, which would be read as part of '
+            "this sheet. Move them out, or choose another folder.",
+        )
+    try:
+        _replace(files)
+    except SheetError:
+        if created:
+            shutil.rmtree(folder, ignore_errors=True)
+        raise
+
+
+def _replace(files: Mapping[Path, bytes]) -> None:
+    """Writes every file beside its target first, and only then swaps them in."""
+    drafts: dict[Path, Path] = {}
+    try:
+        for path, data in files.items():
+            target = path.resolve()
+            draft = target.parent / f".{os.urandom(6).hex()}.tmp"
+            with draft.open("xb") as file:
+                drafts[path] = draft
+                file.write(data)
+            if target.exists():
+                # Finds a file that is locked or read-only before any other has been replaced.
+                target.open("r+b").close()
+                shutil.copymode(target, draft)
+        for path, draft in drafts.items():
+            draft.replace(path.resolve())
+    except OSError as error:
+        raise _unwritable(path, error) from None
+    finally:
+        for draft in drafts.values():
+            draft.unlink(missing_ok=True)
+
+
+def _unwritable(path: Path, error: OSError) -> SheetError:
+    if isinstance(error, FileNotFoundError | NotADirectoryError):
+        message = f'There is no folder "{path.parent}" to save {path.name} in. Make it, or choose another.'
+        return refusal("folder-not-found", message)
+    if isinstance(error, PermissionError):
+        return refusal(
+            "file-locked",
+            f"{path.name} cannot be saved: it is open in Excel, or you are not allowed to write there. "
+            "Close it and try again, or choose another name.",
+        )
+    return refusal(
+        "cannot-write", f'"{path}" cannot be saved: {error.strerror}. Choose another name or place.'
+    )
