@@ -10,9 +10,10 @@ from autograms_sheet.language.values.dates import spoken_date
 from autograms_sheet.language.values.locales import conventions_for
 from autograms_sheet.language.values.numbers import numeral_readings
 
-# A leading zero or plus, or more digits than Excel keeps, marks an identifier and not a quantity.
-_CODE = re.compile(r"0\d[\d -]*|\+\d[\d ()-]*|\d{16,}")
+# Identifiers, not quantities: a leading zero or plus, more digits than Excel keeps, a phone number's groups.
+_CODE = re.compile(r"0\d[\d -]*|\+\d[\d ()-]*|\d{16,}|\(?\d{3}\)?[ -]\d{3}[ -]\d{3,4}")
 _AMOUNT = re.compile(r"(-?)[$€£¥₹]? ?(-?[\d.][\d.,' ]*?) ?([$€£¥₹%]?)")
+_CURRENCY = re.compile("[$€£¥₹]")
 _SCIENTIFIC = re.compile(r"-?\d(?:\.\d+)?[eE][-+]\d\d?")
 _ISO_DATE = re.compile(r"(\d{4})[-/](\d\d?)[-/](\d\d?)(?:[T ]00:00(?::00)?)?")
 _NUMERIC_DATE = re.compile(r"(\d\d?)[-/.](\d\d?)[-/.](\d{4})|(\d\d?)/(\d\d?)/(\d\d)")
@@ -22,7 +23,15 @@ _MONTH_NUMBERS = {name: number for number, month in enumerate(MONTHS, 1) for nam
 
 
 class Stored(str):
-    """A workbook's own value for a cell, which no locale affects."""
+    """A workbook's own value for a cell, which no locale affects. A text column keeps what was `shown`."""
+
+    shown: str
+
+    @classmethod
+    def of(cls, value: str, shown: str) -> "Stored":
+        stored = cls(value)
+        stored.shown = shown
+        return stored
 
 
 class Doubt(NamedTuple):
@@ -114,6 +123,8 @@ def typed_column(texts: Sequence[str], locale: str) -> tuple[list[object], Doubt
     for kind, read in _READERS.items() if filled else ():
         # Giving up at a few strays keeps a long column of prose cheap.
         readings, strays = _read_all(texts, read, most_strays=min(max(1, filled // 10), 100))
+        if not strays and kind == "numbers" and len(set(_CURRENCY.findall("".join(texts)))) > 1:
+            break
         if not strays:
             values, doubt = _settle(kind, texts, readings, locale)
             if values is not None:
@@ -131,7 +142,7 @@ def typed_column(texts: Sequence[str], locale: str) -> tuple[list[object], Doubt
             )
             doubt = Doubt(strays[0], "table-mixed-column", message)
             break
-    return [str(text) for text in texts], doubt
+    return [text.shown if isinstance(text, Stored) else text for text in texts], doubt
 
 
 def _read_all(
@@ -186,7 +197,14 @@ def _settle(
         return None, Doubt(at, "table-ambiguous-date", message)
 
     if conventions.decimal_mark == ",":
-        return second, None
+        # A workbook gives its plain numbers with a point in every locale, but never with a comma or a last 0.
+        if any(re.search(r",|\..*0$", text) for text in texts if not isinstance(text, Stored)):
+            return second, None
+        message = (
+            f'"{texts[at]}" is read as {second[at]}, since the locale marks decimals with a comma. '
+            "If it is a decimal, show this column with four decimal places; if not, with no separator."
+        )
+        return second, Doubt(at, "table-ambiguous-number", message)
     advice = 'If commas mark decimals here, set "locale" in Settings, for example to de-DE.'
     if misfits[0] is not None:
         message = (

@@ -107,7 +107,7 @@ def _texts(tab: str, index: int, rows: list[Row], problems: Problems) -> list[st
             elif mark.kind is MarkKind.MERGED:
                 text = texts[-1] if texts else mark.value
             elif mark.kind is MarkKind.DATE or not is_code(text):
-                text = Stored(mark.value)
+                text = Stored.of(mark.value, shown=text)
         texts.append(text)
     for kind, faulty in faults.items():
         if faulty:

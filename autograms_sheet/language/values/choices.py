@@ -184,7 +184,9 @@ class ChoiceReader(Reader):
             return False
         for reader, options in self._by_value.items():
             if label in options:
-                return any(reader.is_grounded(meaning, message) for meaning in options[label])
+                if isinstance(reader, NumberReader):
+                    return reader.is_grounded(options[label][0], message)
+                return not reader.mentioned(message).isdisjoint(options[label])
         uses = Counter(word for words in self._option_words.values() for word in set(words))
         telling = self._telling_words(label)
         distinctive = {word for word in telling if uses[word] == 1}

@@ -51,7 +51,7 @@ def _dictionary(conventions: Conventions) -> tuple[dict[str, str], re.Pattern[st
     words = _ENGLISH | dict.fromkeys(conventions.words.next, "next")
     if conventions.language != "en":
         words |= _library_words(conventions.language)
-    words |= dict.fromkeys(conventions.words.fillers - {"in", "a", "an"}, "")
+    words |= {word: "" for word in conventions.words.fillers - {"in", "a", "an"} if words.get(word) != "in"}
     alternatives = "|".join(map(re.escape, sorted(words, key=len, reverse=True)))
     return words, re.compile(rf"(?<![^\W\d])(?:{alternatives})(?![^\W\d])\.?")
 

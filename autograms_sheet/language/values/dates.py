@@ -6,7 +6,14 @@ from contextlib import suppress
 from datetime import date, datetime, timedelta
 
 from autograms_sheet.language.values.date_words import MONTHS, WEEKDAYS, in_date_words
-from autograms_sheet.language.values.reader import NOT_PLAIN, NotPlain, Reader, Unreadable, lowered
+from autograms_sheet.language.values.reader import (
+    LONGEST_PLAIN,
+    NOT_PLAIN,
+    NotPlain,
+    Reader,
+    Unreadable,
+    lowered,
+)
 
 _WEEKDAY = rf"(?P<weekday>{'|'.join(WEEKDAYS)})"
 _LEAD = rf"(?:(?:next |this )?{_WEEKDAY} )?"
@@ -19,7 +26,7 @@ _SPAN = r"(?P<count>\d{1,3}) (?P<unit>day|week)"
 _CALENDAR_FORMS = (
     rf"{_LEAD}(?P<year>\d{{4}})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)(?:t00:00(?::00)?z?)?",
     rf"{_LEAD}(?P<first>\d\d?)[-/.](?P<second>\d\d?)[-/.](?P<year>\d{{4}}|\d\d)",
-    rf"{_LEAD}{_DAY} ?{_MONTH}{_YEAR}",
+    rf"{_LEAD}{_DAY} ?{_MONTH}(?! \d\d?th){_YEAR}",
     rf"{_LEAD}{_MONTH} {_DAY}{_YEAR}",
     rf"{_LEAD}(?P<first>\d\d?)/(?P<second>\d\d?)",
     rf"{_LEAD}(?P<day>\d\d?)th",
@@ -36,6 +43,10 @@ _WEEKDAY_FORMS = (
     rf"(?:(?P<which>this|next|last) )?{_WEEKDAY}(?: morning| afternoon| evening| night)?",
 )
 _CUE = re.compile(rf"\d|\b(?:{'|'.join(MONTHS + WEEKDAYS)}|day|week|weekend|month)\b")
+# A model that copies the user's words often copies the time along with the date.
+_TRAILING_TIME = re.compile(
+    r"(?: at (?:noon|[\d:.]+ ?(?:[ap]\.?m\.?)?)|[T ]\d\d?:[\d:]+Z?(?: ?[ap]m)?| \d\d? ?[ap]m)$", re.IGNORECASE
+)
 
 _Parts = dict[str, str | None]
 
@@ -113,6 +124,8 @@ class DateReader(Reader):
     def readings(self, message: str) -> list[date]:
         """Every date that the whole message could mean."""
         bare = self._bare(message)
+        if self._conventions.language != "en":
+            bare = re.sub(r"(?<![\d.])(\d\d?)\.(\d\d?)$", r"\1/\2", bare)
         text = in_date_words(bare, self._conventions)
         # "second" and "a second" are not dates, where "the second" and "2nd" are.
         if re.fullmatch(r"\d+th", text) and not re.search(r"\d|\bthe ", bare):
@@ -132,19 +145,26 @@ class DateReader(Reader):
             )
         return found[0] if found else NOT_PLAIN
 
+    def check(self, raw: object) -> object:
+        if isinstance(raw, str) and len(raw) <= LONGEST_PLAIN:
+            raw = _TRAILING_TIME.sub("", raw.strip())
+        return super().check(raw)
+
     def _convert(self, raw: object) -> object | NotPlain:
         if isinstance(raw, datetime):
             return raw.date()
         return raw if isinstance(raw, date) else NOT_PLAIN
 
     def mentioned(self, message: str) -> set[date]:
-        text = in_date_words(lowered(message), self._conventions)
+        # The number in "for 2 on March 3" is not a day.
+        text = in_date_words(re.sub(r"(?<=\d) (?=on |at |for )", " | ", lowered(message)), self._conventions)
         found: set[date] = set()
         for form, resolve in self._forms():
             pattern = re.compile(rf"(?<![\w:/])(?:{form})(?![\w/]|:\d)")
             for match in {match[0]: match for match in pattern.finditer(text)}.values():
                 with suppress(Unreadable):
-                    found.update(resolve(match.groupdict()))
+                    if len(meanings := resolve(match.groupdict())) == 1:
+                        found.update(meanings)
             text = pattern.sub("|", text)
         return found
 

@@ -55,7 +55,7 @@ class Conventions:
         """Turns "twenty-one" into "21" and "third" into "3rd"."""
         if not re.search(r"[^\W\d]{2}", text):
             return text
-        from text_to_num import alpha2digit
+        from text_to_num import alpha2digit  # type: ignore[import-untyped]
 
         text = text.encode("utf-8", "replace").decode("utf-8")  # the library refuses half an emoji
         for language in dict.fromkeys((self.language, "en")):

@@ -1,6 +1,7 @@
 """Free text, and lists of it."""
 
 import json
+import math
 import re
 from typing import Any
 
@@ -25,8 +26,9 @@ def _is_just_a_value(text: str, conventions: Conventions) -> bool:
 
 
 def _as_text(raw: object) -> str:
-    is_scalar = isinstance(raw, str | int | float) and not isinstance(raw, bool) and raw == raw
-    return str(raw).strip() if is_scalar else ""
+    if isinstance(raw, bool) or (isinstance(raw, float) and not math.isfinite(raw)):
+        return ""
+    return str(raw).strip() if isinstance(raw, str | int | float) else ""
 
 
 class TextReader(Reader):

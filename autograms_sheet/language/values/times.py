@@ -3,7 +3,14 @@
 import re
 from datetime import time
 
-from autograms_sheet.language.values.reader import NOT_PLAIN, NotPlain, Reader, Unreadable, lowered
+from autograms_sheet.language.values.reader import (
+    LONGEST_PLAIN,
+    NOT_PLAIN,
+    NotPlain,
+    Reader,
+    Unreadable,
+    lowered,
+)
 
 _REWRITES = [
     (r"(?<![a-z])([ap])\.m\b\.?", r"\1m"),
@@ -13,6 +20,7 @@ _REWRITES = [
     (r"\b(?:in the|this) morning\b|\bmorgens\b|\bdu matin\b|\bde la mañana\b", "am"),
     (r"\b(?:in the|this) (?:afternoon|evening)\b|\b(?:abends|nachmittags|du soir|de la tarde)\b", "pm"),
     (r"\b(?:at night|tonight|de la noche)\b", "night"),
+    (r"^night (?:at )?([\d:.]+)$", r"\1 night"),
     (r"\b(?:a )?quarter(?= past| after| to)", "15"),
     (r"\bhalf (?:past )?(?=\d)", "30 past "),
     (r"\b(\d\d?) oh (\d)\b", r"\1:0\2"),
@@ -24,6 +32,13 @@ _TIME = re.compile(
     r"(?P<hour>\d\d?)(?:(?P<separator>[:.]| ?h ?)(?P<minute>\d\d)(?::(?P<second>\d\d))?)?"
     r"(?: ?(?P<unit>oclock|h|uhr|uur|heures?|horas?|hrs))?(?: ?(?P<half>am|pm|night))?(?!\w)"
 )
+# A model that copies the user's words often copies the day, or an "about", along with the time.
+_COPIED_LEAD = re.compile(
+    r"^(?:\d{4}-\d\d-\d\d[T ]|(?:(?:on|next|this) )*(?:tomorrow|\w+day),? )?(?:at )?(?:around |about )?",
+    re.IGNORECASE,
+)
+_MORNING = re.compile(r"\b(?:morning|breakfast)\b")
+_LATER = re.compile(r"\b(?:afternoon|evening|tonight|night|lunch|dinner|supper)\b")
 _RANGE = re.compile(r"(?<=\d) to (?=\d)")
 
 
@@ -46,7 +61,7 @@ class TimeReader(Reader):
         """Every time that the whole message could mean."""
         bare = self._bare(message)
         words = self._normalised(bare).split()
-        while words and words[0] in self._conventions.words.fillers:
+        while words and words[0] in self._conventions.words.fillers - {"for", "in", "of"}:
             del words[0]
         match = _TIME.fullmatch(" ".join(words))
         # "5 to 7" may be a range, where "quarter to 7" is not.
@@ -85,18 +100,34 @@ class TimeReader(Reader):
             raise Unreadable(f"Do you mean {spoken_time(found[0])} or {spoken_time(found[1])}?")
         return found[0] if found else NOT_PLAIN
 
+    def check(self, raw: object) -> object:
+        if isinstance(raw, str) and len(raw) <= LONGEST_PLAIN:
+            raw = _COPIED_LEAD.sub("", raw.strip())
+        return super().check(raw)
+
     def _convert(self, raw: object) -> object | NotPlain:
         if isinstance(raw, int) and 0 <= raw < 24:
             return self.read_plain(str(raw))
         return raw if isinstance(raw, time) else NOT_PLAIN
 
-    def mentioned(self, message: str) -> set[time]:
+    def _mentions(self, message: str) -> list[list[time]]:
         text = self._normalised(lowered(message))
         forms = {text, _RANGE.sub(" or ", text)}
-        return {found for form in forms for match in _TIME.finditer(form) for found in self._times(match)}
+        matches = {match[0]: match for form in forms for match in _TIME.finditer(form)}
+        return [self._times(match) for match in matches.values()]
+
+    def mentioned(self, message: str) -> set[time]:
+        return {found for meanings in self._mentions(message) for found in meanings}
 
     def might_be_in(self, message: str) -> bool:
         return bool(re.search(r"\d", message) or self.mentioned(message))
 
     def is_grounded(self, value: object, message: str) -> bool:
-        return value in self.mentioned(message)
+        """A bare "at 7" supports neither 7 am nor 7 pm, unless a word such as "dinner" tells which."""
+        if not isinstance(value, time):
+            return False
+        cues = [cue.search(message.lower()) for cue in (_MORNING, _LATER)]
+        return any(
+            meanings == [value] or (value in meanings and cues[meanings.index(value)])
+            for meanings in self._mentions(message)
+        )

@@ -23,16 +23,18 @@ def _vocabulary(*groups: str) -> Vocabulary:
 
 ENGLISH = _vocabulary(
     "yes, y, yeah, yea, yep, yup, aye, sure, ok, okay, alright, all right, of course, certainly, absolutely,"
-    "definitely, correct, that's right, that's correct, true, go ahead, please do, sounds good, sure thing, 👍",
+    "definitely, correct, that's right, that's correct, true, go ahead, please do, sounds good,"
+    "sure thing, 👍",
     "no, n, nope, nah, no way, not at all, not really, of course not, certainly not, absolutely not,"
     "definitely not, false, incorrect, 👎",
     "please, pls, plz, thanks, thank you, thanks a lot, thank you very much, thx, cheers",
     "the, a, an, on, at, in, of, for",
     "next, coming",
     "and, &",
-    "i, i'm, im, i'd, i'll, i've, my, me, we, we're, you, your, it, it's, its, that, that's, this, is, am, are,"
-    "was, name, name's, call, not, don't, dont, can't, won't, never, nevermind, none, nothing, or, but, except,"
-    "without, maybe, perhaps, dunno, idk, unsure, what, why, who, how, when, where, which, actually, sorry,"
+    "i, i'm, im, i'd, i'll, i've, my, me, we, we're, you, your, it, it's, its, that, that's, this, is, am,"
+    "are, was, name, name's, call, not, don't, dont, can't, won't, never, nevermind, none, nothing,"
+    "or, but, except, without, ok, okay, sure, want, need, like, can, do, does, have, agent, human,"
+    "maybe, perhaps, dunno, idk, unsure, what, why, who, how, when, where, which, actually, sorry,"
     "wait, cancel, stop, quit, help, skip, back, change, make, instead, again, restart, hi, hello, hey, bye,"
     "goodbye, um, hmm, just, here, no, yes, nope, yeah, please, thanks, thank, later",
 )

@@ -1,0 +1,153 @@
+import random
+from datetime import date, time
+
+import pytest
+
+from autograms_sheet.language.tables import MAX_ROWS, infer_column, read_table
+from autograms_sheet.problems import Problems
+from autograms_sheet.sheets.cells import Mark, MarkKind, Row, Tab
+
+
+def read(tab, locale=""):
+    problems = Problems()
+    table = read_table(tab if isinstance(tab, Tab) else Tab.of("T", tab), problems, locale=locale)
+    return table, [(problem.code, problem.address.cell) for problem in problems]
+
+
+def column(texts, locale=""):
+    table, problems = read([["id", "x"], *(["a", text] for text in texts)], locale)
+    return [row["x"] for row in table.rows], problems
+
+
+@pytest.mark.parametrize(
+    ("texts", "values"),
+    [
+        (["1", "", "-2", "1,200"], [1, None, -2, 1200]),
+        (["$1,200.50", "$3"], [1200.5, 3]),
+        (["15%", "7.1%"], [0.15, 0.071]),
+        (["TRUE", "false"], [True, False]),
+        (["2027-01-05", "3 Mar 2027"], [date(2027, 1, 5), date(2027, 3, 3)]),
+        (["03/04/2027", "13/04/2027"], [date(2027, 4, 3), date(2027, 4, 13)]),
+        (["03/04/2027", "04/13/2027"], [date(2027, 3, 4), date(2027, 4, 13)]),
+        (["9:30", "7 PM", ""], [time(9, 30), time(19), None]),
+    ],
+)
+def test_a_column_takes_the_type_of_all_its_cells(texts, values):
+    assert column(texts) == (values, [])
+    assert list(map(type, infer_column(texts))) == list(map(type, values))
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [["007", "12", "13"], ["+442079460958"], ["1234567890123456"], ["NA", "None", ""], ["yes", "no"], ["612 345 678"], ["$5", "€5"], ["1E5"], ["nan", "inf"], ["", ""]],
+)  # fmt: skip
+def test_codes_and_words_stay_text(texts):
+    assert column(texts) == (texts, [])
+
+
+@pytest.mark.parametrize(
+    ("texts", "locale", "values", "problems"),
+    [
+        (["03/04/2027"], "en-GB", [date(2027, 4, 3)], []),
+        (["03/04/2027"], "en-US", [date(2027, 3, 4)], []),
+        (["03/03/2027", "03/04/2027"], "", None, [("table-ambiguous-date", "B3")]),
+        (["13/04/2027", "04/13/2027"], "en-GB", None, [("table-mixed-column", "B3")]),
+        (["1,5", "1.200"], "de", [1.5, 1200], []),
+        (["1.5", "1.125"], "de", [1.5, 1.125], []),
+        (["1.125"], "de", [1125], [("table-ambiguous-number", "B2")]),
+        (["2", "1,5"], "", None, [("table-ambiguous-number", "B3")]),
+        (["1,250"], "", [1250], [("table-ambiguous-number", "B2")]),
+        (["1", "tbc", "3"], "", None, [("table-mixed-column", "B3")]),
+    ],
+)
+def test_doubtful_cells_follow_the_locale_or_get_a_warning(texts, locale, values, problems):
+    assert column(texts, locale) == (values or texts, problems)
+
+
+def test_the_header_is_found_below_titles():
+    table, problems = read(
+        [["Our rooms"], ["Updated", "May"], [], ["Room name", "a", "b", "c"], ["Loft", "1"], [], ["Bar"]]
+    )
+    assert (table.columns, problems) == (("Room name", "a", "b", "c"), [])
+    assert [row["a"] for row in table.rows] == [1, None]
+    assert (table.column("room_NAME"), table.column("d")) == ("Room name", None)
+
+
+def test_a_single_column_keeps_its_first_row_as_header():
+    assert read([["name"], ["Loft"], ["Bar"]])[0].rows == [{"name": "Loft"}, {"name": "Bar"}]
+
+
+def test_faulty_headers_are_pinned_to_their_cells():
+    _, problems = read([["a", "", "A", "", "b"], ["1", "2", "3", "", "4"]])
+    assert problems == [("table-missing-header", "B1"), ("table-duplicate-header", "C1")]
+    assert read([])[1] == [("table-empty", "A1")]
+
+
+def test_a_workbook_gives_what_its_csv_would():
+    shown = [
+        ["city", "fee", "day", "code", "note"],
+        ["Leeds", "$1,200", "5 Jan 2027", "007", "15%"],
+        ["Leeds", "$3", "", "012", "ask"],
+    ]
+    marks = {
+        1: Mark(MarkKind.NUMBER, "1200"),
+        2: Mark(MarkKind.DATE, "2027-01-05"),
+        3: Mark(MarkKind.NUMBER, "7"),
+        4: Mark(MarkKind.NUMBER, "0.15"),
+    }
+    rows = [
+        Row(1, shown[0]),
+        Row(2, shown[1], marks),
+        Row(3, ["", *shown[2][1:]], {0: Mark(MarkKind.MERGED, "Leeds")}),
+    ]
+    assert read(Tab("T", lambda: rows)) == read(shown)
+
+
+def test_errors_and_unsaved_formulas_are_problems():
+    rows = [
+        Row(1, ["a", "b"]),
+        Row(2, ["#REF!", "1"], {0: Mark(MarkKind.ERROR, "#REF!")}),
+        Row(3, ["", ""], {1: Mark(MarkKind.NO_VALUE, "=B2+1")}),
+    ]
+    assert read(Tab("T", lambda: rows))[1] == [("excel-error", "A2"), ("formula-no-value", "B3")]
+
+
+def test_the_row_limit():
+    grid = [["a", "b"], *([["1", "x"]] * MAX_ROWS)]
+    assert len(read(grid)[0].rows) == MAX_ROWS
+    assert read([*grid, ["1", "x"]])[1] == [("table-too-big", f"A{MAX_ROWS + 2}")]
+
+
+def test_any_grid_gives_full_rows():
+    chance = random.Random(4)
+    pieces = [
+        "",
+        "",
+        "1",
+        "0",
+        "12",
+        "200",
+        "2027",
+        ".",
+        ",",
+        "/",
+        "-",
+        ":",
+        "%",
+        "$",
+        " ",
+        "pm",
+        "²",
+        "e+",
+        "TRUE",
+    ]
+    for _ in range(2000):
+        grid = [
+            [
+                "".join(chance.choices(pieces, k=chance.randint(1, 4))).strip()
+                for _ in range(chance.randint(0, 3))
+            ]
+            for _ in range(3)
+        ]
+        table, _ = read(grid, chance.choice(["", "de"]))
+        assert all(tuple(row) == table.columns for row in table.rows)
