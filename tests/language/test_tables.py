@@ -1,11 +1,13 @@
 import random
 from datetime import date, time
 
+import openpyxl
 import pytest
 
 from autograms_sheet.language.tables import MAX_ROWS, infer_column, read_table
 from autograms_sheet.problems import Problems
 from autograms_sheet.sheets.cells import Mark, MarkKind, Row, Tab
+from autograms_sheet.sheets.read import read_book
 
 
 def read(tab, locale=""):
@@ -101,6 +103,20 @@ def test_a_workbook_gives_what_its_csv_would():
         Row(3, ["", *shown[2][1:]], {0: Mark(MarkKind.MERGED, "Leeds")}),
     ]
     assert read(Tab("T", lambda: rows)) == read(shown)
+
+
+def test_a_real_workbook_gives_back_its_values(tmp_path):
+    values = [1234.5, 0.15, date(2027, 3, 4), time(19, 30), True, 1.125]
+    workbook = openpyxl.Workbook()
+    workbook.active.append(list("abcdef"))
+    workbook.active.append(values)
+    for cell, code in zip(
+        workbook.active[2], ["$#,##0.00", "0%", "mm/dd/yy", "h:mm AM/PM", "General", "0.0000"], strict=True
+    ):
+        cell.number_format = code
+    workbook.save(tmp_path / "book.xlsx")
+    table, problems = read(read_book(tmp_path / "book.xlsx").tabs[0], "de")
+    assert (list(table.rows[0].values()), problems) == (values, [])
 
 
 def test_errors_and_unsaved_formulas_are_problems():

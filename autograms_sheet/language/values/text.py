@@ -22,6 +22,7 @@ def _is_just_a_value(text: str, conventions: Conventions) -> bool:
         and not re.search(r"[?？¿\n]|, ", text)
         and not _UNSPACED_SENTENCE.search(text)
         and conventions.words.not_values.isdisjoint(words)
+        and {"a", "an", "the"}.isdisjoint(words[1:-1])  # "book a table" is a request
     )
 
 

@@ -47,6 +47,14 @@ def spoken_time(value: time) -> str:
     return f"{value.hour % 12 or 12}{minutes} {'am' if value.hour < 12 else 'pm'}"
 
 
+def _may_be_range(match: re.Match[str], typed: str) -> bool:
+    """True of "5 to 7" and "five to seven", but not of "ten to seven" or "quarter to 7"."""
+    if "min" in typed or "quarter" in typed:
+        return False
+    offset = int(match["offset"])
+    return offset < int(match["hour"]) or (offset < 24 and bool(re.search(r"\d", typed)))
+
+
 class TimeReader(Reader):
     description = "a time of day, copied from the user's own words"
     hint = "Please give a time, like 7:30 pm."
@@ -64,8 +72,7 @@ class TimeReader(Reader):
         while words and words[0] in self._conventions.words.fillers - {"for", "in", "of"}:
             del words[0]
         match = _TIME.fullmatch(" ".join(words))
-        # "5 to 7" may be a range, where "quarter to 7" is not.
-        if not match or (match["direction"] == "to" and int(match["offset"]) <= 12 and "min" not in bare):
+        if not match or (match["direction"] == "to" and _may_be_range(match, bare)):
             return []
         if found := self._times(match):
             return found
@@ -78,7 +85,9 @@ class TimeReader(Reader):
         half = match["half"]
         if half == "night":
             half = "am" if hour % 12 < 5 and hour <= 12 else "pm"
-        if hour > 23 or max(minute, second, offset) > 59 or (half, hour > 12) == ("am", True):
+        if hour > 23 or max(minute, second, offset) > 59:
+            return []
+        if (half == "am" and hour > 12) or (half == "pm" and hour == 0):
             return []
         if half and hour:
             hours = [hour % 12 + (12 if half == "pm" else 0)]
