@@ -76,9 +76,9 @@ class ChoiceReader(Reader):
     @cached_property
     def _by_value(self) -> dict[_ValueReader, dict[str, Sequence[object]]]:
         """What the options that are numbers, dates or times stand for, so that "seven pm" finds 19:00."""
-        numbers, dates, times = (
-            kind(self._conventions, self._now) for kind in (NumberReader, DateReader, TimeReader)
-        )
+        numbers = NumberReader(self._conventions, self._now)
+        dates = DateReader(self._conventions, self._now)
+        times = TimeReader(self._conventions, self._now)
         values: dict[_ValueReader, dict[str, Sequence[object]]] = {numbers: {}, dates: {}, times: {}}
         for label, option in self._options.items():
             with suppress(Unreadable):
@@ -116,12 +116,12 @@ class ChoiceReader(Reader):
 
     def _with_value(self, message: str) -> list[str]:
         for reader, options in self._by_value.items():
+            said: Sequence[object]
             try:
-                said = (
-                    [reader.read_plain(message)]
-                    if isinstance(reader, NumberReader)
-                    else reader.readings(message)
-                )
+                if isinstance(reader, DateReader | TimeReader):
+                    said = reader.readings(message)
+                else:
+                    said = [reader.read_plain(message)]
             except Unreadable:
                 continue
             if labels := [
