@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 import re
 from collections.abc import Iterator
 
@@ -13,16 +14,18 @@ from autograms_sheet.sheets.text import BLANKS, ERROR_TEXTS, tidy, unguard_formu
 SEPARATORS = ",;\t|"
 SAVE_AS_UTF8 = 'Save it as "CSV UTF-8", or name its encoding, as in --encoding cp1251.'
 
-_SEPARATOR_LINE = re.compile(r'"?sep=([^\r\n"])"?[,;\t]*(?:\r\n?|\n)', re.IGNORECASE)
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_SEPARATOR_LINE = re.compile(r'sep=([^\r\n" ])[,;\t]*(?:\r\n?|\n)', re.IGNORECASE)
 _QUOTED_CELL = r'(?<![^{0}\r\n]) *+("(?:[^"]++|"")*+") *+(?![^{0}\r\n])'
 _HEADING = re.compile(r"[^,;\t|]{1,60}")
 _SAMPLE_CHARACTERS = 200_000
 _SAMPLE_LINES = 60
+_SIGNATURE_CHARACTERS = 16
 
 
 def read_delimited(data: bytes, file_name: str, tab: str, encoding: str | None) -> tuple[Tab, list[Problem]]:
     text, warnings = _decode(data, file_name, encoding)
-    if "\0" in text[:_SAMPLE_CHARACTERS]:
+    if "\0" in text[:_SIGNATURE_CHARACTERS]:
         raise _not_text(file_name)
     if declared := _SEPARATOR_LINE.match(text):
         # Excel does not show this line, so it takes no row number.
@@ -47,9 +50,9 @@ def _decode(data: bytes, file_name: str, encoding: str | None) -> tuple[str, lis
 
     from charset_normalizer import from_bytes
 
-    match = from_bytes(
-        data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10, preemptive_behaviour=False
-    ).best()
+    # Its judgement of what looks garbled is not used: it prefers "â‚¬" to "€". The first that fits is right.
+    matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
+    match = min(matches, key=lambda each: _ENCODINGS.index(each.encoding), default=None)
     if match is None:
         raise _not_text(file_name)
     text = str(match).removeprefix("\ufeff")
@@ -61,7 +64,7 @@ def _decode(data: bytes, file_name: str, encoding: str | None) -> tuple[str, lis
 
 
 def _not_text(file_name: str) -> SheetError:
-    return refusal("wrong-encoding", f"{file_name} is not text in an encoding we know. {SAVE_AS_UTF8}")
+    return refusal("wrong-encoding", f"{file_name} is not text in UTF-8, UTF-16 or cp1252. {SAVE_AS_UTF8}")
 
 
 def _find_separator(text: str, usual: str) -> str:
@@ -92,6 +95,12 @@ def _rows(text: str, separator: str, tab: str) -> Iterator[Row]:
     try:
         for number, record in enumerate(records, start=1):
             joined = "".join(record)
+            if "\0" in joined:
+                column = next(index for index, cell in enumerate(record, start=1) if "\0" in cell)
+                message = (
+                    "this cell holds a null character, so the file is damaged or is not text. Retype it."
+                )
+                raise refusal("damaged-file", message, Address(tab, number, column))
             if "\n" in joined or "\r" in joined:
                 cells = [tidy(cell) for cell in record]
             else:

@@ -10,6 +10,9 @@ MAX_FILE_BYTES = 100 * MB
 MAX_UNPACKED_BYTES = 1024 * MB
 MAX_ROWS = 250_000
 MAX_CELLS = 20_000_000
+# Where Excel's grid ends.
+LAST_ROW = 1_048_576
+LAST_COLUMN = 16_384
 
 
 def refusal(code: str, message: str, address: Address | None = None) -> SheetError:

@@ -34,6 +34,8 @@ def read_book(source: str | Path, *, encoding: str | None = None) -> Book:
 
         data, title = fetch_workbook(str(source))
         return Book(title, read_workbook(data, title))
+    if not str(source).strip() or "\0" in str(source):
+        raise refusal("file-not-found", "No sheet was named. Give a file, a folder or a Google Sheets link.")
     path = Path(source)
     try:
         if path.is_dir():

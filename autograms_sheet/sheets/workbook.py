@@ -13,12 +13,11 @@ from xml.etree.ElementTree import Element
 
 from autograms_sheet.sheets.cells import Mark, MarkKind, Row, Tab
 from autograms_sheet.sheets.formats import BUILT_IN_FORMATS, show_iso_date, show_number, show_text
-from autograms_sheet.sheets.limits import refusal, within_limits
+from autograms_sheet.sheets.limits import LAST_COLUMN, LAST_ROW, refusal, within_limits
 from autograms_sheet.sheets.package import Package, children, local_name
 from autograms_sheet.sheets.text import ERROR_TEXTS, tidy, unescape_xml
 
 _MERGE = re.compile(rb"""mergeCell\s+ref=["']([A-Z]{1,3})(\d{1,7}):([A-Z]{1,3})(\d{1,7})["']\s*(?:/>|><)""")
-_LAST_COLUMN = 16_384
 _TRUE = ("1", "true")
 
 
@@ -61,7 +60,7 @@ def _column_index(letters: str) -> int:
     number = 0
     for letter in letters.upper():
         number = number * 26 + ord(letter) - ord("A") + 1
-    if not letters.isalpha() or not 0 < number <= _LAST_COLUMN:
+    if not letters.isalpha() or not 0 < number <= LAST_COLUMN:
         raise ValueError(letters)
     return number - 1
 
@@ -132,7 +131,9 @@ class _Reader:
         ahead = list(self._merges_in(part))
         merged: dict[_Merge, str] = {}
         number = 0
-        for row in self._package.stream(part, "sheetData"):
+        for count, row in enumerate(self._package.stream(part, "sheetData"), start=1):
+            if count > LAST_ROW:
+                raise self._package.damaged()
             number = int(row.get("r") or number + 1)
             cells, marks = self._cells(row)
             if not cells:

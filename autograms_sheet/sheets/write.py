@@ -11,8 +11,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from autograms_sheet.problems import Address, SheetError
-from autograms_sheet.sheets.limits import refusal
+from autograms_sheet.problems import Address, SheetError, column_letters
+from autograms_sheet.sheets.limits import LAST_COLUMN, LAST_ROW, refusal
 from autograms_sheet.sheets.read import CSV_SUFFIXES, csv_files, workbook_bytes
 from autograms_sheet.sheets.text import escape_xml, guard_formula
 
@@ -26,12 +26,12 @@ Grid = Sequence[Sequence[str]]
 
 MAX_CELL_CHARACTERS = 32_767
 _MAX_TAB_NAME = 31
-_MAX_SHEET_ROWS, _MAX_SHEET_COLUMNS = 1_048_576, 16_384
+_NARROWEST_COLUMN, _WIDEST_COLUMN = 10, 50
 _NOT_IN_TAB_NAMES = re.compile(r"[\\/:*?\[\]\x00-\x1f\ud800-\udfff\ufffe\uffff]")
 _NOT_IN_FILE_NAMES = re.compile(r'[\\/:*?"<>|\x00-\x1f\ud800-\udfff]|^\.|^~(?=\$)')
 _WINDOWS_DEVICE = re.compile(r"^(con|prn|aux|nul|com\d|lpt\d)(?=\.|$)", re.IGNORECASE)
 # Every separator is quoted, so that no reader can take a cell's own bars or semicolons for one.
-_NEEDS_QUOTES = re.compile(r'[,;\t|"\r\n]|^ ')
+_NEEDS_QUOTES = re.compile(r'[,;\t|"\r\n]|^ |^sep=', re.IGNORECASE)
 
 
 def write_tabs(tabs: Mapping[str, Grid], path: Path) -> None:
@@ -61,7 +61,7 @@ def write_tabs(tabs: Mapping[str, Grid], path: Path) -> None:
 
 
 def set_text(cell: Cell, text: str) -> None:
-    """Stores `text` as text, whatever it looks like. Refuses what a cell cannot hold; openpyxl would cut it."""
+    """Stores `text` as text, whatever it looks like. Refuses text that is too long, which openpyxl cuts."""
     escaped = escape_xml(text)
     length = len(escaped.encode("utf-16-le")) // 2
     if length > MAX_CELL_CHARACTERS:
@@ -115,9 +115,10 @@ def _workbook(tabs: Mapping[str, Grid]) -> Workbook:
     workbook.remove(workbook.worksheets[0])
     wrapped = Alignment(wrap_text=True, vertical="top")
     for name, grid in zip(legal_tab_names(tabs), tabs.values(), strict=True):
-        if len(grid) > _MAX_SHEET_ROWS or any(len(row) > _MAX_SHEET_COLUMNS for row in grid):
+        if len(grid) > LAST_ROW or any(len(row) > LAST_COLUMN for row in grid):
             raise refusal("cannot-write", f'The tab "{name}" is too big for Excel. Write CSV instead.')
         sheet = workbook.create_sheet(name)
+        widths: dict[int, int] = {}
         for number, row in enumerate(grid, start=1):
             for column, text in enumerate(row, start=1):
                 if text:
@@ -127,8 +128,10 @@ def _workbook(tabs: Mapping[str, Grid]) -> Workbook:
                     # The Text format keeps 007 intact when edited, but Excel shows long text in it as ####.
                     if len(text) <= 255:
                         cell.number_format = "@"
-                    if "\n" in text:
-                        cell.alignment = wrapped
+                    cell.alignment = wrapped
+                    widths[column] = max(widths.get(column, _NARROWEST_COLUMN), len(text) + 2)
+        for column, width in widths.items():
+            sheet.column_dimensions[column_letters(column)].width = min(width, _WIDEST_COLUMN)
     return workbook
 
 
