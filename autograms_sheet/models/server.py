@@ -86,7 +86,7 @@ class ServerModel:
                 if feature := fault.refused_feature(parts):
                     refused.add(feature)
                     continue
-                if fault.kind == "overflow" and self._reasoning_tokens and not TOKEN_LIMITS <= refused:
+                if fault.kind == "overflow" and self._reasoning_tokens and not refused >= TOKEN_LIMITS:
                     # Our own allowance for reasoning may be what does not fit.
                     refused |= TOKEN_LIMITS
                     continue

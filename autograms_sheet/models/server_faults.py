@@ -25,7 +25,8 @@ ADVICE: dict[Kind, str] = {
     "busy": "The model server at {url} is getting too many requests. Wait a minute and try again.",
     "failing": "The model server at {url} is having trouble. Try again later.",
     "unknown model": 'The server at {url} has no model named "{name}". Check the name given as the model.',
-    "wrong address": "There is no chat service at {url}. Check the address (--base-url): it usually ends in /v1.",
+    "wrong address": "There is no chat service at {url}. "
+    "Check the address (--base-url): it usually ends in /v1.",
     "overflow": 'The text is too long for the model "{name}". Shorten it, or choose a model that reads more.',
     "rejected": "The model server at {url} rejected the request.",
 }

@@ -72,11 +72,11 @@ async def list_files(name: str) -> Listing:
         ) from None
     except (errors.RepositoryNotFoundError, errors.HFValidationError):
         raise ModelError(
-            f'There is no folder "{name}", and no public model of that name on Hugging Face. Check the spelling.'
+            f'There is no folder "{name}", and no such model on Hugging Face. Check the spelling.'
         ) from None
     except (httpx2.HTTPError, OSError) as error:
         raise ModelError(
-            f"The model {name} has to be downloaded once, but Hugging Face could not be reached ({_why(error)}). "
+            f"The model {name} has to be downloaded once, but Hugging Face is out of reach ({_why(error)}). "
             "Check the internet connection, or use a file that you have with --model local:FILE.gguf."
         ) from None
 
