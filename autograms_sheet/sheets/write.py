@@ -27,6 +27,7 @@ Grid = Sequence[Sequence[str]]
 MAX_CELL_CHARACTERS = 32_767
 _MAX_TAB_NAME = 31
 _NARROWEST_COLUMN, _WIDEST_COLUMN = 10, 50
+_LINE_POINTS, _TALLEST_ROW = 15, 409
 _NOT_IN_TAB_NAMES = re.compile(r"[\\/:*?\[\]\x00-\x1f\ud800-\udfff\ufffe\uffff]")
 _NOT_IN_FILE_NAMES = re.compile(r'[\\/:*?"<>|\x00-\x1f\ud800-\udfff]|^\.|^~(?=\$)')
 _WINDOWS_DEVICE = re.compile(r"^(con|prn|aux|nul|com\d|lpt\d)(?=\.|$)", re.IGNORECASE)
@@ -106,6 +107,10 @@ def _too_long(length: int, limit: int, address: Address) -> SheetError:
     return refusal("cell-too-long", message, address)
 
 
+def _wrapped_lines(text: str) -> int:
+    return sum(len(line) // _WIDEST_COLUMN + 1 for line in text.split("\n"))
+
+
 def _workbook(tabs: Mapping[str, Grid]) -> Workbook:
     from openpyxl import Workbook
     from openpyxl.cell import Cell
@@ -120,6 +125,9 @@ def _workbook(tabs: Mapping[str, Grid]) -> Workbook:
         sheet = workbook.create_sheet(name)
         widths: dict[int, int] = {}
         for number, row in enumerate(grid, start=1):
+            # Given no height, LibreOffice can draw wrapped lines over the row below.
+            if (lines := max(map(_wrapped_lines, row), default=1)) > 1:
+                sheet.row_dimensions[number].height = min(lines * _LINE_POINTS, _TALLEST_ROW)
             for column, text in enumerate(row, start=1):
                 if text:
                     cell = sheet.cell(number, column)
