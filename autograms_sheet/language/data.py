@@ -1,0 +1,84 @@
+"""The values that a variable can hold: their size, their copies, and how they read as text."""
+
+import math
+from datetime import date, datetime, time, timedelta
+from typing import Any
+
+from autograms_sheet.language.faults import CellFault
+
+MAX_WEIGHT = 20_000_000
+MAX_DEPTH = 100
+# Python refuses to write an integer of more than 4,300 digits as text.
+MAX_INTEGER_BITS = 14_000
+_ITEM_WEIGHT = 10
+
+SCALARS = frozenset({type(None), bool, int, float, complex, str, bytes, date, time, datetime, timedelta})
+_COLLECTIONS = (list, tuple, set, frozenset)
+
+
+def weigh(value: Any, limit: int = MAX_WEIGHT) -> int:
+    """Roughly the characters that `value` takes as text. Refuses what is too big, or is not plain data."""
+    weight, level = 0, [value]
+    for _ in range(MAX_DEPTH):
+        inner: list[Any] = []
+        for item in level:
+            if isinstance(item, str | bytes):
+                weight += len(item)
+            elif isinstance(item, int):
+                if item.bit_length() > MAX_INTEGER_BITS:
+                    raise CellFault("This number is too large to keep. Check the sum that makes it.")
+            elif isinstance(item, dict):
+                weight += 2 * _ITEM_WEIGHT * len(item)
+                inner += (*item, *item.values())
+            elif isinstance(item, _COLLECTIONS):
+                weight += _ITEM_WEIGHT * len(item)
+                inner += item
+            elif type(item) not in SCALARS:
+                raise CellFault(
+                    "This result cannot be kept. A variable holds text, a number, yes/no, a date, a time, "
+                    "or a list or dictionary of those."
+                )
+            if weight > limit:
+                raise CellFault("This result is too large to keep. Make the text or the list shorter.")
+        if not inner:
+            return weight
+        level = inner
+    raise CellFault(f"This result has lists within lists more than {MAX_DEPTH} deep. Make it flatter.")
+
+
+def copy_data(value: Any, seen: dict[int, Any] | None = None) -> Any:
+    """A deep copy in which two names for one list are still two names for one list."""
+    kind = type(value)
+    if kind in SCALARS or kind is frozenset:
+        return value
+    if seen is None:
+        seen = {}
+    if id(value) not in seen:
+        if isinstance(value, dict):
+            seen[id(value)] = {key: copy_data(item, seen) for key, item in value.items()}
+        else:
+            seen[id(value)] = kind([copy_data(item, seen) for item in value])
+    return seen[id(value)]
+
+
+def as_text(value: Any) -> str:
+    if isinstance(value, time) and not (value.second or value.microsecond):
+        return value.isoformat(timespec="minutes")
+    return str(value)
+
+
+def as_json(value: Any) -> Any:
+    """Ordinary JSON for people and scripts to read: dates are ISO text, and sets are lists."""
+    if value is None or isinstance(value, bool | int | str):
+        return value
+    if isinstance(value, float):
+        return value if math.isfinite(value) else str(value)
+    if isinstance(value, date | time):
+        return value.isoformat()
+    if isinstance(value, dict):
+        return {key if isinstance(key, str) else as_text(key): as_json(item) for key, item in value.items()}
+    if isinstance(value, set | frozenset):
+        return [as_json(item) for item in sorted(value, key=repr)]
+    if isinstance(value, list | tuple):
+        return [as_json(item) for item in value]
+    return str(value)

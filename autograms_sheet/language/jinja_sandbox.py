@@ -1,0 +1,190 @@
+"""Jinja's sandbox stops access to Python, but not `'a' * 10**10`. This adds limits on time and size."""
+
+import re
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
+from datetime import time as time_of_day
+from typing import Any
+
+from jinja2 import StrictUndefined, Undefined, nodes, pass_context
+from jinja2.runtime import Context, LoopContext
+from jinja2.sandbox import ImmutableSandboxedEnvironment
+from jinja2.utils import Namespace
+from jinja2.visitor import NodeTransformer
+
+from autograms_sheet.language.data import MAX_INTEGER_BITS, MAX_WEIGHT, as_text, weigh
+from autograms_sheet.language.faults import CellFault
+
+_SECONDS = 2
+_FILTERS = """
+    abs batch capitalize center count d default dictsort e escape first float format groupby indent int items
+    join last length list lower map max min random reject rejectattr replace reverse round select selectattr
+    sort string sum title tojson trim truncate unique upper urlencode wordcount
+    """.split()  # noqa: SIM905
+_METHODS = """
+    capitalize count endswith format get index isdigit items join keys lower lstrip replace rstrip split
+    splitlines startswith strip title upper values zfill
+    """.split()  # noqa: SIM905
+# What can make a result far larger than its inputs is measured before it runs.
+_MULTIPLIES = {"batch", "center", "indent", "join", "replace", "tojson", "zfill"}
+_FORMATS = {"format", "strftime"}
+_HUGE_WIDTH = re.compile(r"%[^a-zA-Z%]*(\d{4}|\*)|\)[^a-zA-Z%]*\d{4}|\{[^{}]*(\d{4}|\{)")
+
+
+@dataclass
+class _Meter:
+    deadline: float
+    left: int = MAX_WEIGHT
+
+
+_meter: ContextVar[_Meter] = ContextVar("meter")
+
+
+@contextmanager
+def metered() -> Iterator[None]:
+    token = _meter.set(_Meter(time.monotonic() + _SECONDS))
+    try:
+        yield
+    finally:
+        _meter.reset(token)
+
+
+def _afford(size: float) -> None:
+    meter = _meter.get()
+    if size > meter.left or time.monotonic() > meter.deadline:
+        raise CellFault("The text is too large, or takes too long to fill in. Make it repeat less.")
+
+
+def _spend(size: int) -> None:
+    _afford(size)
+    _meter.get().left -= size
+
+
+def _charged(value: Any) -> Any:
+    if isinstance(value, Iterator | type({}.keys()) | type({}.values()) | type({}.items())):
+        value = list(value)
+    if not isinstance(value, Undefined | Namespace | range):
+        _spend(weigh(value))
+    return value
+
+
+def _check_before(name: str, subject: Any, arguments: Iterable[Any]) -> None:
+    if name == "round":
+        _afford(max((abs(each) * 100_000 for each in arguments if isinstance(each, int)), default=0))
+    elif name in _FORMATS or name in _MULTIPLIES:
+        values = [each for each in (subject, *arguments) if not isinstance(each, Undefined)]
+        values = [list(each) if isinstance(each, range) else each for each in values]
+        if name in _FORMATS:
+            pattern = next((each for each in values if isinstance(each, str)), "")
+            _afford(MAX_WEIGHT + 1 if _HUGE_WIDTH.search(pattern) else 0)
+        sizes = sorted(abs(v) if isinstance(v, int) and name in _MULTIPLIES else weigh(v) for v in values)
+        _afford(sizes[-1] * sizes[-2] if len(sizes) > 1 else 0)
+
+
+def _metered_filter(name: str, original: Callable[..., Any]) -> Callable[..., Any]:
+    # Taking the context also stops Jinja from running the filter while it compiles.
+    @pass_context
+    def run(context: Context, subject: Any, *arguments: Any, **keywords: Any) -> Any:
+        _check_before(name, subject, (*arguments, *keywords.values()))
+        return _charged(context.call(original, subject, *arguments, **keywords))
+
+    return run
+
+
+@pass_context
+def _each(_context: Context, items: Iterable[Any], cost: int) -> Iterator[Any]:
+    for item in items:
+        _spend(cost)
+        yield item
+
+
+@pass_context
+def _finalize(_context: Context, value: Any) -> str:
+    text = as_text(value) if isinstance(value, Undefined) else as_text(_charged(value))
+    _spend(len(text))
+    return text
+
+
+class _Missing(StrictUndefined):
+    """Showing a variable that has no value is an error, but `{% if name %}` may ask."""
+
+    def __bool__(self) -> bool:  # type: ignore[override]
+        return False
+
+
+class _Environment(ImmutableSandboxedEnvironment):
+    intercepted_binops = frozenset({"+", "*", "**", "%"})
+
+    def is_safe_attribute(self, obj: Any, attr: str, value: Any) -> bool:
+        is_open = isinstance(obj, date | time_of_day | timedelta | LoopContext | Namespace | tuple)
+        return (is_open or attr in _METHODS) and super().is_safe_attribute(obj, attr, value)
+
+    def getattr(self, obj: Any, attribute: str) -> Any:
+        # A column named "items" or "values" wins over the method of that name.
+        if isinstance(obj, Mapping) and attribute in obj:
+            return obj[attribute]
+        return super().getattr(obj, attribute)
+
+    def call(self, context: Context, function: Any, /, *arguments: Any, **keywords: Any) -> Any:  # type: ignore[override]
+        method = getattr(function, "__wrapped__", function)
+        given = [value for word, value in keywords.items() if word not in ("_loop_vars", "_block_vars")]
+        owner = getattr(method, "__self__", None)
+        _check_before(getattr(method, "__name__", ""), owner, (*arguments, *given))
+        return _charged(super().call(context, function, *arguments, **keywords))
+
+    def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:
+        if operator == "**" and isinstance(left, int) and isinstance(right, int):
+            _afford(MAX_WEIGHT * (left.bit_length() - 1) * right // MAX_INTEGER_BITS)
+        elif operator == "*" and isinstance(left, int) != isinstance(right, int):
+            count, repeated = (left, right) if isinstance(left, int) else (right, left)
+            _afford(0 if isinstance(repeated, Undefined) else count * weigh(repeated))
+        elif operator == "%" and isinstance(left, str):
+            _check_before("format", left, [right])
+        return _charged(super().call_binop(context, operator, left, right))
+
+
+ENVIRONMENT = _Environment(
+    undefined=_Missing, finalize=_finalize, optimized=False, keep_trailing_newline=True
+)
+ENVIRONMENT.filters = {name: _metered_filter(name, ENVIRONMENT.filters[name]) for name in _FILTERS} | {
+    "?charged": pass_context(lambda _context, value: _charged(value)),
+    "?each": _each,
+}
+ENVIRONMENT.globals = {name: ENVIRONMENT.globals[name] for name in ("range", "namespace")} | {
+    function.__name__: function for function in (len, round, min, max, abs, int, float, str, sorted)
+}
+ENVIRONMENT.globals |= {"today": date.today, "now": datetime.now}
+
+
+class _AddMeters(NodeTransformer):
+    def __init__(self, loop_cost: int) -> None:
+        self._loop_cost = loop_cost
+
+    def generic_visit(self, node: nodes.Node, *args: Any, **kwargs: Any) -> nodes.Node:
+        node = super().generic_visit(node)
+        if isinstance(node, nodes.For):
+            node.iter = _through("?each", node.iter, nodes.Const(self._loop_cost))
+        elif isinstance(node, nodes.Concat):
+            node.nodes = [_through("?charged", part) for part in node.nodes]
+        elif (
+            isinstance(node, nodes.List | nodes.Dict)
+            or (isinstance(node, nodes.Tuple) and node.ctx == "load")
+            or (isinstance(node, nodes.Getitem) and isinstance(node.arg, nodes.Slice))
+        ):
+            return _through("?charged", node)
+        return node
+
+
+def _through(name: str, subject: nodes.Node, *arguments: nodes.Expr) -> nodes.Filter:
+    return nodes.Filter(subject, name, list(arguments), [], None, None, lineno=subject.lineno)
+
+
+def add_meters(tree: nodes.Template, source_length: int) -> nodes.Template:
+    """Makes every loop and every new list or text count against the limits."""
+    _AddMeters(source_length).visit(tree)
+    tree.set_environment(ENVIRONMENT)
+    return tree
