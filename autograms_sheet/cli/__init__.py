@@ -1,1 +1,47 @@
-"""The command line: parse, call, print."""
+"""The command line: parse, call, print. Each command imports what it needs only when it runs."""
+
+import io
+import sys
+
+import typer
+
+from autograms_sheet.cli import validate
+from autograms_sheet.cli.output import reporting_failures
+
+app = typer.Typer(
+    help="Write a controllable LLM agent as rows in a spreadsheet. Start with: autograms-sheet new agent.xlsx",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+for command in (
+    validate.validate,
+):  # fmt: skip
+    app.command(no_args_is_help=True)(reporting_failures(command))
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(version("autograms-sheet"))
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: bool = typer.Option(
+        False, "--version", callback=_show_version, is_eager=True, help="Show the version."
+    ),
+) -> None:
+    pass
+
+
+def main() -> None:
+    for stream in (sys.stdin, sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace")
+    app(prog_name="autograms-sheet")

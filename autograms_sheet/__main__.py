@@ -1,0 +1,3 @@
+from autograms_sheet.cli import main
+
+main()

@@ -1,0 +1,25 @@
+"""The arguments and options that several commands share."""
+
+from typing import Annotated
+
+import typer
+
+Source = Annotated[
+    str,
+    typer.Argument(
+        metavar="SOURCE", help="A workbook, a CSV file, a folder of CSV files or a Google Sheets link."
+    ),
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
+Encoding = Annotated[str | None, typer.Option(help="The encoding of CSV files, such as cp1251.")]
+ModelName = Annotated[
+    str | None,
+    typer.Option(
+        "--model",
+        metavar="NAME",
+        help="local, local:NAME_OR_PATH, script:FILE.json, or a model on an OpenAI-compatible server.",
+    ),
+]
+BaseUrl = Annotated[
+    str | None, typer.Option(metavar="URL", help="The server's address. OPENAI_BASE_URL does the same.")
+]

@@ -1,0 +1,64 @@
+"""The `validate` command."""
+
+from typing import TYPE_CHECKING, Any
+
+import typer
+
+from autograms_sheet.cli.options import AsJson, Encoding, Source
+from autograms_sheet.cli.output import print_json, print_problems, printable
+from autograms_sheet.problems import Problems, counted
+
+if TYPE_CHECKING:
+    from autograms_sheet.graph.model import Graph, Node
+
+
+def _describe(node: "Node") -> dict[str, Any]:
+    return {
+        "name": node.id,
+        "action": node.action.name,
+        "tab": node.tab,
+        "cell": node.address().cell,
+        "branches": [
+            {"to": branch.target.label, "kind": branch.kind, "condition": branch.condition or None}
+            for branch in node.branches
+        ],
+    }
+
+
+def _print_readings(graph: "Graph") -> None:
+    branches = [b for node in graph.nodes.values() for b in node.branches if b.condition]
+    if branches:
+        print("How each condition is read:")
+    width = max((len(str(branch.condition_address)) for branch in branches), default=0)
+    for branch in branches:
+        reading = f"{branch.condition_address!s:{width}}  {branch.kind:9}"
+        condition = "" if branch.kind == "otherwise" else f"{branch.condition} "
+        print(printable(f"  {reading}  {condition}→ {branch.target.label}"))
+
+
+def _print_report(graph: "Graph | None", problems: Problems) -> None:
+    errors = len(problems.errors)
+    warnings = counted(len(problems) - errors, "warning")
+    if graph and not errors:
+        _print_readings(graph)
+    print_problems(problems, to_stderr=False)
+    if graph is None or errors:
+        print(f"{counted(errors, 'error')} to fix, and {warnings}.")
+    else:
+        print(f"Ready to run: {counted(len(graph.nodes), 'row')}, {warnings if problems else 'no problems'}.")
+
+
+def validate(source: Source, as_json: AsJson = False, encoding: Encoding = None) -> None:
+    """Check a sheet, and list every problem with its cell.
+
+    Example: autograms-sheet validate agent.xlsx
+    """
+    from autograms_sheet.graph.build import check_source
+
+    graph, problems = check_source(source, encoding=encoding)
+    if as_json:
+        nodes = [_describe(node) for node in graph.nodes.values()] if graph else []
+        print_json({"ok": not problems.errors, "problems": [p.to_dict() for p in problems], "nodes": nodes})
+    else:
+        _print_report(graph, problems)
+    raise typer.Exit(1 if problems.errors else 0)

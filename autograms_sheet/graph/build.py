@@ -1,0 +1,155 @@
+"""Builds a graph from a book, and gathers every problem on the way."""
+
+import ast
+from collections.abc import Iterator
+from pathlib import Path
+
+from autograms_sheet.graph.branches import BranchReader
+from autograms_sheet.graph.checks.calls import link_calls
+from autograms_sheet.graph.checks.flow import check_flow
+from autograms_sheet.graph.checks.groups import read_guards
+from autograms_sheet.graph.checks.names import check_names, check_tables, check_text
+from autograms_sheet.graph.model import Graph, Namespace, Node, TargetKind
+from autograms_sheet.graph.sheet import Sheet, read_sheets
+from autograms_sheet.graph.targets import Directory
+from autograms_sheet.graph.vocabulary import Variables, Vocabulary
+from autograms_sheet.language.faults import CellFault
+from autograms_sheet.language.tables import Table, read_table
+from autograms_sheet.language.text import Text, parse_text
+from autograms_sheet.problems import Problem, Problems, SheetError
+from autograms_sheet.sheets.cells import Book
+from autograms_sheet.sheets.read import read_book
+
+
+def _start(sheet: Sheet, directory: Directory, problems: Problems) -> str | None:
+    if not sheet.settings.start:
+        first = directory.find("start1") if directory.is_unique("start1") else None
+        return first.id if first else next((node.id for node in sheet.nodes), None)
+    address = sheet.settings.addresses["start"]
+    try:
+        target = directory.read_target(sheet.settings.start, None)
+        if target.kind is TargetKind.NODE:
+            return target.nodes[0]
+        problems.error("bad-setting", address, "The start must be the name of a row.")
+    except CellFault as fault:
+        problems.error(fault.code, address, fault.message)
+    return None
+
+
+def _system_prompt(sheet: Sheet, vocabulary: Vocabulary, problems: Problems) -> Text | None:
+    if not sheet.settings.system_prompt:
+        return None
+    address = sheet.settings.addresses["system prompt"]
+    try:
+        text = parse_text(sheet.settings.system_prompt)
+    except CellFault as fault:
+        problems.error(fault.code, address, fault.message)
+        return None
+    check_text(text, address, vocabulary, problems)
+    return text
+
+
+def _values_given(node: Node) -> Iterator[str]:
+    yield from node.type.options if node.type else ()
+    yield from [node.text.source] if node.text and node.action.name == "thought_exact" else ()
+    for statement in node.code.statements if node.code else ():
+        for part in ast.walk(statement):
+            if isinstance(part, ast.Constant) and isinstance(part.value, str):
+                yield part.value
+
+
+def _guess_variable_targets(nodes: list[Node], directory: Directory) -> None:
+    """Where a `$variable` may lead, as far as the sheet shows: for pictures, and for looking ahead."""
+    targets = [target for node in nodes for target in node.targets() if target.kind is TargetKind.VARIABLE]
+    guesses: dict[str, dict[str, None]] = {target.written[1:]: {} for target in targets}
+    for node in nodes if targets else ():
+        for variable in guesses.keys() & {
+            node.save_as,
+            node.output_variable,
+            *(node.code.writes if node.code else ()),
+        }:
+            found = (directory.find(value) for value in _values_given(node) if directory.is_unique(value))
+            guesses[variable] |= dict.fromkeys(each.id for each in found if each)
+    for target in targets:
+        target.nodes = tuple(guesses[target.written[1:]])
+
+
+def _connect(sheet: Sheet, vocabulary: Vocabulary, problems: Problems) -> Directory:
+    nodes = sheet.nodes
+    directory = Directory(nodes)
+    reader = BranchReader(directory, vocabulary, problems)
+    for flow in sheet.flows:
+        for index, (node, step) in enumerate(flow, start=1):
+            reader.connect(node, step, flow[index][0] if index < len(flow) else None)
+    read_guards(nodes, problems)
+    _guess_variable_targets(nodes, directory)
+    check_names(nodes, directory, vocabulary, problems)
+    return directory
+
+
+def _read_tables(sheet: Sheet, vocabulary: Vocabulary, problems: Problems) -> dict[str, Table]:
+    tabs = {tab.name: tab for tab in vocabulary.tables_used.values()}
+    tables = {name: read_table(tab, problems, locale=sheet.settings.locale) for name, tab in tabs.items()}
+    by_spelling = {spelling: tables[tab.name] for spelling, tab in vocabulary.tables_used.items()}
+    check_tables(sheet.nodes, by_spelling, problems)
+    return by_spelling
+
+
+def _in_sheet_order(problems: Problems, book: Book) -> Problems:
+    order = {tab.name: index for index, tab in enumerate(book.tabs)}
+
+    def position(problem: Problem) -> tuple[int, str, int, int]:
+        return (
+            (order.get(problem.address.tab, len(order)), *problem.address)
+            if problem.address
+            else (-1, "", 0, 0)
+        )
+
+    return Problems(sorted(dict.fromkeys(problems), key=position))
+
+
+def build_graph(book: Book) -> tuple[Graph, Problems]:
+    """The graph is fit to run only if there is no error among the problems."""
+    problems = Problems()
+    sheets = read_sheets(book, read_book, problems)
+    own = sheets[0]
+    nodes = {node.id: node for sheet in sheets for node in sheet.nodes}
+    variables = Variables(nodes.values())
+    namespaces = {}
+    system_prompt = None
+    for sheet in sheets:
+        vocabulary = Vocabulary(variables, sheet.data_tabs)
+        directory = _connect(sheet, vocabulary, problems)
+        if sheet is own:
+            system_prompt = _system_prompt(sheet, vocabulary, problems)
+        imports = tuple(dict.fromkeys(imported.namespace for imported in sheet.imports))
+        namespaces[sheet.namespace] = Namespace(directory, _read_tables(sheet, vocabulary, problems), imports)
+    graph = Graph(
+        title=own.settings.title or book.name,
+        nodes=nodes,
+        start=_start(own, namespaces[""].directory, problems),
+        settings=own.settings,
+        book=book,
+        namespaces=namespaces,
+        interjections=tuple(node for node in own.nodes if node.interjection),
+        system_prompt=system_prompt,
+    )
+    link_calls(graph, problems)
+    check_flow(graph, problems)
+    return graph, _in_sheet_order(problems, book)
+
+
+def check_source(source: str | Path, *, encoding: str | None = None) -> tuple[Graph | None, Problems]:
+    """Never raises for a fault in the source. The graph is None if the source cannot be read at all."""
+    try:
+        return build_graph(read_book(source, encoding=encoding))
+    except SheetError as error:
+        return None, Problems(error.problems)
+
+
+def load_graph(source: str | Path, *, encoding: str | None = None) -> tuple[Graph, Problems]:
+    """A graph that is fit to run, and its warnings."""
+    graph, problems = check_source(source, encoding=encoding)
+    if graph is None or problems.errors:
+        raise SheetError(problems)
+    return graph, problems

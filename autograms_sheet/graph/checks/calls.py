@@ -1,0 +1,62 @@
+"""Links each call to its callable row, and checks its arguments."""
+
+from collections.abc import Collection
+
+from autograms_sheet.graph.actions import Family
+from autograms_sheet.graph.model import Graph, Node
+from autograms_sheet.language.faults import CellFault
+from autograms_sheet.problems import Problems, counted, did_you_mean
+
+SEARCH_PARAMETERS = ("text", "top")
+
+
+def find_callee(graph: Graph, name: str, namespace: str = "") -> Node:
+    found = graph.find_callable(name, namespace)
+    if len(found) == 1:
+        return found[0]
+    if found:
+        options = " or ".join(f"{node.namespace}.{name}" for node in found)
+        raise CellFault(f'More than one imported sheet has "{name}". Write {options}.', "ambiguous-name")
+    own = graph.namespaces[namespace]
+    directories = [own.directory, *(graph.namespaces[imported].directory for imported in own.imports)]
+    if plain := own.directory.find(name):
+        fix = f'Row {plain.row} has that name: add brackets to make it callable, as in "{name}()".'
+    elif meant := next(
+        filter(None, (each.suggest(f"{name}()", callable_only=True) for each in directories)), None
+    ):
+        fix = f'Did you mean "{meant.cells["name"]}" (row {meant.row})?'
+    else:
+        fix = f'Add a row named "{name}()", or import the sheet that has it under Settings.'
+    raise CellFault(f'There is no callable row named "{name}". {fix}', "unknown-function")
+
+
+def check_arguments(
+    name: str, parameters: tuple[str, ...], positional: int, keywords: Collection[str]
+) -> None:
+    signature = f"{name.removesuffix('()')}({', '.join(parameters)})"
+    if positional > len(parameters):
+        message = f"{signature} takes {counted(len(parameters), 'argument')}, but is given {positional}. Remove the rest."
+        raise CellFault(message, "bad-arguments")
+    for keyword in keywords:
+        if keyword not in parameters:
+            message = f'{signature} has no parameter "{keyword}".{did_you_mean(keyword, parameters)}'
+            raise CellFault(message, "bad-arguments")
+        if keyword in parameters[:positional]:
+            raise CellFault(f'{signature} is given "{keyword}" twice. Give it once.', "bad-arguments")
+
+
+def link_calls(graph: Graph, problems: Problems) -> None:
+    for node in graph.nodes.values():
+        if not (call := node.call):
+            continue
+        try:
+            if node.action.name == "search":
+                if call.variable or not (call.positional or "text" in call.keywords):
+                    raise CellFault("Name the table and what to look for: FAQ(user_reply)", "bad-arguments")
+                check_arguments(call.name, SEARCH_PARAMETERS, call.positional, call.keywords)
+            elif node.action.family is Family.CALL and not call.variable:
+                callee = find_callee(graph, call.name, node.namespace)
+                node.callee = callee.id
+                check_arguments(callee.name, callee.parameters or (), call.positional, call.keywords)
+        except CellFault as fault:
+            problems.error(fault.code, node.address("instruction"), fault.message)

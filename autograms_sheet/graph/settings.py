@@ -1,0 +1,142 @@
+"""The Settings tab."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from autograms_sheet.graph.headers import Header, find_header_row, first_rows, read_header
+from autograms_sheet.language.types import check_locale
+from autograms_sheet.problems import Address, Problems, did_you_mean, fold
+from autograms_sheet.sheets.cells import Tab
+
+FORMAT = 1
+_HEADERS = {
+    "setting": "setting",
+    "settings": "setting",
+    "name": "setting",
+    "value": "value",
+    "notes": "notes",
+}
+_PRIVATE = re.compile(r"\b(key|token|password|secret|url|server|endpoint)\b")
+
+
+@dataclass(frozen=True)
+class Settings:
+    title: str = ""
+    system_prompt: str = ""
+    start: str = ""
+    model: str = ""
+    temperature: float | None = None
+    max_steps: int = 10_000
+    locale: str = ""
+    language: str = ""
+    tries: int = 3
+    early_answers: bool = True
+    corrections: bool = True
+    similarity_shortcut: bool | None = None
+    format: int = FORMAT
+    imports: tuple[tuple[str, Address], ...] = ()
+    addresses: Mapping[str, Address] = field(default_factory=dict)
+
+
+def read_temperature(text: str) -> float:
+    if not re.fullmatch(r"\d*[.,]?\d+", text) or (value := float(text.replace(",", "."))) > 2:
+        raise ValueError(f'"{text}" is not a temperature. Write a number from 0 to 2, such as 0.7.')
+    return value
+
+
+def read_count(text: str) -> int:
+    if not re.fullmatch(r"[1-9]\d{0,11}(\.0{1,2})?|[1-9]\d{0,2}([,. _]\d{3}){1,3}", text):
+        raise ValueError(f'"{text}" must be a whole number, 1 or more.')
+    return int(re.sub(r"\.0{1,2}$|\D", "", text))
+
+
+def read_switch(text: str) -> bool:
+    if fold(text) not in ("yes", "true", "on", "y", "1", "no", "false", "off", "n", "0"):
+        raise ValueError(f'"{text}" must be yes or no.')
+    return fold(text) in ("yes", "true", "on", "y", "1")
+
+
+def _read_format(text: str) -> int:
+    if read_count(text) > FORMAT:
+        raise ValueError(f"This sheet is in format {text}, from a newer version. Upgrade autograms-sheet.")
+    return FORMAT
+
+
+class Setting(NamedTuple):
+    read: Callable[[str], Any]
+    hint: str
+
+
+SETTINGS = {
+    "title": Setting(str, "The agent's name, shown above the chat and the graph."),
+    "system prompt": Setting(
+        str, "Who the agent is and how it speaks. The model reads it before each reply."
+    ),
+    "start": Setting(str, "The row to start at, if not the first."),
+    "model": Setting(str, "The model to use when the person running the agent names none."),
+    "temperature": Setting(read_temperature, "From 0 (the same each time) to 2 (adventurous)."),
+    "max steps": Setting(read_count, "How many rows one turn may run. 10000 if blank."),
+    "import": Setting(str, "Other sheets whose callable rows this one uses, one a line."),
+    "locale": Setting(check_locale, "How users write dates and numbers, such as en-GB or en-US."),
+    "language": Setting(str, "The language of the conversation, if not English."),
+    "tries": Setting(read_count, "How many unreadable answers lead to on error. 3 if blank."),
+    "early answers": Setting(read_switch, "Whether a message may answer questions not yet asked."),
+    "corrections": Setting(read_switch, "Whether a message may change an earlier answer."),
+    "similarity shortcut": Setting(read_switch, "Whether a clear match in meaning may skip the model."),
+    "format": Setting(_read_format, "The version of the sheet format. 1 if blank."),
+}
+
+
+def _header(tab: Tab, problems: Problems) -> Header:
+    rows = first_rows(tab)
+    if row := find_header_row(rows, _HEADERS, {"setting", "value"}):
+        return read_header(tab, row, _HEADERS, problems)
+    # Two columns with no header are still plain to read.
+    first = min((index for row in rows for index, text in enumerate(row.cells) if text), default=0) + 1
+    return Header(tab, 0, {"setting": first, "value": first + 1}, ())
+
+
+def _report_unknown(written: str, address: Address, problems: Problems) -> None:
+    if _PRIVATE.search(fold(written)):
+        message = (
+            f'"{written}" is ignored: a sheet never holds a key or chooses a server. Remove it. The person '
+            "running the agent sets OPENAI_API_KEY and --base-url."
+        )
+    else:
+        hint = did_you_mean(written, SETTINGS) or f" The settings are: {', '.join(SETTINGS)}."
+        message = f'There is no setting named "{written}", so it is ignored.{hint}'
+    problems.warning("unknown-setting", address, message)
+
+
+def read_settings(tab: Tab, problems: Problems) -> Settings:
+    header = _header(tab, problems)
+    values: dict[str, Any] = {}
+    addresses: dict[str, Address] = {}
+    imports: list[tuple[str, Address]] = []
+    for row, cells in header.rows(problems):
+        written = cells.get("setting", "").rstrip(":")
+        if (
+            written.startswith("#")
+            or header.report_broken_cells(row, cells, problems)
+            or "value" not in cells
+        ):
+            continue
+        name, address = fold(written), header.address(row.number, "value")
+        if name not in SETTINGS:
+            _report_unknown(written, header.address(row.number, "setting"), problems)
+        elif name == "import":
+            imports += [
+                (path.strip(), address) for path in re.split(r"[\n;,]", cells["value"]) if path.strip()
+            ]
+        elif name in addresses:
+            message = f'"{name}" is already set in row {addresses[name].row}. Keep one of the two.'
+            problems.error("duplicate-setting", header.address(row.number, "setting"), message)
+        else:
+            addresses[name] = address
+            try:
+                values[name.replace(" ", "_")] = SETTINGS[name].read(cells["value"])
+            except ValueError as error:
+                problems.error("bad-setting", address, str(error))
+    return Settings(**values, imports=tuple(imports), addresses=addresses)

@@ -1,0 +1,90 @@
+"""The names that a sheet's cells may use: its variables and its tables."""
+
+import ast
+from collections.abc import Iterable, Iterator, Sequence
+
+from autograms_sheet.graph.actions import Family
+from autograms_sheet.graph.model import Node
+from autograms_sheet.language.code import Code
+from autograms_sheet.language.helpers import HELPERS
+from autograms_sheet.problems import closest, fold
+from autograms_sheet.sheets.cells import Tab
+
+ALWAYS_SET = frozenset({"user_reply", "_last_user_reply", "_last_variable_output"})
+_NEVER_YES_NO = (ast.List, ast.Dict, ast.Set, ast.Tuple, ast.JoinedStr, ast.ListComp, ast.DictComp)
+_COMPARISONS = 1_000_000
+
+
+def own_name(tab: Tab) -> str:
+    """The tab's name without the "[file]" that an imported one has in front."""
+    return tab.name.rpartition("]")[2] if tab.name.startswith("[") else tab.name
+
+
+def _surely_not_yes_no(code: Code) -> Iterator[str]:
+    for statement in code.statements:
+        match statement:
+            case ast.Assign([ast.Name(id=name)], ast.Constant(value)):
+                yield from [] if value is None or isinstance(value, bool) else [name]
+            case ast.Assign([ast.Name(id=name)], value) if isinstance(value, _NEVER_YES_NO):
+                yield name
+            case ast.Assign([ast.Name(id=name)], ast.BinOp(op=op)) | ast.AugAssign(ast.Name(id=name), op):
+                yield from [] if isinstance(op, ast.BitAnd | ast.BitOr | ast.BitXor) else [name]
+
+
+class Variables:
+    """Every variable that some row sets. A function sees its caller's, so imported sheets share them."""
+
+    def __init__(self, nodes: Iterable[Node]) -> None:
+        self.names = set(ALWAYS_SET)
+        self.can_be_yes_no: set[str] = set()
+        self.computed: set[str] = set()
+        for node in nodes:
+            self._add(node)
+
+    def _add(self, node: Node) -> None:
+        results = {name for name in (node.save_as, node.output_variable) if name}
+        anything = {*(node.parameters or ()), *([node.for_each.variable] if node.for_each else ())}
+        if node.code:
+            results |= node.code.writes
+            self.can_be_yes_no |= results - set(_surely_not_yes_no(node.code))
+        elif (node.type and node.type.kind == "yes/no") or node.action.family is Family.CALL:
+            self.can_be_yes_no |= results
+        if node.action.family is Family.CODE:
+            self.computed |= results
+        self.can_be_yes_no |= anything
+        self.names |= results | anything | ({"error"} if "on error" in node.cells else set())
+
+
+class Vocabulary:
+    """The names that one sheet knows. It notes each table that a cell uses, by the spelling used."""
+
+    def __init__(self, variables: Variables, data_tabs: Sequence[Tab]) -> None:
+        self.variables = variables
+        self._tabs = {spell(own_name(tab)): tab for spell in (fold, str) for tab in data_tabs}
+        self.tables_used: dict[str, Tab] = {}
+        self._comparisons = 0
+
+    def tab(self, name: str) -> Tab | None:
+        return self._tabs.get(name) or self._tabs.get(fold(name))
+
+    def is_sheets_own(self, name: str) -> bool:
+        return name in self.variables.names or (name not in HELPERS and self.tab(name) is not None)
+
+    def unknown(self, code: Code) -> list[str]:
+        return sorted(name for name in code.reads - HELPERS if not self.is_sheets_own(name))
+
+    def note_tables(self, names: Iterable[str]) -> None:
+        for name in names:
+            if name not in self.variables.names and name not in HELPERS and (tab := self.tab(name)):
+                self.tables_used[name] = tab
+
+    def suggest(self, name: str, *, in_code: bool = False, cutoff: float = 0.7) -> str | None:
+        self._comparisons += len(self.variables.names)
+        if self._comparisons > _COMPARISONS:
+            return None
+        own = [*sorted(self.variables.names), *self.table_spellings()]
+        helpers = [*sorted(HELPERS), "True", "False", "None"] if in_code else []
+        return closest(name, own, cutoff) or closest(name, helpers, 0.85)
+
+    def table_spellings(self) -> list[str]:
+        return sorted({own_name(tab).replace(" ", "_") for tab in self._tabs.values()})
