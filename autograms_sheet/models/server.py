@@ -63,7 +63,7 @@ class ServerModel:
 
     async def read_ahead(self, request: Request) -> None:
         """Only gets the client ready: a request would cost money, and servers read quickly."""
-        await asyncio.to_thread(importlib.import_module, "openai")
+        await import_client()
 
     async def close(self) -> None:
         client = self._clients.get(asyncio.get_running_loop())
@@ -140,7 +140,7 @@ class ServerModel:
         if limit and limit < context_tokens:
             lowered = limit
         else:
-            # The caller's estimate was too low. The floor keeps one huge message from starving all later ones.
+            # The caller's estimate was too low. The floor stops one huge message starving later ones.
             lowered = max(context_tokens * 2 // 3, limit // 4 if limit else 1024)
         self.context_tokens = min(self.context_tokens, lowered)
         return ContextOverflow(message)
@@ -149,9 +149,9 @@ class ServerModel:
         """Connections belong to one event loop, so a new loop gets a new client."""
         loop = asyncio.get_running_loop()
         if loop not in self._clients:
-            client = await asyncio.to_thread(self._new_client)
+            await import_client()
             if loop not in self._clients:
-                self._clients = {loop: client}
+                self._clients = {loop: self._new_client()}
         return self._clients[loop]
 
     def _new_client(self) -> "AsyncOpenAI":
@@ -173,6 +173,11 @@ class ServerModel:
             # An office proxy cannot reach this computer's own ports.
             http_client=openai.DefaultAsyncHttpxClient(trust_env=not is_local),
         )
+
+
+async def import_client() -> None:
+    """The import takes a second, during which other tasks should go on."""
+    await asyncio.to_thread(importlib.import_module, "openai")
 
 
 def _host(url: str) -> str:

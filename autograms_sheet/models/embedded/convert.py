@@ -18,10 +18,10 @@ from autograms_sheet.problems import ModelError
 
 ARCHITECTURES = {"granite": gguf.MODEL_ARCH.GRANITE, "llama": gguf.MODEL_ARCH.LLAMA}
 STORED_AS = {"BF16": "<u2", "F16": "<f2", "F32": "<f4"}
+# Four bits a weight is faster, but changes a small model's answers: see docs/measurements.md.
+PRECISION = Precision.Q8_0
 BLOCK = 32
 ROWS_AT_ONCE = 2048
-
-ChoosePrecision = Callable[[str], Precision]
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,22 +81,17 @@ def _unsupported(name: str, reason: str) -> ModelError:
     )
 
 
-def convert(
-    folder: Path, target: Path, advance: Callable[[int], None], precision: ChoosePrecision | None = None
-) -> None:
+def convert(folder: Path, target: Path, advance: Callable[[int], None]) -> None:
     """`advance` is told of each few megabytes read, and may raise to stop the work."""
     with _reading(str(folder)):
-        _convert(folder, target, advance, precision)
+        _convert(folder, target, advance)
 
 
-def _convert(
-    folder: Path, target: Path, advance: Callable[[int], None], precision: ChoosePrecision | None
-) -> None:
+def _convert(folder: Path, target: Path, advance: Callable[[int], None]) -> None:
     config = read_json(folder / "config.json")
     architecture = ARCHITECTURES[config["model_type"]]
     names = gguf.get_tensor_name_map(architecture, config["num_hidden_layers"])
     tensors = [tensor for file in sorted(folder.glob("*.safetensors")) for tensor in _tensors_in(file)]
-    precision = precision or _default_precision(sum(tensor.count for tensor in tensors))
 
     writer = gguf.GGUFWriter(target, gguf.MODEL_ARCH_NAMES[architecture])
     try:
@@ -108,7 +103,7 @@ def _convert(
             if name is None:
                 raise _unsupported(str(folder), f'it has an unknown part, "{tensor.name}"')
             in_blocks = len(tensor.shape) == 2 and tensor.shape[1] % BLOCK == 0
-            kind = precision(name) if in_blocks else Precision.F32
+            kind = PRECISION if in_blocks else Precision.F32
             block, block_size = gguf.GGML_QUANT_SIZES[kind]
             writer.add_tensor_info(
                 name, tensor.shape, np.dtype("f4"), tensor.count // block * block_size, kind
@@ -121,12 +116,6 @@ def _convert(
             writer.write_tensor_data(_compress(_in_llama_order(tensor, config), kind, advance))
     finally:
         writer.close()
-
-
-def _default_precision(parameters: int) -> ChoosePrecision:
-    if parameters < 1e9:
-        return lambda name: Precision.Q8_0
-    return lambda name: Precision.Q8_0 if name in ("token_embd.weight", "output.weight") else Precision.Q4_0
 
 
 def _tensors_in(file: Path) -> Iterator[Tensor]:

@@ -6,7 +6,7 @@ import re
 import shutil
 import threading
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext
 from importlib import import_module
 from pathlib import Path
 
@@ -26,7 +26,7 @@ CONVERTED_SHARE = 0.55
 class ModelFile:
     def __init__(self, name: str) -> None:
         self._name = name
-        self._given = Path(name).expanduser()
+        self._given = Path(name).expanduser() if name.startswith(("~/", "~\\")) else Path(name)
 
     def is_ready(self) -> bool:
         return self._target().is_file()
@@ -87,7 +87,7 @@ class ModelFile:
         folder.mkdir(parents=True, exist_ok=True)
         is_gguf = not listing.settings
         if not is_gguf:
-            await hub.download(listing.settings, folder, lambda amount: None)
+            await hub.download(listing.settings, folder, _quietly)
             await background.run(lambda: self._check(folder))
 
         total = sum(file.size for file in listing.weights)
@@ -99,7 +99,7 @@ class ModelFile:
                 f"Downloading the model {self._name} from Hugging Face ({readable_size(total)}) into "
                 f"{target.parent}. This happens once; after that it works offline.{carrying_on}"
             )
-        with progress("Downloading", left, in_bytes=True) as advance:
+        with progress("Downloading", left, in_bytes=True) if left else nullcontext(_quietly) as advance:
             await hub.download(listing.weights, folder, advance)
         if is_gguf:
             (folder / listing.weights[0].name).replace(target)
@@ -140,6 +140,10 @@ class ModelFile:
                 # The file must be closed before the lock is released. The wait is one step of the work.
                 work.exception()
                 partial.unlink(missing_ok=True)
+
+
+def _quietly(amount: int) -> None:
+    """For a step too short to need a bar."""
 
 
 def _need_space(size: int, folder: Path) -> None:

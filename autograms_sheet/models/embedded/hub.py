@@ -144,7 +144,7 @@ async def _download(file: RemoteFile, partial: Path, advance: Advance) -> None:
 
 async def _fetch_rest(file: RemoteFile, partial: Path, advance: Advance) -> None:
     from huggingface_hub import constants, get_async_session
-    from huggingface_hub.utils import build_hf_headers
+    from huggingface_hub.utils import build_hf_headers  # type: ignore[attr-defined]
 
     start = partial.stat().st_size
     headers = build_hf_headers() | {"Accept-Encoding": "identity"}

@@ -10,7 +10,7 @@ from typing import Any
 from autograms_sheet.models.embedded.files import DEFAULT_MODEL, ModelFile
 from autograms_sheet.models.embedded.process import Endpoint, LlamaProcess
 from autograms_sheet.models.protocol import Completion, ContextOverflow, Message, OnText, Request
-from autograms_sheet.models.server import ServerModel
+from autograms_sheet.models.server import ServerModel, import_client
 from autograms_sheet.models.server_faults import Fault
 from autograms_sheet.models.server_reply import Reply
 from autograms_sheet.problems import ModelError
@@ -102,7 +102,7 @@ class EmbeddedModel:
             if self._server is None:
                 process = self._process
                 # The client library is imported while the weights load.
-                await ServerModel(self.name).read_ahead(Request(()))
+                await import_client()
                 self._server = _LlamaServer(self.name, await process.endpoint())
             return self._server
 
