@@ -1,0 +1,1 @@
+"""Sheets made for people: starters, conversions and annotated copies."""

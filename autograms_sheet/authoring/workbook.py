@@ -1,0 +1,152 @@
+"""Writes tabs of text as a workbook that is pleasant to edit in Excel and Google Sheets."""
+
+from collections.abc import Collection, Iterable, Mapping
+from pathlib import Path
+
+from openpyxl import Workbook
+from openpyxl.workbook.defined_name import DefinedName
+from openpyxl.worksheet.datavalidation import DataValidation
+from openpyxl.worksheet.worksheet import Worksheet
+
+from autograms_sheet.authoring.help_tab import fill_help, is_help_tab
+from autograms_sheet.authoring.layout import GREY, Page
+from autograms_sheet.graph.actions import SPELLINGS
+from autograms_sheet.graph.columns import HINTS, LEGACY_COLUMNS
+from autograms_sheet.graph.rows import find_flow_header
+from autograms_sheet.graph.settings import SETTINGS
+from autograms_sheet.language.types import TYPE_NAMES
+from autograms_sheet.problems import Problems, column_letters, fold
+from autograms_sheet.sheets.cells import Tab
+from autograms_sheet.sheets.limits import LAST_COLUMN, LAST_ROW, refusal
+from autograms_sheet.sheets.write import Grid, legal_tab_names, save_workbook, set_text, write_tabs
+
+_BAND = "FFEEF3FB"
+_SPARE_ROWS = 500
+# Excel calls a workbook corrupt if a drop-down's list or a hint is longer.
+_LONGEST_LIST = _LONGEST_HINT = 255
+_FLOW_WIDTHS = {"instruction": 48, "transitions": 20, "conditions": 30, "examples": 30, "notes": 42}
+_OTHER_FLOW_WIDTH = 22
+_LEGACY_HINT = "A column from AutoGRAMS 0.1. It works as it did there."
+_TAB_HINTS = {
+    "settings": {
+        "setting": "Pick a setting from the list.",
+        "value": "What to set it to. A blank leaves the default.",
+    },
+    "tests": {
+        "test": "A name for this conversation. Leave it blank to continue the one above.",
+        "user": "What the user says. Leave it blank on a test's first row to check the opening message.",
+        "expect node": "The name of a row that this turn must pass through.",
+        "expect reply": "Text that the reply must contain.",
+        "expect": "A rule that must hold after this turn, such as guests == 4.",
+    },
+}
+
+
+def write_sheet(tabs: Mapping[str, Grid], path: Path, *, hidden: Collection[str] = ()) -> None:
+    """Writes a styled .xlsx with a Help tab, or else plain CSV as `write_tabs` does.
+
+    Every cell keeps its address. A file already at `path` is replaced.
+    """
+    tabs = {name: grid for name, grid in tabs.items() if not is_help_tab(Tab.of(name, grid[:1]))}
+    if path.suffix.lower() != ".xlsx" or not tabs:
+        write_tabs(tabs, path)
+        return
+    workbook = Workbook()
+    workbook.remove(workbook.worksheets[0])
+    *titles, help_title = legal_tab_names([*tabs, "Help"])
+    sheets = [workbook.create_sheet(title) for title in titles]
+    fill_help(workbook.create_sheet(help_title))
+    for sheet, (name, grid) in zip(sheets, tabs.items(), strict=True):
+        if len(grid) > LAST_ROW or any(len(row) > LAST_COLUMN for row in grid):
+            raise refusal("cannot-write", f'The tab "{name}" is too big for Excel. Write CSV instead.')
+        if header := find_flow_header(Tab.of(name, grid), Problems()):
+            _fill_flow(sheet, grid, header.row, header.columns, workbook[help_title])
+        else:
+            _fill_table(sheet, grid, workbook[help_title])
+        if name in hidden and sheet is not sheets[0]:
+            sheet.sheet_state = "hidden"
+    save_workbook(workbook, path)
+
+
+def _add_hint(page: Page, column: int, title: str, hint: str) -> None:
+    """Shown when the header is selected. A comment would be in the way of the author's own."""
+    note = DataValidation(showInputMessage=True, promptTitle=title[:32], prompt=hint[:_LONGEST_HINT])
+    note.add(f"{column_letters(column)}{page.header}")
+    page.sheet.add_data_validation(note)
+
+
+def _list_source(name: str, options: list[str], lists: Worksheet) -> str:
+    """The options themselves, or where they are too long for that, a hidden column that holds them."""
+    if len(joined := ",".join(options)) <= _LONGEST_LIST:
+        return f'"{joined}"'
+    workbook = lists.parent
+    assert isinstance(workbook, Workbook)
+    if name not in workbook.defined_names:
+        letters = column_letters(lists.max_column + 1)
+        for row, option in enumerate(options, start=2):
+            set_text(lists[f"{letters}{row}"], option)
+        lists.column_dimensions[letters].hidden = True
+        cells = f"'{lists.title}'!${letters}$2:${letters}${len(options) + 1}"
+        workbook.defined_names[name] = DefinedName(name, attr_text=cells)
+    return str(workbook.defined_names[name].attr_text)
+
+
+def _add_drop_down(page: Page, column: int, name: str, options: Iterable[str], lists: Worksheet) -> None:
+    """Other text may still be typed, such as "one of: tea, coffee": `validate` judges it."""
+    source = _list_source(f"{name}_list", list(options), lists)
+    choices = DataValidation(type="list", formula1=source, allow_blank=True, showErrorMessage=False)
+    letters, last = column_letters(column), min(len(page.grid) + _SPARE_ROWS, LAST_ROW)
+    choices.add(f"{letters}{page.header + 1}:{letters}{last}")
+    page.sheet.add_data_validation(choices)
+
+
+def _fill_flow(
+    sheet: Worksheet, grid: Grid, header: int, columns: Mapping[str, int], lists: Worksheet
+) -> None:
+    widest = {column: _FLOW_WIDTHS.get(name, _OTHER_FLOW_WIDTH) for name, column in columns.items()}
+    page = Page(sheet, grid, header, widest)
+    page.write_top(frozen_columns=int(columns.get("name") == 1))
+    name_column, notes_column = columns.get("name", columns["action"]), columns.get("notes")
+    steps = 0
+    for number, row in page.body():
+        cells = page.padded(row)
+        # A step and its branch rows share one band of colour.
+        is_step = bool(cells[name_column - 1] or cells[columns["action"] - 1])
+        steps += is_step
+        for column, text in enumerate(cells, start=1):
+            page.write(
+                number,
+                column,
+                text,
+                bold=column == columns.get("name"),
+                colour=GREY if column == notes_column else "FF000000",
+                fill="FFFFFFFF" if steps % 2 else _BAND,
+                line_above=is_step,
+            )
+    page.fit_heights()
+    for name, column in columns.items():
+        _add_hint(page, column, name, _LEGACY_HINT if name in LEGACY_COLUMNS else HINTS[name])
+    _add_drop_down(page, columns["action"], "action", SPELLINGS, lists)
+    if "type" in columns:
+        _add_drop_down(page, columns["type"], "type", [*TYPE_NAMES, "one of:"], lists)
+
+
+def _fill_table(sheet: Worksheet, grid: Grid, lists: Worksheet) -> None:
+    filled = [sum(map(bool, row)) for row in grid[:20]]
+    header = next((n for n, count in enumerate(filled, 1) if count and count * 2 > max(filled)), 0)
+    page = Page(sheet, grid, header)
+    page.write_top()
+    headings = [fold(text) for text in page.padded(grid[header - 1] if header else [])]
+    hints = _TAB_HINTS.get(fold(sheet.title), {})
+    for number, row in page.body():
+        starts_test = "test" in hints and bool(row[0])
+        for column, text in enumerate(page.padded(row), start=1):
+            if text or starts_test:
+                colour = GREY if headings[column - 1] == "notes" else "FF000000"
+                page.write(number, column, text, colour=colour, line_above=starts_test, as_number=True)
+    page.fit_heights()
+    for column, heading in enumerate(headings, start=1):
+        if heading in hints:
+            _add_hint(page, column, heading, hints[heading])
+        if heading == "setting" and heading in hints:
+            _add_drop_down(page, column, "setting", SETTINGS, lists)
