@@ -3,6 +3,7 @@
 import asyncio
 import subprocess
 import sys
+import time
 
 import httpx2
 import pytest
@@ -104,3 +105,17 @@ def test_nothing_heavy_is_imported_before_the_first_request():
     code = "import sys; from autograms_sheet.models.embedded import *; EmbeddedModel(); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert not {"openai", "numpy", "gguf", "xllamacpp", "huggingface_hub", "rich"} & set(loaded.split())
+
+
+def test_the_server_does_not_outlive_a_program_that_was_killed(model):
+    code = (
+        "import asyncio, os, sys; from autograms_sheet.models.embedded import *;"
+        "model = EmbeddedModel(sys.argv[1]); print(asyncio.run(model.endpoint()).base_url, flush=True); os._exit(0)"
+    )
+    url = subprocess.run(
+        [sys.executable, "-c", code, model.name], capture_output=True, text=True, check=True
+    ).stdout
+    with pytest.raises(httpx2.TransportError):
+        for _ in range(100):
+            httpx2.get(f"{url.strip()}/health", trust_env=False)
+            time.sleep(0.05)

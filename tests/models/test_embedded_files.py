@@ -1,6 +1,7 @@
 import asyncio
 import json
 import shutil
+import time
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -174,3 +175,25 @@ def test_being_offline_the_first_time_is_explained(monkeypatch):
 def test_reading_ahead_starts_no_download(site):
     asyncio.run(EmbeddedModel(NAME).read_ahead(Request([])))
     assert site.paths == []
+
+
+def test_a_cancelled_conversion_stops_at_the_next_step(tmp_path, monkeypatch):
+    steps, compress = [], convert._compress
+
+    def slowly(*arguments):
+        steps.append(1)
+        time.sleep(0.2)
+        return compress(*arguments)
+
+    async def cancel_midway():
+        task = asyncio.create_task(ModelFile(str(TinyModel().save(tmp_path / "tiny"))).obtain())
+        while not steps and not task.done():
+            await asyncio.sleep(0.01)
+        task.cancel()
+        await task
+
+    monkeypatch.setattr(convert, "_compress", slowly)
+    with pytest.raises(asyncio.CancelledError):
+        asyncio.run(cancel_midway())
+    assert len(steps) < len(TinyModel().weights)
+    assert kept(tmp_path) == []
