@@ -39,7 +39,7 @@ MULTILINGUAL = MeaningModel(
 
 _WORD = re.compile(r"[^\W\d_]{3,}|[^\W\d_\x00-\x7f]+")
 _NAMES_ENGLISH = re.compile(r"en([-_].*)?|eng|.*\benglish\b.*", re.IGNORECASE)
-_ENGLISH_SHARE = 0.7
+_ENGLISH_SHARE = 0.66
 _SAMPLE_CELLS = 500
 _CHARACTERS_A_TOKEN = 12
 _TOKENS_A_BATCH = 512
@@ -58,6 +58,10 @@ class Embedder:
     async def embed(self, texts: Sequence[str]) -> Vectors:
         """One vector of length 1 for each text. Only the start of a long text is read."""
         return await asyncio.to_thread(_embed, await self.model(), texts)
+
+    async def is_downloaded(self) -> bool:
+        model = await self.model()
+        return await asyncio.to_thread(_stored, model, model.weights) is not None
 
     async def can_read(self, text: str) -> bool:
         """False when the text's vector would mean little, as it is not in the model's language."""
@@ -78,6 +82,10 @@ class _EmbedderForSample(Embedder):
             self._model = ENGLISH if await asyncio.to_thread(_is_english, self._text) else MULTILINGUAL
             self._is_chosen = True
         return self._model
+
+    async def is_downloaded(self) -> bool:
+        can_choose = await asyncio.to_thread(_stored, ENGLISH, "tokenizer.json") is not None
+        return can_choose and await super().is_downloaded()
 
 
 def embedder_for(language: str, sample: Iterable[str]) -> Embedder:
@@ -152,11 +160,18 @@ def _network(model: MeaningModel) -> _Network:
     return run
 
 
-def _fetch(model: MeaningModel, filename: str) -> Path:
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+def _stored(model: MeaningModel, filename: str) -> Path | None:
+    from huggingface_hub import try_to_load_from_cache
 
-    if isinstance(stored := try_to_load_from_cache(model.repository, filename), str):
-        return Path(stored)
+    found = try_to_load_from_cache(model.repository, filename)
+    return Path(found) if isinstance(found, str) else None
+
+
+def _fetch(model: MeaningModel, filename: str) -> Path:
+    if stored := _stored(model, filename):
+        return stored
+    from huggingface_hub import hf_hub_download
+
     if filename == model.weights:
         announce(
             f"Downloading {model.repository} ({model.megabytes} MB) from huggingface.co, "

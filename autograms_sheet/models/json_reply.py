@@ -5,7 +5,7 @@ import math
 import re
 from typing import Any
 
-_FENCED = re.compile(r"```(?:[A-Za-z]+[ \t]*\r?\n|json\b)?(.*)```", re.DOTALL | re.IGNORECASE)
+_FENCED = re.compile(r"```(?:json[5c]?\b|javascript\b|js\b|text\b)?(.*)```", re.DOTALL | re.IGNORECASE)
 
 
 def without_fence(text: str) -> str:

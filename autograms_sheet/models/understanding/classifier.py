@@ -1,13 +1,18 @@
 """The cascade: an exact match, then a clear likeness in meaning, then one request to the language model."""
 
+from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import replace
 
 from autograms_sheet.models.embeddings import Embedder
-from autograms_sheet.models.protocol import LanguageModel, Message, Usage
+from autograms_sheet.models.protocol import Completion, ContextOverflow, LanguageModel, Message, Request
 from autograms_sheet.models.tasks import Question, Understanding
-from autograms_sheet.models.understanding.prompt import build_request
+from autograms_sheet.models.understanding.prompt import ask_again, build_request, labels
 from autograms_sheet.models.understanding.replies import read_reply
+from autograms_sheet.models.understanding.similarity import Similarity, is_about_topics, needs_shortlist
+from autograms_sheet.models.understanding.values import given_values
 from autograms_sheet.models.understanding.wording import exact_match
+from autograms_sheet.problems import ModelError
 
 
 class Classifier:
@@ -15,28 +20,67 @@ class Classifier:
 
     def __init__(self, language_model: LanguageModel, embedder: Embedder | None) -> None:
         self._model = language_model
-        self._embedder = embedder
+        self._similarity = Similarity(embedder) if embedder else None
 
     async def understand(self, question: Question) -> Understanding:
         if not question.options and not question.fields:
             return Understanding(None, "exact match")
+        likely: Collection[int | None] = ()
         if question.exchange and question.exchange[-1].role == "user" and not question.fields:
-            choice = exact_match(question, question.exchange[-1].content)
-            if choice is not None:
-                return Understanding(choice, "exact match", confidence=1.0)
-        request = build_request(question, self._model.context_tokens)
-        usage = Usage()
-        for _ in range(2):
-            completion = await self._model.complete(request)
-            usage += completion.usage
-            try:
-                choice, values = read_reply(completion.text, question)
-            except ValueError:
-                continue
-            return Understanding(choice, "model", usage, completion.confidence, values)
-        return Understanding(None, "model", usage, unusable=completion.text)
+            if (choice := exact_match(question, question.exchange[-1].content)) is not None:
+                return Understanding(choice, "exact match")
+            likely = await self._similarity.candidates(question) if self._similarity else ()
+            if len(likely) == 1:
+                return Understanding(next(iter(likely)), "similarity")
+        if not self._similarity or not needs_shortlist(question):
+            return await self._ask(question, likely)
+        kept = await self._similarity.shortlist(question)
+        found = await self._ask(replace(question, options=[question.options[index] for index in kept]), ())
+        return found if found.choice is None else replace(found, choice=kept[found.choice])
 
     async def read_ahead(self, question: Question) -> None:
         """Does what can be done before the user's message, which the exchange lacks as yet, arrives."""
-        coming = replace(question, exchange=[*question.exchange, Message("user", "")])
-        await self._model.read_ahead(build_request(coming, self._model.context_tokens))
+        if not question.options and not question.fields:
+            return
+        question = replace(question, exchange=[*question.exchange, Message("user", "")])
+        # Whatever goes wrong here is reported when the message comes.
+        with suppress(ModelError):
+            is_shortened = self._similarity is not None and needs_shortlist(question)
+            if self._similarity and question.options and (is_shortened or is_about_topics(question)):
+                await self._similarity.read_ahead(question.options)
+            if not is_shortened:
+                await self._model.read_ahead(build_request(question, self._model.context_tokens))
+
+    async def _ask(self, question: Question, likely: Collection[int | None]) -> Understanding:
+        completion = await self._complete(question, likely)
+        usage = completion.usage
+        try:
+            reading = read_reply(completion.text, question)
+        except ValueError:
+            completion = await self._complete(question, likely, unusable=completion.text)
+            usage += completion.usage
+            try:
+                reading = read_reply(completion.text, question)
+            except ValueError:
+                return Understanding(None, "model", usage, unusable=completion.text)
+        values = given_values(reading.values, question)
+        return Understanding(reading.choice, "model", usage, completion.confidence, values)
+
+    async def _complete(
+        self, question: Question, likely: Collection[int | None], unusable: str | None = None
+    ) -> Completion:
+        def request(context_tokens: int) -> Request:
+            built = build_request(question, context_tokens)
+            if likely:
+                built = replace(
+                    built, choices=[a for a, index in labels(question).items() if index in likely]
+                )
+            return built if unusable is None else ask_again(built, question, unusable)
+
+        while True:
+            context_tokens = self._model.context_tokens
+            try:
+                return await self._model.complete(request(context_tokens))
+            except ContextOverflow:
+                if self._model.context_tokens >= context_tokens:
+                    raise

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from autograms_sheet.models.json_reply import read_json, without_fence
 from autograms_sheet.models.tasks import Question
-from autograms_sheet.models.understanding.prompt import choice_key, labels
+from autograms_sheet.models.understanding.prompt import choice_key, letters
 from autograms_sheet.models.understanding.wording import plain, yes_or_no
 from autograms_sheet.problems import fold
 
@@ -67,11 +67,7 @@ def _read_choice(text: str, question: Question) -> int | None:
 
 
 def _meanings(text: str, question: Question) -> set[int | None]:
-    offered = labels(question)
-    letters = {chr(ord("A") + index): index for index in range(min(len(question.options), 26))}
-    if question.allow_none and len(question.options) < 26:
-        offered = {chr(ord("A") + len(question.options)): None, **offered}
-    offered = {**letters, **offered}
+    offered = letters(question)
     by_label = {label.casefold(): index for label, index in offered.items()}
     if (bare := plain(text.strip("()[].: \n"))) in by_label:
         return {by_label[bare]}

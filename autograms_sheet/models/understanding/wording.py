@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Sequence
 
 from autograms_sheet.models.tasks import Option, Question
+from autograms_sheet.models.understanding.cautions import is_verdict
 
 _YES = frozenset(
     {"yes", "y", "yeah", "yep", "yup", "yes please", "sure", "of course", "absolutely", "definitely"}
@@ -40,10 +41,12 @@ def exact_match(question: Question, message: str) -> int | None:
     answer = None if "?" in message else True if said in _YES else False if said in _NO else None
     matches = []
     for index, option in enumerate(question.options):
-        # Under an author's question the conditions are verdicts on the message, which a user cannot claim.
-        is_verdict = bool(question.question) and not option.is_interjection
+        # A user cannot pass a quiz by typing "correct", nor settle the author's own question.
+        is_judged = is_verdict(plain(option.condition)) or bool(
+            question.question and not option.is_interjection
+        )
         meaning = yes_or_no(option.condition)
         repeats = said == plain(option.condition) if meaning is None else meaning == answer
-        if said in map(plain, option.examples) or (repeats and not is_verdict):
+        if said in map(plain, option.examples) or (repeats and not is_judged):
             matches.append(index)
     return matches[0] if len(matches) == 1 else None

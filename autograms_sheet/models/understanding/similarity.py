@@ -1,0 +1,150 @@
+"""Picks an option by likeness in meaning, when that is safe and the margin is clear."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from autograms_sheet.models.embeddings import ENGLISH, Embedder, Vectors
+from autograms_sheet.models.tasks import Option, Question
+from autograms_sheet.models.understanding import cautions
+from autograms_sheet.models.understanding.wording import plain
+
+
+class _Limits(NamedTuple):
+    close: float
+    margin: float
+
+
+_ENGLISH_LIMITS = _Limits(close=0.3, margin=0.12)
+_MULTILINGUAL_LIMITS = _Limits(close=0.45, margin=0.2)
+_FAR = 0.11
+# Most messages are not interjections, so less distance is needed to say that one is not.
+_FAR_FROM_INTERJECTIONS = 0.15
+_SHORTLIST = 25
+# A longer message says several things, and its vector is a blur of them.
+_LONGEST_MESSAGE = 400
+_VECTORS_KEPT = 20_000
+# The multilingual model places a condition in any language near its English twin.
+_JUDGEMENTS = (
+    *("yes", "no", "maybe", "agrees", "refuses", "is not sure", "correct", "wrong"),
+    *("the answer is correct", "the answer is wrong", "is angry", "the user is angry", "is satisfied"),
+)
+_LIKE_A_JUDGEMENT = 0.7
+
+
+class Similarity:
+    def __init__(self, embedder: Embedder) -> None:
+        self._embedder = embedder
+        self._vectors: dict[str, Vectors] = {}
+
+    async def candidates(self, question: Question) -> list[int | None]:
+        """The choices that the user's last message must be among; empty when similarity cannot tell."""
+        message, options = question.exchange[-1].content, question.options
+        said = plain(message)
+        if not is_about_topics(question) or not 0 < len(said) <= _LONGEST_MESSAGE:
+            return []
+        if cautions.refuses_or_doubts(said):
+            return []
+        is_english = await self._embedder.model() is ENGLISH
+        if not is_english and (not cautions.is_plain_abroad(said) or await self._has_judgement(options)):
+            return []
+        if (scores := await self._scores(options, message)) is None:
+            return []
+
+        limits = _ENGLISH_LIMITS if is_english else _MULTILINGUAL_LIMITS
+        best = float(scores.max())
+        if is_english and await self._is_unrelated(question, best):
+            return [None]
+        leaders = [int(index) for index in np.flatnonzero(scores > best - limits.margin)]
+        # Standing clear of the other options is part of the evidence. Without it, more likeness is needed.
+        stands_clear = len(leaders) == 1 and len(options) > 1
+        if best < (limits.close if stands_clear else limits.close + limits.margin):
+            return []
+        for option in (options[index] for index in leaders):
+            if cautions.may_differ(said, plain(option.condition), plain(" ".join(option.examples))):
+                return []
+        return [] if await self._was_put_as_yes_or_no(question, leaders) else [*leaders]
+
+    async def shortlist(self, question: Question) -> list[int]:
+        """The options worth showing to the language model, in their own order."""
+        options = question.options
+        if (scores := await self._scores(options, question.exchange[-1].content)) is None:
+            return list(range(len(options)))
+        closest = set(np.argsort(-scores)[:_SHORTLIST].tolist())
+        return [
+            index
+            for index, option in enumerate(options)
+            if index in closest or option.is_interjection or cautions.is_judgement(plain(option.condition))
+        ]
+
+    async def read_ahead(self, options: Sequence[Option]) -> None:
+        """Never starts a download, whose notice would break into the user's typing."""
+        if await self._embedder.is_downloaded():
+            await self._directions(options)
+
+    async def _directions(self, options: Sequence[Option]) -> Vectors:
+        """A vector for each option: the mean of its condition and its examples."""
+        groups = [[_topic(option), *option.examples] for option in options]
+        means = np.array([(await self._remembered(group)).mean(axis=0) for group in groups])
+        directions: Vectors = means / np.linalg.norm(means, axis=1, keepdims=True)
+        return directions
+
+    async def _scores(self, options: Sequence[Option], text: str) -> Vectors | None:
+        """How like each option the text is; None when the text is in a language that cannot be read."""
+        if not await self._embedder.can_read(text):
+            return None
+        scores: Vectors = await self._directions(options) @ (await self._embedder.embed([text]))[0]
+        return scores
+
+    async def _is_unrelated(self, question: Question, best: float) -> bool:
+        """Whether the message is so unlike every option that it can be trusted to mean none of them."""
+        options, said = question.options, plain(question.exchange[-1].content)
+        only_interjections = all(option.is_interjection for option in options)
+        if not question.allow_none or best >= (_FAR_FROM_INTERJECTIONS if only_interjections else _FAR):
+            return False
+        if cautions.is_negative(said) or not all(cautions.is_specific(plain(o.condition)) for o in options):
+            return False
+        if cautions.stands_alone(said):
+            return True
+        if not only_interjections or len(question.exchange) < 2:
+            return False
+        # "Yes please" means whatever the agent has just offered.
+        offered = await self._scores(options, question.exchange[-2].content)
+        return offered is not None and bool(offered.max() < _ENGLISH_LIMITS.close)
+
+    async def _was_put_as_yes_or_no(self, question: Question, leaders: Sequence[int]) -> bool:
+        """Every answer to "Do you have a car?" is about cars, whichever way it goes."""
+        asked = question.exchange[-2].content if len(question.exchange) > 1 else ""
+        if not cautions.is_closed_question(plain(asked)):
+            return False
+        scores = await self._scores([question.options[index] for index in leaders], asked)
+        return scores is None or bool(scores.max() >= _ENGLISH_LIMITS.close)
+
+    async def _has_judgement(self, options: Sequence[Option]) -> bool:
+        topics = await self._remembered([_topic(option) for option in options])
+        return bool((topics @ (await self._remembered(_JUDGEMENTS)).T).max() >= _LIKE_A_JUDGEMENT)
+
+    async def _remembered(self, texts: Sequence[str]) -> Vectors:
+        found = {text: self._vectors[text] for text in texts if text in self._vectors}
+        if missing := [text for text in texts if text not in found]:
+            found.update(zip(missing, await self._embedder.embed(missing), strict=True))
+            if len(self._vectors) > _VECTORS_KEPT:
+                self._vectors.clear()
+            self._vectors.update(found)
+        return np.array([found[text] for text in texts])
+
+
+def is_about_topics(question: Question) -> bool:
+    """Whether the choice depends only on what the message is about."""
+    if question.question or question.preamble:
+        return False
+    return not any(cautions.is_judgement(plain(option.condition)) for option in question.options)
+
+
+def needs_shortlist(question: Question) -> bool:
+    return len(question.options) > 1.5 * _SHORTLIST and bool(question.exchange) and not question.question
+
+
+def _topic(option: Option) -> str:
+    return cautions.topic_of(plain(option.condition))

@@ -1,0 +1,69 @@
+"""Keeps, of the values that a model reports, those that the message really gives."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from autograms_sheet.models.tasks import Field, Question
+from autograms_sheet.models.understanding.prompt import LONGEST_COPY
+from autograms_sheet.models.understanding.wording import plain
+
+_CORRECTION = re.compile(
+    r"\b(?:actually|make (?:that|it)|change|meant|instead|correction|sorry|wait|oops|after all|should be)\b"
+)
+_BLANKS = frozenset({"null", "none", "n/a", "unknown", "not given", "not provided", "not specified"})
+
+
+def given_values(reported: Mapping[str, Any], question: Question) -> dict[str, Any]:
+    if not question.exchange or question.exchange[-1].role != "user":
+        return dict(reported)
+    message = question.exchange[-1].content
+    spoken = [text for role, text in reversed(question.exchange) if role == "user"]
+    values = {}
+    for field in question.fields:
+        value = reported.get(field.name)
+        if isinstance(value, str) and "enum" not in field.schema:
+            if plain(value) in _BLANKS and plain(value) not in plain(message):
+                value = None
+            elif field.is_free_text:
+                value = next(filter(None, (_as_typed(value, text, field) for text in spoken)), None)
+        if value is not None and not (field.role == "earlier" and _spelling(value) == plain(field.current)):
+            values[field.name] = value
+    return _each_used_once(values, question, plain(message))
+
+
+def _as_typed(value: str, message: str, field: Field) -> str | None:
+    """The part of the message that the model meant to copy."""
+    copied = value.partition(" [...]")[0]
+    pattern = r"\s+".join(map(re.escape, copied.split())).replace("'", "['’]")
+    if not pattern:
+        return None
+    is_cut = LONGEST_COPY - 1 <= len(value) <= LONGEST_COPY or copied != value
+    whole_words = pattern if is_cut else rf"(?<![a-z]){pattern}(?![a-z])"
+    if found := re.search(whole_words, message, re.IGNORECASE):
+        return message[found.start() :].strip() if is_cut else found[0]
+    words, said = re.findall(r"\w+", plain(value)), set(re.findall(r"\w+", plain(message)))
+    is_reworded = len(words) > 2 and sum(word in said for word in words) > len(words) / 2
+    return message.strip() if is_reworded and field.role == "asked" else None
+
+
+def _each_used_once(values: dict[str, Any], question: Question, said: str) -> dict[str, Any]:
+    """A value that was said once cannot answer two questions: "make that 5" is not also an age."""
+    sharing: dict[str, list[Field]] = {}
+    for field in question.fields:
+        if field.name in values and not isinstance(values[field.name], bool):
+            sharing.setdefault(_spelling(values[field.name]), []).append(field)
+    likeliest = ("earlier", "asked") if _CORRECTION.search(said) else ("asked", "earlier")
+    for spelling, fields in sharing.items():
+        if len(fields) == 1 or said.count(spelling) >= len(fields) or re.search(r"\b(both|each)\b", said):
+            continue
+        by_role = ([field for field in fields if field.role == role] for role in likeliest)
+        owners = next(filter(None, by_role), [])
+        for field in fields:
+            if owners != [field]:
+                del values[field.name]
+    return values
+
+
+def _spelling(value: object) -> str:
+    return plain(f"{value:.15g}" if isinstance(value, float) else str(value))

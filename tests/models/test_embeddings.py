@@ -1,0 +1,69 @@
+import asyncio
+
+import huggingface_hub
+import numpy as np
+import pytest
+
+from autograms_sheet.models import embeddings
+from autograms_sheet.models.embeddings import ENGLISH, MULTILINGUAL, Embedder, MeaningModel, embedder_for
+from autograms_sheet.problems import ModelError
+
+
+@pytest.mark.parametrize("language", ["en", "EN-gb", "en_US", " English ", "British English"])
+def test_english_is_known_by_any_of_its_names(language):
+    assert asyncio.run(embedder_for(language, ["hola"]).model()) is ENGLISH
+
+
+@pytest.mark.parametrize("language", ["es", "Spanish", "French", "Bengali", "日本語"])
+def test_any_other_language_gets_the_multilingual_model(language):
+    assert asyncio.run(embedder_for(language, ["hello"]).model()) is MULTILINGUAL
+
+
+def test_the_sample_is_not_read_before_it_is_needed():
+    sample = iter(["hello"])
+    embedder_for("", sample)
+    assert list(sample) == ["hello"]
+
+
+def test_a_download_is_announced_and_its_failure_is_a_plain_error(monkeypatch, capsys):
+    def offline(*_):
+        raise OSError("no route")
+
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", offline)
+    monkeypatch.setattr(embeddings, "ENGLISH", MeaningModel("example/absent", "model.onnx", 23, 256))
+    with pytest.raises(ModelError, match="Check the internet connection"):
+        asyncio.run(Embedder().embed(["hello"]))
+    assert "example/absent (23 MB)" in capsys.readouterr().err
+
+
+@pytest.mark.real_model
+@pytest.mark.parametrize(
+    ("sample", "model"),
+    [
+        (["Hi! How can I help?", "wants to reschedule", "asks about Dr Okonkwo's café"], ENGLISH),
+        ([], ENGLISH),
+        (["¡Hola! ¿En qué puedo ayudarle?", "quiere reservar una mesa"], MULTILINGUAL),
+        (["Bonjour, comment puis-je vous aider ?", "veut annuler sa réservation"], MULTILINGUAL),
+        (["Hallo, wie kann ich helfen?", "möchte einen Tisch buchen"], MULTILINGUAL),
+        (["你好，需要什么帮助？", "想要退款"], MULTILINGUAL),
+    ],
+)
+def test_the_sheets_text_tells_its_language(sample, model):
+    assert asyncio.run(embedder_for("", iter(sample)).model()) is model
+
+
+@pytest.mark.real_model
+@pytest.mark.parametrize("multilingual", [False, True])
+def test_any_text_gets_a_unit_vector_in_its_place(multilingual):
+    texts = ["a dog barks", "", "word " * 9000, "\ud83d 退款", "tax is due", "a puppy is barking"]
+    vectors = asyncio.run(Embedder(multilingual).embed(texts))
+    assert np.linalg.norm(vectors, axis=1) == pytest.approx(np.ones(6), abs=1e-4)
+    assert vectors[0] @ vectors[5] > 0.6 > 0.2 > vectors[0] @ vectors[4]
+
+
+@pytest.mark.real_model
+def test_the_numpy_encoder_agrees_with_onnx_on_the_same_weights():
+    texts = ["I'd like to book a table for two", "Where is my parcel?"]
+    in_numpy = MeaningModel("sentence-transformers/all-MiniLM-L6-v2", "model.safetensors", 90, 256)
+    in_onnx = MeaningModel("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx", 90, 256)
+    assert embeddings._embed(in_numpy, texts) == pytest.approx(embeddings._embed(in_onnx, texts), abs=1e-3)

@@ -1,0 +1,123 @@
+"""Each test runs on a stand-in that compares words and, with the real_model mark, on the real model."""
+
+from dataclasses import replace
+
+import pytest
+
+from autograms_sheet.models.embeddings import Embedder
+from autograms_sheet.models.tasks import Option
+from tests.models.understanding_parts import WordEmbedder, question, understand
+
+CANCEL, PARKING, BOOK = "wants to cancel", "asks about parking", "wants to book a table"
+ASIDES = [Option("a", CANCEL, is_interjection=True), Option("b", PARKING, is_interjection=True)]
+
+
+@pytest.fixture(params=[WordEmbedder, pytest.param(Embedder, marks=pytest.mark.real_model)])
+def route(request):
+    def run(asked):
+        found, _ = understand(asked, "A", embedder=request.param())
+        return found.choice if found.method == "similarity" else found.method
+
+    return run
+
+
+def test_a_clear_likeness_needs_no_language_model(route):
+    assert route(question("Is there parking?", CANCEL, PARKING)) == 1
+    assert route(question("please cancel my visit", CANCEL, PARKING)) == 0
+
+
+def test_examples_draw_messages_to_their_branch(route):
+    access = Option("a", "access", ["wheelchair ramp", "a ramp for my wheelchair"])
+    assert route(question("is there a wheelchair ramp", PARKING, access)) == 1
+
+
+def test_a_report_of_trouble_is_not_a_refusal(route):
+    assert route(question("my parcel hasn't arrived", CANCEL, "asks about a parcel")) == 1
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        *("please don't cancel", "please don’t cancel", "DONT CANCEL", "do not cancel", "no need to cancel"),
+        *("I never said cancel", "I won't cancel", "cancel? no way", "I'd rather stay than cancel"),
+        *("anything but cancel", "I'd hate to cancel", "I was going to cancel", "I can't see myself cancel"),
+        *("maybe cancel", "I might cancel", "not sure, cancel?", "should I cancel?", "what if I cancel"),
+        *(
+            "how much to cancel?",
+            "I already did cancel",
+            "cancel isn't needed",
+            "bitte cancel nicht ausführen",
+        ),
+    ],
+)
+def test_refusal_and_doubt_go_to_the_language_model(route, message):
+    assert route(question(message, CANCEL, PARKING)) == "model"
+    assert route(question(message, *ASIDES)) == "model"
+
+
+@pytest.mark.parametrize(
+    "asked",
+    [
+        question("cancel my table", BOOK, PARKING),
+        question("my card isn't stolen", "reports a stolen card", PARKING),
+        question("I can't accept the offer", "wants to accept the offer", PARKING),
+        question("my refund came", "says their refund has not come", PARKING),
+        question("cancel it", "doesn't want to cancel", PARKING),
+        question("Sydney is the correct answer", "the answer is correct", PARKING),
+        question("damned parking", PARKING, "user is angry"),
+        question("2 years", "has more than 5 years", PARKING),
+        question("I sold my car", "has a car", PARKING, asked="Thanks. Do you have a car?"),
+        question("Is there parking?", CANCEL, PARKING, question="What did the user forget to mention?"),
+        question("parking " * 100, CANCEL, PARKING),
+        question("sounds lovely", BOOK, PARKING, asked="Shall we?"),
+        question("yes please", *ASIDES, asked="Shall I cancel?"),
+    ],
+    ids=lambda asked: asked.exchange[-1].content[:30],
+)
+def test_likeness_is_not_trusted_where_it_misleads(route, asked):
+    assert route(asked) == "model"
+
+
+def test_a_thought_is_not_routed_by_likeness(route):
+    asked = question("hello", CANCEL, PARKING, asked="Is there parking?")
+    assert route(replace(asked, exchange=asked.exchange[:1])) == "model"
+
+
+def test_a_message_far_from_every_interjection_needs_no_language_model(route):
+    message = "I studied organic chemistry in Leeds"
+    assert route(question(message, *ASIDES)) is None
+    assert route(question(message, *ASIDES, allow_none=False)) == "model"
+    assert route(question(message, *ASIDES, Option("c", "is angry", is_interjection=True))) == "model"
+
+
+def test_the_model_chooses_between_the_options_that_are_close():
+    asked = question("refund status", "refund", PARKING, "status")
+    found, model = understand(asked, "C", embedder=WordEmbedder())
+    assert (found.choice, model.requests[0].choices) == (2, ["A", "C"])
+
+
+@pytest.mark.real_model
+@pytest.mark.parametrize(
+    ("message", "method"),
+    [
+        ("quiero cancelar mi cita", "similarity"),
+        ("Ich möchte meinen Termin absagen", "similarity"),
+        ("no quiero cancelar mi cita", "model"),
+        ("quizás quiero cancelar la cita", "model"),
+        ("je ne veux pas annuler le rendez-vous", "model"),
+        ("lütfen randevumu iptal etmeyin", "model"),
+        ("请不要取消预约", "model"),
+    ],
+)
+def test_a_sheet_in_another_language(message, method):
+    asked = question(message, "quiere cancelar la cita", "pregunta por el aparcamiento")
+    found, _ = understand(asked, "A", embedder=Embedder(multilingual=True))
+    assert (found.choice, found.method) == (0, method)
+
+
+@pytest.mark.real_model
+def test_a_judgement_is_recognised_in_another_language():
+    asked = question(
+        "quiero decir que la respuesta correcta es Sídney", "la respuesta es correcta", "pide una pista"
+    )
+    assert understand(asked, "A", embedder=Embedder(multilingual=True))[0].method == "model"

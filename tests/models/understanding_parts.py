@@ -1,0 +1,65 @@
+import asyncio
+import re
+import zlib
+
+import numpy as np
+
+from autograms_sheet.models.embeddings import Embedder
+from autograms_sheet.models.protocol import Completion, Message, Usage
+from autograms_sheet.models.tasks import Option, Question
+from autograms_sheet.models.understanding import Classifier
+
+SMALL_WORDS = {"a", "the", "to", "i", "my", "about", "wants", "asks", "is", "it", "please", "you", "do"}
+
+
+class WordEmbedder(Embedder):
+    """Texts are as close as the words that they share, so, like a real model, it is blind to negation."""
+
+    def __init__(self):
+        super().__init__()
+        self.embedded = []
+
+    async def embed(self, texts):
+        self.embedded += texts
+        vectors = np.zeros((len(texts), 384), dtype=np.float32)
+        for vector, text in zip(vectors, texts, strict=True):
+            for word in set(re.findall(r"\w+", text.lower())) - SMALL_WORDS or {""}:
+                vector[zlib.crc32(word.encode()) % 384] += 1
+        return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+
+    async def can_read(self, text):
+        return text.isascii()
+
+    async def is_downloaded(self):
+        return True
+
+
+class QueuedModel:
+    name = "queued"
+
+    def __init__(self, *replies, context_tokens=8192):
+        self.replies = list(replies)
+        self.context_tokens = context_tokens
+        self.requests = []
+        self.hints = []
+
+    async def complete(self, request, on_text=None):
+        self.requests.append(request)
+        return Completion(self.replies.pop(0), Usage(1, 10, 2))
+
+    async def read_ahead(self, request):
+        self.hints.append(request)
+
+    @property
+    def prompt(self):
+        return self.requests[0].messages[-1].content
+
+
+def question(message, *options, asked="How can I help?", **details):
+    offered = [Option(f"row{n}", o) if isinstance(o, str) else o for n, o in enumerate(options)]
+    return Question([Message("assistant", asked), Message("user", message)], offered, **details)
+
+
+def understand(asked, *replies, embedder=None, **details):
+    model = QueuedModel(*replies, **details)
+    return asyncio.run(Classifier(model, embedder).understand(asked)), model
