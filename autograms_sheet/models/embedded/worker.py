@@ -15,6 +15,8 @@ def main() -> None:
     report = os.fdopen(os.dup(1), "w", encoding="utf-8")
     os.dup2(2, 1)
     settings = json.loads(sys.stdin.readline())
+    # By default OpenMP's threads spin while they wait, which halves the speed when another program is busy.
+    os.environ.setdefault("GOMP_SPINCOUNT", "1000")
 
     import xllamacpp  # type: ignore[import-untyped]
 
