@@ -98,13 +98,14 @@ def show_number(stored: str, code: str, from_1904: bool = False) -> tuple[str, M
         return "#NUM!", Mark(MarkKind.ERROR, "#NUM!")
     plain = general(value)
     if code == "General":
-        return plain, None
+        # The mark says that the point is a decimal point, whatever the sheet's locale.
+        return plain, Mark(MarkKind.NUMBER, plain) if "." in plain else None
     section, needs_sign = _section_for(value, code)
     if section.is_date:
         shown = show_date(value, section.tokens, from_1904)
         return (shown[0], Mark(MarkKind.DATE, shown[1])) if shown else (plain, None)
     text = show_digits(abs(Decimal(plain)), section.tokens, needs_sign).strip()
-    return text, None if text == plain else Mark(MarkKind.NUMBER, plain)
+    return text, None if text == plain and "." not in plain else Mark(MarkKind.NUMBER, plain)
 
 
 def show_iso_date(stored: str, code: str) -> tuple[str, Mark | None]:
