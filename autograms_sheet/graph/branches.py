@@ -14,8 +14,11 @@ from autograms_sheet.language.faults import CellFault
 from autograms_sheet.language.spelling import split_outside_brackets
 from autograms_sheet.problems import Address, Problems, counted, fold
 
+# As the transition for otherwise, this makes a row take its closest words condition, and never ask again.
+CLOSEST = "closest"
 
-def _split_conditions(cell: str) -> list[str]:
+
+def split_conditions(cell: str) -> list[str]:
     return (
         list(lines_of(cell))
         if "\n" in cell
@@ -55,14 +58,11 @@ class BranchReader:
             filled = filled or rows[:1]
             branches = [b for row in filled for b in self._from_row(step, row, filled, next_row)]
             self._check_together(branches)
+            branches = self._without_closest(node, branches)
         node.branches = tuple(branches)
         if len(rows) > 1 or "examples" in step.cells:
             self._attach_examples(node, step, rows)
-        if (
-            not step.has_jinja
-            or "transition probs" in step.cells
-            or USER_INSTRUCTION_COLUMNS[0] in step.cells
-        ):
+        if "transition probs" in step.cells or not step.cells.keys().isdisjoint(USER_INSTRUCTION_COLUMNS):
             self._attach_simulated_user(node, step)
 
     def _target(self, written: str, address: Address, next_row: Node | None) -> Target:
@@ -73,6 +73,24 @@ class BranchReader:
             # Following the suggestion keeps one typo from making other rows look unreachable.
             meant = fault.suggestion if isinstance(fault, UnknownTarget) else None
             return Target(TargetKind.UNKNOWN, written, (meant.id,) if meant else ())
+
+    def _branch_target(self, written: str, address: Address, next_row: Node | None) -> Target:
+        if written.lower() == CLOSEST and not self.directory.is_unique(written):
+            return Target(TargetKind.UNKNOWN, CLOSEST)
+        return self._target(written, address, next_row)
+
+    def _without_closest(self, node: Node, branches: list[Branch]) -> list[Branch]:
+        for branch in branches:
+            if branch.target.kind is TargetKind.UNKNOWN and branch.target.written == CLOSEST:
+                if branch.kind is BranchKind.OTHERWISE and any(b.kind is BranchKind.WORDS for b in branches):
+                    node.always_closest = True
+                    return self._without_closest(node, [each for each in branches if each is not branch])
+                message = (
+                    f'There is no row named "{CLOSEST}". To always take the closest of this row\'s words '
+                    "conditions, write it beside the condition otherwise, below them."
+                )
+                self.problems.error("unknown-target", branch.address, message)
+        return branches
 
     def _split_transitions(self, cell: str) -> list[str]:
         parts = split_outside_brackets(cell, "\n,;|")
@@ -88,11 +106,12 @@ class BranchReader:
             step.header.address(row.number, "conditions") if "conditions" in step.header.columns else at
         )
         targets = [
-            self._target(w, at, next_row) for w in self._split_transitions(row.cells.get("transitions", ""))
+            self._branch_target(w, at, next_row)
+            for w in self._split_transitions(row.cells.get("transitions", ""))
         ]
         if len(targets) == len(rows) == 1 and "conditions" not in row.cells:
             return [Branch(targets[0], BranchKind.ALWAYS, at, condition_at)]
-        conditions = _split_conditions(row.cells.get("conditions", ""))
+        conditions = split_conditions(row.cells.get("conditions", ""))
         missing = len(targets) - len(conditions)
         by_commas = sum(len(split_outside_brackets(condition, ",")) for condition in conditions)
         comma_hint = "Commas do not separate conditions: put each on its own line, or use ; between them."
