@@ -16,7 +16,7 @@ from autograms_sheet.problems import column_letters
 from autograms_sheet.sheets.write import Grid, set_text
 
 NAVY, GREY = "FF1F3864", "FF666666"
-_WRAPPED = Alignment(wrap_text=True, vertical="top")
+_WRAPPED = Alignment(wrap_text=True, vertical="top", horizontal="left")
 _NARROWEST, _WIDEST = 12, 50
 _LINE_POINTS, _PADDING_POINTS, _TALLEST_ROW = 15, 4, 409
 _MEASURED_ROWS = 1000
@@ -88,12 +88,12 @@ class Page:
         else:
             cell.font, cell.alignment = font(bold=bold, colour=colour), _WRAPPED
             cell.number_format = "General" if is_general else "@"
-            if is_number or is_general:
-                cell.alignment = Alignment(wrap_text=True, vertical="top", horizontal="left")
             if fill:
                 cell.fill = solid(fill)
-            if line_above:
-                cell.border = Border(top=Side("thin", color="FF9AA7BD"))
+            if fill or line_above:
+                # A fill hides the gridlines.
+                top = Side("thin", color="FF9AA7BD") if line_above else Side()
+                cell.border = Border(top=top, right=Side("thin", color="FFD9DEE7"))
             self._styles[key] = copy(cell._style)  # type: ignore[attr-defined]
         if is_number:
             cell.value = int(text)
@@ -122,7 +122,7 @@ class Page:
     def fit_heights(self) -> None:
         """Given no height, LibreOffice and file previews can draw wrapped lines over the row below."""
         for number, row in enumerate(self.grid, start=1):
-            lines = max((_lines(t, w - 1) for t, w in zip(row, self.widths, strict=False) if t), default=1)
+            lines = max((_lines(t, w) for t, w in zip(row, self.widths, strict=False) if t), default=1)
             if lines > 1 and number >= self.header:
                 height = min(lines * _LINE_POINTS + _PADDING_POINTS, _TALLEST_ROW)
                 self.sheet.row_dimensions[number].height = height

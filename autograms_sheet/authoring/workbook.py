@@ -48,9 +48,14 @@ def write_sheet(tabs: Mapping[str, Grid], path: Path, *, hidden: Collection[str]
     Every cell keeps its address. A file already at `path` is replaced.
     """
     tabs = {name: grid for name, grid in tabs.items() if not is_help_tab(Tab.of(name, grid[:1]))}
-    if path.suffix.lower() != ".xlsx" or not tabs:
+    if path.suffix.lower() == ".xlsx" and tabs:
+        save_workbook(styled_workbook(tabs, hidden), path)
+    else:
         write_tabs(tabs, path)
-        return
+
+
+def styled_workbook(tabs: Mapping[str, Grid], hidden: Collection[str] = ()) -> Workbook:
+    """One worksheet for each tab, in order, and then Help."""
     workbook = Workbook()
     workbook.remove(workbook.worksheets[0])
     *titles, help_title = legal_tab_names([*tabs, "Help"])
@@ -65,7 +70,7 @@ def write_sheet(tabs: Mapping[str, Grid], path: Path, *, hidden: Collection[str]
             _fill_table(sheet, grid, workbook[help_title])
         if name in hidden and sheet is not sheets[0]:
             sheet.sheet_state = "hidden"
-    save_workbook(workbook, path)
+    return workbook
 
 
 def _add_hint(page: Page, column: int, title: str, hint: str) -> None:
@@ -88,7 +93,7 @@ def _list_source(name: str, options: list[str], lists: Worksheet) -> str:
         lists.column_dimensions[letters].hidden = True
         cells = f"'{lists.title}'!${letters}$2:${letters}${len(options) + 1}"
         workbook.defined_names[name] = DefinedName(name, attr_text=cells)
-    return str(workbook.defined_names[name].attr_text)
+    return name
 
 
 def _add_drop_down(page: Page, column: int, name: str, options: Iterable[str], lists: Worksheet) -> None:

@@ -1,6 +1,7 @@
 """The `validate` command."""
 
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -48,17 +49,40 @@ def _print_report(graph: "Graph | None", problems: Problems) -> None:
         print(f"Ready to run: {counted(len(graph.nodes), 'row')}, {warnings if problems else 'no problems'}.")
 
 
-def validate(source: Source, as_json: AsJson = False, encoding: Encoding = None) -> None:
+def _annotate(source: str, graph: "Graph | None", problems: Problems, out: Path) -> list[str]:
+    if graph is None:
+        return [f"{out} was not written, because the sheet cannot be read."]
+
+    from autograms_sheet.authoring.annotate import annotate
+
+    notes = annotate(source, graph, problems, out)
+    return [f"Wrote {out}, with {counted(len(problems), 'problem')} marked.", *notes]
+
+
+def validate(
+    source: Source,
+    as_json: AsJson = False,
+    annotate: Annotated[
+        Path | None,
+        typer.Option(metavar="OUT.xlsx", help="Also write a copy with each problem marked in its cell."),
+    ] = None,
+    encoding: Encoding = None,
+) -> None:
     """Check a sheet, and list every problem with its cell.
 
     Example: autograms-sheet validate agent.xlsx
     """
     from autograms_sheet.graph.build import check_source
 
+    if annotate and annotate.suffix.lower() != ".xlsx":
+        raise typer.BadParameter("the copy is a workbook, so end its name in .xlsx.", param_hint="--annotate")
     graph, problems = check_source(source, encoding=encoding)
+    notes = _annotate(source, graph, problems, annotate) if annotate else []
     if as_json:
         nodes = [_describe(node) for node in graph.nodes.values()] if graph else []
         print_json({"ok": not problems.errors, "problems": [p.to_dict() for p in problems], "nodes": nodes})
     else:
         _print_report(graph, problems)
+    for note in notes:
+        typer.echo(printable(note), err=as_json)
     raise typer.Exit(1 if problems.errors else 0)

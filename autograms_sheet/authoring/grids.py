@@ -1,0 +1,90 @@
+"""A book as plain text that reads the same without its merged cells and number formats."""
+
+from autograms_sheet.authoring.help_tab import is_help_tab
+from autograms_sheet.authoring.problems_tab import is_problems_tab
+from autograms_sheet.graph.model import Graph
+from autograms_sheet.graph.rows import find_flow_header, read_steps
+from autograms_sheet.graph.sheet import SPECIAL_TABS
+from autograms_sheet.language.columns import typed_column
+from autograms_sheet.language.tables import read_table
+from autograms_sheet.problems import Problems, fold
+from autograms_sheet.sheets.cells import Book, MarkKind, Row, Tab
+
+Cells = list[list[str]]
+
+
+def own_tabs(book: Book) -> list[Tab]:
+    """The tabs that hold something of the author's."""
+    return [tab for tab in book.tabs if any(tab.rows()) and not is_help_tab(tab) and not is_problems_tab(tab)]
+
+
+def put(grid: Cells, row: int, column: int, text: str) -> None:
+    """Rows and columns count from 1."""
+    grid.extend([] for _ in range(row - len(grid)))
+    grid[row - 1].extend([""] * (column - len(grid[row - 1])))
+    grid[row - 1][column - 1] = text
+
+
+def plain_tabs(graph: Graph) -> dict[str, Cells]:
+    """Every cell keeps its address."""
+    return {tab.name: _plain(tab, graph.settings.locale) for tab in own_tabs(graph.book)}
+
+
+def _plain(tab: Tab, locale: str) -> Cells:
+    rows = list(tab.rows())
+    grid: Cells = [[] for _ in range(max(row.number for row in rows))]
+    for row in rows:
+        grid[row.number - 1] = list(row.cells)
+        for index, mark in row.marks.items():
+            if mark.kind is MarkKind.NO_VALUE:
+                put(grid, row.number, index + 1, mark.value)
+    if not any(row.marks for row in rows):
+        return grid
+    tab = Tab(tab.name, lambda: rows)
+    if header := find_flow_header(tab, Problems()):
+        for step in read_steps(header, Problems()):
+            for number, cells in [(step.number, step.cells), *step.branch_rows]:
+                for column, text in cells.items():
+                    put(grid, number, header.columns[column], text)
+    elif fold(tab.name) not in map(fold, SPECIAL_TABS):
+        _keep_table_values(tab, [row for row in rows if any(grid[row.number - 1])], grid, locale)
+    return grid
+
+
+def _spellings(rows: list[Row], index: int) -> list[list[str]]:
+    """A column as it is shown, as it is stored, and as it is stored but with decimal commas."""
+    triples: list[tuple[str, str, str]] = []
+    for row in rows:
+        shown, mark = row.cells[index] if index < len(row.cells) else "", row.marks.get(index)
+        if mark and mark.kind is MarkKind.MERGED:
+            triples.append(triples[-1] if triples else (mark.value,) * 3)
+        elif mark and mark.kind in (MarkKind.DATE, MarkKind.NUMBER):
+            comma = "," if mark.kind is MarkKind.NUMBER else "."
+            triples.append((shown, mark.value, mark.value.replace(".", comma)))
+        else:
+            triples.append((mark.value if mark else shown,) * 3)
+    return [list(texts) for texts in zip(*triples, strict=True)]
+
+
+def _keep_table_values(tab: Tab, rows: list[Row], grid: Cells, locale: str) -> None:
+    """A column stays as it is shown, unless that would round a number or leave a date in doubt."""
+    table = read_table(tab, Problems(), locale=locale)
+    if not table.rows:
+        return
+    header, *body = rows[-len(table.rows) - 1 :]
+    marked = {index for row in body for index in row.marks}
+    for index, (shown, stored, _) in enumerate(
+        [texts[0] for texts in _spellings([header], index)] for index in range(len(header.cells))
+    ):
+        name = table.column(shown) or table.column(stored)
+        if name and not table.column(shown):
+            put(grid, header.number, index + 1, name)
+        if not name or index not in marked:
+            continue
+        wanted = repr([row[name] for row in table.rows])
+        spellings = _spellings(body, index)
+        readings = [typed_column(texts, locale) for texts in spellings]
+        faults = [(repr(values) != wanted, doubt is not None) for values, doubt in readings]
+        for row, text in zip(body, spellings[faults.index(min(faults))], strict=True):
+            if text:
+                put(grid, row.number, index + 1, text)
