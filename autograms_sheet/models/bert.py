@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +18,7 @@ class Bert:
         self._layers: int = settings["num_hidden_layers"]
         self._heads: int = settings["num_attention_heads"]
         self._epsilon: float = settings["layer_norm_eps"]
-        self._file = safe_open(weights, framework="numpy")
+        self._file: Any = safe_open(weights, framework="numpy")
         # The vocabulary is four fifths of the file and little of it is ever used, so it stays on disk.
         self._words = self._file.get_slice(_WORDS)
         self._weights: dict[str, Floats] = {

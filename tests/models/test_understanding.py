@@ -33,7 +33,7 @@ def test_an_exact_match_needs_no_model(message, options, choice):
     [
         question("no", "unsure", "yes"),
         question("yes?", "yes", "no"),
-        question("maybe", "yes", "no"),
+        question("yes and no", "yes", "no"),
         question("correct", "correct", "wrong"),
         question("yes", "yes", "no", question="Did the user name a prime number?"),
         question("hi", replace(BOOK, examples=["hi"]), replace(MENU, examples=["hi"])),
@@ -181,3 +181,11 @@ def test_reading_ahead_covers_everything_before_the_message():
     asyncio.run(classifier.understand(asked))
     assert model.hints[0].messages[0] == model.requests[0].messages[0]
     assert model.hints[0].messages[1].content.startswith(model.prompt.partition("maybe soup")[0])
+
+
+@pytest.mark.parametrize("message", ["maybe", "Hmm, perhaps.", "I’m not sure yet"])
+def test_maybe_is_neither_yes_nor_no(message):
+    found, _ = understand(question(message, "yes", "no", replace(MENU, is_interjection=True)))
+    assert (found.choice, found.unusable, found.usage) == (None, None, Usage())
+    assert understand(question(message, "is undecided", "yes"), "A")[0].choice == 0
+    assert understand(question(message, "yes", "no", allow_none=False), "No")[0].choice == 1

@@ -61,8 +61,8 @@ def test_a_value_said_once_lands_in_one_variable(message, reply, kept):
     ("message", "reported", "kept"),
     [
         ("My name is sam o’neil", "Sam O'Neil", "sam o’neil"),
-        ("I'd rather not say", "John Doe", None),
-        ("I'd rather not say", "unknown", None),
+        ("Why do you ask?", "John Doe", None),
+        ("Why do you ask?", "unknown", None),
         ("It's the same as before", "Sam", None),
         (
             "the printer keeps jamming on page two",
@@ -78,3 +78,29 @@ def test_free_text_is_the_users_own(message, reported, kept):
 def test_a_long_text_is_kept_whole_though_the_model_copies_only_its_start():
     story = "The printer jams. " * 100 + "Help!"
     assert values(f"Well: {story}", {"full name": story[:120]}, NAME) == {"full name": story}
+
+
+def test_make_that_corrects_the_earlier_answer_even_if_the_model_takes_it_for_this_one():
+    assert values("make that 5 people", {"age": 5}, AGE, GUESTS) == {"guests": 5}
+    assert values("make that 5", {"age": 5}, AGE, GUESTS, replace(GUESTS, name="nights")) == {}
+    assert values("make that 5", {"age": 5}, AGE) == {"age": 5}
+
+
+def test_words_that_the_user_never_said_are_not_a_value():
+    time = Field("time", "asked", "At what time?", "a time of day", {"type": "string"})
+    assert values("around noon", {"time": "noon"}, time) == {"time": "noon"}
+    assert values("we'll be three", {"time": "now"}, time) == {}
+    assert values("what time do you close?", {"time": "At what time?"}, time) == {}
+
+
+def test_declining_to_answer_is_not_an_answer():
+    assert values("I'd rather not say", {"full name": "I'd rather not say"}, NAME) == {}
+    assert values("I'm not sure", {"room": "Loft"}, ROOM) == {}
+    offered = replace(ROOM, schema={"type": "string", "enum": ["Loft", "Not sure"]})
+    assert values("I'm not sure", {"room": "Not sure"}, offered) == {"room": "Not sure"}
+
+
+def test_beside_fields_a_branch_is_asked_for_by_its_words():
+    found, model = understand(question("a car?", "food", "parking", fields=[AGE]), '{"choice": "parking"}')
+    assert model.requests[0].schema["properties"]["choice"]["enum"] == ["food", "parking", "None of these"]
+    assert found.choice == 1

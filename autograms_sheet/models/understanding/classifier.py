@@ -11,7 +11,7 @@ from autograms_sheet.models.understanding.prompt import ask_again, build_request
 from autograms_sheet.models.understanding.replies import read_reply
 from autograms_sheet.models.understanding.similarity import Similarity, is_about_topics, needs_shortlist
 from autograms_sheet.models.understanding.values import given_values
-from autograms_sheet.models.understanding.wording import exact_match
+from autograms_sheet.models.understanding.wording import exact_match, is_neither_yes_nor_no, users_message
 from autograms_sheet.problems import ModelError
 
 
@@ -26,8 +26,11 @@ class Classifier:
         if not question.options and not question.fields:
             return Understanding(None, "exact match")
         likely: Collection[int | None] = ()
-        if question.exchange and question.exchange[-1].role == "user" and not question.fields:
-            if (choice := exact_match(question, question.exchange[-1].content)) is not None:
+        message = users_message(question)
+        if message is not None and is_neither_yes_nor_no(question, message):
+            return Understanding(None, "exact match")
+        if message is not None and not question.fields:
+            if (choice := exact_match(question, message)) is not None:
                 return Understanding(choice, "exact match")
             likely = await self._similarity.candidates(question) if self._similarity else ()
             if len(likely) == 1:

@@ -6,7 +6,8 @@ from typing import Any
 
 from autograms_sheet.models.protocol import Message, Request
 from autograms_sheet.models.tasks import Field, Option, Question
-from autograms_sheet.models.understanding.wording import is_yes_no_pair, yes_or_no
+from autograms_sheet.models.understanding.cautions import refuses_or_doubts
+from autograms_sheet.models.understanding.wording import is_yes_no_pair, plain, users_message, yes_or_no
 from autograms_sheet.problems import ModelError, column_letters
 from autograms_sheet.resources import render_template
 
@@ -45,7 +46,7 @@ def choice_key(question: Question) -> str:
 
 def build_request(question: Question, context_tokens: int) -> Request:
     """Shortens the prompt until it fits: older messages go first, then the middle of the longest texts."""
-    max_tokens = min(24 + 100 * len(question.fields), context_tokens // 4)
+    max_tokens = min(24 + 128 * len(question.fields), context_tokens // 4)
     room = (context_tokens - max_tokens - _TOKENS_FOR_RETRY) * _BYTES_A_TOKEN
     longest, examples = int(room), _MOST_EXAMPLES
     while _size(messages := _messages(question, longest, examples)) > room:
@@ -69,7 +70,7 @@ def ask_again(request: Request, question: Question, reply: str) -> Request:
     note = render_template(
         "prompts/understand_again.j2",
         has_fields=bool(question.fields),
-        labels=list(labels(question)),
+        labels=_choices(question),
         choice_key=choice_key(question),
     )
     added = [Message("assistant", _clipped(reply, 100)), Message("user", note.strip())]
@@ -105,6 +106,7 @@ def _messages(question: Question, longest: int, examples: int) -> list[Message]:
         current = quoted(_clipped(field.current, LONGEST_COPY))
         return replace(field, question=line(field.question), description=line(description), current=current)
 
+    message = users_message(question)
     values = {
         "preamble": _clipped(question.preamble, longest),
         "question": _clipped(question.question, longest),
@@ -117,7 +119,9 @@ def _messages(question: Question, longest: int, examples: int) -> list[Message]:
         ],
         "fields": [described(field) for field in question.fields],
         "exchange": [(role, quoted(text)) for role, text in question.exchange],
-        "ends_with_user": bool(question.exchange) and question.exchange[-1].role == "user",
+        "ends_with_user": message is not None,
+        "is_guarded": refuses_or_doubts(plain((message or "")[:longest])),
+        "only_interjections": all(option.is_interjection for option in question.options),
     }
     return [
         Message("system", render_template("prompts/understand_role.j2", **values).strip()),
@@ -129,10 +133,24 @@ def _clipped(text: str, longest: int) -> str:
     return text if len(text) <= longest else f"{text[: longest // 2]} [...] {text[-longest // 2 :]}"
 
 
+def _choices(question: Question) -> list[str]:
+    """Inside JSON a small model writes "A" whatever was said, so there it gives the option's words."""
+    if not question.fields:
+        return list(labels(question))
+    conditions = [" ".join(option.condition.split()) for option in question.options]
+    spellings = {plain(condition) for condition in conditions} - {
+        letter.lower() for letter in letters(question)
+    }
+    if len(spellings) < len(conditions) or any(len(condition) > LONGEST_COPY for condition in conditions):
+        return list(letters(question))
+    return conditions + ["None of these"] * question.allow_none
+
+
 def _schema(question: Question) -> dict[str, Any]:
     """Fields are optional, so that one the message does not give costs no tokens."""
-    choice = {choice_key(question): {"type": "string", "enum": list(labels(question))}}
-    choice = choice if question.options else {}
+    choice = (
+        {choice_key(question): {"type": "string", "enum": _choices(question)}} if question.options else {}
+    )
     fields = {field.name: {"anyOf": [_field_schema(field), {"type": "null"}]} for field in question.fields}
     return {
         "type": "object",

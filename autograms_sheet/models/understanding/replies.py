@@ -88,7 +88,7 @@ def _meanings(text: str, question: Question) -> set[int | None]:
 def _named(text: str, question: Question) -> set[int | None]:
     """The options that the text names by their condition or, failing that, by their destination."""
     said, options = plain(text), question.options
-    if not said:
+    if not fold(said):
         return set()
     meaning = yes_or_no(said)
     by_condition: set[int | None] = {
@@ -100,7 +100,9 @@ def _named(text: str, question: Question) -> set[int | None]:
         return by_condition
     # Options with one destination are the same branch, so the first stands for them all.
     for index, option in enumerate(options):
-        if fold(said) == fold(plain(option.target)):
+        if fold(said) in (fold(plain(option.target)), fold(plain(option.row))):
             return {index}
-    is_none = said in _NONE or fold(said) == fold(plain(question.none_target or ""))
+    is_none = said in _NONE or fold(said) in map(
+        fold, map(plain, (question.none_target or "", question.none_row))
+    )
     return {None} if is_none and question.allow_none else set()

@@ -21,6 +21,7 @@ _MULTILINGUAL_LIMITS = _Limits(close=0.45, margin=0.2)
 _FAR = 0.11
 # Most messages are not interjections, so less distance is needed to say that one is not.
 _FAR_FROM_INTERJECTIONS = 0.15
+_MOST_SHOWN = 40
 _SHORTLIST = 25
 # A longer message says several things, and its vector is a blur of them.
 _LONGEST_MESSAGE = 400
@@ -143,7 +144,7 @@ def is_about_topics(question: Question) -> bool:
 
 
 def needs_shortlist(question: Question) -> bool:
-    return len(question.options) > 1.5 * _SHORTLIST and bool(question.exchange) and not question.question
+    return len(question.options) > _MOST_SHOWN and bool(question.exchange) and not question.question
 
 
 def _topic(option: Option) -> str:

@@ -6,30 +6,44 @@ from typing import Any
 
 from autograms_sheet.models.tasks import Field, Question
 from autograms_sheet.models.understanding.prompt import LONGEST_COPY
-from autograms_sheet.models.understanding.wording import plain
+from autograms_sheet.models.understanding.wording import is_undecided, plain, users_message
 
 _CORRECTION = re.compile(
     r"\b(?:actually|make (?:that|it)|change|meant|instead|correction|sorry|wait|oops|after all|should be)\b"
+)
+_POINTS_BACK = re.compile(r"(?:(?:actually|sorry|oh|oops|wait|no) )*(?:make that|change that|i meant)\b")
+_DECLINES = re.compile(
+    r"(?:i'd |i would |i )?(?:rather not|prefer not to|don'?t want to) (?:say|answer|tell you)"
 )
 _BLANKS = frozenset({"null", "none", "n/a", "unknown", "not given", "not provided", "not specified"})
 
 
 def given_values(reported: Mapping[str, Any], question: Question) -> dict[str, Any]:
-    if not question.exchange or question.exchange[-1].role != "user":
+    if (message := users_message(question)) is None:
         return dict(reported)
-    message = question.exchange[-1].content
+    if _is_no_answer(message):
+        # The author may have offered "not sure" as a choice.
+        offered = {field.name for field in question.fields if "enum" in field.schema}
+        return {name: v for name, v in reported.items() if name in offered and _is_no_answer(str(v))}
     spoken = [text for role, text in reversed(question.exchange) if role == "user"]
     values = {}
     for field in question.fields:
         value = reported.get(field.name)
         if isinstance(value, str) and "enum" not in field.schema:
-            if plain(value) in _BLANKS and plain(value) not in plain(message):
+            is_filler = plain(value) in _BLANKS or plain(value) == plain(field.question)
+            if is_filler and plain(value) not in plain(message):
                 value = None
             elif field.is_free_text:
                 value = next(filter(None, (_as_typed(value, text, field) for text in spoken)), None)
+            elif not re.search(r"\d", value) and not _words(value) & _words(" ".join(spoken)):
+                value = None
         if value is not None and not (field.role == "earlier" and _spelling(value) == plain(field.current)):
             values[field.name] = value
-    return _each_used_once(values, question, plain(message))
+    return _as_correction(_each_used_once(values, question, plain(message)), question, plain(message))
+
+
+def _is_no_answer(text: str) -> bool:
+    return is_undecided(text) or bool(_DECLINES.fullmatch(plain(text)))
 
 
 def _as_typed(value: str, message: str, field: Field) -> str | None:
@@ -42,8 +56,8 @@ def _as_typed(value: str, message: str, field: Field) -> str | None:
     whole_words = pattern if is_cut else rf"(?<![a-z]){pattern}(?![a-z])"
     if found := re.search(whole_words, message, re.IGNORECASE):
         return message[found.start() :].strip() if is_cut else found[0]
-    words, said = re.findall(r"\w+", plain(value)), set(re.findall(r"\w+", plain(message)))
-    is_reworded = len(words) > 2 and sum(word in said for word in words) > len(words) / 2
+    words = _words(value)
+    is_reworded = len(words) > 2 and len(words & _words(message)) > len(words) / 2
     return message.strip() if is_reworded and field.role == "asked" else None
 
 
@@ -63,6 +77,26 @@ def _each_used_once(values: dict[str, Any], question: Question, said: str) -> di
             if owners != [field]:
                 del values[field.name]
     return values
+
+
+def _as_correction(values: dict[str, Any], question: Question, said: str) -> dict[str, Any]:
+    """A model tends to read "make that 5" as the answer to what was just asked, but it points back."""
+    asked = next((field for field in question.fields if field.role == "asked"), None)
+    if asked is None or asked.is_free_text or set(values) != {asked.name} or not _POINTS_BACK.match(said):
+        return values
+    alike = [
+        field
+        for field in question.fields
+        if field.role == "earlier" and (field.schema, field.description) == (asked.schema, asked.description)
+    ]
+    if len(alike) == 1:
+        return {alike[0].name: values[asked.name]}
+    return {} if alike else values
+
+
+def _words(text: str) -> set[str]:
+    """Scripts that have no spaces count a character as a word."""
+    return set(re.findall(r"[\u0e00-\u0e7f\u3040-\u9fff]|[^\W\u0e00-\u0e7f\u3040-\u9fff]+", plain(text)))
 
 
 def _spelling(value: object) -> str:

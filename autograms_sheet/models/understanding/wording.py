@@ -5,12 +5,16 @@ import unicodedata
 from collections.abc import Sequence
 
 from autograms_sheet.models.tasks import Option, Question
-from autograms_sheet.models.understanding.cautions import is_verdict
+from autograms_sheet.models.understanding.cautions import is_judgement, is_verdict
 
 _YES = frozenset(
     {"yes", "y", "yeah", "yep", "yup", "yes please", "sure", "of course", "absolutely", "definitely"}
 )
 _NO = frozenset({"no", "n", "nope", "nah", "no thanks", "no thank you", "absolutely not", "definitely not"})
+_UNDECIDED = re.compile(
+    r"(?:(?:h+m+|um+|well) )?(?:maybe|perhaps|possibly|(?:it )?depends|dunno|idk|"
+    r"(?:i'm |i am )?(?:not sure|unsure)|i (?:don'?t|do not) know)(?: yet| later)?"
+)
 _YES_OR_NO = re.compile(
     r"(?:if )?(?:the )?(?:(?:user|customer|caller|they)(?:'s)? )?(?:(?:answer|reply) )?"
     r"(?:(?:means|is|says?|said|answers|answered|replies|replied) )?(yes|no)"
@@ -23,6 +27,11 @@ def plain(text: str) -> str:
     return " ".join(text.replace(", ", " ").split()).rstrip(".,!?。 ").strip("\"'“”‘¿¡ ")
 
 
+def users_message(question: Question) -> str | None:
+    """None when the exchange ends with something else, such as a thought."""
+    return next((text for role, text in question.exchange[-1:] if role == "user"), None)
+
+
 def yes_or_no(condition: str) -> bool | None:
     """True for a condition that only means "yes", False for "no", else None."""
     match = _YES_OR_NO.fullmatch(plain(condition).replace('"', ""))
@@ -31,6 +40,26 @@ def yes_or_no(condition: str) -> bool | None:
 
 def is_yes_no_pair(options: Sequence[Option]) -> bool:
     return len(options) == 2 and {yes_or_no(option.condition) for option in options} == {True, False}
+
+
+def is_undecided(message: str) -> bool:
+    """Whether the whole message is a "maybe"."""
+    return bool(_UNDECIDED.fullmatch(plain(message)))
+
+
+def is_neither_yes_nor_no(question: Question, message: str) -> bool:
+    """Whether the message is a "maybe", and the row has no branch for one."""
+    branches = [option for option in question.options if not option.is_interjection]
+    if not question.allow_none or question.question or not branches or not is_undecided(message):
+        return False
+    if plain(message) in (plain(example) for option in question.options for example in option.examples):
+        return False
+    return all(
+        not is_judgement(plain(option.condition))
+        if option.is_interjection
+        else yes_or_no(option.condition) is not None
+        for option in question.options
+    )
 
 
 def exact_match(question: Question, message: str) -> int | None:
