@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from autograms_sheet.cli import validate
+from autograms_sheet.cli import chat, convert, graph, new, run, validate
 from autograms_sheet.cli.output import reporting_failures
 
 app = typer.Typer(
@@ -18,7 +18,12 @@ app = typer.Typer(
 )
 
 for command in (
+    new.new,
     validate.validate,
+    chat.chat,
+    graph.graph,
+    run.run,
+    convert.convert,
 ):  # fmt: skip
     app.command(no_args_is_help=True)(reporting_failures(command))
 

@@ -23,3 +23,11 @@ ModelName = Annotated[
 BaseUrl = Annotated[
     str | None, typer.Option(metavar="URL", help="The server's address. OPENAI_BASE_URL does the same.")
 ]
+Trace = Annotated[bool, typer.Option("--trace", help="Show each row, each decision and what was spent.")]
+AllowSelfModify = Annotated[
+    bool, typer.Option("--allow-self-modify", help="Let the agent add, change and remove its own rows.")
+]
+Root = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="In a Python agent, the function to start at. [default: chatbot]"),
+]

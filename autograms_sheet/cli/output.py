@@ -44,11 +44,11 @@ def print_failure(error: AutogramsError, *, as_json: bool = False) -> None:
         print_json({"error": error.to_dict(), **listed})
 
 
-def open_graph(source: str, encoding: str | None) -> "Graph":
+def open_graph(source: str, encoding: str | None, root: str | None = None) -> "Graph":
     """A graph that is fit to run. Its warnings go to standard error."""
-    from autograms_sheet.graph.build import load_graph
+    from autograms_sheet.loading import load_graph
 
-    graph, warnings = load_graph(source, encoding=encoding)
+    graph, warnings = load_graph(source, encoding=encoding, root=root)
     print_problems(warnings)
     return graph
 

@@ -18,6 +18,7 @@ class Family(StrEnum):
     CODE = "works something out"
     CALL = "calls a function"
     PROMPT = "changes the prompt"
+    HANDOFF = "hands over to a person"
     END = "ends"
 
 
@@ -27,6 +28,7 @@ class Takes(Enum):
     TEXT = auto()
     CODE = auto()
     CALL = auto()
+    CALLS = auto()
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,6 +62,8 @@ _TABLE = (
     Action("function", Family.CALL, "Calls a callable row, which sees your variables.", Takes.CALL, aliases=("call",)),
     Action("local_function", Family.CALL, "Calls a callable row, which sees only its arguments.", Takes.CALL),
     Action("global_function", Family.CALL, "Calls a callable row, and keeps all that it sets.", Takes.CALL),
+    Action("parallel", Family.CALL, "Runs calls at once, one a line, and saves the list of results.", Takes.CALLS),
+    Action("handoff", Family.HANDOFF, "Passes the conversation to a person until it is given back.", waits=True, needs_instruction=False, assigns=False),
     Action("set_prompt", Family.PROMPT, "Replaces the agent's system prompt.", needs_instruction=False),
     Action("append_prompt", Family.PROMPT, "Adds a line to the agent's system prompt."),
     Action("set_user_prompt", Family.PROMPT, "Replaces the simulated user's prompt.", needs_instruction=False),

@@ -1,7 +1,7 @@
 """Builds a graph from a book, and gathers every problem on the way."""
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from autograms_sheet.graph.branches import BranchReader
@@ -9,6 +9,7 @@ from autograms_sheet.graph.checks.calls import link_calls
 from autograms_sheet.graph.checks.flow import check_flow
 from autograms_sheet.graph.checks.groups import read_guards
 from autograms_sheet.graph.checks.names import check_names, check_tables, check_text
+from autograms_sheet.graph.checks.swarms import check_swarms
 from autograms_sheet.graph.model import Graph, Namespace, Node, TargetKind
 from autograms_sheet.graph.sheet import Sheet, read_sheets
 from autograms_sheet.graph.targets import Directory
@@ -108,13 +109,14 @@ def _in_sheet_order(problems: Problems, book: Book) -> Problems:
     return Problems(sorted(dict.fromkeys(problems), key=position))
 
 
-def build_graph(book: Book) -> tuple[Graph, Problems]:
+def build_graph(book: Book, host: Mapping[str, object] | None = None) -> tuple[Graph, Problems]:
     """The graph is fit to run only if there is no error among the problems."""
     problems = Problems()
     sheets = read_sheets(book, read_book, problems)
     own = sheets[0]
     nodes = {node.id: node for sheet in sheets for node in sheet.nodes}
     variables = Variables(nodes.values())
+    variables.names |= set(host or ())
     namespaces = {}
     system_prompt = None
     for sheet in sheets:
@@ -133,8 +135,11 @@ def build_graph(book: Book) -> tuple[Graph, Problems]:
         namespaces=namespaces,
         interjections=tuple(node for node in own.nodes if node.interjection),
         system_prompt=system_prompt,
+        imported_files=tuple(sheet.path for sheet in sheets if sheet.path),
+        host=host or {},
     )
     link_calls(graph, problems)
+    check_swarms(graph, problems)
     check_flow(graph, problems)
     return graph, _in_sheet_order(problems, book)
 

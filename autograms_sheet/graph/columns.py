@@ -15,6 +15,7 @@ HINTS = {
     "interjection": "When to jump here from anywhere, in plain words. Go back with the transition resume.",
     "on error": "The row to go to if this one fails. The variable error then holds the message.",
     "for each": "Repeats a call for each item of a list or table: q in Questions",
+    "inputs": "On a callable row: other callable rows whose results it gets, as the list inputs.",
     "model": "Another model, for this row alone.",
     "temperature": "From 0 (the same each time) to 2 (adventurous), for this row alone.",
     "notes": "Your own notes. The agent ignores them.",

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from autograms_sheet.graph.actions import Action
@@ -84,6 +85,15 @@ class Interjection:
 
 
 @dataclass(slots=True)
+class Input:
+    """A data edge from another callable row. An optimiser may switch an optional one on or off."""
+
+    source: str
+    is_optional: bool = False
+    is_on: bool = True
+
+
+@dataclass(slots=True)
 class Node:
     """One row with an action.
 
@@ -103,6 +113,9 @@ class Node:
     code: Code | None = None
     call: Call | None = None
     callee: str | None = None
+    parallel_calls: tuple[Call, ...] = ()
+    parallel_callees: tuple[str, ...] = ()
+    inputs: tuple[Input, ...] = ()
     for_each: Loop | None = None
     output_variable: str | None = None
     save_as: str | None = None
@@ -138,6 +151,7 @@ class Node:
     def callees(self) -> Iterator[str]:
         if self.callee:
             yield self.callee
+        yield from self.parallel_callees
 
 
 @dataclass(frozen=True)
@@ -165,6 +179,9 @@ class Graph:
     namespaces: Mapping[str, Namespace]
     interjections: tuple[Node, ...] = ()
     system_prompt: Text | None = None
+    imported_files: tuple[Path, ...] = ()
+    # A Python agent's own functions and imports, which its cells may use.
+    host: Mapping[str, object] = field(default_factory=dict)
 
     def reachable(self, roots: Iterable[str], *, into_calls: bool = False) -> set[str]:
         found = set(roots)
@@ -181,6 +198,47 @@ class Graph:
     def main_flow(self) -> set[str]:
         """The rows reached from the start with no call and no interjection."""
         return self.reachable([self.start] if self.start else [])
+
+    def leading_to(self, goals: Iterable[str], *, through_calls: bool = False) -> set[str]:
+        sources: dict[str, list[str]] = {}
+        for node in self.nodes.values():
+            for other in (*node.successors(), *(node.callees() if through_calls else ())):
+                sources.setdefault(other, []).append(node.id)
+        found = set(goals)
+        pending = list(found)
+        while pending:
+            for source in sources.get(pending.pop(), ()):
+                if source not in found:
+                    found.add(source)
+                    pending.append(source)
+        return found
+
+    @cached_property
+    def can_resume(self) -> set[str]:
+        """The rows from which the flow may yet come to a `resume`."""
+        kinds = (TargetKind.RESUME, TargetKind.VARIABLE)
+        last_rows = (node.id for node in self.nodes.values() if any(t.kind in kinds for t in node.targets()))
+        return self.leading_to(last_rows, through_calls=True)
+
+    @cached_property
+    def numbered_steps(self) -> set[str]:
+        """The rows that an `x.n` could name: the only ones whose visits a conversation must remember."""
+        return {name for name in self.nodes if "." in name and name.rpartition(".")[2].isdigit()}
+
+    @cached_property
+    def has_questions(self) -> bool:
+        return any(node.action.name == "ask" for node in self.nodes.values())
+
+    @cached_property
+    def worked_out(self) -> set[str]:
+        """The variables that a correction works out afresh: all that rows other than interjections may change."""
+        entries = [node.id for node in self.nodes.values() if node.parameters is not None]
+        names: set[str | None] = set()
+        for node in map(self.nodes.__getitem__, self.reachable([*self.main_flow, *entries])):
+            names |= {node.output_variable, None if node.action.waits else node.save_as}
+            for code in filter(None, (node.code, node.call.arguments if node.call else None)):
+                names |= code.writes | code.reads
+        return {name for name in names if name}
 
     def find_callable(self, name: str, namespace: str = "") -> list[Node]:
         """The sheet's own callable row of that name; else those of its imports, where `library.f` picks one."""

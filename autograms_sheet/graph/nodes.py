@@ -10,6 +10,7 @@ from autograms_sheet.graph.rows import Step
 from autograms_sheet.graph.settings import read_count, read_temperature
 from autograms_sheet.language.code import is_variable_name, parse_call, parse_loop, parse_statements
 from autograms_sheet.language.faults import CellFault
+from autograms_sheet.language.spelling import split_outside_brackets
 from autograms_sheet.language.text import parse_text
 from autograms_sheet.language.types import parse_type
 from autograms_sheet.problems import Problems, did_you_mean
@@ -96,6 +97,10 @@ def _read_instruction(node: Node, step: Step, source: str) -> None:
         node.output_variable, source = match.groups()
     if node.action.takes is Takes.CALL:
         node.call = parse_call(source)
+    elif node.action.takes is Takes.CALLS:
+        node.parallel_calls = tuple(
+            parse_call(line) for line in split_outside_brackets(source, "\n;,") if line
+        )
     elif node.action.family is not Family.DECISION:
         node.text = parse_text(source, jinja=step.has_jinja)
     elif "question" not in step.cells and "transition question" not in step.cells:

@@ -29,11 +29,15 @@ class Settings:
     model: str = ""
     temperature: float | None = None
     max_steps: int = 10_000
+    max_parallel: int = 8
     locale: str = ""
     language: str = ""
     tries: int = 3
     early_answers: bool = True
     corrections: bool = True
+    correction_message: str = "I have changed {name} to {value}."
+    too_late_message: str = "Sorry, it is too late to change {name}: I have already acted on it."
+    retry_message: str = ""
     similarity_shortcut: bool | None = None
     format: int = FORMAT
     imports: tuple[tuple[str, Address], ...] = ()
@@ -78,12 +82,16 @@ SETTINGS = {
     "model": Setting(str, "The model to use when the person running the agent names none."),
     "temperature": Setting(read_temperature, "From 0 (the same each time) to 2 (adventurous)."),
     "max steps": Setting(read_count, "How many rows one turn may run. 10000 if blank."),
+    "max parallel": Setting(read_count, "How many calls one row may run at once. 8 if blank."),
     "import": Setting(str, "Other sheets whose callable rows this one uses, one a line."),
     "locale": Setting(check_locale, "How users write dates and numbers, such as en-GB or en-US."),
     "language": Setting(str, "The language of the conversation, if not English."),
     "tries": Setting(read_count, "How many unreadable answers lead to on error. 3 if blank."),
     "early answers": Setting(read_switch, "Whether a message may answer questions not yet asked."),
     "corrections": Setting(read_switch, "Whether a message may change an earlier answer."),
+    "correction message": Setting(str, "Said after a correction. {name} and {value} are filled in."),
+    "too late message": Setting(str, "Said when an answer can no longer be changed. {name} is filled in."),
+    "retry message": Setting(str, "Said before asking again, in place of the built-in English reasons."),
     "similarity shortcut": Setting(read_switch, "Whether a clear match in meaning may skip the model."),
     "format": Setting(_read_format, "The version of the sheet format. 1 if blank."),
 }

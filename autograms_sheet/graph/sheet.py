@@ -21,6 +21,7 @@ class Sheet:
 
     book: Book
     namespace: str
+    path: Path | None = None
     settings: Settings = field(default_factory=Settings)
     data_tabs: list[Tab] = field(default_factory=list)
     flows: list[list[tuple[Node, Step]]] = field(default_factory=list)
@@ -119,6 +120,7 @@ def read_sheets(book: Book, read_book: Callable[[Path], Book], problems: Problem
                     taken = {each.namespace for each in sheets}
                     namespace = path.stem if path.stem not in taken else f"{path.stem}{len(sheets)}"
                     by_path[path] = _read_sheet(_labelled(read_book(path), path), namespace, problems)
+                    by_path[path].path = path
                     sheets.append(by_path[path])
                 sheet.imports.append(by_path[path])
             except (SheetError, ValueError) as error:

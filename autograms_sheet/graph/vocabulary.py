@@ -52,6 +52,7 @@ class Variables:
         if node.action.family is Family.CODE:
             self.computed |= results
         self.can_be_yes_no |= anything
+        self.names |= {"inputs"} if "inputs" in node.cells else set()
         self.names |= results | anything | ({"error"} if "on error" in node.cells else set())
 
 

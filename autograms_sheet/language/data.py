@@ -1,6 +1,7 @@
 """The values that a variable can hold: their size, their copies, and how they read as text."""
 
 import math
+from dataclasses import fields, is_dataclass
 from datetime import date, datetime, time, timedelta
 from typing import Any
 
@@ -47,7 +48,7 @@ def weigh(value: Any, limit: int = MAX_WEIGHT) -> int:
 
 
 def copy_data(value: Any, seen: dict[int, Any] | None = None) -> Any:
-    """A deep copy in which two names for one list are still two names for one list."""
+    """A deep copy in which two names for one list are still two names for one list. Records are copied too."""
     kind = type(value)
     if kind in SCALARS or kind is frozenset:
         return value
@@ -56,6 +57,8 @@ def copy_data(value: Any, seen: dict[int, Any] | None = None) -> Any:
     if id(value) not in seen:
         if isinstance(value, dict):
             seen[id(value)] = {key: copy_data(item, seen) for key, item in value.items()}
+        elif is_dataclass(value):
+            seen[id(value)] = kind(*(copy_data(getattr(value, each.name), seen) for each in fields(value)))
         else:
             seen[id(value)] = kind([copy_data(item, seen) for item in value])
     return seen[id(value)]

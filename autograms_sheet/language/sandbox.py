@@ -135,7 +135,7 @@ def read_literal(text: str) -> Any:
     return value
 
 
-def _explain(error: BaseException) -> CellFault:
+def explain(error: BaseException) -> CellFault:
     detail = str(error)
     if isinstance(error, NameError) and "'" in detail:
         return no_value_yet(variable_of(detail.split("'")[1]))
@@ -181,9 +181,9 @@ def run_in_sandbox(
                 print_callback=lambda _stream, _text: None,
             )
     except monty.MontyCrashedError as error:
-        raise _explain(TimeoutError() if error.timed_out else MemoryError()) from None
+        raise explain(TimeoutError() if error.timed_out else MemoryError()) from None
     except monty.MontyError as error:
-        raise _explain(error.exception()) from None
+        raise explain(error.exception()) from None
     except RecursionError:
         raise CellFault("This code is too deeply nested. Split it over several rows.") from None
     for result in (value, assigned, copies):

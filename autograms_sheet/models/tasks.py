@@ -9,7 +9,10 @@ from autograms_sheet.models.protocol import Message, OnText, Usage
 
 @dataclass(frozen=True, slots=True)
 class Writing:
-    """A reply to the user, or a private thought. `history` is oldest first, and may not all fit."""
+    """A reply to the user, or a private thought. `history` is oldest first, and may not all fit.
+
+    A system message in the history is a private note: an earlier thought or instruction.
+    """
 
     purpose: Literal["reply", "thought"]
     system_prompt: str
@@ -32,12 +35,13 @@ class Written:
 
 @dataclass(frozen=True, slots=True)
 class Option:
-    """A words condition or an interjection. `target` is the destination as the sheet spells it."""
+    """A words condition or an interjection. `target` is as the sheet spells it; `row` is where that is."""
 
     target: str
     condition: str
     examples: Sequence[str] = ()
     is_interjection: bool = False
+    row: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,6 +72,9 @@ class Question:
     question: str = ""
     preamble: str = ""
     fields: Sequence[Field] = ()
+    none_row: str = ""
+    # The option that a typed answer already spells out, as "nope" does "no".
+    settled: int | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,6 +90,8 @@ class Understanding:
     confidence: float | None = None
     values: Mapping[str, Any] = field(default_factory=dict)
     unusable: str | None = None
+    # A script gave the values but no decision, expecting a rule to hold.
+    is_undecided: bool = False
 
 
 class Model(Protocol):

@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 from autograms_sheet.graph.actions import Family
 from autograms_sheet.graph.model import Graph, Node
+from autograms_sheet.language.code import Call
 from autograms_sheet.language.faults import CellFault
 from autograms_sheet.problems import Problems, counted, did_you_mean
 
@@ -45,18 +46,22 @@ def check_arguments(
             raise CellFault(f'{signature} is given "{keyword}" twice. Give it once.', "bad-arguments")
 
 
+def _linked(graph: Graph, node: Node, call: Call) -> str:
+    callee = find_callee(graph, call.name or f"${call.variable}", node.namespace)
+    check_arguments(callee.name, callee.parameters or (), call.positional, call.keywords)
+    return callee.id
+
+
 def link_calls(graph: Graph, problems: Problems) -> None:
     for node in graph.nodes.values():
-        if not (call := node.call):
-            continue
         try:
-            if node.action.name == "search":
+            if node.parallel_calls:
+                node.parallel_callees = tuple(_linked(graph, node, call) for call in node.parallel_calls)
+            elif (call := node.call) and node.action.name == "search":
                 if call.variable or not (call.positional or "text" in call.keywords):
                     raise CellFault("Name the table and what to look for: FAQ(user_reply)", "bad-arguments")
                 check_arguments(call.name, SEARCH_PARAMETERS, call.positional, call.keywords)
-            elif node.action.family is Family.CALL and not call.variable:
-                callee = find_callee(graph, call.name, node.namespace)
-                node.callee = callee.id
-                check_arguments(callee.name, callee.parameters or (), call.positional, call.keywords)
+            elif call and node.action.family is Family.CALL and not call.variable:
+                node.callee = _linked(graph, node, call)
         except CellFault as fault:
             problems.error(fault.code, node.address("instruction"), fault.message)

@@ -1,26 +1,9 @@
 """Checks the shape of the flow: rows never reached, loops with no way out, and surprising falls."""
 
-from collections.abc import Iterable
-
 from autograms_sheet.graph.model import BranchKind, Graph, Node, TargetKind
 from autograms_sheet.problems import Problems
 
 _STAYS_IN_FLOW = (TargetKind.NODE, TargetKind.FIRST_THAT_HOLDS, TargetKind.FIRST_NOT_VISITED)
-
-
-def _leading_to(graph: Graph, goals: Iterable[str], *, through_calls: bool = False) -> set[str]:
-    sources: dict[str, list[str]] = {}
-    for node in graph.nodes.values():
-        for other in (*node.successors(), *(node.callees() if through_calls else ())):
-            sources.setdefault(other, []).append(node.id)
-    found = set(goals)
-    pending = list(found)
-    while pending:
-        for source in sources.get(pending.pop(), ()):
-            if source not in found:
-                found.add(source)
-                pending.append(source)
-    return found
 
 
 def _has_target(node: Node, kind: TargetKind) -> bool:
@@ -56,7 +39,7 @@ def _check_loops(graph: Graph, problems: Problems) -> None:
     ]
     # A function that waits or ends is a way out for its caller, but one that only returns is not.
     exits = [node.id for node in nodes if any(target.kind not in _STAYS_IN_FLOW for target in node.targets())]
-    free = _leading_to(graph, [*_leading_to(graph, stops, through_calls=True), *exits])
+    free = graph.leading_to([*graph.leading_to(stops, through_calls=True), *exits])
     seen: set[str] = set()
     for node in nodes:
         path: dict[str, Node] = {}

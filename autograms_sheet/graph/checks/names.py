@@ -39,6 +39,8 @@ def _code_in(node: Node) -> Iterator[tuple[Code, Address]]:
         yield node.call.arguments, node.address("instruction")
         if node.call.variable:
             yield parse_expression(f"${node.call.variable}"), node.address("instruction")
+    for call in node.parallel_calls:
+        yield call.arguments, node.address("instruction")
     if node.for_each:
         yield node.for_each.items, node.address("for each")
     if node.guard:

@@ -1,0 +1,130 @@
+"""The Python interface: load an agent, talk to it, save and resume."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from autograms_sheet.blocking import wait_for
+from autograms_sheet.engine.events import Event, OnEvent, Said
+from autograms_sheet.engine.history import transcript
+from autograms_sheet.engine.interpreter import Interpreter, Outcome
+from autograms_sheet.engine.saving import dump_state, load_state
+from autograms_sheet.engine.state import State
+from autograms_sheet.language.data import as_json, copy_data
+from autograms_sheet.loading import load_graph
+from autograms_sheet.models.choose import Models
+from autograms_sheet.problems import Problem
+
+
+@dataclass(frozen=True)
+class Turn:
+    """What one turn did. `reply` is None if the agent said nothing."""
+
+    reply: str | None
+    visited: list[str]
+    variables: dict[str, Any]
+    done: bool
+    model_calls: int
+    with_person: bool
+
+    def to_dict(self) -> dict[str, Any]:
+        """Ready for JSON: dates and times are ISO text."""
+        return vars(self) | {"variables": as_json(self.variables)}
+
+
+def turn_of(outcome: Outcome) -> Turn:
+    variables = copy_data(outcome.state.public_variables())
+    return Turn(
+        outcome.state.reply,
+        outcome.visited,
+        variables,
+        outcome.state.done,
+        outcome.usage.requests,
+        outcome.state.with_person,
+    )
+
+
+def _passing_text_to(on_text: Callable[[str], None] | None) -> OnEvent | None:
+    def on_event(event: Event) -> None:
+        if on_text and isinstance(event, Said):
+            on_text(event.text)
+
+    return on_event if on_text else None
+
+
+class Session:
+    """One conversation. A turn that fails raises RunError and changes nothing, so it can be tried again."""
+
+    def __init__(self, interpreter: Interpreter, state: State) -> None:
+        self._interpreter = interpreter
+        self._state = state
+
+    @property
+    def reply(self) -> str | None:
+        """What the agent said in the latest turn."""
+        return self._state.reply
+
+    @property
+    def done(self) -> bool:
+        return self._state.done
+
+    @property
+    def variables(self) -> dict[str, Any]:
+        return copy_data(self._state.public_variables())  # type: ignore[no-any-return]
+
+    @property
+    def messages(self) -> list[dict[str, str]]:
+        """The conversation so far, as `{"role": "user" or "assistant", "content": text}`."""
+        return transcript(self._state.history.since(0))
+
+    def _keep(self, outcome: Outcome) -> Turn:
+        self._state = outcome.state
+        return turn_of(outcome)
+
+    def send(self, message: str, *, on_text: Callable[[str], None] | None = None) -> Turn:
+        """`on_text` gets the reply piece by piece, as it is written."""
+        return self._keep(wait_for(self._interpreter.send(self._state, message, _passing_text_to(on_text))))
+
+    def restart(self) -> Turn:
+        """Goes back to the first row with no variables. The history is kept."""
+        return self._keep(wait_for(self._interpreter.start(self._state)))
+
+    def to_json(self) -> str:
+        return dump_state(self._state)
+
+
+class Agent:
+    """A checked sheet and its model. It can hold any number of conversations."""
+
+    def __init__(self, interpreter: Interpreter, warnings: list[Problem]) -> None:
+        self._interpreter = interpreter
+        self.warnings = warnings
+
+    def start(self) -> Session:
+        return Session(self._interpreter, wait_for(self._interpreter.start()).state)
+
+    def resume(self, saved: str) -> Session:
+        return Session(self._interpreter, load_state(saved))
+
+    def call(self, name: str, /, *arguments: Any, **keywords: Any) -> Any:
+        """Calls a callable row, and gives what it returns."""
+        return wait_for(self._interpreter.call(name, arguments, keywords)).result
+
+    def close(self) -> None:
+        """Frees the model's memory and connections."""
+        wait_for(self._interpreter.models.close())
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_details: object) -> None:
+        self.close()
+
+
+def load(
+    source: str | Path, model: str | None = None, *, base_url: str | None = None, encoding: str | None = None
+) -> Agent:
+    """Raises SheetError, which lists every problem, if the sheet has an error."""
+    graph, warnings = load_graph(source, encoding=encoding)
+    return Agent(Interpreter(graph, Models(graph, model, base_url)), list(warnings))

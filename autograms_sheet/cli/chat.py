@@ -1,0 +1,113 @@
+"""The `chat` command."""
+
+import sys
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from autograms_sheet.cli.options import (
+    AllowSelfModify,
+    AsJson,
+    BaseUrl,
+    Encoding,
+    ModelName,
+    Root,
+    Source,
+    Trace,
+)
+from autograms_sheet.cli.output import open_graph, print_failure, print_json
+from autograms_sheet.cli.running import running
+from autograms_sheet.problems import AutogramsError
+
+if TYPE_CHECKING:
+    from autograms_sheet.cli.display import Display
+    from autograms_sheet.cli.reloading import Reloader
+    from autograms_sheet.conversation import Conversation
+    from autograms_sheet.engine.events import OnEvent
+    from autograms_sheet.engine.interpreter import Outcome
+
+DEFAULT_STORE = "conversations.db"
+
+
+def _talk_in_json(
+    conversation: "Conversation", reloader: "Reloader", display: "Display", restart: bool
+) -> bool:
+    """Prints a line a turn. A failed turn prints its error, and the next line is still read."""
+    from autograms_sheet.api import turn_of
+
+    def take(turn: Callable[["OnEvent | None"], "Outcome"]) -> bool:
+        outcome = display.show(turn)
+        print_json(turn_of(outcome).to_dict())
+        return outcome.state.done
+
+    if conversation.state is None or restart:
+        if take(conversation.start):
+            return True
+    else:
+        conversation.interpreter.check_can_go_on(conversation.state)
+    all_went_well = True
+    for line in sys.stdin:
+        reloader.refresh(conversation)
+        try:
+            if take(partial(conversation.send, line.rstrip("\r\n").removeprefix("\ufeff"))):
+                break
+        except AutogramsError as error:
+            print_failure(error, as_json=True)
+            all_went_well = False
+    return all_went_well
+
+
+def chat(
+    source: Source,
+    model: ModelName = None,
+    base_url: BaseUrl = None,
+    trace: Trace = False,
+    as_json: AsJson = False,
+    session: Annotated[
+        str | None, typer.Option(metavar="ID", help="Save under this name, or go on from it.")
+    ] = None,
+    store: Annotated[
+        str | None,
+        typer.Option(metavar="PATH_OR_URL", help=f"Where conversations are kept. [default: {DEFAULT_STORE}]"),
+    ] = None,
+    restart: Annotated[
+        bool, typer.Option("--restart", help="Start the session over, keeping its history.")
+    ] = False,
+    allow_self_modify: AllowSelfModify = False,
+    root: Root = None,
+    encoding: Encoding = None,
+) -> None:
+    """Talk to an agent. Type /help in the conversation for more.
+
+    Example: autograms-sheet chat agent.xlsx --trace
+    """
+    import secrets
+
+    from autograms_sheet.cli.display import Display
+    from autograms_sheet.cli.reloading import Reloader
+    from autograms_sheet.conversation import Conversation
+
+    read = partial(open_graph, source, encoding, root)
+    graph = read()
+    reloader = Reloader(source, graph, read)
+    place = store or (DEFAULT_STORE if session else None)
+    with running(graph, model, base_url, store=place, allow_self_modify=allow_self_modify) as (
+        interpreter,
+        sessions,
+    ):
+        name = session or secrets.token_hex(6)
+        if sessions and not session:
+            typer.echo(f"To go on with this conversation later, add --session {name}", err=True)
+        conversation = Conversation(interpreter, sessions, name)
+        display = Display(shows_reply=not as_json, shows_trace=trace)
+        if as_json:
+            has_failed = not _talk_in_json(conversation, reloader, display, restart)
+        else:
+            from autograms_sheet.cli.terminal import Terminal
+
+            terminal = Terminal(conversation, reloader, display)
+            terminal.run(restart=restart)
+            has_failed = terminal.has_failed
+    raise typer.Exit(1 if has_failed else 0)

@@ -1,0 +1,65 @@
+"""The `run` command."""
+
+import json
+from typing import Annotated, Any
+
+import typer
+
+from autograms_sheet.cli.options import (
+    AllowSelfModify,
+    AsJson,
+    BaseUrl,
+    Encoding,
+    ModelName,
+    Root,
+    Source,
+    Trace,
+)
+from autograms_sheet.cli.output import open_graph, print_json, printable
+from autograms_sheet.cli.running import running
+
+
+def _arguments(text: str) -> tuple[list[Any], dict[str, Any]]:
+    try:
+        given = json.loads(text)
+    except (ValueError, RecursionError):
+        given = None
+    if not isinstance(given, list | dict):
+        raise typer.BadParameter("It must be a JSON list, such as '[4, \"Loft\"]'.", param_hint="--args")
+    return (given, {}) if isinstance(given, list) else ([], given)
+
+
+def run(
+    source: Source,
+    call: Annotated[str, typer.Option(metavar="NAME", help="The callable row.")],
+    args: Annotated[
+        str, typer.Option(metavar="JSON_LIST", help="Its arguments; an object gives them by name.")
+    ] = "[]",
+    model: ModelName = None,
+    base_url: BaseUrl = None,
+    trace: Trace = False,
+    as_json: AsJson = False,
+    allow_self_modify: AllowSelfModify = False,
+    root: Root = None,
+    encoding: Encoding = None,
+) -> None:
+    """Call one callable row, and print what it returns.
+
+    Example: autograms-sheet run agent.xlsx --call price --args "[3, 2]"
+    """
+    from autograms_sheet.blocking import wait_for
+    from autograms_sheet.cli.display import Display
+    from autograms_sheet.language.data import as_json as to_json
+    from autograms_sheet.language.data import as_text
+
+    positional, by_name = _arguments(args)
+    graph = open_graph(source, encoding, root)
+    with running(graph, model, base_url, allow_self_modify=allow_self_modify) as (interpreter, _):
+        display = Display(shows_reply=not as_json, shows_trace=trace)
+        outcome = display.show(
+            lambda on_event: wait_for(interpreter.call(call, positional, by_name, on_event))
+        )
+    if as_json:
+        print_json({"result": to_json(outcome.result), "model_calls": outcome.usage.requests})
+    else:
+        print(printable(as_text(outcome.result)))

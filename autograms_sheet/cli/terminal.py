@@ -1,0 +1,159 @@
+"""The conversation in a terminal: reading lines, and the commands that start with a slash."""
+
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+
+import typer
+
+from autograms_sheet.blocking import in_background
+from autograms_sheet.cli.display import AGENT, Display
+from autograms_sheet.cli.output import print_failure, printable
+from autograms_sheet.cli.reloading import Reloader
+from autograms_sheet.cli.trace import shortened
+from autograms_sheet.conversation import Conversation
+from autograms_sheet.engine.events import OnEvent
+from autograms_sheet.engine.interpreter import Outcome, RowGone
+from autograms_sheet.problems import AutogramsError, counted, did_you_mean
+from autograms_sheet.progress import announce
+
+COMMANDS = {
+    "/undo": "take back the last turn",
+    "/vars": "show the variables",
+    "/restart": "start again from the first row",
+    "/test": "save this conversation as a test: /test NAME",
+    "/reload": "read the sheet again (a saved file is noticed by itself, a link is not)",
+    "/back": "give a handed-over conversation back to the agent",
+    "/help": "show this list",
+    "/quit": "leave (so does Ctrl-C at the prompt)",
+}
+
+
+def _line_reader() -> Callable[[], str]:
+    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+        return input
+    from prompt_toolkit import PromptSession
+
+    session: PromptSession[str] = PromptSession([("bold ansigreen", "You: ")])
+    return session.prompt
+
+
+class Terminal:
+    def __init__(self, conversation: Conversation, reloader: Reloader, display: Display) -> None:
+        self._conversation = conversation
+        self._reloader = reloader
+        self._display = display
+        self._is_interactive = sys.stdin.isatty()
+        self.has_failed = False
+
+    def _take(self, turn: Callable[[OnEvent | None], Outcome]) -> None:
+        try:
+            state = self._display.show(turn).state
+        except KeyboardInterrupt:
+            if not self._is_interactive or self._conversation.state is None:
+                raise
+            announce("Stopped. That turn did not count.")
+        except AutogramsError as error:
+            if self._conversation.state is None:
+                raise
+            self.has_failed = not self._is_interactive
+            print_failure(error)
+            announce(
+                "Type /restart to restart."
+                if isinstance(error, RowGone)
+                else "Nothing has changed. You can go on."
+            )
+        else:
+            if state.with_person:
+                announce("A person would take over here. Type /back to give the conversation back.")
+            elif state.done and self._is_interactive:
+                announce(
+                    "The conversation has ended. Press Enter to leave, or type /restart, /undo or /test."
+                )
+
+    def _repeat_last_reply(self) -> None:
+        if self._conversation.state and (reply := self._conversation.state.reply):
+            typer.echo(AGENT + printable(reply))
+
+    def _save_test(self, name: str) -> None:
+        from autograms_sheet.evaluate.recording import save_as_test
+
+        exchanges = list(self._conversation.exchanges)
+        openings = [index for index, exchange in enumerate(exchanges) if exchange.message is None]
+        if not openings:
+            announce(
+                "A test starts at the beginning. Type /restart, hold the conversation, and then save it."
+            )
+            return
+        turns = [(exchange.message, exchange.outcome) for exchange in exchanges[openings[-1] :]]
+        path = save_as_test(self._reloader.source, name, turns)
+        announce(f'Saved {counted(len(turns), "turn")} in "{path}". The test command runs them.')
+
+    def _obey(self, command: str, argument: str) -> None:
+        conversation = self._conversation
+        assert conversation.state
+        match command:
+            case "/undo":
+                announce("Undone." if conversation.undo() else "There is no turn to take back.")
+                self._repeat_last_reply()
+            case "/vars":
+                lines = [
+                    f"{name} = {shortened(value)}"
+                    for name, value in conversation.state.public_variables().items()
+                ]
+                typer.echo(printable("\n".join(lines)) or "No variable is set yet.")
+            case "/restart":
+                self._take(conversation.start)
+            case "/test":
+                self._save_test(argument)
+            case "/back":
+                self._take(conversation.give_back)
+            case "/help":
+                announce("\n".join(f"{name:10}{summary}" for name, summary in COMMANDS.items()))
+
+    def _handle(self, line: str) -> None:
+        command, _, argument = line.partition(" ")
+        self._reloader.refresh(self._conversation, force=command == "/reload")
+        if command in COMMANDS:
+            try:
+                self._obey(command, argument.strip())
+            except AutogramsError as error:
+                print_failure(error)
+        elif command.startswith("/") and not argument and (hint := did_you_mean(command, COMMANDS)):
+            announce(f"There is no command {command}.{hint}")
+        else:
+            self._take(partial(self._conversation.send, line))
+
+    def _open(self, restart: bool) -> None:
+        conversation = self._conversation
+        if conversation.state is None or restart:
+            self._take(conversation.start)
+            return
+        announce(f'Going on with the conversation "{conversation.name}".')
+        self._repeat_last_reply()
+        try:
+            conversation.interpreter.check_can_go_on(conversation.state)
+        except RowGone as error:
+            if not self._is_interactive:
+                raise
+            print_failure(error)
+            if typer.confirm("Restart it now?", default=True, err=True):
+                self._take(conversation.start)
+        if conversation.state.done:
+            announce("It has ended. Type /restart to start it again.")
+
+    def run(self, *, restart: bool) -> None:
+        self._open(restart)
+        read_line = _line_reader()
+        while state := self._conversation.state:
+            # Reading ahead is only a hint, so its outcome is never looked at.
+            if self._is_interactive:
+                in_background(self._conversation.interpreter.read_ahead(state))
+            line = "/quit"
+            with suppress(EOFError, KeyboardInterrupt):
+                line = read_line().strip().removeprefix("\ufeff")
+            if line == "/quit" or (state.done and not line.startswith("/")):
+                return
+            if line:
+                self._handle(line)

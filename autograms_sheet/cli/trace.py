@@ -1,0 +1,39 @@
+"""Words a turn's events for `--trace`: each row, each decision with its reason, and what was spent."""
+
+from autograms_sheet.engine.events import Decided, Entered, Event, ModelUsed, Noted, Recovered, Saved, Thought
+from autograms_sheet.language.data import as_text
+from autograms_sheet.models.protocol import Usage
+from autograms_sheet.problems import counted
+
+_WIDTH = 160
+
+
+def shortened(value: object) -> str:
+    text = repr(value) if isinstance(value, str) else as_text(value)
+    return text if len(text) <= _WIDTH else f"{text[:_WIDTH]}…"
+
+
+def cost(usage: Usage, seconds: float) -> str:
+    tokens = (
+        f", {usage.input_tokens} tokens read, {usage.output_tokens} written" if usage.input_tokens else ""
+    )
+    return f"{seconds:.2f} s, {counted(usage.requests, 'model call')}{tokens}"
+
+
+def trace_line(event: Event) -> str | None:
+    match event:
+        case Entered(node):
+            return f"{node.name} ({node.action.name}, {node.address()})"
+        case Decided(_, _, to, reason, confidence) if reason:
+            return f"  → {to}: {reason}" + ("" if confidence is None else f" ({confidence:.0%} sure)")
+        case Thought(_, text):
+            return f"  thinks {shortened(text)}"
+        case Saved(name, value):
+            return f"  {name} = {shortened(value)}"
+        case ModelUsed(_, purpose, usage, seconds) if usage.requests:
+            return f"  {purpose}: {cost(usage, seconds)}"
+        case Recovered(node, error):
+            return f"  failed, so {node.name} takes on error: {error}"
+        case Noted(_, text):
+            return f"  {text}"
+    return None

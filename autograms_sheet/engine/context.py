@@ -1,0 +1,82 @@
+"""What a model is shown of the conversation: the history in scope, and the standing prompt."""
+
+from autograms_sheet.engine.history import Entry, window_start
+from autograms_sheet.engine.turn import Turn
+from autograms_sheet.graph.model import Node
+from autograms_sheet.models.protocol import Message
+
+DEFAULT_PROMPT = "You are a helpful assistant. Keep your replies short and plain."
+_THOUGHTS_SHOWN = 2
+
+
+def history_length(turn: Turn) -> int:
+    return turn.state.history.length + len(turn.entries)
+
+
+def entries_in_scope(turn: Turn) -> list[Entry]:
+    """What a function says and thinks goes when it returns. What the user said stays."""
+    frames, history = turn.state.visible_frames(), turn.state.history
+    start = max(frames[-1].history_start, window_start(history.length))
+    entries = history.since(start) + turn.entries[max(0, start - history.length) :]
+    if not turn.state.scopes_opened:
+        return entries
+    scopes = {frame.history_scope for frame in frames}
+    return [entry for entry in entries if entry.role == "user" or entry.scope in scopes]
+
+
+def too_old_to_show(turn: Turn) -> int:
+    return max(0, window_start(turn.state.history.length) - turn.state.visible_frames()[-1].history_start)
+
+
+def messages_for_writing(turn: Turn, node: Node) -> list[Message]:
+    category = node.cells.get("conv scope")
+    messages = []
+    for role, text, instruction, _, entry_category in entries_in_scope(turn):
+        if category and entry_category != category:
+            continue
+        if role == "thought":
+            messages.append(Message("system", f"{instruction}\n{text}".strip()))
+            continue
+        if instruction:
+            messages.append(Message("system", instruction))
+        messages.append(Message("user" if role == "user" else "assistant", text))
+    return messages + ([Message("user", turn.pending)] if turn.pending is not None else [])
+
+
+def last_exchanges(turn: Turn, node: Node, *, awaiting_message: bool = False) -> list[Message]:
+    """What the agent last said, the user's answer, and any thoughts since: all that a branch depends on."""
+    entries = entries_in_scope(turn) + ([Entry("user", turn.pending)] if turn.pending is not None else [])
+    wanted = node.exchanges_shown - awaiting_message
+    shown: list[Entry] = []
+    has_answer = awaiting_message
+    for entry in reversed(entries):
+        if entry.role == "user":
+            if not wanted:
+                break
+            wanted, has_answer = wanted - 1, True
+            shown.append(entry)
+        elif has_answer:
+            shown += [entry] if entry.role == "agent" else []
+        elif len(shown) < _THOUGHTS_SHOWN and (entry.role == "thought" or node.action.name == "tell"):
+            shown.append(entry)
+    messages: list[Message] = []
+    for entry in reversed(shown or entries[-1:]):
+        if entry.role != "user" and messages and messages[-1].role == "assistant":
+            messages[-1] = Message("assistant", f"{messages[-1].content}\n\n{entry.text}")
+        else:
+            messages.append(Message("user" if entry.role == "user" else "assistant", entry.text))
+    return messages
+
+
+async def system_prompt(turn: Turn) -> str:
+    lines = turn.frame.prompt
+    default = DEFAULT_PROMPT
+    if None in lines and (text := turn.graph.system_prompt):
+        # The setting belongs to the agent's own sheet, and sees its top-level variables from any call.
+        inner, turn.variables = turn.variables, {**turn.state.frames[0].variables, **turn.variables}
+        try:
+            start = turn.graph.nodes[turn.graph.start or ""]
+            default = await turn.render(start, text, turn.graph.settings.addresses["system prompt"])
+        finally:
+            turn.variables = inner
+    return "\n".join(default if line is None else line for line in lines)

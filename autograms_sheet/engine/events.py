@@ -1,0 +1,63 @@
+"""What happens in a turn. The terminal, the trace, tests and coverage all read these."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from autograms_sheet.graph.model import Node
+from autograms_sheet.models.protocol import Usage
+from autograms_sheet.problems import RunError
+
+
+class Entered(NamedTuple):
+    node: Node
+
+
+class Decided(NamedTuple):
+    """`branch` indexes the node's branches. It is None for an interjection, and when the row asks again."""
+
+    node: Node
+    branch: int | None
+    to: str
+    reason: str
+    confidence: float | None = None
+
+
+class Said(NamedTuple):
+    """The next piece of the reply. The pieces of a turn in which nothing failed add up to its reply."""
+
+    text: str
+
+
+class Thought(NamedTuple):
+    node: Node
+    text: str
+
+
+class Saved(NamedTuple):
+    name: str
+    value: Any
+
+
+class ModelUsed(NamedTuple):
+    node: Node
+    purpose: str
+    usage: Usage
+    seconds: float
+
+
+class Recovered(NamedTuple):
+    """A failure that `node`'s on error cell took care of."""
+
+    node: Node
+    error: RunError
+
+
+class Noted(NamedTuple):
+    """Something that an author should know, such as history being left out of a prompt."""
+
+    node: Node
+    text: str
+
+
+Event = Entered | Decided | Said | Thought | Saved | ModelUsed | Recovered | Noted
+OnEvent = Callable[[Event], None]

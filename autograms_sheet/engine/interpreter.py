@@ -1,0 +1,259 @@
+"""The step loop. A turn takes a state and a message, and gives a new state or fails leaving none."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Awaitable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+from autograms_sheet.engine.actions import HANDLERS, STOP
+from autograms_sheet.engine.answers import pass_if_answered
+from autograms_sheet.engine.calls import close_frame, open_frame
+from autograms_sheet.engine.context import last_exchanges
+from autograms_sheet.engine.events import Entered, Event, ModelUsed, OnEvent, Recovered
+from autograms_sheet.engine.listening import hear
+from autograms_sheet.engine.moving import finish_row, follow
+from autograms_sheet.engine.parallel import receive_inputs
+from autograms_sheet.engine.routing import branches_of_kind, build_question
+from autograms_sheet.engine.state import State
+from autograms_sheet.engine.turn import LimitReached, Turn, valid_text
+from autograms_sheet.engine.writing import writing_task
+from autograms_sheet.graph.actions import Family
+from autograms_sheet.graph.checks.calls import check_arguments, find_callee
+from autograms_sheet.graph.model import BranchKind, Graph, Node
+from autograms_sheet.language.data import copy_data, weigh
+from autograms_sheet.language.faults import CellFault
+from autograms_sheet.models.choose import Models
+from autograms_sheet.models.protocol import Usage
+from autograms_sheet.problems import RunError
+
+MAX_MESSAGE_CHARACTERS = 100_000
+# Rows that need no model never wait, so the loop pauses now and then for other conversations and Ctrl-C.
+_STEPS_BETWEEN_PAUSES = 256
+
+
+class RowGone(RunError):
+    """The sheet no longer has a row that the conversation is at. It can only be restarted."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A finished turn."""
+
+    state: State
+    events: Sequence[Event]
+
+    @cached_property
+    def visited(self) -> list[str]:
+        return [event.node.name for event in self.events if isinstance(event, Entered)]
+
+    @cached_property
+    def usage(self) -> Usage:
+        return sum((event.usage for event in self.events if isinstance(event, ModelUsed)), Usage())
+
+    @property
+    def result(self) -> Any:
+        """What a call from outside returned."""
+        return self.state.frames[-1].output
+
+
+def _count_step(turn: Turn) -> None:
+    turn.spent.steps += 1
+    if turn.spent.steps > turn.graph.settings.max_steps:
+        recent = [event.node for event in turn.events[-2000:] if isinstance(event, Entered)]
+        names = ", ".join(
+            f'"{name}"' for name, _ in Counter(node.name for node in recent[-200:]).most_common(8)
+        )
+        raise LimitReached(
+            f"The agent ran {turn.spent.steps - 1:,} rows without waiting for the user, going round {names}. Check "
+            'that this loop can end. If it needs more steps, raise "max steps" under Settings.',
+            turn.node.address("transitions"),
+        )
+
+
+async def _step(turn: Turn, node: Node) -> Node | None:
+    turn.node = node
+    _count_step(turn)
+    if node.inputs and "inputs" not in turn.frame.variables:
+        await receive_inputs(turn, node)
+    turn.emit(Entered(node))
+    if node.id in turn.graph.numbered_steps and node.id not in turn.state.visited_steps:
+        turn.state.visited_steps.append(node.id)
+    branch = await pass_if_answered(turn, node) if node.action.waits else None
+    if branch is None:
+        output = await HANDLERS[node.action.name](turn, node)
+        if output is STOP:
+            return None
+        if isinstance(output, Node):
+            return output
+        branch = await finish_row(turn, node, output)
+    return await follow(turn, node, branch.target, branch.address)
+
+
+def _recover(turn: Turn, error: RunError) -> Awaitable[Node | None]:
+    """Goes on from the on error cell of the failed row, or else of the nearest call that has one."""
+    node = turn.node
+    error.address = error.address or node.address("instruction")
+    while node.on_error is None and turn.frame.caller:
+        node = turn.graph.nodes[close_frame(turn).caller or ""]
+    if node.on_error is None or isinstance(error, LimitReached):
+        raise error from None
+    turn.node = node
+    _count_step(turn)
+    turn.emit(Recovered(node, error))
+    turn.save("error", error.message)
+    return follow(turn, node, node.on_error, node.address("on error"))
+
+
+async def run_rows(turn: Turn, first_move: Awaitable[Node | None]) -> None:
+    move = first_move
+    while True:
+        try:
+            node = await move
+            while node:
+                node = await _step(turn, node)
+                if turn.spent.steps % _STEPS_BETWEEN_PAUSES == 0:
+                    await asyncio.sleep(0)
+            return
+        except CellFault as fault:
+            move = _recover(turn, RunError(fault.message))
+        except RunError as error:
+            move = _recover(turn, error)
+
+
+async def go_to(node: Node) -> Node:
+    return node
+
+
+async def _answer(turn: Turn, node: Node) -> Node | None:
+    # A row that has been edited so that it no longer waits is simply run.
+    heard = await hear(turn, node) if node.action.waits else node
+    return heard if isinstance(heard, Node) else await follow(turn, node, heard.target, heard.address)
+
+
+def _outcome(turn: Turn) -> Outcome:
+    turn.record_pending()
+    state = turn.state
+    state.turns += 1
+    state.latest_turn_starts = state.history.length
+    state.history = state.history.extended(turn.entries)
+    if state.done:
+        state.waiting_at = None
+    return Outcome(state, turn.events)
+
+
+@dataclass(frozen=True)
+class Interpreter:
+    """Holds nothing about any one conversation, so any number can share it."""
+
+    graph: Graph
+    models: Models
+    allow_self_modify: bool = False
+
+    def with_graph(self, graph: Graph) -> "Interpreter":
+        """For an edited sheet. The models that are loaded stay."""
+        self.models.use_graph(graph)
+        return replace(self, graph=graph)
+
+    async def start(self, state: State | None = None, on_event: OnEvent | None = None) -> Outcome:
+        """The opening turn. Given a state, it starts that conversation over and keeps its history."""
+        turn = Turn(self.graph, self.models, state.restarted() if state else State(), on_event)
+        if turn.node.parameters:
+            raise RunError(
+                f'The sheet begins with "{turn.node.cells["name"]}", which needs arguments. Call it with the run '
+                'command, or name another row in the "start" setting.',
+                turn.node.address(),
+            )
+        await run_rows(turn, go_to(turn.node))
+        return _outcome(turn)
+
+    def check_can_go_on(self, state: State) -> None:
+        nodes = self.graph.nodes
+        frames = [*state.frames, *(frame for each in state.interruptions for frame in each.frames)]
+        rows = [state.waiting_at, *(each.row for each in state.interruptions)]
+        gone = [row for row in rows if row and row not in nodes]
+        gone += [f.caller for f in frames if f.caller and not (f.caller in nodes and nodes[f.caller].call)]
+        if gone and not state.done:
+            raise RowGone(
+                f'This conversation was at the row "{gone[0]}", which the sheet no longer has. Put the row back, '
+                "or restart the conversation: its history is kept."
+            )
+
+    async def send(self, state: State, message: str, on_event: OnEvent | None = None) -> Outcome:
+        if state.done or state.waiting_at is None:
+            raise RunError("This conversation has ended. Start a new one, or restart it.")
+        if len(message) > MAX_MESSAGE_CHARACTERS:
+            raise RunError(
+                f"The message is too long: {len(message):,} characters, and the limit is "
+                f"{MAX_MESSAGE_CHARACTERS:,}. Send a shorter one."
+            )
+        self.check_can_go_on(state)
+        turn = Turn(self.graph, self.models, state, on_event)
+        turn.message = turn.pending = turn.state.user_reply = valid_text(message)
+        if not state.with_person:
+            await run_rows(turn, _answer(turn, turn.node))
+        return _outcome(turn)
+
+    def _handed_over(self, state: State, on_event: OnEvent | None) -> Turn:
+        if not state.with_person:
+            raise RunError("This conversation is with the agent, not with a person.")
+        self.check_can_go_on(state)
+        return Turn(self.graph, self.models, state, on_event)
+
+    async def person_says(self, state: State, text: str, on_event: OnEvent | None = None) -> Outcome:
+        """A reply from the person to whom the conversation was handed."""
+        turn = self._handed_over(state, on_event)
+        turn.say(turn.node, text)
+        return _outcome(turn)
+
+    async def give_back(self, state: State, on_event: OnEvent | None = None) -> Outcome:
+        """Ends a handoff: the agent goes on by that row's branches."""
+        turn = self._handed_over(state, on_event)
+        turn.state.with_person = False
+
+        async def leave_row(node: Node) -> Node | None:
+            branch = await finish_row(turn, node, state.user_reply) if node.branches else None
+            return await follow(turn, node, branch.target, branch.address) if branch else node
+
+        await run_rows(turn, leave_row(turn.node))
+        return _outcome(turn)
+
+    async def call(
+        self,
+        name: str,
+        positional: Sequence[Any],
+        by_name: Mapping[str, Any],
+        on_event: OnEvent | None = None,
+    ) -> Outcome:
+        """Calls a callable row from outside, in a scope of its own and with no user."""
+        turn = Turn(self.graph, self.models, State(), on_event)
+        turn.has_user = False
+        try:
+            callee = find_callee(self.graph, name.partition("(")[0].strip())
+            check_arguments(callee.name, callee.parameters or (), len(positional), by_name)
+            weigh(arguments := (list(positional), dict(by_name)))
+        except CellFault as fault:
+            raise RunError(fault.message) from None
+        open_frame(turn, "local_function", None, callee, *copy_data(arguments))
+        await run_rows(turn, go_to(callee))
+        return _outcome(turn)
+
+    async def read_ahead(self, state: State) -> None:
+        """Lets the model read, while the user types, what it will probably be shown next."""
+        if state.waiting_at not in self.graph.nodes:
+            return
+        turn = Turn(self.graph, self.models, state, None)
+        node = turn.node
+        words = branches_of_kind(node, BranchKind.WORDS)
+        writers = (self.graph.nodes[each] for each in node.successors())
+        writer = next(
+            (each for each in writers if each.action.family in (Family.WRITTEN, Family.THOUGHT)), None
+        )
+        if words and not node.type:
+            question = await build_question(turn, node, words, self.graph.interjections)
+            await turn.model(node).read_ahead(
+                replace(question, exchange=last_exchanges(turn, node, awaiting_message=True))
+            )
+        if writer:
+            await turn.model(writer).read_ahead(await writing_task(turn, writer, "reply", ""))

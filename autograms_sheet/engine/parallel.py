@@ -1,0 +1,96 @@
+"""Calls that run at once: the `parallel` action, and a callable row's `inputs`."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+from autograms_sheet.engine.calls import items_to_repeat, open_frame
+from autograms_sheet.engine.turn import Turn
+from autograms_sheet.graph.model import Node
+from autograms_sheet.language.data import copy_data
+from autograms_sheet.models.scripted import ScriptedModel
+
+Job = Callable[[], Awaitable[Any]]
+
+
+async def call_apart(turn: Turn, callee: Node, arguments: Mapping[str, Any]) -> Any:
+    """Runs a callable row to its return on a copy of the state, so that it changes nothing for the others."""
+    from autograms_sheet.engine.interpreter import go_to, run_rows
+
+    branch = turn.fork()
+    open_frame(branch, "function", None, callee, [], copy_data(dict(arguments)))
+    try:
+        await run_rows(branch, go_to(callee))
+    finally:
+        turn.join(branch)
+    return branch.frame.output
+
+
+async def _all_at_once(turn: Turn, jobs: Sequence[Job]) -> list[Any]:
+    """The results in order. The first failure stops the rest."""
+    if isinstance(turn.models.main, ScriptedModel):
+        return [await job() for job in jobs]
+    results: list[Any] = [None] * len(jobs)
+    waiting = iter(enumerate(jobs))
+
+    async def work() -> None:
+        for index, job in waiting:
+            results[index] = await job()
+
+    try:
+        async with asyncio.TaskGroup() as group:
+            for _ in range(min(len(jobs), turn.graph.settings.max_parallel)):
+                group.create_task(work())
+    except ExceptionGroup as failures:
+        raise failures.exceptions[0] from None
+    return results
+
+
+async def receive_inputs(turn: Turn, callee: Node) -> None:
+    """Calls each row that feeds `callee`, directly or not, once, as soon as its own inputs are ready."""
+    nodes, arguments = turn.graph.nodes, turn.frame.variables
+    feeders: dict[str, Node] = {}
+
+    def add_feeders_of(node: Node) -> None:
+        for edge in node.inputs:
+            if edge.is_on and edge.source not in feeders:
+                add_feeders_of(nodes[edge.source])
+                feeders[edge.source] = nodes[edge.source]
+
+    add_feeders_of(callee)
+    results = {name: asyncio.get_running_loop().create_future() for name in feeders}
+    # Arguments go by position, as the rows of a swarm need not name their parameters alike.
+    by_position = {
+        index: arguments[name] for index, name in enumerate(callee.parameters or ()) if name in arguments
+    }
+
+    async def inputs_of(node: Node) -> list[Any]:
+        return [await asyncio.shield(results[edge.source]) for edge in node.inputs if edge.is_on]
+
+    async def feed(node: Node) -> None:
+        own = {
+            name: by_position[index]
+            for index, name in enumerate(node.parameters or ())
+            if index in by_position
+        }
+        results[node.id].set_result(await call_apart(turn, node, own | {"inputs": await inputs_of(node)}))
+
+    await _all_at_once(turn, [partial(feed, node) for node in feeders.values()])
+    turn.save("inputs", await inputs_of(callee))
+
+
+async def parallel(turn: Turn, node: Node) -> list[Any]:
+    items = (
+        [{node.for_each.variable: item} for item in await items_to_repeat(turn, node)]
+        if node.for_each
+        else [{}]
+    )
+    jobs: list[Job] = []
+    for item in items:
+        for call, callee_id in zip(node.parallel_calls, node.parallel_callees, strict=True):
+            callee = turn.graph.nodes[callee_id]
+            positional, by_name = await turn.evaluate(node, call.arguments, "instruction", item)
+            arguments = dict(zip(callee.parameters or (), positional, strict=False)) | by_name
+            jobs.append(partial(call_apart, turn, callee, arguments))
+    return await _all_at_once(turn, jobs)

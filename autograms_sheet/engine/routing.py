@@ -1,0 +1,139 @@
+"""Chooses a branch: rules first, at no cost, then the classifier among the words."""
+
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from autograms_sheet.engine.context import last_exchanges
+from autograms_sheet.engine.events import Decided, ModelUsed
+from autograms_sheet.engine.turn import Turn
+from autograms_sheet.graph.model import BranchKind, Node
+from autograms_sheet.models.tasks import Option, Question, Understanding
+from autograms_sheet.problems import ModelError, RunError
+
+_METHODS = {
+    "exact match": "an exact match",
+    "similarity": "closest in meaning",
+    "model": "chosen by the model",
+    "script": "chosen by the script",
+}
+
+
+class Choice(NamedTuple):
+    """`branch` is None when none of the words fits and there is no otherwise."""
+
+    branch: int | None
+    reason: str
+    confidence: float | None = None
+
+
+def branches_of_kind(node: Node, kind: BranchKind) -> list[int]:
+    return [index for index, branch in enumerate(node.branches) if branch.kind is kind]
+
+
+async def rule_that_holds(turn: Turn, node: Node, extra: Mapping[str, Any] | None = None) -> Choice | None:
+    for index, branch in enumerate(node.branches):
+        if branch.kind is BranchKind.ALWAYS:
+            return Choice(index, "")
+        if branch.rule and await turn.evaluate(node, branch.rule, branch.condition_address, extra):
+            return Choice(index, f"the rule {branch.condition} holds")
+    return None
+
+
+def without_words(node: Node) -> Choice:
+    """The choice when no rule holds and there are no words to judge."""
+    if otherwise := branches_of_kind(node, BranchKind.OTHERWISE):
+        return Choice(otherwise[0], "otherwise: no rule holds")
+    rules = "; ".join(branch.condition for branch in node.branches)
+    message = f"None of this row's rules holds ({rules}). Add a branch with the condition otherwise."
+    raise RunError(message, node.branches[0].condition_address)
+
+
+async def build_question(
+    turn: Turn, node: Node, words: Sequence[int], interjections: Sequence[Node] = ()
+) -> Question:
+    branches = [node.branches[index] for index in words]
+    options = [
+        Option(b.target.written or "next", b.condition, b.examples, row=b.target.label) for b in branches
+    ]
+    options += [
+        Option(
+            each.cells.get("name", each.id),
+            each.interjection.condition,
+            each.interjection.examples,
+            True,
+            each.id,
+        )
+        for each in interjections
+        if each.interjection
+    ]
+    otherwise = next((b.target for b in node.branches if b.kind is BranchKind.OTHERWISE), None)
+    column = next((name for name in ("question", "transition question") if name in node.cells), "instruction")
+    return Question(
+        last_exchanges(turn, node),
+        options,
+        allow_none=not words
+        or bool(otherwise)
+        or (node.action.waits and not node.always_closest and node.action.name != "handoff"),
+        none_target=(otherwise.written or "next") if otherwise else None,
+        none_row=otherwise.label if otherwise else "",
+        question=await turn.render(node, node.question, column) if words else "",
+        preamble=node.cells.get("question prompt", "") if words else "",
+    )
+
+
+async def understand(turn: Turn, node: Node, question: Question) -> Understanding:
+    started = time.perf_counter()
+    try:
+        understanding = await turn.model(node).understand(question)
+    except ModelError as error:
+        judged = [b.condition_address for b in node.branches if b.kind is BranchKind.WORDS]
+        error.address = error.address or next(iter(judged), node.address("type" if node.type else "name"))
+        raise
+    turn.emit(ModelUsed(node, "understanding", understanding.usage, time.perf_counter() - started))
+    return understanding
+
+
+def how_chosen(condition: str, understanding: Understanding) -> str:
+    return f'"{condition}", {_METHODS[understanding.method]}'
+
+
+def choice_from(node: Node, words: Sequence[int], understanding: Understanding) -> Choice:
+    if understanding.choice is not None:
+        index = words[understanding.choice]
+        return Choice(
+            index, how_chosen(node.branches[index].condition, understanding), understanding.confidence
+        )
+    otherwise = next(iter(branches_of_kind(node, BranchKind.OTHERWISE)), None)
+    if understanding.unusable is None:
+        return Choice(otherwise, how_chosen("none of these", understanding), understanding.confidence)
+    if otherwise is not None:
+        return Choice(
+            otherwise, f'otherwise: the model gave no usable answer ("{understanding.unusable[:60]}")'
+        )
+    raise ModelError(
+        f'The model did not pick one of this row\'s conditions. It said: "{understanding.unusable[:120]}". '
+        "Try again, add an otherwise branch, or use another model.",
+        node.branches[words[0]].condition_address,
+    )
+
+
+async def choose_among_words(turn: Turn, node: Node, **overrides: Any) -> Choice:
+    words = branches_of_kind(node, BranchKind.WORDS)
+    if not words:
+        return without_words(node)
+    question = replace(await build_question(turn, node, words), **overrides)
+    return choice_from(node, words, await understand(turn, node, question))
+
+
+def take(turn: Turn, node: Node, choice: Choice) -> int:
+    if choice.branch is None:
+        message = "None of this row's conditions fits. Add a branch with the condition otherwise."
+        raise RunError(message, node.branches[0].condition_address)
+    turn.emit(
+        Decided(
+            node, choice.branch, node.branches[choice.branch].target.label, choice.reason, choice.confidence
+        )
+    )
+    return choice.branch

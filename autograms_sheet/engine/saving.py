@@ -1,0 +1,140 @@
+"""A state as versioned JSON. Values that JSON lacks are tagged, and a list with two names stays one list."""
+
+import json
+import math
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import fields, is_dataclass
+from datetime import date, datetime, time, timedelta
+from typing import Any
+
+from autograms_sheet.engine.history import Entry, History
+from autograms_sheet.engine.state import Answer, Frame, Interruption, Repeat, State
+from autograms_sheet.problems import AutogramsError
+
+FORMAT = 1
+
+_RECORDS: dict[str, type] = {
+    "state": State,
+    "frame": Frame,
+    "repeat": Repeat,
+    "answer": Answer,
+    "interruption": Interruption,
+}
+_RECORD_TAGS = {record: tag for tag, record in _RECORDS.items()}
+_AS_TEXT: dict[type, Callable[[Any], Any]] = {
+    **dict.fromkeys((date, time, datetime), lambda moment: moment.isoformat()),
+    timedelta: lambda span: [span.days, span.seconds, span.microseconds],
+    bytes: bytes.hex,
+    complex: repr,
+    float: repr,
+}
+_FROM_JSON: dict[str, Callable[[Any], Any]] = {
+    **{kind.__name__: kind.fromisoformat for kind in (date, time, datetime)},
+    **{kind.__name__: kind for kind in (complex, float, tuple, set, frozenset, dict)},
+    "timedelta": lambda parts: timedelta(*parts),
+    "bytes": bytes.fromhex,
+}
+
+
+class UnreadableSession(AutogramsError):
+    pass
+
+
+class _Encoder:
+    def __init__(self, root: Any) -> None:
+        self._numbers: dict[int, int] = {}
+        self._uses: Counter[int] = Counter()
+        self._count(root)
+
+    def _count(self, value: Any) -> None:
+        if isinstance(value, list | dict | set):
+            self._uses[id(value)] += 1
+            if self._uses[id(value)] > 1:
+                return
+        if isinstance(value, list | tuple | dict):
+            for item in value.values() if isinstance(value, dict) else value:
+                self._count(item)
+        elif type(value) in _RECORD_TAGS:
+            for each in fields(value):
+                self._count(getattr(value, each.name))
+
+    def encode(self, value: Any) -> Any:
+        if (
+            value is None
+            or isinstance(value, str | int)
+            or (isinstance(value, float) and math.isfinite(value))
+        ):
+            return value
+        if self._uses[id(value)] < 2:
+            return self._encode_once(value)
+        if id(value) in self._numbers:
+            return {"$": "same", "number": self._numbers[id(value)]}
+        number = self._numbers[id(value)] = len(self._numbers)
+        return {"$": "shared", "number": number, "value": self._encode_once(value)}
+
+    def _encode_once(self, value: Any) -> Any:
+        if isinstance(value, list):
+            return [self.encode(item) for item in value]
+        if is_dataclass(value):
+            names = (each.name for each in fields(value) if each.name != "history")
+            return {
+                "$": _RECORD_TAGS[type(value)],
+                **{name: self.encode(getattr(value, name)) for name in names},
+            }
+        if isinstance(value, dict):
+            if all(isinstance(key, str) and key != "$" for key in value):
+                return {key: self.encode(item) for key, item in value.items()}
+            return {
+                "$": "dict",
+                "value": [[self.encode(key), self.encode(item)] for key, item in value.items()],
+            }
+        if type(value) in _AS_TEXT:
+            return {"$": type(value).__name__, "value": _AS_TEXT[type(value)](value)}
+        return {"$": type(value).__name__, "value": [self.encode(item) for item in value]}
+
+
+def _decoder() -> Callable[[dict[str, Any]], Any]:
+    shared: dict[int, Any] = {}
+
+    def decode(tagged: dict[str, Any]) -> Any:
+        tag = tagged.pop("$", None)
+        if tag is None:
+            return tagged
+        if tag == "shared":
+            return shared.setdefault(tagged["number"], tagged["value"])
+        if tag == "same":
+            return shared[tagged["number"]]
+        return _RECORDS[tag](**tagged) if tag in _RECORDS else _FROM_JSON[tag](tagged["value"])
+
+    return decode
+
+
+def dump_state(state: State, *, with_history: bool = True) -> str:
+    """A store keeps the history apart, so that it only ever appends to it."""
+    saved = {"format": FORMAT, "state": _Encoder(state).encode(state)}
+    if with_history:
+        saved["history"] = [entry.to_list() for entry in state.history.since(0)]
+    return json.dumps(saved, separators=(",", ":"))
+
+
+def _check_format(text: str) -> None:
+    version = json.loads(text)["format"]
+    if version != FORMAT:
+        raise UnreadableSession(
+            f"This conversation was saved in format {version}, by a newer version. Upgrade autograms-sheet."
+        )
+
+
+def load_state(text: str) -> State:
+    try:
+        _check_format(text)
+        saved = json.loads(text, object_hook=_decoder())
+        state: State = saved["state"]
+        state.history = History.of(Entry(*entry) for entry in saved.get("history", ()))
+        state.public_variables()
+    except (ValueError, TypeError, LookupError, AttributeError, RecursionError):
+        raise UnreadableSession(
+            "This is not a saved conversation, or it is damaged. Give the text that to_json() returned, unchanged."
+        ) from None
+    return state

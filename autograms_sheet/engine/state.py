@@ -1,0 +1,115 @@
+"""All that a conversation is between turns. It names rows by id, so it survives edits to the sheet."""
+
+import secrets
+from collections import ChainMap
+from collections.abc import MutableMapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from autograms_sheet.engine.history import History
+from autograms_sheet.language.data import copy_data
+
+Scope = Literal["top", "function", "local_function", "global_function"]
+
+
+@dataclass(slots=True)
+class Repeat:
+    """A `for each` under way."""
+
+    items: list[Any]
+    results: list[Any] = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class Answer:
+    """What a user answered at a row, with all that is needed to go back to it, or to pass it again."""
+
+    row: str
+    value: Any
+    message: str
+    wording: str = ""
+    chosen: str | None = None
+    variables_before: dict[str, Any] = field(default_factory=dict)
+    effects_before: int = 0
+
+
+@dataclass(slots=True)
+class Frame:
+    """The top level, or one open call. In `prompt`, None stands for the sheet's own system prompt."""
+
+    scope: Scope = "top"
+    caller: str | None = None
+    variables: dict[str, Any] = field(default_factory=dict)
+    output: Any = None
+    prompt: list[str | None] = field(default_factory=lambda: [None])
+    user_prompt: list[str | None] = field(default_factory=list)
+    history_scope: int = 0
+    history_start: int = 0
+    repeat: Repeat | None = None
+    answers: list[Answer] = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class Interruption:
+    """The row that an interjection broke into, and the calls that were open there."""
+
+    interjection: str
+    row: str
+    frames: list[Frame]
+
+
+@dataclass(slots=True)
+class State:
+    """`turns` counts finished turns. `effects` counts acts that a correction cannot take back."""
+
+    id: str = field(default_factory=lambda: secrets.token_hex(8))
+    turns: int = 0
+    waiting_at: str | None = None
+    done: bool = False
+    with_person: bool = False
+    frames: list[Frame] = field(default_factory=lambda: [Frame()])
+    interruptions: list[Interruption] = field(default_factory=list)
+    user_reply: str = ""
+    wording: str = ""
+    failed_tries: int = 0
+    visited_steps: list[str] = field(default_factory=list)
+    early_answers: dict[str, Answer] = field(default_factory=dict)
+    answers_to_pass: dict[str, Answer] = field(default_factory=dict)
+    scopes_opened: int = 0
+    effects: int = 0
+    latest_turn_starts: int = 0
+    history: History = field(default_factory=History)
+
+    @property
+    def reply(self) -> str | None:
+        """What the agent said in the latest turn."""
+        said = [entry.text for entry in self.history.since(self.latest_turn_starts) if entry.role == "agent"]
+        return "\n\n".join(said) if said else None
+
+    def copy(self) -> "State":
+        return copy_data(self, {id(self.history): self.history})  # type: ignore[no-any-return]
+
+    def restarted(self) -> "State":
+        """Back before the first row, with the history kept."""
+        return State(
+            self.id, self.turns, scopes_opened=self.scopes_opened, effects=self.effects, history=self.history
+        )
+
+    def visible_frames(self) -> list[Frame]:
+        """The current frame, and then each caller that it can see."""
+        visible = []
+        for frame in reversed(self.frames):
+            visible.append(frame)
+            if frame.scope == "local_function":
+                break
+        return visible
+
+    def visible_variables(self) -> MutableMapping[str, Any]:
+        """Setting one of these sets it in the current frame."""
+        current = self.frames[-1]
+        if current.scope in ("top", "local_function"):
+            return current.variables
+        return ChainMap(*(frame.variables for frame in self.visible_frames()))
+
+    def public_variables(self) -> dict[str, Any]:
+        return {name: value for name, value in self.visible_variables().items() if not name.startswith("_")}

@@ -1,0 +1,207 @@
+"""One attempt at a turn: a private copy of the state, and the means that every action needs."""
+
+import asyncio
+import copy
+import time
+from collections import ChainMap
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from typing import TYPE_CHECKING, Any, Literal
+
+from autograms_sheet.engine.events import Event, OnEvent, Said, Saved
+from autograms_sheet.engine.history import Entry
+from autograms_sheet.engine.state import Frame, State
+from autograms_sheet.graph.model import Graph, Node
+from autograms_sheet.graph.vocabulary import ALWAYS_SET
+from autograms_sheet.language.code import Code
+from autograms_sheet.language.evaluate import evaluate_in_sandbox, evaluate_quickly
+from autograms_sheet.language.faults import CellFault, no_value_yet
+from autograms_sheet.language.host import run_on_host
+from autograms_sheet.language.quick import Outcome
+from autograms_sheet.language.text import Text
+from autograms_sheet.models.choose import Models
+from autograms_sheet.models.tasks import Model
+from autograms_sheet.problems import Address, RunError
+
+if TYPE_CHECKING:
+    from autograms_sheet.language.values import Reader
+
+# A loop of cells that each stay just inside their own time limit would otherwise run for hours.
+_CODE_SECONDS_A_STEP = 0.006
+
+
+class LimitReached(RunError):
+    """The turn as a whole has gone too far, so no on error cell may keep it going."""
+
+
+@dataclass(slots=True)
+class Spent:
+    steps: int = 0
+    code_seconds: float = 0.0
+
+
+def valid_text(text: str) -> str:
+    """Half of a surrogate pair, which JSON input can hold, cannot be stored or sent."""
+    return text if text.isascii() else text.encode("utf-8", "replace").decode("utf-8")
+
+
+class Turn:
+    """`node` is the row that a failure would be blamed on. `pending` is the message not yet in the history."""
+
+    def __init__(self, graph: Graph, models: Models, state: State, on_event: OnEvent | None) -> None:
+        self.graph = graph
+        self.models = models
+        self.state = state.copy()
+        self.variables = self.state.visible_variables()
+        self.node: Node = graph.nodes[state.waiting_at or graph.start or ""]
+        self.message = ""
+        self.pending: str | None = None
+        self.entries: list[Entry] = []
+        self.events: list[Event] = []
+        self.is_forked = False
+        self._forked_at = 0
+        self.has_user = True
+        self.is_correcting = False
+        self.depth_at_start = len(state.frames)
+        # Only asking again keeps the count going.
+        self.failed_tries, self.state.failed_tries = state.failed_tries, 0
+        self.is_streaming = on_event is not None
+        self._on_event = on_event
+        self._models_in_use: dict[int, Model] = {}
+        self.spent = Spent()
+
+    @property
+    def frame(self) -> Frame:
+        return self.state.frames[-1]
+
+    def set_frames(self, frames: list[Frame]) -> None:
+        self.state.frames = frames
+        self.variables = self.state.visible_variables()
+
+    def fork(self) -> "Turn":
+        """A turn for a call that runs alongside others. It shares the events, the models and the limits."""
+        branch = copy.copy(self)
+        branch.state, branch.entries, branch.has_user = self.state.copy(), list(self.entries), False
+        branch.is_forked, branch.is_streaming, branch._forked_at = True, False, len(self.entries)
+        branch.variables = branch.state.visible_variables()
+        branch.record_pending()
+        return branch
+
+    def join(self, branch: "Turn") -> None:
+        """Of a forked turn's work, only what it said to the user and did to the world is kept."""
+        self.state.effects = max(self.state.effects, branch.state.effects)
+        for entry in branch.entries[branch._forked_at :]:
+            if entry.role == "agent":
+                self.say(branch.node, entry.text)
+
+    def emit(self, event: Event) -> None:
+        if self.is_forked and isinstance(event, Said):
+            return
+        self.events.append(event)
+        if self._on_event:
+            self._on_event(event)
+
+    def model(self, node: Node) -> Model:
+        model = self.models.for_row(node.cells.get("model"))
+        if id(model) not in self._models_in_use:
+            self._models_in_use[id(model)] = model.for_turn(self.state.turns)
+        return self._models_in_use[id(model)]
+
+    def save(self, name: str, value: Any) -> None:
+        self.variables[name] = value
+        self.emit(Saved(name, value))
+
+    def tables(self, node: Node) -> Mapping[str, Any]:
+        return self.graph.namespaces[node.namespace].table_rows
+
+    def _names(self, extra: Mapping[str, Any] | None = None) -> ChainMap[str, Any]:
+        always = {"user_reply": self.state.user_reply, "_last_variable_output": self.frame.output}
+        if self.state.user_reply:
+            always["_last_user_reply"] = self.state.user_reply
+        return ChainMap(dict(extra or {}), self.variables, always)
+
+    async def evaluate(
+        self, node: Node, code: Code, at: Address | str, extra: Mapping[str, Any] | None = None
+    ) -> Any:
+        """Runs code and keeps what it sets. `at` is its cell or column; `extra` adds variables for it alone."""
+        names = self._names(extra) if extra or not code.reads.isdisjoint(ALWAYS_SET) else self.variables
+        try:
+            if self.graph.host and not code.reads.isdisjoint(self.graph.host):
+                outcome: Outcome | None = await asyncio.to_thread(run_on_host, code, names, self.graph.host)
+            else:
+                outcome = evaluate_quickly(code, names, self.tables(node))
+            if outcome is None:
+                started = time.monotonic()
+                try:
+                    outcome = await evaluate_in_sandbox(code, names, self.tables(node))
+                finally:
+                    self._spend_code_time(node, time.monotonic() - started)
+        except CellFault as fault:
+            raise RunError(fault.message, node.address(at) if isinstance(at, str) else at) from None
+        for name, value in outcome[1].items():
+            self.save(name, value)
+        return outcome[0]
+
+    def _spend_code_time(self, node: Node, seconds: float) -> None:
+        self.spent.code_seconds += seconds
+        if self.spent.code_seconds > max(self.graph.settings.max_steps, 10_000) * _CODE_SECONDS_A_STEP:
+            message = "This turn's code has run for too long in all. Check for a loop that does not end."
+            raise LimitReached(message, node.address("instruction"))
+
+    async def render(self, node: Node, text: Text | None, at: Address | str = "instruction") -> str:
+        if text is None:
+            return ""
+        names = ChainMap(self._names(), self.tables(node)) if text.required or text.optional else {}  # type: ignore[arg-type]
+        started = time.monotonic()
+        try:
+            if text.jinja and text.jinja.has_loop:
+                return await asyncio.to_thread(text.render, names)
+            return text.render(names)
+        except CellFault as fault:
+            raise RunError(fault.message, node.address(at) if isinstance(at, str) else at) from None
+        finally:
+            self._spend_code_time(node, time.monotonic() - started)
+
+    def reader(self, node: Node) -> "Reader":
+        """Reads values of the row's type, or else text."""
+        from autograms_sheet.language.types import TypeSpec
+        from autograms_sheet.language.values import reader_for
+
+        spec = node.type or TypeSpec("text")
+        options: Any = spec.options
+        if spec.table:
+            column = self.graph.namespaces[node.namespace].tables[spec.table].column(spec.column)
+            options = [row[column] for row in self.tables(node)[spec.table] if row[column] not in (None, "")]
+        elif spec.variable:
+            if spec.variable not in self.variables:
+                raise RunError(no_value_yet(spec.variable).message, node.address("type"))
+            options = self.variables[spec.variable]
+            options = [part.strip() for part in options.split(",")] if isinstance(options, str) else options
+        if spec.kind == "one of" and not (options and isinstance(options, list | tuple | set | dict)):
+            message = "There is nothing to choose from: the list is empty, or is not a list. Check it in a rule first."
+            raise RunError(message, node.address("type"))
+        return reader_for(spec, options=list(options), locale=self.graph.settings.locale, now=datetime.now())
+
+    def record(self, node: Node, role: Literal["agent", "thought"], text: str, instruction: str = "") -> None:
+        """Adds to the history. The pending message goes first, under this row's category, as in 0.1."""
+        category = node.cells.get("state category", "")
+        self.record_pending(category)
+        self.entries.append(
+            Entry(role, valid_text(text), valid_text(instruction), self.frame.history_scope, category)
+        )
+
+    def record_pending(self, category: str = "") -> None:
+        if self.pending is not None:
+            self.entries.append(Entry("user", self.pending, category=category))
+            self.pending = None
+
+    def begin_saying(self) -> None:
+        if any(entry.role == "agent" for entry in self.entries):
+            self.emit(Said("\n\n"))
+
+    def say(self, node: Node, text: str, instruction: str = "") -> None:
+        if text.strip():
+            self.begin_saying()
+            self.emit(Said(text))
+            self.record(node, "agent", text, instruction)

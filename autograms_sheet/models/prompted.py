@@ -1,0 +1,82 @@
+"""Does the engine's tasks by prompting a language model."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from autograms_sheet.models.json_reply import read_json
+from autograms_sheet.models.protocol import ContextOverflow, LanguageModel, OnText
+from autograms_sheet.models.tasks import Question, Understanding, Writing, Written
+from autograms_sheet.models.writing import build_request
+
+if TYPE_CHECKING:
+    from autograms_sheet.models.embeddings import Embedder
+    from autograms_sheet.models.understanding import Classifier
+
+T = TypeVar("T")
+
+
+def _typed_value(text: str) -> Any:
+    """A server may ignore the schema and answer "4". The engine checks whatever this gives."""
+    try:
+        answer = read_json(text)
+    except ValueError:
+        return text
+    return next(iter(answer.values())) if isinstance(answer, dict) and len(answer) == 1 else answer
+
+
+class PromptedModel:
+    """`embedder` gives the model for the similarity shortcut; without it there is no shortcut."""
+
+    def __init__(
+        self, language_model: LanguageModel, embedder: "Callable[[], Embedder] | None" = None
+    ) -> None:
+        self.language_model = language_model
+        self._embedder = embedder
+
+    @property
+    def name(self) -> str:
+        return self.language_model.name
+
+    @cached_property
+    def _classifier(self) -> "Classifier":
+        from autograms_sheet.models.understanding import Classifier
+
+        return Classifier(self.language_model, self._embedder() if self._embedder else None)
+
+    def for_turn(self, number: int) -> "PromptedModel":
+        return self
+
+    async def _refitting(self, attempt: Callable[[], Awaitable[T]]) -> T:
+        while True:
+            context_tokens = self.language_model.context_tokens
+            try:
+                return await attempt()
+            except ContextOverflow:
+                if self.language_model.context_tokens >= context_tokens:
+                    raise
+
+    async def write(self, task: Writing, on_text: OnText | None = None) -> Written:
+        async def attempt() -> Written:
+            request, left_out = build_request(task, self.language_model.context_tokens)
+            completion = await self.language_model.complete(request, on_text)
+            value = _typed_value(completion.text) if task.schema else completion.text
+            return Written(value, completion.usage, left_out, completion.cut_short)
+
+        return await self._refitting(attempt)
+
+    async def understand(self, question: Question) -> Understanding:
+        if question.settled is not None:
+            return Understanding(question.settled, "exact match", confidence=1.0)
+        return await self._refitting(lambda: self._classifier.understand(question))
+
+    async def read_ahead(self, task: Question | Writing) -> None:
+        if isinstance(task, Question):
+            await self._classifier.read_ahead(task)
+        else:
+            request, _ = build_request(task, self.language_model.context_tokens)
+            await self.language_model.read_ahead(replace(request, messages=request.messages[:-1]))
+
+    async def close(self) -> None:
+        await self.language_model.close()
