@@ -1,16 +1,24 @@
 """Opens a store's database, and runs transactions on it."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
-from sqlalchemy.exc import ArgumentError, DBAPIError, IntegrityError
+from sqlalchemy import URL, Connection, Engine, Table, create_engine, event, func, make_url, select
+from sqlalchemy.dialects import sqlite
+from sqlalchemy.exc import ArgumentError, DBAPIError, IntegrityError, OperationalError
+from sqlalchemy.exc import TimeoutError as PoolTimeout
 
 from autograms_sheet.store.schema import StoreError, migrate
 
+CONNECTIONS = 8
 _LOCK_WAIT_SECONDS = 30
+_MIGRATION_LOCK = int.from_bytes(b"autogram")
+
+
+class Unavailable(StoreError):
+    """The database is down or busy. Trying again later may work."""
 
 
 def _url(place: str | Path) -> URL:
@@ -20,9 +28,17 @@ def _url(place: str | Path) -> URL:
         url = make_url(str(place))
     except (ArgumentError, ValueError):
         url = None
-    if url is None or url.drivername != "sqlite":
-        raise StoreError("A store is the path of a file, such as conversations.db, or a sqlite:/// address.")
-    return url
+    if url and url.drivername == "sqlite" and url.database:
+        return url
+    if url is None or url.get_backend_name() not in ("postgres", "postgresql"):
+        raise StoreError(
+            "A store is the path of a file, such as conversations.db, or the address of a PostgreSQL "
+            "database, such as postgresql://user:password@host/database."
+        )
+    # What follows an @ in a password would be taken for the host, and shown as that.
+    if "@" in f"{url.host}{url.database}":
+        raise StoreError("The store's address has more than one @. In a password, write @ as %40.")
+    return url.set(drivername="postgresql+psycopg")
 
 
 def _sqlite_engine(url: URL) -> Engine:
@@ -33,35 +49,93 @@ def _sqlite_engine(url: URL) -> Engine:
         # With a write-ahead log, a commit survives the process being killed without waiting for the disk.
         connection.execute("PRAGMA journal_mode = WAL")
         connection.execute("PRAGMA synchronous = NORMAL")
-
-    @event.listens_for(engine, "begin")
-    def begin(connection: Connection) -> None:
-        # Taking the write lock at once makes a second writer wait, where upgrading later would make it fail.
-        connection.exec_driver_sql("BEGIN IMMEDIATE")
+        connection.execute("PRAGMA foreign_keys = ON")
+        connection.execute("PRAGMA secure_delete = ON")
 
     return engine
 
 
+def _postgres_engine(url: URL) -> Engine:
+    defaults = {
+        "connect_timeout": "5",
+        "client_encoding": "utf8",
+        "application_name": "autograms-sheet",
+        "keepalives_idle": "10",
+        "tcp_user_timeout": "20000",
+    }
+    try:
+        return create_engine(
+            url.set(query=defaults | dict(url.query)),
+            pool_size=CONNECTIONS,
+            max_overflow=2,
+            pool_timeout=_LOCK_WAIT_SECONDS,
+        )
+    except ImportError:
+        raise StoreError(
+            'PostgreSQL needs an extra. In the folder of autograms-sheet, run: pip install ".[postgres]"'
+        ) from None
+
+
 class Database:
+    """`name` is safe to show: it has no password."""
+
     def __init__(self, place: str | Path) -> None:
         url = _url(place)
-        self._name = url.database
-        self._engine = _sqlite_engine(url)
-        with self.transaction() as connection:
-            migrate(connection)
+        self.is_postgres = url.drivername != "sqlite"
+        self.name = (
+            f"postgresql://{url.host or ''}/{url.database or ''}" if self.is_postgres else url.database
+        )
+        self._engine = _postgres_engine(url) if self.is_postgres else _sqlite_engine(url)
+        try:
+            with self.transaction() as connection:
+                if self.is_postgres:
+                    connection.execute(select(func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
+                migrate(connection)
+        except StoreError:
+            self.close()
+            raise
+
+    def _explained(self, error: DBAPIError) -> StoreError:
+        cause = str(error.orig).strip().partition("\n")[0].rstrip(".")
+        advice = (
+            "Check its address, and that PostgreSQL is running."
+            if self.is_postgres
+            else "Check that its folder exists and has room, and that it is a file made by --store."
+        )
+        may_pass = isinstance(error, OperationalError) or error.connection_invalidated
+        return (Unavailable if may_pass else StoreError)(
+            f'The store "{self.name}" cannot be used: {cause}. {advice}'
+        )
 
     @contextmanager
-    def transaction(self) -> Iterator[Connection]:
+    def _begun(self, sqlite_begin: str) -> Iterator[Connection]:
         try:
             with self._engine.begin() as connection:
+                if not self.is_postgres:
+                    connection.exec_driver_sql(sqlite_begin)
                 yield connection
         except IntegrityError:
             raise
         except DBAPIError as error:
-            raise StoreError(
-                f'The store "{self._name}" cannot be used: {error.orig}. Check that its folder exists and has room, '
-                "and that it is a file made by --store."
-            ) from None
+            raise self._explained(error) from None
+        except PoolTimeout:
+            raise Unavailable(f'The store "{self.name}" is too busy. Try again in a moment.') from None
+
+    def transaction(self) -> AbstractContextManager[Connection]:
+        # Taking the write lock at once makes a second writer wait, where upgrading later would make it fail.
+        return self._begun("BEGIN IMMEDIATE")
+
+    def reading(self) -> AbstractContextManager[Connection]:
+        """A transaction that only reads, and so holds up no writer."""
+        return self._begun("BEGIN")
+
+    def insert(self, table: Table) -> sqlite.Insert:
+        """An insert with `on_conflict_do_nothing` and `on_conflict_do_update`, alike in both databases."""
+        if self.is_postgres:
+            from sqlalchemy.dialects import postgresql
+
+            return postgresql.insert(table)  # type: ignore[return-value]
+        return sqlite.insert(table)
 
     def close(self) -> None:
         self._engine.dispose()
