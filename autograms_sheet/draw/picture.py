@@ -1,0 +1,113 @@
+"""Puts the title, the panels and the legend on one page, as SVG."""
+
+from base64 import b64encode
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from markupsafe import Markup, escape
+
+from autograms_sheet.draw import fonts, looks
+from autograms_sheet.draw.diagram import Diagram, Phrase
+from autograms_sheet.draw.layout import PlacedArrow, lay_out
+from autograms_sheet.draw.legend import Legend, legend_of
+from autograms_sheet.draw.lettering import Block, Lettering, writable
+from autograms_sheet.draw.looks import Look, Stroke
+from autograms_sheet.draw.outlines import Outline, xy
+from autograms_sheet.draw.panels import split_into_panels
+from autograms_sheet.problems import Problem
+from autograms_sheet.resources import render_template
+
+_MARGIN = 28
+_NARROWEST = 600
+_KEY_WIDTH = 40
+_KEY_HEIGHT = 26
+
+
+@dataclass
+class Picture:
+    """`fonts` are the files that its text was measured with."""
+
+    svg: str
+    size: complex
+    fonts: list[Path]
+    problems: list[Problem]
+
+
+class _Key(NamedTuple):
+    at: complex
+    text: Block
+    look: Look | None
+    stroke: Stroke | None
+
+
+def _keys(legend: Legend, lettering: Lettering, width: float) -> list[_Key]:
+    keys = []
+    at = 0j
+    entries: list[Look | Stroke] = [*legend.looks, *legend.strokes]
+    for index, entry in enumerate(entries):
+        text = lettering.block([Phrase(entry.meaning, looks.LEGEND)], width)
+        if at.real and (at.real + _KEY_WIDTH + text.width > width or index == len(legend.looks)):
+            at = (at.imag + _KEY_HEIGHT) * 1j
+        keys.append(_Key(at, text, entry, None) if isinstance(entry, Look) else _Key(at, text, None, entry))
+        at += _KEY_WIDTH + text.width + 22
+    return keys
+
+
+def _curve(arrow: PlacedArrow) -> str:
+    start, *rest = map(xy, arrow.curve)
+    return f"M{start}C{' '.join(rest)}"
+
+
+def _arrowhead(base: complex, tip: complex, line_width: float) -> str:
+    heading = (tip - base) / abs(tip - base) if tip != base else 1j
+    wing = heading * 1j * (3 + line_width * 0.7)
+    back = base - heading
+    return f"M{xy(tip)}L{xy(back + wing)}L{xy(back - wing)}Z"
+
+
+def _attribute(text: str) -> Markup:
+    """A parser turns a bare line break or tab in an attribute into a space."""
+    return Markup(str(escape(writable(text))).translate({9: "&#9;", 10: "&#10;", 13: "&#13;"}))
+
+
+def paint(diagram: Diagram, *, for_print: bool) -> Picture:
+    """`for_print` is for PNG and PDF, whose writers need some scripts traced for them."""
+    lettering = Lettering()
+    panels = split_into_panels(diagram)
+    placed, body = lay_out(panels, lettering)
+    width = max(body.real, _NARROWEST)
+    heading = lettering.block([diagram.title, Phrase(diagram.caption, looks.CAPTION)], width - 20)
+    legend = legend_of([box for panel in panels for box in panel.boxes], diagram.arrows)
+    keys = _keys(legend, lettering, width)
+    body_top = _MARGIN + heading.height + 18
+    legend_top = body_top + body.imag + 24
+    size = complex(round(width + 2 * _MARGIN), round(legend_top + keys[-1].at.imag + 24 + _MARGIN))
+    own = {style: fonts.own_font(*style) for style in lettering.letters}
+    svg = render_template(
+        "graph/picture.svg",
+        title=diagram.title.text,
+        for_print=for_print,
+        size=size,
+        margin=_MARGIN,
+        heading=heading,
+        panels=placed,
+        body=complex(_MARGIN + (width - body.real) / 2, body_top),
+        legend_top=legend_top,
+        keys=keys,
+        key_width=_KEY_WIDTH,
+        key_outline=lambda look: Outline(look.shape, 28 + 16j),
+        family=fonts.FAMILY,
+        faces={
+            style: b64encode(font.subset("".join(lettering.letters[style]) + "×0123456789")).decode("ascii")
+            for style, font in own.items()
+        },
+        looks=looks,
+        xy=xy,
+        curve=_curve,
+        arrowhead=_arrowhead,
+        attribute=_attribute,
+        writable=writable,
+    )
+    used = sorted({font.path for font in (*own.values(), *lettering.borrowed)})
+    return Picture(svg, size, used, lettering.problems())
