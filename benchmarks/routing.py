@@ -52,13 +52,19 @@ class RecordedModel:
                 raise TimeoutError
             await self._model.endpoint()
             start = time.perf_counter()
-            text = (await self._model.complete(request)).text
-            self._replies[key] = {"key": key, "text": text, "seconds": time.perf_counter() - start}
+            reply = await self._model.complete(request)
+            seconds = time.perf_counter() - start
+            self._replies[key] = {
+                "key": key,
+                "text": reply.text,
+                "sure": reply.confidence,
+                "seconds": seconds,
+            }
             if self._path:
                 with self._path.open("a", encoding="utf-8") as file:
                     file.write(json.dumps(self._replies[key]) + "\n")
         self._correction += self._replies[key]["seconds"] - (time.perf_counter() - entered)
-        return Completion(self._replies[key]["text"], Usage(requests=1))
+        return Completion(self._replies[key]["text"], Usage(requests=1), self._replies[key]["sure"])
 
     async def read_ahead(self, request: Request) -> None:
         """Nothing is read ahead: each decision is timed from cold."""

@@ -90,6 +90,12 @@ def test_a_message_far_from_every_interjection_needs_no_language_model(route):
     assert route(question(message, *ASIDES, Option("c", "is angry", is_interjection=True))) == "model"
 
 
+@pytest.mark.parametrize(("confidence", "choice"), [(0.5, None), (0.99, 0), (None, 0)])
+def test_an_unsure_guess_at_an_unlike_option_is_none_of_these(confidence, choice):
+    asked = question("who sells good used pianos nearby", CANCEL, "has a problem")
+    assert understand(asked, "A", embedder=WordEmbedder(), confidence=confidence)[0].choice == choice
+
+
 def test_the_model_chooses_between_the_options_that_are_close():
     asked = question("refund status", "refund", PARKING, "status")
     found, model = understand(asked, "C", embedder=WordEmbedder())

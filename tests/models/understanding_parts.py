@@ -37,7 +37,8 @@ class WordEmbedder(Embedder):
 class QueuedModel:
     name = "queued"
 
-    def __init__(self, *replies, context_tokens=8192):
+    def __init__(self, *replies, context_tokens=8192, confidence=None):
+        self.confidence = confidence
         self.replies = list(replies)
         self.context_tokens = context_tokens
         self.requests = []
@@ -45,7 +46,7 @@ class QueuedModel:
 
     async def complete(self, request, on_text=None):
         self.requests.append(request)
-        return Completion(self.replies.pop(0), Usage(1, 10, 2))
+        return Completion(self.replies.pop(0), Usage(1, 10, 2), self.confidence)
 
     async def read_ahead(self, request):
         self.hints.append(request)

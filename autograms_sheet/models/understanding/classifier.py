@@ -14,6 +14,8 @@ from autograms_sheet.models.understanding.values import given_values
 from autograms_sheet.models.understanding.wording import exact_match, is_neither_yes_nor_no, users_message
 from autograms_sheet.problems import ModelError
 
+_SURE = 0.9
+
 
 class Classifier:
     """Without an embedder, every message that is not an exact match goes to the language model."""
@@ -36,7 +38,7 @@ class Classifier:
             if len(likely) == 1:
                 return Understanding(next(iter(likely)), "similarity")
         if not self._similarity or not needs_shortlist(question):
-            return await self._ask(question, likely)
+            return await self._second_opinion(question, await self._ask(question, likely))
         kept = await self._similarity.shortlist(question)
         found = await self._ask(replace(question, options=[question.options[index] for index in kept]), ())
         return found if found.choice is None else replace(found, choice=kept[found.choice])
@@ -53,6 +55,15 @@ class Classifier:
                 await self._similarity.read_ahead(question.options)
             if not is_shortened:
                 await self._model.read_ahead(build_request(question, self._model.context_tokens))
+
+    async def _second_opinion(self, question: Question, found: Understanding) -> Understanding:
+        """A small model would rather guess than say "none of these", so a guess needs some likeness too."""
+        if found.choice is None or found.confidence is None or found.confidence >= _SURE:
+            return found
+        if not self._similarity or not question.allow_none or users_message(question) is None:
+            return found
+        is_far_fetched = await self._similarity.is_far_fetched(question, found.choice)
+        return replace(found, choice=None, confidence=None) if is_far_fetched else found
 
     async def _ask(self, question: Question, likely: Collection[int | None]) -> Understanding:
         completion = await self._complete(question, likely)

@@ -21,6 +21,7 @@ _MULTILINGUAL_LIMITS = _Limits(close=0.45, margin=0.2)
 _FAR = 0.11
 # Most messages are not interjections, so less distance is needed to say that one is not.
 _FAR_FROM_INTERJECTIONS = 0.15
+_FAR_FETCHED = 0.2
 _MOST_SHOWN = 40
 _SHORTLIST = 25
 # A longer message says several things, and its vector is a blur of them.
@@ -66,6 +67,17 @@ class Similarity:
             if cautions.may_differ(said, plain(option.condition), plain(" ".join(option.examples))):
                 return []
         return [] if await self._was_put_as_yes_or_no(question, leaders) else [*leaders]
+
+    async def is_far_fetched(self, question: Question, choice: int) -> bool:
+        """Whether the user's last message is a plain request that has little to do with the chosen option."""
+        message, option = question.exchange[-1].content, question.options[choice]
+        said = plain(message)
+        if not is_about_topics(question) or len(said) > _LONGEST_MESSAGE or cautions.is_negative(said):
+            return False
+        if not cautions.stands_alone(said) or not cautions.is_specific(plain(option.condition)):
+            return False
+        scores = await self._scores([option], message)
+        return scores is not None and bool(scores[0] < _FAR_FETCHED)
 
     async def shortlist(self, question: Question) -> list[int]:
         """The options worth showing to the language model, in their own order."""
