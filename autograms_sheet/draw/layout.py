@@ -219,7 +219,7 @@ def lay_out(panels: list[Panel], lettering: Lettering) -> tuple[list[PlacedPanel
     for panel in panels:
         layout = _Layout(panel, lettering)
         result = layout.arrange("TB")
-        if len(panels) == 1 and _size(result).imag > _size(result).real:
+        if len(panels) == 1:
             across = layout.arrange("LR")
             # Downwards is how the sheet reads, so across must be clearly better.
             if _room_on_a_slide(_size(across)) * 1.15 < _room_on_a_slide(_size(result)):

@@ -1,5 +1,6 @@
 """A diagram as DOT or Mermaid source, for other tools to lay out."""
 
+import html
 import re
 from collections.abc import Iterator
 from itertools import count
@@ -146,8 +147,9 @@ class _Mermaid(_Writer):
             yield f"  linkStyle {','.join(numbers)} stroke:{stroke.colour},stroke-width:{stroke.width}px"
 
     def write(self) -> Iterator[str]:
-        # The title is YAML, whose own escapes keep it from Mermaid's.
-        title = re.sub(r"""["\\%<>&#]""", lambda match: f"\\x{ord(match[0]):02x}", " · ".join(self.heading))
+        # The title is YAML, whose escapes keep it from Mermaid's parser, and is then read as HTML.
+        heading = html.escape(" · ".join(self.heading), quote=False)
+        title = re.sub(r"""["\\%&#]""", lambda match: f"\\x{ord(match[0]):02x}", heading)
         yield from ("---", f'title: "{title}"', "---", "flowchart TD")
         yield from self._level(self.root, "  ")
         yield from map(self._arrow, self.diagram.arrows)

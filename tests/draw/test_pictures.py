@@ -222,6 +222,17 @@ def test_rows_that_all_lead_to_each_other_are_drawn_with_jumps():
     assert len(parts(graph, "label")) == 400
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_any_tangle_across_tabs_keeps_all_its_arrows(seed):
+    chance = random.Random(seed)
+    names = [f"r{number}" for number in range(chance.choice([8, 20, 40, 60]))]
+    tabs = {}
+    for name in names:
+        branches = ["\n".join(chance.choices([*names, "end"], k=3)), "wants more\nwants less"]
+        tabs.setdefault(chance.choice("ABC"), [HEADER]).append([name, "chat", "Talk.", *branches])
+    assert len(parts(graph_of(tabs), "arrow")) == 3 * len(names) + 1
+
+
 def test_too_large_a_picture_is_refused_but_its_source_is_not(tmp_path):
     graph = graph_of(large(2001))
     with pytest.raises(AutogramsError, match=r"holds 2,000 rows, and this sheet has 2,001.*\.dot"):
