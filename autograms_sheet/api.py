@@ -90,6 +90,12 @@ class Session:
         """Goes back to the first row with no variables. The history is kept."""
         return self._keep(wait_for(self._interpreter.start(self._state)))
 
+    def save_sheet(self, path: str | Path) -> None:
+        """Writes a new workbook with the changes that the agent has made to itself in this conversation."""
+        from autograms_sheet.authoring.edited import save_edited
+
+        save_edited(self._interpreter.graph_of(self._state), Path(path))
+
     def to_json(self) -> str:
         return dump_state(self._state)
 
@@ -123,8 +129,14 @@ class Agent:
 
 
 def load(
-    source: str | Path, model: str | None = None, *, base_url: str | None = None, encoding: str | None = None
+    source: str | Path,
+    model: str | None = None,
+    *,
+    base_url: str | None = None,
+    encoding: str | None = None,
+    root: str | None = None,
+    allow_self_modify: bool = False,
 ) -> Agent:
     """Raises SheetError, which lists every problem, if the sheet has an error."""
-    graph, warnings = load_graph(source, encoding=encoding)
-    return Agent(Interpreter(graph, Models(graph, model, base_url)), list(warnings))
+    graph, warnings = load_graph(source, encoding=encoding, root=root)
+    return Agent(Interpreter(graph, Models(graph, model, base_url), allow_self_modify), list(warnings))

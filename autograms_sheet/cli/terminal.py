@@ -1,19 +1,21 @@
 """The conversation in a terminal: reading lines, and the commands that start with a slash."""
 
 import sys
+from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 
 import typer
 
 from autograms_sheet.blocking import in_background
 from autograms_sheet.cli.display import AGENT, Display
-from autograms_sheet.cli.output import print_failure, printable
+from autograms_sheet.cli.output import print_failure, print_problems, printable
 from autograms_sheet.cli.reloading import Reloader
 from autograms_sheet.cli.trace import shortened
 from autograms_sheet.conversation import Conversation
-from autograms_sheet.engine.events import OnEvent
+from autograms_sheet.engine.events import Decided, Entered, OnEvent
 from autograms_sheet.engine.interpreter import Outcome, RowGone
 from autograms_sheet.problems import AutogramsError, counted, did_you_mean
 from autograms_sheet.progress import announce
@@ -23,6 +25,8 @@ COMMANDS = {
     "/vars": "show the variables",
     "/restart": "start again from the first row",
     "/test": "save this conversation as a test: /test NAME",
+    "/graph": "draw the path that this conversation took: /graph path.png",
+    "/save": "write the sheet with the agent's own changes: /save changed.xlsx",
     "/reload": "read the sheet again (a saved file is noticed by itself, a link is not)",
     "/back": "give a handed-over conversation back to the agent",
     "/help": "show this list",
@@ -90,6 +94,22 @@ class Terminal:
         path = save_as_test(self._reloader.source, name, turns)
         announce(f'Saved {counted(len(turns), "turn")} in "{path}". The test command runs them.')
 
+    def _draw_path(self, path: Path) -> None:
+        from autograms_sheet.draw import SUFFIXES, Overlay, draw
+
+        conversation = self._conversation
+        assert conversation.state
+        if path.suffix.lower() not in SUFFIXES:
+            raise AutogramsError(f"The picture's name must end in one of: {', '.join(SUFFIXES)}.")
+        events = [event for exchange in conversation.exchanges for event in exchange.outcome.events]
+        visits = Counter(event.node.id for event in events if isinstance(event, Entered))
+        taken = Counter(
+            (e.node.id, e.branch) for e in events if isinstance(e, Decided) and e.branch is not None
+        )
+        graph = conversation.interpreter.graph_of(conversation.state)
+        print_problems(draw(graph, path, Overlay("path", visits, taken, "One conversation's path")))
+        announce(f"Wrote {path}")
+
     def _obey(self, command: str, argument: str) -> None:
         conversation = self._conversation
         assert conversation.state
@@ -107,6 +127,13 @@ class Terminal:
                 self._take(conversation.start)
             case "/test":
                 self._save_test(argument)
+            case "/graph":
+                self._draw_path(Path(argument.strip('"') or "path.png"))
+            case "/save":
+                from autograms_sheet.authoring.edited import save_edited
+
+                save_edited(conversation.interpreter.graph_of(conversation.state), Path(argument.strip('"')))
+                announce(f"Wrote {argument}")
             case "/back":
                 self._take(conversation.give_back)
             case "/help":

@@ -8,6 +8,7 @@ from autograms_sheet.engine import calls, writing
 from autograms_sheet.engine.context import entries_in_scope
 from autograms_sheet.engine.interruptions import wait_at
 from autograms_sheet.engine.parallel import parallel
+from autograms_sheet.engine.self_modify import run_changing_rows
 from autograms_sheet.engine.turn import Turn
 from autograms_sheet.graph.checks.calls import SEARCH_PARAMETERS
 from autograms_sheet.graph.model import Node
@@ -31,8 +32,8 @@ def _waiting(speak: Callable[[Turn, Node, str], Awaitable[str]]) -> Handler:
     async def speak_and_wait(turn: Turn, node: Node) -> Signal:
         if not turn.has_user:
             raise CellFault(
-                f"This {node.action.name} row waits for a user, and a call from outside or in parallel has none. "
-                "Use thought or say, or talk to the agent with the chat command."
+                f"This {node.action.name} row waits for a user, and a call from outside or in parallel has "
+                f"none. Use thought or say, or talk to the agent with the chat command."
             )
         if node.type:
             turn.reader(node)  # An empty list of choices is a fault now, not after the user has answered.
@@ -96,6 +97,8 @@ async def _transition(turn: Turn, node: Node) -> Signal:
 
 async def _python(turn: Turn, node: Node) -> Any:
     assert node.code
+    if node.changes_rows:
+        return await run_changing_rows(turn, node)
     return await turn.evaluate(node, node.code, "instruction")
 
 

@@ -71,7 +71,10 @@ def _questions_ahead(turn: Turn, node: Node) -> Iterator[Node]:
 
 
 def _might_answer(wanted: Wanted, message: str) -> bool:
-    """Any sentence could be text or a yes, so those need a cue. "Shall I book it?" is never taken as answered."""
+    """Any sentence could be text or a yes, so those need a cue.
+
+    "Shall I book it?" is never taken as answered.
+    """
     kind = kind_of(wanted.node)
     if kind not in ("text", "list", "yes/no"):
         return wanted.reader.might_be_in(message)

@@ -16,6 +16,7 @@ from autograms_sheet.engine.listening import hear
 from autograms_sheet.engine.moving import finish_row, follow
 from autograms_sheet.engine.parallel import receive_inputs
 from autograms_sheet.engine.routing import branches_of_kind, build_question
+from autograms_sheet.engine.self_modify import NEEDS_LEAVE, edited_graph
 from autograms_sheet.engine.state import State
 from autograms_sheet.engine.turn import LimitReached, Turn, valid_text
 from autograms_sheet.engine.writing import writing_task
@@ -66,7 +67,8 @@ def _count_step(turn: Turn) -> None:
             f'"{name}"' for name, _ in Counter(node.name for node in recent[-200:]).most_common(8)
         )
         raise LimitReached(
-            f"The agent ran {turn.spent.steps - 1:,} rows without waiting for the user, going round {names}. Check "
+            f"The agent ran {turn.spent.steps - 1:,} rows without waiting for the user, going round "
+            f"{names}. Check "
             'that this loop can end. If it needs more steps, raise "max steps" under Settings.',
             turn.node.address("transitions"),
         )
@@ -87,6 +89,8 @@ async def _step(turn: Turn, node: Node) -> Node | None:
             return None
         if isinstance(output, Node):
             return output
+        if node.changes_rows:
+            node = turn.node = turn.graph.nodes[node.id]
         branch = await finish_row(turn, node, output)
     return await follow(turn, node, branch.target, branch.address)
 
@@ -156,28 +160,40 @@ class Interpreter:
         self.models.use_graph(graph)
         return replace(self, graph=graph)
 
+    def graph_of(self, state: State) -> Graph:
+        """The graph with the changes that this conversation has made to it."""
+        if state.edits and not self.allow_self_modify:
+            raise RunError(f"This conversation has changed the agent's own rows, {NEEDS_LEAVE}")
+        try:
+            return edited_graph(self.graph, state.edits)
+        except CellFault:
+            raise RowGone(
+                "The rows that this conversation changed no longer fit the sheet. Undo the edit to the "
+                "sheet, or restart the conversation: its history is kept."
+            ) from None
+
+    def begin_turn(self, state: State, on_event: OnEvent | None = None) -> Turn:
+        turn = Turn(self.graph_of(state), self.models, state, on_event)
+        turn.sheet, turn.may_self_modify = self.graph, self.allow_self_modify
+        return turn
+
     async def start(self, state: State | None = None, on_event: OnEvent | None = None) -> Outcome:
         """The opening turn. Given a state, it starts that conversation over and keeps its history."""
-        turn = Turn(self.graph, self.models, state.restarted() if state else State(), on_event)
+        turn = self.begin_turn(state.restarted() if state else State(), on_event)
         if turn.node.parameters:
             raise RunError(
-                f'The sheet begins with "{turn.node.cells["name"]}", which needs arguments. Call it with the run '
-                'command, or name another row in the "start" setting.',
+                f'The sheet begins with "{turn.node.cells["name"]}", which needs arguments. Call it with '
+                f'the run command, or name another row in the "start" setting.',
                 turn.node.address(),
             )
         await run_rows(turn, go_to(turn.node))
         return _outcome(turn)
 
     def check_can_go_on(self, state: State) -> None:
-        nodes = self.graph.nodes
-        frames = [*state.frames, *(frame for each in state.interruptions for frame in each.frames)]
-        rows = [state.waiting_at, *(each.row for each in state.interruptions)]
-        gone = [row for row in rows if row and row not in nodes]
-        gone += [f.caller for f in frames if f.caller and not (f.caller in nodes and nodes[f.caller].call)]
-        if gone and not state.done:
+        if not state.done and (gone := state.rows_missing_from(self.graph_of(state), state.waiting_at)):
             raise RowGone(
-                f'This conversation was at the row "{gone[0]}", which the sheet no longer has. Put the row back, '
-                "or restart the conversation: its history is kept."
+                f'This conversation was at the row "{gone[0]}", which the sheet no longer has. Put the row '
+                "back, or restart the conversation (--restart): its history is kept."
             )
 
     async def send(self, state: State, message: str, on_event: OnEvent | None = None) -> Outcome:
@@ -189,7 +205,7 @@ class Interpreter:
                 f"{MAX_MESSAGE_CHARACTERS:,}. Send a shorter one."
             )
         self.check_can_go_on(state)
-        turn = Turn(self.graph, self.models, state, on_event)
+        turn = self.begin_turn(state, on_event)
         turn.message = turn.pending = turn.state.user_reply = valid_text(message)
         if not state.with_person:
             await run_rows(turn, _answer(turn, turn.node))
@@ -199,7 +215,7 @@ class Interpreter:
         if not state.with_person:
             raise RunError("This conversation is with the agent, not with a person.")
         self.check_can_go_on(state)
-        return Turn(self.graph, self.models, state, on_event)
+        return self.begin_turn(state, on_event)
 
     async def person_says(self, state: State, text: str, on_event: OnEvent | None = None) -> Outcome:
         """A reply from the person to whom the conversation was handed."""
@@ -227,7 +243,7 @@ class Interpreter:
         on_event: OnEvent | None = None,
     ) -> Outcome:
         """Calls a callable row from outside, in a scope of its own and with no user."""
-        turn = Turn(self.graph, self.models, State(), on_event)
+        turn = self.begin_turn(State(), on_event)
         turn.has_user = False
         try:
             callee = find_callee(self.graph, name.partition("(")[0].strip())
@@ -241,17 +257,17 @@ class Interpreter:
 
     async def read_ahead(self, state: State) -> None:
         """Lets the model read, while the user types, what it will probably be shown next."""
-        if state.waiting_at not in self.graph.nodes:
+        if state.waiting_at not in self.graph_of(state).nodes:
             return
-        turn = Turn(self.graph, self.models, state, None)
+        turn = self.begin_turn(state, None)
         node = turn.node
         words = branches_of_kind(node, BranchKind.WORDS)
-        writers = (self.graph.nodes[each] for each in node.successors())
+        writers = (turn.graph.nodes[each] for each in node.successors())
         writer = next(
             (each for each in writers if each.action.family in (Family.WRITTEN, Family.THOUGHT)), None
         )
         if words and not node.type:
-            question = await build_question(turn, node, words, self.graph.interjections)
+            question = await build_question(turn, node, words, turn.graph.interjections)
             await turn.model(node).read_ahead(
                 replace(question, exchange=last_exchanges(turn, node, awaiting_message=True))
             )

@@ -9,7 +9,10 @@ from autograms_sheet.engine.calls import items_to_repeat, open_frame
 from autograms_sheet.engine.turn import Turn
 from autograms_sheet.graph.model import Node
 from autograms_sheet.language.data import copy_data
+from autograms_sheet.language.faults import CellFault
 from autograms_sheet.models.scripted import ScriptedModel
+
+MAX_DEPTH = 50
 
 Job = Callable[[], Awaitable[Any]]
 
@@ -18,6 +21,10 @@ async def call_apart(turn: Turn, callee: Node, arguments: Mapping[str, Any]) -> 
     """Runs a callable row to its return on a copy of the state, so that it changes nothing for the others."""
     from autograms_sheet.engine.interpreter import go_to, run_rows
 
+    if sum(frame.caller is None for frame in turn.state.frames) > MAX_DEPTH:
+        raise CellFault(
+            f"Calls that run at once are nested more than {MAX_DEPTH} deep. Give them a case that stops."
+        )
     branch = turn.fork()
     open_frame(branch, "function", None, callee, [], copy_data(dict(arguments)))
     try:

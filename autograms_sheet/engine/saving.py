@@ -135,6 +135,7 @@ def load_state(text: str) -> State:
         state.public_variables()
     except (ValueError, TypeError, LookupError, AttributeError, RecursionError):
         raise UnreadableSession(
-            "This is not a saved conversation, or it is damaged. Give the text that to_json() returned, unchanged."
+            "This is not a saved conversation, or it is damaged. Give the text that to_json() returned, "
+            "unchanged."
         ) from None
     return state

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from autograms_sheet.engine.history import History
+from autograms_sheet.graph.model import Graph
 from autograms_sheet.language.data import copy_data
 
 Scope = Literal["top", "function", "local_function", "global_function"]
@@ -77,6 +78,7 @@ class State:
     answers_to_pass: dict[str, Answer] = field(default_factory=dict)
     scopes_opened: int = 0
     effects: int = 0
+    edits: dict[str, dict[str, str] | None] = field(default_factory=dict)
     latest_turn_starts: int = 0
     history: History = field(default_factory=History)
 
@@ -94,6 +96,16 @@ class State:
         return State(
             self.id, self.turns, scopes_opened=self.scopes_opened, effects=self.effects, history=self.history
         )
+
+    def rows_missing_from(self, graph: Graph, current: str | None) -> list[str]:
+        """The rows that the conversation is at, or must come back to, and that the graph lacks."""
+        frames = [*self.frames, *(frame for each in self.interruptions for frame in each.frames)]
+        rows = filter(None, (current, *(each.row for each in self.interruptions)))
+        callers = filter(None, (frame.caller for frame in frames))
+        return [
+            *(row for row in rows if row not in graph.nodes),
+            *(row for row in callers if row not in graph.nodes or not graph.nodes[row].call),
+        ]
 
     def visible_frames(self) -> list[Frame]:
         """The current frame, and then each caller that it can see."""

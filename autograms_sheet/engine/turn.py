@@ -47,10 +47,16 @@ def valid_text(text: str) -> str:
 
 
 class Turn:
-    """`node` is the row that a failure would be blamed on. `pending` is the message not yet in the history."""
+    """`node` is the row that a failure would be blamed on.
+
+    `pending` is the message not yet in the history.
+    """
 
     def __init__(self, graph: Graph, models: Models, state: State, on_event: OnEvent | None) -> None:
         self.graph = graph
+        # The graph without the conversation's own edits.
+        self.sheet = graph
+        self.may_self_modify = False
         self.models = models
         self.state = state.copy()
         self.variables = self.state.visible_variables()
@@ -124,7 +130,10 @@ class Turn:
     async def evaluate(
         self, node: Node, code: Code, at: Address | str, extra: Mapping[str, Any] | None = None
     ) -> Any:
-        """Runs code and keeps what it sets. `at` is its cell or column; `extra` adds variables for it alone."""
+        """Runs code and keeps what it sets.
+
+        `at` is its cell or column; `extra` adds variables for it alone.
+        """
         names = self._names(extra) if extra or not code.reads.isdisjoint(ALWAYS_SET) else self.variables
         try:
             if self.graph.host and not code.reads.isdisjoint(self.graph.host):
@@ -179,7 +188,10 @@ class Turn:
             options = self.variables[spec.variable]
             options = [part.strip() for part in options.split(",")] if isinstance(options, str) else options
         if spec.kind == "one of" and not (options and isinstance(options, list | tuple | set | dict)):
-            message = "There is nothing to choose from: the list is empty, or is not a list. Check it in a rule first."
+            message = (
+                "There is nothing to choose from: the list is empty, or is not a list. Check it in a rule "
+                "first."
+            )
             raise RunError(message, node.address("type"))
         return reader_for(spec, options=list(options), locale=self.graph.settings.locale, now=datetime.now())
 

@@ -126,6 +126,7 @@ class Node:
     guard: Code | None = None
     temperature: float | None = None
     always_closest: bool = False
+    changes_rows: bool = False
     exchanges_shown: int = 1
     namespace: str = ""
 
@@ -169,7 +170,10 @@ class Namespace:
 
 @dataclass(frozen=True, eq=False)
 class Graph:
-    """`nodes` is in sheet order. The agent's own namespace is "". Only a graph with errors lacks a `start`."""
+    """`nodes` is in sheet order.
+
+    The agent's own namespace is "". Only a graph with errors lacks a `start`.
+    """
 
     title: str
     nodes: Mapping[str, Node]
@@ -231,7 +235,7 @@ class Graph:
 
     @cached_property
     def worked_out(self) -> set[str]:
-        """The variables that a correction works out afresh: all that rows other than interjections may change."""
+        """What a correction works out afresh: the variables that rows outside interjections may change."""
         entries = [node.id for node in self.nodes.values() if node.parameters is not None]
         names: set[str | None] = set()
         for node in map(self.nodes.__getitem__, self.reachable([*self.main_flow, *entries])):
@@ -241,7 +245,7 @@ class Graph:
         return {name for name in names if name}
 
     def find_callable(self, name: str, namespace: str = "") -> list[Node]:
-        """The sheet's own callable row of that name; else those of its imports, where `library.f` picks one."""
+        """The sheet's own callable row of that name, else those of its imports. `library.f` picks one."""
         own = self.namespaces[namespace]
         if node := own.directory.find(f"{name}()"):
             return [node]

@@ -145,7 +145,8 @@ def _check_cells_suit_action(node: Node, step: Step, problems: Problems) -> None
         problems.error(
             "misplaced-cell",
             step.address("for each"),
-            '"for each" repeats a call. Move this step to a callable row, such as step(item), and call that here.',
+            '"for each" repeats a call. Move this step to a callable row, such as step(item), and call that '
+            "here.",
         )
     if "type" in cells and not (action.waits or action.family is Family.THOUGHT):
         message = f'"type" has no effect on a {action.name} row. To read an answer, use the action ask.'

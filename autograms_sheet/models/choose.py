@@ -32,7 +32,10 @@ def _sheets_words(graph: Graph) -> Iterator[str]:
 
 
 class Models:
-    """Nothing is loaded or contacted until a row needs it. `wrap` puts a layer, such as a cache, around each."""
+    """Nothing is loaded or contacted until a row needs it.
+
+    `wrap` puts a layer, such as a cache, around each.
+    """
 
     def __init__(
         self,
@@ -58,7 +61,8 @@ class Models:
             return self._graph.settings.model, "as the sheet's Settings ask"
         if self._base_url and not self._api_key:
             raise ModelError(
-                "A model server is given, but no model. Name one of the server's with --model, or use --model local."
+                "A model server is given, but no model. Name one of the server's with --model, or use "
+                "--model local."
             )
         if self._api_key:
             return OPENAI_DEFAULT, "as OPENAI_API_KEY is set"

@@ -102,7 +102,7 @@ class ScriptedModel:
             decision = self._next(self._decisions, "decisions")
             offered = ", ".join([*branches, *filter(None, [question.none_target])])
             raise ScriptError(f'The script decides on "{decision}", but the choices here are: {offered}.')
-        needs_model = question.settled is None and (question.options or values)
+        needs_model = question.settled is None and bool(question.options or values)
         values |= {
             each.name: question.exchange[-1].content
             for each in question.fields

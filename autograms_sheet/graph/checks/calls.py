@@ -36,7 +36,10 @@ def check_arguments(
 ) -> None:
     signature = f"{name.removesuffix('()')}({', '.join(parameters)})"
     if positional > len(parameters):
-        message = f"{signature} takes {counted(len(parameters), 'argument')}, but is given {positional}. Remove the rest."
+        message = (
+            f"{signature} takes {counted(len(parameters), 'argument')}, but is given {positional}. Remove "
+            f"the rest."
+        )
         raise CellFault(message, "bad-arguments")
     for keyword in keywords:
         if keyword not in parameters:

@@ -2,11 +2,14 @@
 
 import ast
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
+from autograms_sheet.graph.edits import with_requests_collected
 from autograms_sheet.graph.model import Node, TargetKind
 from autograms_sheet.graph.targets import Directory
 from autograms_sheet.graph.vocabulary import Vocabulary
 from autograms_sheet.language.code import Code, parse_expression, variable_of
+from autograms_sheet.language.faults import CellFault
 from autograms_sheet.language.tables import Table
 from autograms_sheet.language.text import Text
 from autograms_sheet.problems import Address, Problems, did_you_mean
@@ -32,7 +35,7 @@ def searched_table(node: Node) -> str | None:
     return node.call.name if node.call and node.action.name == "search" else None
 
 
-def _code_in(node: Node) -> Iterator[tuple[Code, Address]]:
+def code_in(node: Node) -> Iterator[tuple[Code, Address]]:
     if node.code:
         yield node.code, node.address("instruction")
     if node.call:
@@ -127,10 +130,22 @@ def _changed_in_place(code: Code) -> Iterator[str]:
         yield from [target.id] if isinstance(target, ast.Name) else []
 
 
+def _with_edits_checked(node: Node, code: Code, problems: Problems) -> Code:
+    """`self` is no variable, but the agent's own rows."""
+    node.changes_rows = True
+    try:
+        with_requests_collected(code)
+    except CellFault as fault:
+        problems.error(fault.code, node.address("instruction"), fault.message)
+    return replace(code, reads=code.reads - {"self"})
+
+
 def check_names(nodes: list[Node], directory: Directory, vocabulary: Vocabulary, problems: Problems) -> None:
     read: set[str] = set()
     for node in nodes:
-        for code, address in _code_in(node):
+        for code, address in code_in(node):
+            if code is node.code and "self" in code.reads - vocabulary.variables.names:
+                code = _with_edits_checked(node, code, problems)
             read |= code.reads
             if code.inserts or not code.reads <= vocabulary.variables.names:
                 _check_code(code, address, directory, vocabulary, problems)
@@ -152,8 +167,9 @@ def check_names(nodes: list[Node], directory: Directory, vocabulary: Vocabulary,
             problems.warning(
                 "unused-variable",
                 node.address("instruction"),
-                f'"{name} =" is not said: it saves the agent\'s own reply in {name}, which nothing uses. To keep the '
-                f'user\'s answer, write {name} under "save as". To say it as it is, write \\= for the equals sign.',
+                f'"{name} =" is not said: it saves the agent\'s own reply in {name}, which nothing uses. To '
+                f'keep the user\'s answer, write {name} under "save as". To say it as it is, write \\= for '
+                f"the equals sign.",
             )
 
 

@@ -55,7 +55,8 @@ def _check_none_waits(graph: Graph, problems: Problems) -> None:
                 problems.error(
                     "waits-in-parallel",
                     node.address(column),
-                    f'"{callee}" runs alongside other calls, so it cannot wait for the user, as row {row.row} does. '
+                    f'"{callee}" runs alongside other calls, so it cannot wait for the user, as row '
+                    f"{row.row} does. "
                     "Use thought there, or use the action call here.",
                 )
 
