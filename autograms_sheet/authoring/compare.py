@@ -3,16 +3,17 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
+from autograms_sheet.graph.columns import CHOICE_COLUMNS
 from autograms_sheet.graph.model import Graph, Node, Target
 from autograms_sheet.language.faults import CellFault
 from autograms_sheet.language.text import Text
 from autograms_sheet.problems import Address
 
-# The cells that mean the same only if they are spelled the same.
-_VERBATIM = (
-    *("action", "save as", "type", "for each", "model", "temperature", "inputs", "boolean condition"),
-    *("question prompt", "transition context", "state category", "conv scope"),
-)
+# These are compared by what they mean. Any other cell must be spelled the same.
+_REWRITTEN = {
+    *("name", "instruction", "transitions", "conditions", "notes"),
+    *("question", "transition question", *CHOICE_COLUMNS),
+}
 
 
 def pair_nodes(before: Graph, after: Graph, tab_names: Mapping[str, str]) -> dict[str, str]:
@@ -45,7 +46,7 @@ def _behaviour(node: Node, ids: Mapping[str, str]) -> tuple[object, ...]:
         return target.kind, target.written, [ids.get(each, each) for each in target.nodes]
 
     return (
-        [node.cells.get(column) for column in _VERBATIM],
+        {column: text for column, text in node.cells.items() if column not in _REWRITTEN},
         node.cells.get("instruction") if node.code or node.call else node.output_variable,
         node.parameters,
         node.callee,

@@ -30,7 +30,7 @@ def _import_paths(graph: Graph) -> list[Path]:
 
 
 def refuse_to_replace_source(source: str | Path, graph: Graph, out: Path) -> None:
-    for path in [] if is_link(source) else [Path(source), *_import_paths(graph)]:
+    for path in [] if is_link(source) else [Path(source), *graph.imported_files]:
         holds_it = path.suffix.lower() in CSV_SUFFIXES and _same(path.absolute().parent, out)
         joins_it = out.suffix.lower() in CSV_SUFFIXES and _same(out.absolute().parent, path)
         if _same(path, out) or holds_it or joins_it:

@@ -82,8 +82,8 @@ def _add_hint(page: Page, column: int, title: str, hint: str) -> None:
 
 def _list_source(name: str, options: list[str], lists: Worksheet) -> str:
     """The options themselves, or where they are too long for that, a hidden column that holds them."""
-    if len(joined := ",".join(options)) <= _LONGEST_LIST:
-        return f'"{joined}"'
+    if len(quoted := '"' + ",".join(options) + '"') <= _LONGEST_LIST:
+        return quoted
     workbook = lists.parent
     assert isinstance(workbook, Workbook)
     if name not in workbook.defined_names:

@@ -1,0 +1,53 @@
+"""Each sample passes its own Tests tab, given a model that routes the way a reader would."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from autograms_sheet import load
+from autograms_sheet.authoring.starter import templates
+from tests.authoring.books import cells
+
+# The choices made on the way to each expected row, where they are not simply that row.
+DECISIONS = {
+    ("support_triage", "Also, I can't sign in"): ["sort", "login"],
+    ("tutor", "Let me practise"): ["pick"],
+    ("recruiter_screen", "Is the job remote?"): ["about"],
+    ("clinic_booking", "Is there somewhere to park?"): ["question"],
+    ("clinic_booking", "What are your opening hours?"): ["question"],
+}
+
+
+def conversations(path):
+    found = []
+    for row in cells(path)["Tests"][1:]:
+        name, *turn = [*row, "", "", "", ""][:5]
+        if name:
+            found.append([] if not turn[0] else [["", "", "", ""]])
+        found[-1].append(turn)
+    return found
+
+
+async def search_by_keyword(_models, _table, rows, query, _top):
+    word = "park" if "park" in query else "open"
+    return [row for row in rows if word in row["question"]]
+
+
+@pytest.mark.parametrize("name", templates())
+def test_a_sample_passes_its_tests(name, monkeypatch):
+    monkeypatch.setattr("autograms_sheet.models.choose.Models.search_rows", search_by_keyword)
+    for opening, *turns in conversations(templates()[name]):
+        script = [
+            {"decisions": DECISIONS.get((name, user), [node]), "generations": ["Some words."]}
+            for user, node, _, _ in [opening, *turns]
+        ]
+        Path("script.json").write_text(json.dumps({"turns": script}), encoding="utf-8")
+        with load(templates()[name], model="script:script.json") as agent:
+            session = agent.start()
+            assert opening[2] in session.reply
+            for user, node, reply, rule in turns:
+                turn = session.send(user)
+                assert node in turn.visited, user
+                assert reply in turn.reply, user
+                assert eval(rule or "True", dict(turn.variables)), user
