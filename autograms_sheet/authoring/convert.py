@@ -11,9 +11,10 @@ from autograms_sheet.authoring.compare import first_difference, pair_nodes
 from autograms_sheet.authoring.grids import Cells, own_tabs, plain_tabs, put
 from autograms_sheet.authoring.legacy import rewrite_legacy_columns
 from autograms_sheet.authoring.workbook import write_sheet
-from autograms_sheet.graph.build import build_graph, load_graph
+from autograms_sheet.graph.build import build_graph
 from autograms_sheet.graph.model import Graph
 from autograms_sheet.graph.rows import find_flow_header, read_steps
+from autograms_sheet.loading import load_graph
 from autograms_sheet.problems import Address, Problems, SheetError, fold
 from autograms_sheet.sheets.cells import Tab
 from autograms_sheet.sheets.limits import refusal

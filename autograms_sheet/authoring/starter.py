@@ -24,7 +24,7 @@ def write_new(template: Path, out: Path) -> list[str]:
     """Gives notes for the author. Writing the tabs afresh keeps the drop-downs and Help up to date."""
     from autograms_sheet.authoring.convert import convert
     from autograms_sheet.authoring.grids import plain_tabs
-    from autograms_sheet.graph.build import load_graph
+    from autograms_sheet.loading import load_graph
     from autograms_sheet.sheets.write import write_tabs
 
     if os.path.lexists(out):

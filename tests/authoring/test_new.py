@@ -6,8 +6,8 @@ import pytest
 from autograms_sheet.authoring.starter import templates
 from autograms_sheet.authoring.workbook import write_sheet
 from autograms_sheet.graph.actions import SPELLINGS
-from autograms_sheet.graph.build import check_source
 from autograms_sheet.graph.columns import HINTS
+from autograms_sheet.loading import check_source
 from tests.authoring.books import HELLO, cells, grid_of
 
 SAMPLES = ["clinic_booking", "quiz", "recruiter_screen", "starter", "support_triage", "tutor"]
