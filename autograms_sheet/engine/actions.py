@@ -14,6 +14,7 @@ from autograms_sheet.graph.checks.calls import SEARCH_PARAMETERS
 from autograms_sheet.graph.model import Node
 from autograms_sheet.language.data import as_text, copy_data
 from autograms_sheet.language.faults import CellFault
+from autograms_sheet.language.raised import RAISED, raise_again
 
 Handler = Callable[[Turn, Node], Awaitable[Any]]
 
@@ -97,6 +98,8 @@ async def _transition(turn: Turn, node: Node) -> Signal:
 
 async def _python(turn: Turn, node: Node) -> Any:
     assert node.code
+    if node.code.source == "raise":
+        raise raise_again(turn.variables.get(RAISED))
     if node.changes_rows:
         return await run_changing_rows(turn, node)
     return await turn.evaluate(node, node.code, "instruction")
@@ -139,6 +142,7 @@ HANDLERS: dict[str, Handler] = {
     "python_function": _python,
     "search": _search,
     "function": calls.call,
+    "talking_function": calls.call,
     "local_function": calls.call,
     "global_function": calls.call,
     "parallel": parallel,

@@ -40,7 +40,7 @@ def open_frame(
         frame.history_start = history_length(turn)
     else:
         frame.prompt, frame.user_prompt = list(outer.prompt), list(outer.user_prompt)
-    if scope != "global_function":
+    if scope in ("function", "local_function"):
         frame.history_scope = state.scopes_opened = state.scopes_opened + 1
     state.frames.append(frame)
     turn.set_frames(state.frames)
@@ -89,7 +89,7 @@ async def enter_callee(turn: Turn, node: Node, repeat: Repeat | None) -> Node:
     item = {node.for_each.variable: repeat.items[len(repeat.results)]} if repeat and node.for_each else {}
     positional, by_name = await turn.evaluate(node, call.arguments, "instruction", item)
     open_frame(turn, cast(Scope, node.action.name), node, callee, positional, by_name)
-    if node.action.name == "function":
+    if item and node.action.name in ("function", "talking_function"):
         turn.frame.variables = item | turn.frame.variables
         turn.set_frames(turn.state.frames)
     turn.frame.repeat = repeat

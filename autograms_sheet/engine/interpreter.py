@@ -18,18 +18,19 @@ from autograms_sheet.engine.parallel import receive_inputs
 from autograms_sheet.engine.routing import branches_of_kind, build_question
 from autograms_sheet.engine.self_modify import NEEDS_LEAVE, edited_graph
 from autograms_sheet.engine.state import State
-from autograms_sheet.engine.turn import LimitReached, Turn, valid_text
+from autograms_sheet.engine.turn import LimitReached, Turn
 from autograms_sheet.engine.writing import writing_task
 from autograms_sheet.graph.actions import Family
 from autograms_sheet.graph.checks.calls import check_arguments, find_callee
 from autograms_sheet.graph.model import BranchKind, Graph, Node
 from autograms_sheet.language.data import copy_data, weigh
 from autograms_sheet.language.faults import CellFault
+from autograms_sheet.language.host import pin_to_line
+from autograms_sheet.language.raised import RAISED, describe_failure
 from autograms_sheet.models.choose import Models
 from autograms_sheet.models.protocol import Usage
 from autograms_sheet.problems import RunError
 
-MAX_MESSAGE_CHARACTERS = 100_000
 # Rows that need no model never wait, so the loop pauses now and then for other conversations and Ctrl-C.
 _STEPS_BETWEEN_PAUSES = 256
 
@@ -102,11 +103,13 @@ def _recover(turn: Turn, error: RunError) -> Awaitable[Node | None]:
     while node.on_error is None and turn.frame.caller:
         node = turn.graph.nodes[close_frame(turn).caller or ""]
     if node.on_error is None or isinstance(error, LimitReached):
+        pin_to_line(error, turn.graph.host)
         raise error from None
     turn.node = node
     _count_step(turn)
     turn.emit(Recovered(node, error))
     turn.save("error", error.message)
+    turn.variables[RAISED] = describe_failure(error)
     return follow(turn, node, node.on_error, node.address("on error"))
 
 
@@ -177,9 +180,13 @@ class Interpreter:
         turn.sheet, turn.may_self_modify = self.graph, self.allow_self_modify
         return turn
 
-    async def start(self, state: State | None = None, on_event: OnEvent | None = None) -> Outcome:
+    async def start(
+        self, state: State | None = None, on_event: OnEvent | None = None, message: str = ""
+    ) -> Outcome:
         """The opening turn. Given a state, it starts that conversation over and keeps its history."""
         turn = self.begin_turn(state.restarted() if state else State(), on_event)
+        if message:
+            turn.receive(message)
         if turn.node.parameters:
             raise RunError(
                 f'The sheet begins with "{turn.node.cells["name"]}", which needs arguments. Call it with '
@@ -199,14 +206,9 @@ class Interpreter:
     async def send(self, state: State, message: str, on_event: OnEvent | None = None) -> Outcome:
         if state.done or state.waiting_at is None:
             raise RunError("This conversation has ended. Start a new one, or restart it.")
-        if len(message) > MAX_MESSAGE_CHARACTERS:
-            raise RunError(
-                f"The message is too long: {len(message):,} characters, and the limit is "
-                f"{MAX_MESSAGE_CHARACTERS:,}. Send a shorter one."
-            )
         self.check_can_go_on(state)
         turn = self.begin_turn(state, on_event)
-        turn.message = turn.pending = turn.state.user_reply = valid_text(message)
+        turn.receive(message)
         if not state.with_person:
             await run_rows(turn, _answer(turn, turn.node))
         return _outcome(turn)

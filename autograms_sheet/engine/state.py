@@ -10,7 +10,7 @@ from autograms_sheet.engine.history import History
 from autograms_sheet.graph.model import Graph
 from autograms_sheet.language.data import copy_data
 
-Scope = Literal["top", "function", "local_function", "global_function"]
+Scope = Literal["top", "function", "talking_function", "local_function", "global_function"]
 
 
 @dataclass(slots=True)

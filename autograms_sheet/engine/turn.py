@@ -27,6 +27,7 @@ from autograms_sheet.problems import Address, RunError
 if TYPE_CHECKING:
     from autograms_sheet.language.values import Reader
 
+MAX_MESSAGE_CHARACTERS = 100_000
 # A loop of cells that each stay just inside their own time limit would otherwise run for hours.
 _CODE_SECONDS_A_STEP = 0.006
 
@@ -84,6 +85,14 @@ class Turn:
     def set_frames(self, frames: list[Frame]) -> None:
         self.state.frames = frames
         self.variables = self.state.visible_variables()
+
+    def receive(self, message: str) -> None:
+        if len(message) > MAX_MESSAGE_CHARACTERS:
+            raise RunError(
+                f"The message is too long: {len(message):,} characters, and the limit is "
+                f"{MAX_MESSAGE_CHARACTERS:,}. Send a shorter one."
+            )
+        self.message = self.pending = self.state.user_reply = valid_text(message)
 
     def fork(self) -> "Turn":
         """A turn for a call that runs alongside others. It shares the events, the models and the limits."""

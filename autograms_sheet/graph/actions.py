@@ -60,6 +60,7 @@ _TABLE = (
     Action("python_function", Family.CODE, "Runs Python: total = price * guests", Takes.CODE, aliases=("python",)),
     Action("search", Family.CODE, "Finds the rows of a table closest in meaning: FAQ(user_reply)", Takes.CALL),
     Action("function", Family.CALL, "Calls a callable row, which sees your variables.", Takes.CALL, aliases=("call",)),
+    Action("talking_function", Family.CALL, "As function, but what it says stays in the model's memory.", Takes.CALL),
     Action("local_function", Family.CALL, "Calls a callable row, which sees only its arguments.", Takes.CALL),
     Action("global_function", Family.CALL, "Calls a callable row, and keeps all that it sets.", Takes.CALL),
     Action("parallel", Family.CALL, "Runs calls at once, one a line, and saves the list of results.", Takes.CALLS),

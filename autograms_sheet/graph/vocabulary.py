@@ -7,6 +7,7 @@ from autograms_sheet.graph.actions import Family
 from autograms_sheet.graph.model import Node
 from autograms_sheet.language.code import Code
 from autograms_sheet.language.helpers import HELPERS
+from autograms_sheet.language.raised import RAISED
 from autograms_sheet.problems import closest, fold
 from autograms_sheet.sheets.cells import Tab
 
@@ -53,7 +54,7 @@ class Variables:
             self.computed |= results
         self.can_be_yes_no |= anything
         self.names |= {"inputs"} if "inputs" in node.cells else set()
-        self.names |= results | anything | ({"error"} if "on error" in node.cells else set())
+        self.names |= results | anything | ({"error", RAISED} if "on error" in node.cells else set())
 
 
 class Vocabulary:

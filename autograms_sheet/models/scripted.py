@@ -35,6 +35,16 @@ def read_script(path: Path) -> list[Mapping[str, Any]]:
     return turns
 
 
+def _by_condition(question: Question, answer: Any) -> list[int | None]:
+    """A Python agent's branches have no names to spell, so a script may give the answer itself."""
+    answer = ("yes" if answer else "no") if isinstance(answer, bool) else answer
+    return [
+        index
+        for index, option in enumerate(question.options)
+        if not option.is_interjection and (answer == index or fold(str(answer)) == fold(option.condition))
+    ]
+
+
 class ScriptedModel:
     name = "script"
 
@@ -74,10 +84,11 @@ class ScriptedModel:
         if has_branches and question.allow_none:
             offered.append((None, (question.none_target or "", question.none_row, "none", "otherwise")))
         decision = "none" if self._decisions[0] is None else str(self._decisions[0])
-        exact = [choice for choice, names in offered if decision in names]
-        return exact or [
-            choice for choice, names in offered if fold(decision) in map(fold, filter(None, names))
-        ]
+        return (
+            [choice for choice, names in offered if decision in names]
+            or [choice for choice, names in offered if fold(decision) in map(fold, filter(None, names))]
+            or _by_condition(question, self._decisions[0])
+        )
 
     def _values(self, question: Question, is_decided: bool) -> dict[str, Any]:
         """An object gives values by name; anything else answers what was asked. Free text needs neither."""
@@ -90,9 +101,13 @@ class ScriptedModel:
 
     async def understand(self, question: Question) -> Understanding:
         named = self._named(question)
-        choice = named[0] if named else question.settled
         if named:
             self._decisions.popleft()
+        elif self._generations and not (self._decisions or question.fields or question.settled is not None):
+            named = _by_condition(question, self._generations[0])
+            if named:
+                self._generations.popleft()
+        choice = named[0] if named else question.settled
         if choice is not None and question.options[choice].is_interjection:
             return Understanding(choice, "script", _ONE_REQUEST)
         values = self._values(question, bool(named))
