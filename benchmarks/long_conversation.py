@@ -1,0 +1,90 @@
+"""What a stored turn costs late in a conversation against early on, and how big the store grows.
+
+    python benchmarks/long_conversation.py
+
+The model is a stand-in that answers at once, so the figures are this program's own: routing, fitting the
+history to the context, laying out the prompt, and saving to SQLite.
+"""
+
+import time
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+
+from autograms_sheet.conversation import Conversation
+from autograms_sheet.engine.interpreter import Interpreter
+from autograms_sheet.graph.build import build_graph
+from autograms_sheet.models.choose import Models
+from autograms_sheet.models.prompted import PromptedModel
+from autograms_sheet.models.protocol import Completion, OnText, Request, Usage
+from autograms_sheet.sheets.cells import Book, Tab
+from autograms_sheet.store.sessions import SessionStore
+
+SHEET = [
+    ["name", "action", "instruction", "transitions", "conditions"],
+    ["begin", "python", "turns = 0"],
+    ["talk", "chat", "Reply to message {{ turns }}."],
+    ["count", "python", "turns += 1", "talk; end", "turns < 100000"],
+]
+MESSAGE = "Here is one more short message from me."
+REPLY = "Thank you. Here is a short reply to it."
+ROUNDS = 30
+
+
+class Instant:
+    name = "instant"
+    context_tokens = 8192
+
+    async def complete(self, request: Request, on_text: OnText | None = None) -> Completion:
+        return Completion(REPLY, Usage(requests=1))
+
+    async def read_ahead(self, request: Request) -> None:
+        pass
+
+    async def close(self) -> None:
+        pass
+
+
+def after(turns: int, interpreter: Interpreter, store: SessionStore, name: str) -> Conversation:
+    conversation = Conversation(interpreter, store, name)
+    conversation.start()
+    for _ in range(turns):
+        conversation.send(MESSAGE)
+    return conversation
+
+
+def milliseconds(conversation: Conversation) -> float:
+    start = time.perf_counter()
+    conversation.send(MESSAGE)
+    return (time.perf_counter() - start) * 1000
+
+
+def main() -> None:
+    graph, _ = build_graph(Book("long", [Tab.of("Flow", SHEET)]))
+    interpreter = Interpreter(graph, Models(graph, PromptedModel(Instant())))
+    with TemporaryDirectory() as scratch:
+        long_store = SessionStore(Path(scratch, "long.db"))
+        after(5000, interpreter, long_store, "long")
+        long_store.close()
+        stored = sum(file.stat().st_size for file in Path(scratch).glob("long.db*"))
+        text = 5000 * len(MESSAGE) + 5001 * len(REPLY)
+        print(f"after 5,000 turns: {stored:,} bytes stored for {text:,} of text; ratio {stored / text:.2f}")
+
+        # Early and late turns alternate, so that a machine whose speed drifts affects both alike.
+        long_store, short_store = (
+            SessionStore(Path(scratch, "long.db")),
+            SessionStore(Path(scratch, "short.db")),
+        )
+        late = Conversation(interpreter, long_store, "long")
+        pairs = []
+        for number in range(ROUNDS):
+            early = after(45, interpreter, short_store, f"short {number}")
+            pairs += [(milliseconds(early), milliseconds(late)) for _ in range(10)]
+        at_50, at_5000 = map(median, zip(*pairs, strict=True))
+        print(f"a turn: {at_50:.2f} ms at 50, {at_5000:.2f} ms at 5,000; ratio {at_5000 / at_50:.2f}")
+        long_store.close()
+        short_store.close()
+
+
+if __name__ == "__main__":
+    main()
