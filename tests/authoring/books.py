@@ -8,6 +8,7 @@ from autograms_sheet.loading import load_graph
 from autograms_sheet.sheets.read import read_book
 from autograms_sheet.sheets.write import write_tabs
 
+SAMPLES = ["clinic_booking", "quiz", "recruiter_screen", "starter", "support_triage", "tutor"]
 HELLO = """
     | name  | action | instruction |
     | hello | end    | Hi          |

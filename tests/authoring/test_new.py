@@ -8,9 +8,7 @@ from autograms_sheet.authoring.workbook import write_sheet
 from autograms_sheet.graph.actions import SPELLINGS
 from autograms_sheet.graph.columns import HINTS
 from autograms_sheet.loading import check_source
-from tests.authoring.books import HELLO, cells, grid_of
-
-SAMPLES = ["clinic_booking", "quiz", "recruiter_screen", "starter", "support_triage", "tutor"]
+from tests.authoring.books import HELLO, SAMPLES, cells, grid_of
 
 
 def rule_at(sheet, cell):

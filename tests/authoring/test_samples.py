@@ -7,7 +7,7 @@ import pytest
 
 from autograms_sheet import load
 from autograms_sheet.authoring.starter import templates
-from tests.authoring.books import cells
+from tests.authoring.books import SAMPLES, cells
 
 # The choices made on the way to each expected row, where they are not simply that row.
 DECISIONS = {
@@ -34,7 +34,7 @@ async def search_by_keyword(_models, _table, rows, query, _top):
     return [row for row in rows if word in row["question"]]
 
 
-@pytest.mark.parametrize("name", templates())
+@pytest.mark.parametrize("name", SAMPLES)
 def test_a_sample_passes_its_tests(name, monkeypatch):
     monkeypatch.setattr("autograms_sheet.models.choose.Models.search_rows", search_by_keyword)
     for opening, *turns in conversations(templates()[name]):
