@@ -115,19 +115,23 @@ class BranchReader:
         missing = len(targets) - len(conditions)
         by_commas = sum(len(split_outside_brackets(condition, ",")) for condition in conditions)
         comma_hint = "Commas do not separate conditions: put each on its own line, or use ; between them."
+        readings = [read_condition(text, condition_at, self.vocabulary, self.problems) for text in conditions]
         is_faulty = missing != 0 and (missing != 1 or row is not rows[-1])
         if is_faulty and not step.is_broken:
             fix = "Give each transition one condition; only the row's very last may be left out."
             self.problems.error(
                 "branch-count",
                 condition_at,
-                f"There {'is' if len(targets) == 1 else 'are'} {counted(len(targets), 'transition')} in {at.cell} "
-                f"but {counted(len(conditions), 'condition')} here. {comma_hint if by_commas > len(conditions) else fix}",
+                f"{at.cell} has {counted(len(targets), 'transition')}, but this cell has "
+                f"{counted(len(conditions), 'condition')}. "
+                + (comma_hint if by_commas > len(conditions) else fix),
             )
-        elif missing and by_commas == len(targets):
-            message = f'"{conditions[-1]}" is read as one condition, and the last transition as otherwise. {comma_hint}'
+        elif missing and by_commas == len(targets) and any(r.kind is BranchKind.WORDS for r in readings):
+            message = (
+                f'"{conditions[-1]}" is read as one condition, and the last transition as otherwise. '
+                f"{comma_hint}"
+            )
             self.problems.warning("comma-in-condition", condition_at, message)
-        readings = [read_condition(text, condition_at, self.vocabulary, self.problems) for text in conditions]
         filler = Reading(BranchKind.WORDS, "") if is_faulty else Reading(BranchKind.OTHERWISE, "otherwise")
         return [
             Branch(target, reading.kind, at, condition_at, reading.text, reading.rule)
@@ -148,7 +152,10 @@ class BranchReader:
             self.problems.warning("no-effect", step.address(columns[0]), message)
             return [Branch(targets[0], BranchKind.ALWAYS, at, at)]
         elif len(targets) != len(columns):
-            message = f"There are {len(targets)} transitions but {counted(len(columns), 'choice')}. Give each one a choice."
+            message = (
+                f"There are {len(targets)} transitions but {counted(len(columns), 'choice')}. Give each "
+                "transition one choice."
+            )
             self.problems.error("branch-count", at, message)
         node.always_closest = True
         columns += columns[-1:] * (len(targets) - len(columns))
@@ -172,14 +179,17 @@ class BranchReader:
             first = seen.setdefault(key if branch.kind is BranchKind.RULE else fold(key), branch)
             if key and first is not branch and first.kind is branch.kind:
                 report = self.problems.error if branch.kind is BranchKind.OTHERWISE else self.problems.warning
-                message = f'"{key}" is already the condition for "{first.target.written or "next"}". Change or remove one.'
+                message = (
+                    f'"{key}" is already the condition for "{first.target.written or "next"}". Change or '
+                    "remove one."
+                )
                 report("duplicate-condition", branch.condition_address, message)
             if BranchKind.WORDS in kinds and branch.rule and (name := bare_variable(branch.rule)):
                 self.problems.warning(
                     "bare-variable",
                     branch.condition_address,
-                    f'"{branch.condition}" is read as a rule, because {name} is a variable. If you mean it as '
-                    f"words, put quotes around it. If not, write {name} == {name == branch.condition}.",
+                    f'"{branch.condition}" is read as a rule, because {name} is a variable. If you mean '
+                    f"it as words, put quotes around it. If not, write {name} == {name == branch.condition}.",
                 )
 
     def _attach_examples(self, node: Node, step: Step, rows: list[BranchRow]) -> None:
@@ -201,8 +211,8 @@ class BranchReader:
                 self.problems.warning(
                     "no-effect",
                     step.header.address(row.number, "examples"),
-                    "These examples are not used. They need exactly one words condition on their row: give each "
-                    "branch a row of its own.",
+                    "These examples are not used. They need exactly one words condition on their row: give "
+                    "each branch a row of its own.",
                 )
 
     def _attach_simulated_user(self, node: Node, step: Step) -> None:

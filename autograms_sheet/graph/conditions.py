@@ -50,9 +50,23 @@ def _is_rule(code: Code | None, vocabulary: Vocabulary) -> bool:
     return any(map(vocabulary.is_sheets_own, code.reads))
 
 
+def _is_one_typo(written: str, meant: str) -> bool:
+    """One letter added, dropped or changed, or two swapped. Most short words are that close to another."""
+    if min(len(written), len(meant)) < 3 or written.lower() == "yes":
+        return False
+    while written and meant and written[0] == meant[0]:
+        written, meant = written[1:], meant[1:]
+    is_swap = written[:2] == meant[1::-1] and written[2:] == meant[2:]
+    return is_swap or written[1:] in (meant, meant[1:]) or written == meant[1:]
+
+
 def _mend_one_typo(text: str, code: Code, vocabulary: Vocabulary) -> str | None:
     unknown = vocabulary.unknown(code)
-    meant = vocabulary.suggest(unknown[0], in_code=True, cutoff=0.8) if len(unknown) == 1 else None
+    if len(unknown) != 1:
+        return None
+    meant = vocabulary.suggest(unknown[0], in_code=True, cutoff=0.8)
+    if not meant and (roughly := vocabulary.suggest(unknown[0], cutoff=0.6)):
+        meant = roughly if _is_one_typo(unknown[0], roughly) else None
     fixed = _WORD.sub(lambda word: meant if word[0] == unknown[0] else word[0], text) if meant else None
     return fixed if fixed and _is_rule(_parsed(fixed), vocabulary) else None
 
@@ -71,6 +85,25 @@ def _doubt_words(
         warn(f'{judged} Did you mean "otherwise"?')
 
 
+def _as_rule(text: str, code: Code, address: Address, problems: Problems) -> Reading:
+    """Python accepts some rules that hold whatever the values are."""
+    match code.expression:
+        case ast.Tuple():
+            fix = (
+                "Write numbers with no commas: 1500 or 1.5."
+                if re.search(r"\d,\d", text)
+                else "Join the parts of one rule with and or or. Put separate conditions on separate lines."
+            )
+            problems.error("comma-in-rule", address, f'The comma makes the rule "{text}" always hold. {fix}')
+        case ast.BoolOp(ast.Or(), [ast.Compare(left, [ast.Eq()], [first]), *others]) if all(
+            isinstance(other, ast.Constant) for other in others
+        ):
+            meant = f"{ast.unparse(left)} in {ast.unparse(ast.List([first, *others]))}"
+            message = f'"{text}" compares only the first value, so it always holds. Write: {meant}'
+            problems.warning("always-holds", address, message)
+    return Reading(BranchKind.RULE, text, code)
+
+
 def read_condition(text: str, address: Address, vocabulary: Vocabulary, problems: Problems) -> Reading:
     if not text or fold(text).rstrip(".:") in _OTHERWISE:
         return Reading(BranchKind.OTHERWISE, text or "otherwise")
@@ -78,14 +111,14 @@ def read_condition(text: str, address: Address, vocabulary: Vocabulary, problems
         return Reading(BranchKind.WORDS, quoted[1] or quoted[2] or text)
     if "<" in text or ">" in text or "=" in text:
         try:
-            return Reading(BranchKind.RULE, text, parse_expression(text))
+            return _as_rule(text, parse_expression(text), address, problems)
         except CellFault as fault:
             message = f'"{text}" has <, > or =, so it is read as a rule. {fault.message}'
             problems.error(fault.code, address, message if "Write:" in message else f"{message} {_AS_WORDS}")
             return Reading(BranchKind.RULE, text)
     code = _parsed(text)
-    if _is_rule(code, vocabulary):
-        return Reading(BranchKind.RULE, text, code)
+    if code and _is_rule(code, vocabulary):
+        return _as_rule(text, code, address, problems)
     if code is None and any(map(vocabulary.is_sheets_own, _WORD.findall(text))):
         fixed = respell(text, is_rule=True)
         if _is_rule(_parsed(fixed), vocabulary):

@@ -18,6 +18,8 @@ _HEADERS = {
     "value": "value",
     "notes": "notes",
 }
+# A comma may also be part of a file's name.
+_IMPORT_END = re.compile(r"[\n;]|(?<=\.xls[xm]),|(?<=\.[ct]sv),", re.IGNORECASE)
 _PRIVATE = re.compile(r"\b(key|token|password|secret|url|server|endpoint)\b")
 
 
@@ -107,7 +109,9 @@ def _header(tab: Tab, problems: Problems) -> Header:
 
 
 def _report_unknown(written: str, address: Address, problems: Problems) -> None:
-    if _PRIVATE.search(fold(written)):
+    if not written:
+        message = "This value has no setting beside it, so it is ignored. Name one, or move the text up."
+    elif _PRIVATE.search(fold(written)):
         message = (
             f'"{written}" is ignored: a sheet never holds a key or chooses a server. Remove it. The person '
             "running the agent sets OPENAI_API_KEY and --base-url."
@@ -135,9 +139,7 @@ def read_settings(tab: Tab, problems: Problems) -> Settings:
         if name not in SETTINGS:
             _report_unknown(written, header.address(row.number, "setting"), problems)
         elif name == "import":
-            imports += [
-                (path.strip(), address) for path in re.split(r"[\n;,]", cells["value"]) if path.strip()
-            ]
+            imports += [(path.strip(), address) for path in _IMPORT_END.split(cells["value"]) if path.strip()]
         elif name in addresses:
             message = f'"{name}" is already set in row {addresses[name].row}. Keep one of the two.'
             problems.error("duplicate-setting", header.address(row.number, "setting"), message)

@@ -46,8 +46,8 @@ def _make_nodes(sheet: Sheet, flows: list[list[Step]], problems: Problems) -> No
                 problems.error(
                     "duplicate-name",
                     step.address("name"),
-                    f'The name "{name}" is already used at {first.address("name")}. Rename one of the two. For '
-                    "another branch of the same row, leave the name and the action blank.",
+                    f'The name "{name}" is already used at {first.address("name")}. Rename one of the two. '
+                    "For another branch of the same row, leave the name and the action blank.",
                 )
             if name and not first:
                 anchor, distance = name, 0

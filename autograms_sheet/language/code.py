@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 
+from autograms_sheet.language.data import weigh
 from autograms_sheet.language.faults import CellFault
 from autograms_sheet.language.spelling import DOLLAR_PREFIX, respell, syntax_fault, to_python
 
@@ -16,11 +17,14 @@ from autograms_sheet.language.spelling import DOLLAR_PREFIX, respell, syntax_fau
 TEXT_PREFIX = "_text_of_"
 
 _DOLLAR_IN_TEXT = re.compile(r"\\(\$)|\$([^\W\d]\w*)")
+# Python reads 1,500 as the two numbers 1 and 500.
+_THOUSANDS = re.compile(r"""^\s*\w+\s*[-+*/]?=[^\n(\[{'"#]*?(?<![\w.])(\d{1,3}(?:,\d{3})+)\b""", re.MULTILINE)
 _SCOPES = (ast.Lambda, ast.FunctionDef, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 _REFUSED: dict[type[ast.AST], str] = {
     **dict.fromkeys(
         (ast.Import, ast.ImportFrom),
-        "Cells cannot import. math, random, re, json, statistics and dates are there already: remove this line.",
+        "Cells cannot import. math, random, re, json, statistics and dates are there already: remove "
+        "this line.",
     ),
     **dict.fromkeys(
         (ast.ClassDef, ast.AsyncFunctionDef, ast.Await, ast.Yield, ast.YieldFrom, ast.With, ast.Global),
@@ -47,7 +51,7 @@ class Code:
 
 @dataclass(frozen=True, slots=True)
 class Call:
-    """`arguments` works out to (positional list, keyword dict). For `$v`, `variable` holds the call's text."""
+    """`arguments` works out to (positional list, keyword dict). For `$v`, `variable` is "v"."""
 
     name: str
     arguments: Code
@@ -109,12 +113,16 @@ def _names(nodes: Iterable[ast.AST]) -> tuple[set[str], set[str]]:
             (reads if isinstance(node.ctx, ast.Load) else writes).add(node.id)
             if isinstance(node.ctx, ast.Del):
                 raise CellFault(f"A variable cannot be deleted. Write: {node.id} = None", "not-allowed")
+        elif isinstance(node, ast.Constant):
+            if node.value is ...:
+                raise CellFault("Three dots are not code. Fill in the rest, or put text in quotes.")
+            weigh(node.value)
         elif isinstance(node, _SCOPES):
             inner_reads, inner_writes = _names(ast.iter_child_nodes(node))
             reads |= inner_reads - inner_writes
             if isinstance(node, ast.FunctionDef):
                 own.add(node.name)
-        elif not isinstance(node, ast.Constant):
+        else:
             _refuse_if_unsafe(node)
             if isinstance(node, ast.arg):
                 writes.add(node.arg)
@@ -138,14 +146,11 @@ def _refuse_if_unsafe(node: ast.AST) -> None:
 def _parse(source: str) -> list[ast.stmt]:
     python = to_python(textwrap.dedent(source) if "\n" in source else source.strip())
     try:
-        if "\\" in python:
-            with warnings.catch_warnings(action="ignore"):
-                tree = ast.parse(python)
-        else:
+        with warnings.catch_warnings(action="ignore"):
             tree = ast.parse(python)
     except (RecursionError, MemoryError, ValueError) as error:
         raise SyntaxError("it is too deeply nested, or holds a control character") from error
-    return _InsertIntoText().visit(tree).body if "$" in source else tree.body  # type: ignore[no-any-return]
+    return _InsertIntoText().visit(tree).body if "$" in source else tree.body
 
 
 def _parse_expression(source: str) -> list[ast.stmt]:
@@ -177,12 +182,28 @@ def _read(source: str, parse: Callable[[str], list[ast.stmt]]) -> Code:
         raise syntax_fault(source, error, fixed) from None
 
 
+def _refuse_jumps(nodes: Iterable[ast.AST], *, in_loop: bool = False) -> None:
+    for node in nodes:
+        if isinstance(node, ast.Return):
+            raise CellFault('"return" belongs in the transitions cell. Move it there.')
+        if isinstance(node, ast.Break | ast.Continue) and not in_loop:
+            raise CellFault(
+                f'"{ast.unparse(node)}" works only inside a loop in the same cell. To go to another row, '
+                "name it in the transitions cell."
+            )
+        if not isinstance(node, ast.expr | ast.FunctionDef):
+            is_loop = isinstance(node, ast.For | ast.While)
+            _refuse_jumps(ast.iter_child_nodes(node), in_loop=in_loop or is_loop)
+
+
 @lru_cache(maxsize=4096)
 def parse_statements(source: str) -> Code:
     code = _read(source, _parse)
-    for statement in code.statements:
-        if isinstance(statement, ast.Return):
-            raise CellFault('"return" belongs in the transitions cell. Move it there.')
+    _refuse_jumps(code.statements)
+    if any(isinstance(getattr(each, "value", None), ast.Tuple) for each in code.statements) and (
+        number := _THOUSANDS.search(source)
+    ):
+        raise CellFault(f"A number in code has no commas. Write: {number[1].replace(',', '')}")
     return code
 
 

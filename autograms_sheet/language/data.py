@@ -48,7 +48,7 @@ def weigh(value: Any, limit: int = MAX_WEIGHT) -> int:
 
 
 def copy_data(value: Any, seen: dict[int, Any] | None = None) -> Any:
-    """A deep copy in which two names for one list are still two names for one list. Records are copied too."""
+    """A deep copy, of records too, in which two names for one list are still two names for one list."""
     kind = type(value)
     if kind in SCALARS or kind is frozenset:
         return value

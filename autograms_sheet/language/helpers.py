@@ -2,9 +2,9 @@
 
 BUILTINS = frozenset(
     """
-    abs all any bin bool bytes chr complex dict divmod enumerate filter float format frozenset hex int
-    isinstance iter len list map max min next oct ord pow print range repr reversed round set slice sorted
-    str sum tuple type zip
+    abs all any bin bool bytes chr complex dict divmod enumerate filter float format frozenset hasattr hash
+    hex int isinstance iter len list map max min next oct ord pow print range repr reversed round set slice
+    sorted str sum tuple type zip
     ArithmeticError AssertionError AttributeError Exception IndexError KeyError LookupError NameError
     RuntimeError StopIteration TypeError ValueError ZeroDivisionError
     """.split()  # noqa: SIM905
@@ -39,7 +39,7 @@ ast = _Ast()
 """
 
 _VOTE = """
-def vote(values):
+def vote(values, list=list, max=max):
     values = list(values)
     return max(values, key=lambda value: values.count(value)) if values else None
 """
@@ -55,6 +55,8 @@ PRELUDES = {
     "now": "import datetime as _datetime_\ndef now(): return _datetime_.datetime.now()",
     "operator": _OPERATOR_MODULE,
     "ast": _AST_MODULE,
+    # Nor has it a bytearray, for which a list of the bytes stands in.
+    "bytearray": "def bytearray(*given): return list(bytes(*given))",
     "vote": _VOTE,
 }
 

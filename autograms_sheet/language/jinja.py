@@ -6,14 +6,15 @@ from functools import cached_property
 from typing import Any
 
 from jinja2 import Template, TemplateSyntaxError, UndefinedError, nodes
+from jinja2.exceptions import SecurityError
 
 from autograms_sheet.language.faults import CellFault, no_value_yet
 from autograms_sheet.language.jinja_sandbox import ENVIRONMENT, add_meters, metered
-from autograms_sheet.language.spelling import straighten_quotes
+from autograms_sheet.language.spelling import to_jinja
 from autograms_sheet.language.text import Block, Part, Tag, Variable, required_value
 from autograms_sheet.problems import did_you_mean
 
-_REFUSED = (
+_REFUSED: tuple[type[nodes.Node], ...] = (
     nodes.Macro, nodes.CallBlock, nodes.Include, nodes.Import, nodes.FromImport, nodes.Extends, nodes.Block,
 )  # fmt: skip
 # The Jinja function behind `$name`; an author has no reason to spell it.
@@ -27,7 +28,7 @@ def _source(parts: list[Part]) -> str:
             pieces.append(f"{{{{ {_DOLLAR}({part.name!r}, {part.name}) }}}}")
         elif isinstance(part, Tag):
             is_raw = re.match(r"\{%-?\s*raw", part.source)
-            pieces.append(part.source if is_raw else straighten_quotes(part.source))
+            pieces.append(part.source if is_raw else to_jinja(part.source))
         elif isinstance(part, Block):
             inside = _source(part.parts)
             names = sorted(_free_names(ENVIRONMENT.parse(inside))[0])
@@ -59,7 +60,7 @@ def _free_names(tree: nodes.Template) -> tuple[frozenset[str], frozenset[str]]:
 
 
 def _check(tree: nodes.Template) -> None:
-    if tree.find(_REFUSED) or any(loop.recursive for loop in tree.find_all(nodes.For)):
+    if any(tree.find_all(_REFUSED)) or any(loop.recursive for loop in tree.find_all(nodes.For)):
         raise CellFault("Text can use if, for and set, but no macros, includes or imports.", "not-allowed")
     for lookup in tree.find_all(nodes.Getattr):
         if lookup.attr.startswith("__"):
@@ -82,10 +83,11 @@ class JinjaText:
             self._tree = ENVIRONMENT.parse(self._source)
             _check(self._tree)
             self.required, self.optional = _free_names(self._tree)
+            # `{% set total = total + 1 %}` starts from the sheet's own variable.
+            self.optional |= {name.name for name in self._tree.find_all(nodes.Name) if name.ctx == "store"}
         except TemplateSyntaxError as error:
             raise CellFault(
-                f"The {{{{ }}}} or {{% %}} here cannot be read ({_plain(error)}). Each {{{{ needs its }}}}, each "
-                "{% if %} its {% endif %}, and a variable's name has no spaces."
+                f"The {{{{ }}}} or {{% %}} here cannot be read ({_plain(error)}). {_fix(error)}"
             ) from None
         except (RecursionError, ValueError):
             raise CellFault("This text is too deeply nested, or holds too long a number.") from None
@@ -105,9 +107,23 @@ class JinjaText:
         except UndefinedError as error:
             if missing := re.fullmatch(r"'(\w+)' is undefined", str(error)):
                 raise no_value_yet(missing[1]) from None
-            raise CellFault(f"The text uses something that is not there: {error}.") from None
+            absent = re.search(r"has no (?:attribute|element) (.*)", str(error))
+            raise CellFault(
+                f"The text looks up {absent[1] if absent else error}, which is not there. Check the "
+                "spelling, or give a fallback such as {{ row.name | default('') }}."
+            ) from None
+        except SecurityError:
+            raise CellFault(
+                "Text can show values, but cannot change them or look inside Python. Use a python row."
+            ) from None
         except Exception as error:  # An author's expression can raise anything.
             raise CellFault(f"The text could not be filled in: {error} ({type(error).__name__})") from None
+
+
+def _fix(error: TemplateSyntaxError) -> str:
+    if "got '='" in (error.message or ""):
+        return "To compare two values, write == and not =."
+    return "Each {{ needs its }}, each {% if %} its {% endif %}, and a variable's name has no spaces."
 
 
 def _plain(error: TemplateSyntaxError) -> str:

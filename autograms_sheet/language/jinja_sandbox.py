@@ -104,6 +104,9 @@ def _each(_context: Context, items: Iterable[Any], cost: int) -> Iterator[Any]:
 
 @pass_context
 def _finalize(_context: Context, value: Any) -> str:
+    if callable(value) and not isinstance(value, Undefined):
+        name = getattr(value, "__name__", "name")
+        raise CellFault(f'"{name}" has no value to show. If you mean the function, add brackets: {name}()')
     text = as_text(value) if isinstance(value, Undefined) else as_text(_charged(value))
     _spend(len(text))
     return text
@@ -129,7 +132,7 @@ class _Environment(ImmutableSandboxedEnvironment):
             return obj[attribute]
         return super().getattr(obj, attribute)
 
-    def call(self, context: Context, function: Any, /, *arguments: Any, **keywords: Any) -> Any:  # type: ignore[override]
+    def call(self, context: Context, function: Any, /, *arguments: Any, **keywords: Any) -> Any:
         method = getattr(function, "__wrapped__", function)
         given = [value for word, value in keywords.items() if word not in ("_loop_vars", "_block_vars")]
         owner = getattr(method, "__self__", None)
@@ -157,6 +160,7 @@ ENVIRONMENT.filters = {name: _metered_filter(name, ENVIRONMENT.filters[name]) fo
 ENVIRONMENT.globals = {name: ENVIRONMENT.globals[name] for name in ("range", "namespace")} | {
     function.__name__: function for function in (len, round, min, max, abs, int, float, str, sorted)
 }
+ENVIRONMENT.globals["sum"] = lambda numbers: sum(numbers)  # With a start, it could join lists unmetered.
 ENVIRONMENT.globals |= {"today": date.today, "now": datetime.now}
 
 

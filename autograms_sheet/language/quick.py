@@ -6,6 +6,7 @@ holds, and whatever fails here, goes to the sandbox, which also words the error.
 
 import ast
 import math
+import warnings
 from collections import ChainMap
 from collections.abc import Callable, Mapping
 from functools import lru_cache
@@ -121,10 +122,11 @@ def _statement(statement: ast.stmt) -> tuple[str, ast.expr]:
 def quick_program(code: Code) -> Program | None:
     translate = _lone_statement if len(code.statements) == 1 else _statement
     try:
-        steps = [
-            (name, compile(ast.fix_missing_locations(ast.Expression(value)), "<cell>", "eval"))
-            for name, value in map(translate, code.statements)
-        ]
+        with warnings.catch_warnings(action="ignore"):
+            steps = [
+                (name, compile(ast.fix_missing_locations(ast.Expression(value)), "<cell>", "eval"))
+                for name, value in map(translate, code.statements)
+            ]
     except (_NotSimple, RecursionError, SyntaxError):
         return None
 

@@ -3,6 +3,7 @@
 import ast
 import atexit
 import copy
+import re
 import threading
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
@@ -22,11 +23,19 @@ SECONDS = 3
 MEGABYTES = 512
 _WORKERS = 8
 
-# Lazy sequences would come back from the sandbox as text such as "<map object>".
+# Lazy sequences would come back from the sandbox as text such as "<map object>". Built-ins are taken before
+# the variables are set, because a sheet may well have one named "type" or "list".
 _SETTLE = """
-def _settle_(value):
-    lazy = ("map", "filter", "range", "dict_keys", "dict_values", "dict_items", "generator", "iterator")
-    return list(value) if type(value).__name__.endswith(lazy) else value
+_locals_ = locals
+def _settle_(value, isinstance=isinstance, iter=iter, list=list,
+             settled=(str, bytes, list, tuple, dict, set, frozenset)):
+    if isinstance(value, settled):
+        return value
+    try:
+        items = iter(value)
+    except TypeError:
+        return value
+    return list(items)
 """
 
 _pool: "Monty | None" = None
@@ -69,7 +78,7 @@ class _FillGaps(ast.NodeTransformer):
 @lru_cache(maxsize=4096)
 def _program(code: Code, given: frozenset[str]) -> str:
     """The cell's code, made to end with (its value, the variables it set, the objects it was given)."""
-    body = _FillGaps(given).visit(ast.Module(copy.deepcopy(list(code.statements)), [])).body
+    body = _FillGaps(given | code.writes).visit(ast.Module(copy.deepcopy(list(code.statements)), [])).body
     match body[-1:]:
         case [ast.Expr(value)]:
             body, result = body[:-1], ast.unparse(value)
@@ -81,9 +90,10 @@ def _program(code: Code, given: frozenset[str]) -> str:
         [
             _SETTLE,
             *(PRELUDES[name] for name in sorted(code.reads - given) if name in PRELUDES),
+            *(f"{name} = _given_[{name!r}]" for name in sorted(given)),
             *(ast.unparse(ast.fix_missing_locations(statement)) for statement in body),
             f"_value_ = ({result})",
-            "_names_ = locals()",
+            "_names_ = _locals_()",
             f"_set_ = {{_n_: _settle_(_names_[_n_]) for _n_ in {sorted(code.writes)} if _n_ in _names_}}",
             f"(_set_[{result!r}] if {result in code.writes} else _settle_(_value_), _set_, _objects_)",
         ]
@@ -130,7 +140,15 @@ def read_literal(text: str) -> Any:
     try:
         value = ast.literal_eval(text.strip())
         weigh(value)
-    except (SyntaxError, TypeError, RecursionError, MemoryError, OverflowError, CellFault) as error:
+    except (
+        SyntaxError,
+        ValueError,
+        TypeError,
+        RecursionError,
+        MemoryError,
+        OverflowError,
+        CellFault,
+    ) as error:
         raise ValueError(f"{text[:40]!r} is not a Python literal") from error
     return value
 
@@ -155,6 +173,16 @@ def explain(error: BaseException) -> CellFault:
             f"The code mixes text with a number ({detail}). "
             "Give the row that saves the answer the type number, or convert it with float(...) or str(...)."
         )
+    if isinstance(error, TypeError | AttributeError) and "NoneType" in detail:
+        return CellFault(
+            f"The code uses a value that is empty ({detail}). Test it in a rule first, such as: x is None"
+        )
+    if isinstance(error, ValueError) and (text := re.search(r"(?:base 10|to float): (.*)", detail)):
+        kind_of_number = "a whole number" if "base 10" in detail else "a number"
+        return CellFault(
+            f"The code needs {kind_of_number}, but {text[1][:80]} is not one. To get a number from the user, "
+            "use an ask row with a type."
+        )
     return CellFault(f"The code failed: {detail} ({type(error).__name__})")
 
 
@@ -176,7 +204,7 @@ def run_in_sandbox(
         ) as session:
             value, assigned, copies = session.feed_run(
                 _program(code, frozenset({*variables, *tables})),
-                inputs={**tables, **variables, "_objects_": originals},
+                inputs={"_given_": {**tables, **variables}, "_objects_": originals},
                 external_lookup={"_literal_eval_": read_literal},
                 print_callback=lambda _stream, _text: None,
             )

@@ -33,6 +33,7 @@ _RESPELLINGS = [
         (r"\bin\b", "in"),
         (r"\btrue\b", "True"),
         (r"\bfalse\b", "False"),
+        (r"[$£€]\s*(?=\d)", ""),
         (r"×", "*"),
         (r"÷", "/"),
     ]
@@ -54,8 +55,9 @@ def _outside_quotes(source: str, change: Callable[[str], str]) -> str:
     return "".join(piece if quoted else change(piece) for quoted, piece in _pieces(source))
 
 
-def straighten_quotes(source: str) -> str:
-    return source if source.isascii() else _outside_quotes(source, str)
+def to_jinja(tag: str) -> str:
+    """Straightens quotes, and reads `{{ $name }}` as `{{ name }}`."""
+    return _outside_quotes(tag, lambda piece: _DOLLAR.sub(r"\1", piece))
 
 
 def to_python(source: str) -> str:
@@ -102,8 +104,10 @@ def syntax_fault(source: str, error: SyntaxError, fixed: str | None) -> CellFaul
         return CellFault(f"Python spells this differently. Write: {fixed}")
     lines = source.splitlines()
     where = f" on line {error.lineno}" if len(lines) > 1 and error.lineno else ""
+    if "leading zeros" in error.msg:
+        return CellFault(f'A number cannot start with 0{where}. If it is text, put it in quotes: "007".')
     cause = error.msg.split(" (detected")[0].split(". Perhaps")[0]
     return CellFault(
         f"This cannot be read as Python{where} ({cause}). "
-        "Check that quotes and brackets are closed, and that text is in quotes."
+        "Check that quotes and brackets are closed, that text is in quotes, and that no name has a space."
     )

@@ -14,7 +14,8 @@ if TYPE_CHECKING:
 MAX_CHARACTERS = 1_000_000
 
 _MARKS = r"\\(?P<escaped>\$|\?\{|\}|=)|\$(?P<name>[^\W\d]\w*)|(?P<close>\})"
-_PLAIN_TOKEN = re.compile(rf"{_MARKS}|(?P<open>\?\{{)")
+# In AutoGRAMS 0.1, a block that is never closed is text.
+_PLAIN_TOKEN = re.compile(rf"{_MARKS}|(?P<open>\?\{{(?=.*?(?<!\\)\}}))", re.DOTALL)
 _QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\""""
 _TAG = (
     r"\{%-?\s*raw\s*-?%\}.*?\{%-?\s*endraw\s*-?%\}"

@@ -4,6 +4,7 @@ from autograms_sheet.graph.model import BranchKind, Graph, Node, TargetKind
 from autograms_sheet.problems import Problems
 
 _STAYS_IN_FLOW = (TargetKind.NODE, TargetKind.FIRST_THAT_HOLDS, TargetKind.FIRST_NOT_VISITED)
+_MAY_STOP = (TargetKind.END, TargetKind.VARIABLE, TargetKind.RESUME, TargetKind.UNKNOWN)
 
 
 def _has_target(node: Node, kind: TargetKind) -> bool:
@@ -23,7 +24,10 @@ def _check_reachable(graph: Graph, reached: set[str], problems: Problems) -> Non
                 if "name" in node.cells
                 else "Name it and lead to it"
             )
-            message = f"Nothing leads to this row from the start, so it never runs. {fix}, or start its name with #."
+            message = (
+                f"Nothing leads to this row from the start, so it never runs. {fix}, or switch it off with "
+                "# at the start of its name."
+            )
             problems.warning("unreachable", node.address(), message)
 
 
@@ -35,7 +39,7 @@ def _check_loops(graph: Graph, problems: Problems) -> None:
         if node.action.waits
         or not node.branches
         or (node.call and node.call.variable)
-        or _has_target(node, TargetKind.END)
+        or any(target.kind in _MAY_STOP for target in node.targets())
     ]
     # A function that waits or ends is a way out for its caller, but one that only returns is not.
     exits = [node.id for node in nodes if any(target.kind not in _STAYS_IN_FLOW for target in node.targets())]
@@ -53,8 +57,8 @@ def _check_loops(graph: Graph, problems: Problems) -> None:
             problems.error(
                 "endless-loop",
                 loop[-1].branches[0].address,
-                f'{shown} → "{node.name}" goes round for ever: no row on the way waits for the user or leads out. '
-                "Add a branch that leaves the loop, or use an action that waits, such as chat.",
+                f'{shown} → "{node.name}" goes round for ever: no row on the way waits for the user or '
+                "leads out. Add a branch that leaves the loop, or use an action that waits, such as chat.",
             )
 
 
@@ -81,8 +85,8 @@ def _check_falls(graph: Graph, problems: Problems) -> None:
                 problems.warning(
                     "falls-through",
                     branch.address,
-                    f"{falls} which is another branch of row {chosen_by[below.id].row}. Write where to go, or "
-                    "next if that is what you want.",
+                    f"{falls} which is another branch of row {chosen_by[below.id].row}. Write where to go, "
+                    "or next if that is what you want.",
                 )
 
 
@@ -100,12 +104,15 @@ def _check_exits(graph: Graph, problems: Problems) -> None:
         for branch in node.branches:
             kind = branch.target.kind
             if kind is TargetKind.RETURN and node.id in at_top and node.id not in in_functions:
-                message = "return leaves a function, but this row is not in one. To finish the conversation, write end."
+                message = (
+                    "return leaves a function, but this row is not in one. To finish the conversation, "
+                    "write end."
+                )
                 problems.error("return-outside-function", branch.address, message)
             elif kind is TargetKind.RESUME and node.id not in interrupting and not node.namespace:
                 message = (
-                    "resume goes back to where an interjection broke in, but no interjection leads here. Fill in "
-                    "this row's interjection cell, or name the row to go to."
+                    "resume goes back to where an interjection broke in, but no interjection leads here. "
+                    "Fill in this row's interjection cell, or name the row to go to."
                 )
                 problems.error("resume-without-interjection", branch.address, message)
             elif kind is TargetKind.END and not branch.target.written and node.id in called:

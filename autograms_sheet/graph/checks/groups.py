@@ -1,6 +1,10 @@
 """The guards of an `x.*` group, from AutoGRAMS 0.1's "boolean condition" column."""
 
+from collections.abc import Iterator
+from contextlib import suppress
+
 from autograms_sheet.graph.model import Node, TargetKind
+from autograms_sheet.graph.targets import Directory
 from autograms_sheet.language.code import parse_expression
 from autograms_sheet.language.faults import CellFault
 from autograms_sheet.problems import Problems, fold
@@ -11,7 +15,10 @@ COLUMN = "boolean condition"
 def _read_guard(member: Node, last: Node, problems: Problems) -> None:
     written = member.cells.get(COLUMN)
     if not written:
-        message = f'"{member.name}" needs a boolean condition: only "{last.name}", the last of its group, may lack one.'
+        message = (
+            f'"{member.name}" needs a boolean condition: only "{last.name}", the last of its group, may '
+            "lack one."
+        )
         problems.error("missing-condition", member.address(COLUMN), message)
         return
     try:
@@ -21,18 +28,22 @@ def _read_guard(member: Node, last: Node, problems: Problems) -> None:
         problems.error(fault.code, member.address(COLUMN), fault.message)
 
 
+def _guarded_groups(nodes: list[Node]) -> Iterator[tuple[str, ...]]:
+    directory = Directory(nodes)
+    for node in nodes:
+        if node.name.lower().endswith(".a") and COLUMN in node.cells:
+            with suppress(CellFault):
+                target = directory.find_target(f"{node.name[:-1]}*")
+                if target and target.kind is TargetKind.FIRST_THAT_HOLDS:
+                    yield target.nodes
+
+
 def read_guards(nodes: list[Node], problems: Problems) -> None:
     by_id = {node.id: node for node in nodes}
-    groups: dict[str, list[Node]] = {}
-    for node in nodes:
-        if node.id[-2:-1] == "." and node.id[-1].isalpha():
-            groups.setdefault(fold(node.id[:-2]), []).append(node)
     targeted = {t.nodes for node in nodes for t in node.targets() if t.kind is TargetKind.FIRST_THAT_HOLDS}
     # A variable can name a pattern, so a group may be used although no cell spells it.
     if any(target.kind is TargetKind.VARIABLE for node in nodes for target in node.targets()):
-        targeted |= {
-            tuple(sorted((m.id for m in group), key=fold)) for group in groups.values() if len(group) > 1
-        }
+        targeted |= set(_guarded_groups(nodes))
     for ids in sorted(targeted):
         *members, last = (by_id[member] for member in ids)
         if COLUMN in members[0].cells:
@@ -49,6 +60,6 @@ def read_guards(nodes: list[Node], problems: Problems) -> None:
             problems.warning(
                 "no-effect",
                 node.address(COLUMN),
-                "This boolean condition is never tested. It counts only on a member of a group such as x.*, and "
-                "not on the last one. Clear it.",
+                "This boolean condition is never tested. It counts only on a member of a group such as x.*, "
+                "and not on the last one. Clear it.",
             )
