@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
+from unicodedata import normalize
 
 
 def column_letters(column: int) -> str:
@@ -103,6 +104,7 @@ class ModelError(RunError):
 
 def fold(name: str) -> str:
     """The form in which names are compared: letter case, stray spaces and underscores do not count."""
+    name = name if name.isascii() else normalize("NFKC", name)
     return " ".join(name.replace("_", " ").casefold().split())
 
 
@@ -115,7 +117,12 @@ def closest(word: str, known: Iterable[str], cutoff: float = 0.7) -> str | None:
     from difflib import get_close_matches
 
     by_folded = {fold(name): name for name in known}
-    matches = get_close_matches(fold(word), by_folded, n=1, cutoff=cutoff)
+    word = fold(word)
+    matches = get_close_matches(word, by_folded, n=1, cutoff=cutoff)
+    if not matches and len(word) > 2:
+        # Two letters swapped in a short word, as in "sya", score too low.
+        swaps = (word[:at] + word[at + 1] + word[at] + word[at + 2 :] for at in range(min(len(word), 8) - 1))
+        matches = [swapped for swapped in swaps if swapped in by_folded]
     return by_folded[matches[0]] if matches else None
 
 

@@ -12,6 +12,7 @@ from autograms_sheet.engine.answers import pass_if_answered
 from autograms_sheet.engine.calls import close_frame, open_frame
 from autograms_sheet.engine.context import last_exchanges
 from autograms_sheet.engine.events import Entered, Event, ModelUsed, OnEvent, Recovered
+from autograms_sheet.engine.fields import asked_field
 from autograms_sheet.engine.listening import hear
 from autograms_sheet.engine.moving import finish_row, follow
 from autograms_sheet.engine.parallel import receive_inputs
@@ -268,8 +269,9 @@ class Interpreter:
         writer = next(
             (each for each in writers if each.action.family in (Family.WRITTEN, Family.THOUGHT)), None
         )
-        if words and not node.type:
+        if words or node.type or turn.graph.interjections:
             question = await build_question(turn, node, words, turn.graph.interjections)
+            question = replace(question, fields=[asked_field(turn, node).field] if node.type else [])
             await turn.model(node).read_ahead(
                 replace(question, exchange=last_exchanges(turn, node, awaiting_message=True))
             )

@@ -1,5 +1,7 @@
 """Follows a branch to the next row to enter: through patterns, variables, returns and resumes."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from autograms_sheet.engine.actions import NO_OUTPUT
@@ -11,7 +13,7 @@ from autograms_sheet.engine.turn import Turn
 from autograms_sheet.graph.model import Branch, Node, Target, TargetKind
 from autograms_sheet.language.faults import CellFault
 from autograms_sheet.language.text import required_value
-from autograms_sheet.problems import Address, RunError
+from autograms_sheet.problems import Address, RunError, fold
 
 
 async def finish_row(turn: Turn, node: Node, output: Any) -> Branch:
@@ -26,11 +28,21 @@ async def finish_row(turn: Turn, node: Node, output: Any) -> Branch:
     return node.branches[take(turn, node, choice)]
 
 
+@contextmanager
+def blamed_on(address: Address) -> Iterator[None]:
+    try:
+        yield
+    except CellFault as fault:
+        raise RunError(fault.message, address) from None
+
+
 def _named_by_variable(turn: Turn, node: Node, target: Target) -> Target:
     name = required_value(target.written[1:], turn.variables).strip()
     directory = turn.graph.namespaces[node.namespace].directory
     if found := directory.find_target(name):
         return found
+    if fold(name) == "return":
+        return Target(TargetKind.RETURN, name)
     meant = directory.suggest(name)
     hint = f'Did you mean "{meant.name}"?' if meant else "It must hold the name of a row."
     raise CellFault(f'{target.written} holds "{name[:80]}", but there is no row of that name. {hint}')
@@ -45,12 +57,7 @@ async def _first_that_holds(turn: Turn, target: Target) -> Node:
 
 
 async def _arrive(turn: Turn, node: Node, target: Target) -> Node | None:
-    if target.kind is TargetKind.VARIABLE:
-        target = _named_by_variable(turn, node, target)
-        turn.emit(Noted(node, f"the variable names {target.label}"))
     match target.kind:
-        case TargetKind.NODE:
-            return turn.graph.nodes[target.nodes[0]]
         case TargetKind.FIRST_THAT_HOLDS:
             return await _first_that_holds(turn, target)
         case TargetKind.FIRST_NOT_VISITED:
@@ -64,7 +71,12 @@ async def _arrive(turn: Turn, node: Node, target: Target) -> Node | None:
 
 async def follow(turn: Turn, node: Node, target: Target, address: Address) -> Node | None:
     """The next row, or None when the conversation, or a call from outside, is over."""
-    while target.kind is TargetKind.RETURN:
+    while target.kind in (TargetKind.RETURN, TargetKind.VARIABLE):
+        if target.kind is TargetKind.VARIABLE:
+            with blamed_on(address):
+                target = _named_by_variable(turn, node, target)
+            turn.emit(Noted(node, f"the variable names {target.label}"))
+            continue
         if len(turn.state.frames) == 1:
             raise RunError("return leaves a function, but none is running. To finish, write end.", address)
         value = await turn.evaluate(node, target.result, address) if target.result else turn.frame.output
@@ -80,7 +92,7 @@ async def follow(turn: Turn, node: Node, target: Target, address: Address) -> No
             value = repeat.results
         branch = await finish_row(turn, node, value)
         target, address = branch.target, branch.address
-    try:
+    if target.kind is TargetKind.NODE:
+        return turn.graph.nodes[target.nodes[0]]
+    with blamed_on(address):
         return await _arrive(turn, node, target)
-    except CellFault as fault:
-        raise RunError(fault.message, address) from None

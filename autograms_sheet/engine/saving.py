@@ -6,7 +6,9 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import fields, is_dataclass
 from datetime import date, datetime, time, timedelta
-from typing import Any
+from functools import cache
+from types import UnionType
+from typing import Any, Literal, get_args, get_origin, get_type_hints
 
 from autograms_sheet.engine.history import Entry, History
 from autograms_sheet.engine.state import Answer, Frame, Interruption, Repeat, State
@@ -126,13 +128,36 @@ def _check_format(text: str) -> None:
         )
 
 
+_hints = cache(get_type_hints)
+
+
+def _fits(value: Any, hint: Any) -> bool:
+    """Whether a loaded value has the type that the record's field declares."""
+    origin, inner = get_origin(hint), get_args(hint)
+    if origin is UnionType:
+        return any(_fits(value, option) for option in inner)
+    if origin is Literal:
+        return value in inner
+    if origin in (list, dict):
+        items = value.values() if isinstance(value, dict) else value
+        return isinstance(value, origin) and (
+            inner[-1] is Any or all(_fits(item, inner[-1]) for item in items)
+        )
+    if hint in _RECORD_TAGS:
+        return type(value) is hint and all(
+            _fits(getattr(value, name), each) for name, each in _hints(hint).items()
+        )
+    return hint is Any or isinstance(value, origin or hint)
+
+
 def load_state(text: str) -> State:
     try:
         _check_format(text)
         saved = json.loads(text, object_hook=_decoder())
         state: State = saved["state"]
         state.history = History.of(Entry(*entry) for entry in saved.get("history", ()))
-        state.public_variables()
+        if not (_fits(state, State) and state.frames):
+            raise TypeError
     except (ValueError, TypeError, LookupError, AttributeError, RecursionError):
         raise UnreadableSession(
             "This is not a saved conversation, or it is damaged. Give the text that to_json() returned, "

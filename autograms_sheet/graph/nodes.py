@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection
 from typing import TypeVar
 
 from autograms_sheet.graph.actions import ACTIONS, SPELLINGS, Action, Family, Takes, find_action
+from autograms_sheet.graph.columns import CHOICE_COLUMNS
 from autograms_sheet.graph.model import Interjection, Node
 from autograms_sheet.graph.rows import Step
 from autograms_sheet.graph.settings import read_count, read_temperature
@@ -89,11 +90,16 @@ def _action(step: Step, problems: Problems) -> Action:
     return UNKNOWN_ACTION
 
 
+def _may_choose(step: Step) -> bool:
+    """Otherwise a transition row's instruction is only a remark, as it was in AutoGRAMS 0.1."""
+    return "conditions" in step.header.columns or not step.cells.keys().isdisjoint(CHOICE_COLUMNS)
+
+
 def _read_instruction(node: Node, step: Step, source: str) -> None:
     if node.action.takes is Takes.CODE:
         node.code = parse_statements(source)
         return
-    if node.action.assigns and (match := _ASSIGNMENT.fullmatch(source)) and is_variable_name(match[1]):
+    if node.action.assigns and (match := _ASSIGNMENT.fullmatch(source)):
         node.output_variable, source = match.groups()
     if node.action.takes is Takes.CALL:
         node.call = parse_call(source)
@@ -103,7 +109,7 @@ def _read_instruction(node: Node, step: Step, source: str) -> None:
         )
     elif node.action.family is not Family.DECISION:
         node.text = parse_text(source, jinja=step.has_jinja)
-    elif "question" not in step.cells and "transition question" not in step.cells:
+    elif "question" not in step.cells and "transition question" not in step.cells and _may_choose(step):
         node.question = parse_text(source, jinja=step.has_jinja)
 
 
@@ -129,8 +135,9 @@ def _read_interjection(step: Step, problems: Problems) -> Interjection | None:
 def _check_cells_suit_action(node: Node, step: Step, problems: Problems) -> None:
     action, cells = node.action, step.cells
     if action.needs_instruction and "instruction" not in cells and not step.is_broken:
-        # AutoGRAMS 0.1 let a model reply with no instruction.
-        report = problems.warning if action.name in ("chat", "thought") else problems.error
+        # AutoGRAMS 0.1 ran its own text actions with none, for instance to let the user speak first.
+        could_run = action.takes is Takes.TEXT and action.name.startswith(("chat", "thought", "append"))
+        report = problems.warning if could_run else problems.error
         report(
             "missing-instruction",
             step.address("instruction"),
