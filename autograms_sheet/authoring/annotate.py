@@ -25,7 +25,7 @@ from autograms_sheet.sheets.cells import Book, MarkKind
 from autograms_sheet.sheets.read import workbook_bytes
 from autograms_sheet.sheets.text import escape_xml, tidy, unescape_xml
 from autograms_sheet.sheets.workbook import read_workbook
-from autograms_sheet.sheets.write import _replace, legal_tab_names, set_text
+from autograms_sheet.sheets.write import legal_tab_names, replace_files, set_text
 
 _AUTHOR = "autograms-sheet"
 # Whatever is above this line in a comment is the author's own.
@@ -54,7 +54,7 @@ def annotate(source: str | Path, graph: Graph, problems: Sequence[Problem], out:
         workbook = styled_workbook(tabs)
         data = _marked(workbook, dict(zip(tabs, workbook.worksheets, strict=False)), problems, imports)
         notes = [_TEXT_ONLY_NOTE] if original else []
-    _replace({out: data})
+    replace_files({out: data})
     return notes
 
 

@@ -110,11 +110,11 @@ def render_svg(graph: Graph, overlay: Overlay | None = None) -> str:
 
 def draw(graph: Graph, path: str | Path, overlay: Overlay | None = None) -> list[Problem]:
     """Saves a picture, and returns warnings such as a missing font."""
-    from autograms_sheet.sheets.write import _replace
+    from autograms_sheet.sheets.write import replace_files
 
     path = Path(path)
     if path.suffix.lower() not in SUFFIXES:
         raise AutogramsError(f'"{path.name}" must end in one of {", ".join(SUFFIXES)}.')
     data, problems = _render(graph, path.suffix.lower(), overlay)
-    _replace({path: data})
+    replace_files({path: data})
     return problems

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from openpyxl import Workbook
     from openpyxl.cell import Cell
 
-__all__ = ["legal_tab_names", "save_workbook", "set_text", "workbook_bytes", "write_tabs"]
+__all__ = ["legal_tab_names", "replace_files", "save_workbook", "set_text", "workbook_bytes", "write_tabs"]
 
 Grid = Sequence[Sequence[str]]
 
@@ -58,7 +58,7 @@ def write_tabs(tabs: Mapping[str, Grid], path: Path) -> None:
         )
     else:
         [(name, grid)] = tabs.items()
-        _replace({path: _delimited(name, grid, "\t" if suffix == ".tsv" else ",")})
+        replace_files({path: _delimited(name, grid, "\t" if suffix == ".tsv" else ",")})
 
 
 def set_text(cell: Cell, text: str) -> None:
@@ -79,7 +79,7 @@ def save_workbook(workbook: Workbook, path: Path) -> None:
     """Saves in one step: if it fails, a file already at `path` is unchanged."""
     buffer = io.BytesIO()
     workbook.save(buffer)
-    _replace({path: buffer.getvalue()})
+    replace_files({path: buffer.getvalue()})
 
 
 def legal_tab_names(names: Iterable[str]) -> list[str]:
@@ -177,14 +177,14 @@ def _write_folder(tabs: Mapping[str, Grid], folder: Path) -> None:
             "this sheet. Move them out, or choose another folder.",
         )
     try:
-        _replace(files)
+        replace_files(files)
     except SheetError:
         if created:
             shutil.rmtree(folder, ignore_errors=True)
         raise
 
 
-def _replace(files: Mapping[Path, bytes]) -> None:
+def replace_files(files: Mapping[Path, bytes]) -> None:
     """Writes every file beside its target first, and only then swaps them in."""
     drafts: dict[Path, Path] = {}
     try:
