@@ -91,13 +91,19 @@ class ScriptedModel:
         )
 
     def _values(self, question: Question, is_decided: bool) -> dict[str, Any]:
-        """An object gives values by name; anything else answers what was asked. Free text needs neither."""
+        """An object gives values by name; anything else answers what was asked. Free text is optional."""
         if question.fields and self._generations and isinstance(self._generations[0], dict):
             return dict(self._generations.popleft())
-        asked = [each for each in question.fields if each.role == "asked" and not each.is_free_text]
-        if not asked or (is_decided and not self._generations):
+        asked = next((each for each in question.fields if each.role == "asked"), None)
+        upcoming = self._generations[0] if self._generations else None
+        is_quote = (
+            isinstance(upcoming, str)
+            and bool(question.exchange)
+            and upcoming in question.exchange[-1].content
+        )
+        if not asked or (asked.is_free_text and not is_quote) or (is_decided and not self._generations):
             return {}
-        return {asked[0].name: self._next(self._generations, "generations")}
+        return {asked.name: self._next(self._generations, "generations")}
 
     async def understand(self, question: Question) -> Understanding:
         named = self._named(question)

@@ -79,6 +79,12 @@ def test_a_sentence_goes_to_the_model_and_the_value_is_checked(chat):
     assert (talk.variables, talk.model_calls) == ({"answer": 4}, 1)
 
 
+def test_the_model_may_pick_free_text_out_of_a_sentence(chat):
+    assert chat(asking("text")).send("well, my name is Sam", generations=["Sam"]).variables == {
+        "answer": "Sam"
+    }
+
+
 def test_after_a_few_tries_the_row_takes_on_error(chat):
     talk = chat(asking("integer")).send("4.5").send("4.5")
     assert not talk.done
