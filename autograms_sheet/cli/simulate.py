@@ -1,0 +1,116 @@
+"""The `simulate` command."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from autograms_sheet.cli.options import AllowSelfModify, AsJson, BaseUrl, Encoding, ModelName, Root, Source
+from autograms_sheet.cli.output import open_graph, print_json, print_problems, printable
+from autograms_sheet.cli.running import running
+from autograms_sheet.cli.test import CoveragePicture, NoCache, draw_coverage, print_coverage
+from autograms_sheet.problems import counted
+
+if TYPE_CHECKING:
+    from autograms_sheet.engine.interpreter import Interpreter
+    from autograms_sheet.evaluate.findings import Finding, Simulation
+    from autograms_sheet.models.choose import Models
+
+_RANDOM_CONVERSATIONS, _PLAYED_CONVERSATIONS = 20, 5
+_LINES_SHOWN = 30
+_LABELS = {"user": "User: {}", "assistant": "Agent: {}", "note": "({})"}
+
+
+def _play(interpreter: "Interpreter", users: "Models", conversations: int, seed: int) -> "Simulation":
+    from autograms_sheet.blocking import wait_for
+    from autograms_sheet.evaluate.simulated_user import play
+    from autograms_sheet.progress import progress
+
+    # One model in both parts is loaded once.
+    user = interpreter.models.main if users.main_name == interpreter.models.main_name else users.main
+    try:
+        with progress("Holding conversations", conversations) as advance:
+            return wait_for(
+                play(
+                    interpreter,
+                    user,
+                    conversations=conversations,
+                    seed=seed,
+                    on_conversation=lambda: advance(1),
+                )
+            )
+    finally:
+        wait_for(users.close())
+
+
+def _print_finding(finding: "Finding") -> None:
+    print_problems([finding.problem], to_stderr=False)
+    if earlier := finding.conversation[:-_LINES_SHOWN]:
+        print(f"    ({counted(len(earlier), 'earlier line')}, which --json shows)")
+    for role, content in finding.conversation[-_LINES_SHOWN:]:
+        print(printable("    " + _LABELS[role].format(" ".join(content.split()))))
+
+
+def simulate(
+    source: Source,
+    conversations: Annotated[
+        int | None,
+        typer.Option(
+            "-n",
+            min=0,
+            metavar="N",
+            help=f"How many random conversations to add. [default: {_RANDOM_CONVERSATIONS}; "
+            f"{_PLAYED_CONVERSATIONS} with --user-model]",
+        ),
+    ] = None,
+    seed: Annotated[int, typer.Option(metavar="S", help="Another number gives other conversations.")] = 0,
+    user_model: Annotated[
+        str | None, typer.Option(metavar="NAME", help="A model plays the user, and the agent uses its own.")
+    ] = None,
+    model: ModelName = None,
+    base_url: BaseUrl = None,
+    picture: CoveragePicture = None,
+    no_cache: NoCache = False,
+    as_json: AsJson = False,
+    allow_self_modify: AllowSelfModify = False,
+    root: Root = None,
+    encoding: Encoding = None,
+) -> None:
+    """Try every branch with made-up answers, and report crashes, dead ends and loops.
+
+    Example: autograms-sheet simulate agent.xlsx
+    """
+    from autograms_sheet.blocking import wait_for
+    from autograms_sheet.evaluate.walk import walk
+    from autograms_sheet.models.cache import ResponseCache
+    from autograms_sheet.models.choose import Models
+
+    graph, cache = open_graph(source, encoding, root), ResponseCache()
+    if conversations is None:
+        conversations = _PLAYED_CONVERSATIONS if user_model else _RANDOM_CONVERSATIONS
+    if user_model:
+        wrap = None if no_cache else cache.wrap
+        with running(graph, model, base_url, wrap=wrap, allow_self_modify=allow_self_modify) as (agent, _):
+            found = _play(agent, Models(graph, user_model, base_url, wrap), conversations, seed)
+    else:
+        if model:
+            typer.echo("--model is used only with --user-model. This walk needs no model.", err=True)
+        found = wait_for(
+            walk(graph, conversations=conversations, seed=seed, allow_self_modify=allow_self_modify)
+        )
+    draw_coverage(found.coverage, picture)
+    errors = sum(each.problem.severity == "error" for each in found.findings)
+    if found.is_cut_short:
+        typer.echo("Time ran out before everything was tried, so there may be more to find.", err=True)
+    if as_json:
+        listed = {"ok": not errors, "problems": [each.to_dict() for each in found.findings]}
+        spent = {"turns": found.turns, "cut_short": found.is_cut_short, "cached_answers": cache.hits}
+        print_json({**listed, **found.coverage.to_dict(), **spent})
+    else:
+        for finding in found.findings:
+            _print_finding(finding)
+        print_coverage(found.coverage)
+        if cache.hits:
+            print(f"{counted(cache.hits, 'answer')} came from the cache (--no-cache asks afresh).")
+        counts = f"{counted(errors, 'error')} and {counted(len(found.findings) - errors, 'warning')}"
+        print(f"{counts if found.findings else 'No problems'} in {counted(found.turns, 'turn')}.")
+    raise typer.Exit(1 if errors else 0)
