@@ -2,19 +2,29 @@
 
 import ast
 import re
+from collections.abc import Collection, Iterator
 from functools import partial
 from typing import NamedTuple
 
-from autograms_sheet.graph.model import BranchKind
+from autograms_sheet.graph.model import BranchKind, Node
 from autograms_sheet.graph.vocabulary import Vocabulary
 from autograms_sheet.language.code import Code, parse_expression, variable_of
 from autograms_sheet.language.faults import CellFault
 from autograms_sheet.language.spelling import respell
-from autograms_sheet.problems import Address, Problems, closest, fold
+from autograms_sheet.language.types import TypeSpec
+from autograms_sheet.problems import Address, Problems, closest, did_you_mean, fold
 
 _OTHERWISE = ("otherwise", "else", "default")
 _QUOTED = re.compile(r"""["“”]([^"“”]*)["“”]|['‘’]((?:[^'‘’]|(?<=\w)['’](?=\w))*)['‘’]""")
 _WORD = re.compile(r"[^\W\d]\w*")
+_BARE_DATE = re.compile(r"[<>=]\s*(\d{4}-\d\d?-\d\d?|\d\d?/\d\d?/\d{4})\b(?!['\"’”])")
+_NOT_TEXT = {
+    "yes/no": "True or False",
+    "integer": "a number with no quotes",
+    "number": "a number with no quotes",
+    "date": "a date such as date(2026, 12, 31)",
+    "time": "a time such as time(17, 30)",
+}
 _AS_WORDS = "If you mean it as words, put quotes around the whole condition."
 
 
@@ -86,8 +96,14 @@ def _doubt_words(
 
 
 def _as_rule(text: str, code: Code, address: Address, problems: Problems) -> Reading:
-    """Python accepts some rules that hold whatever the values are."""
+    """Python accepts some rules that do not mean what they seem to."""
+    if day := _BARE_DATE.search(text):
+        message = f"{day[1]} is read as a sum. Write a date as date(year, month, day): date(2026, 12, 31)"
+        problems.error("bad-syntax", address, message)
     match code.expression:
+        case ast.Compare(comparators=[ast.BinOp(op=ast.BitAnd()), _, *_]):
+            message = f"Python spells this rule differently. Write: {respell(text, is_rule=True)}"
+            problems.error("bad-syntax", address, message)
         case ast.Tuple():
             fix = (
                 "Write numbers with no commas: 1500 or 1.5."
@@ -113,7 +129,8 @@ def read_condition(text: str, address: Address, vocabulary: Vocabulary, problems
         try:
             return _as_rule(text, parse_expression(text), address, problems)
         except CellFault as fault:
-            message = f'"{text}" has <, > or =, so it is read as a rule. {fault.message}'
+            cause = "Start it with what to compare: age > 18." if re.match("[<>]", text) else fault.message
+            message = f'"{text}" has <, > or =, so it is read as a rule. {cause}'
             problems.error(fault.code, address, message if "Write:" in message else f"{message} {_AS_WORDS}")
             return Reading(BranchKind.RULE, text)
     code = _parsed(text)
@@ -126,3 +143,40 @@ def read_condition(text: str, address: Address, vocabulary: Vocabulary, problems
             return Reading(BranchKind.RULE, text)
     _doubt_words(text, code, address, vocabulary, problems)
     return Reading(BranchKind.WORDS, text)
+
+
+def _sure_types(nodes: Collection[Node]) -> dict[str, TypeSpec]:
+    """The variables that only ever hold answers of one type."""
+    types: dict[str, TypeSpec | None] = {}
+    for node in nodes:
+        if node.save_as:
+            types[node.save_as] = node.type if types.get(node.save_as, node.type) == node.type else None
+        others = [
+            node.output_variable,
+            node.for_each.variable if node.for_each else "",
+            *(node.parameters or ()),
+        ]
+        types |= dict.fromkeys(filter(None, (*others, *(node.code.writes if node.code else ()))))
+    return {name: spec for name, spec in types.items() if spec}
+
+
+def _compared_with_text(rule: Code) -> Iterator[tuple[str, str]]:
+    for part in ast.walk(rule.statements[0]):
+        match part:
+            case ast.Compare(ast.Name(id=name), [op], [ast.Constant(str(text))]):
+                yield from [(name, text)] if isinstance(op, ast.Eq | ast.NotEq) else []
+
+
+def check_comparisons(nodes: Collection[Node], problems: Problems) -> None:
+    """`agreed == "yes"` runs without failing, and never holds."""
+    types = _sure_types(nodes)
+    for branch in (branch for node in nodes for branch in node.branches) if types else ():
+        for name, text in _compared_with_text(branch.rule) if branch.rule else ():
+            spec = types.get(name)
+            if spec and spec.kind in _NOT_TEXT:
+                fix = f"Its type is {spec.kind}, so compare it with {_NOT_TEXT[spec.kind]}."
+            elif spec and spec.options and text not in spec.options:
+                fix = f"It is one of: {', '.join(spec.options)}.{did_you_mean(text, spec.options)}"
+            else:
+                continue
+            problems.warning("never-equal", branch.condition_address, f'{name} is never "{text}". {fix}')

@@ -123,7 +123,7 @@ def _names(nodes: Iterable[ast.AST]) -> tuple[set[str], set[str]]:
             if isinstance(node, ast.FunctionDef):
                 own.add(node.name)
         else:
-            _refuse_if_unsafe(node)
+            _refuse_if_unfit(node)
             if isinstance(node, ast.arg):
                 writes.add(node.arg)
             elif isinstance(node, ast.AugAssign) and isinstance(node.target, ast.Name):
@@ -136,9 +136,11 @@ def _names(nodes: Iterable[ast.AST]) -> tuple[set[str], set[str]]:
     return reads - own, writes - own
 
 
-def _refuse_if_unsafe(node: ast.AST) -> None:
+def _refuse_if_unfit(node: ast.AST) -> None:
     if reason := _REFUSED.get(type(node)):
         raise CellFault(reason, "not-allowed")
+    if isinstance(node, ast.Set) and isinstance(inner := node.elts[0], ast.Set):
+        raise CellFault(f"{{{{ }}}} is for text. In code, leave it out. Write: {ast.unparse(inner.elts[0])}")
     if isinstance(node, ast.Attribute) and node.attr.startswith("_"):
         raise CellFault(f'Cells cannot use "{node.attr}", which is private to Python.', "not-allowed")
 

@@ -25,7 +25,7 @@ _RESPELLINGS = [
         (r"=>|≥", ">="),
         (r"=<|≤", "<="),
         (r"===", "=="),
-        (r"\s*&&\s*", " and "),
+        (r"\s*&&?\s*", " and "),
         (r"\s*\|\|\s*", " or "),
         (r"\band\b", "and"),
         (r"\bor\b", "or"),
@@ -38,6 +38,8 @@ _RESPELLINGS = [
         (r"÷", "/"),
     ]
 ]
+_DATE = re.compile(r"\b(\d{4})-(\d\d?)-(\d\d?)\b")
+_TIME = re.compile(r"(?<=[<>= ])(\d\d?):(\d\d)\b")
 _SINGLE_EQUALS = re.compile(r"(?<![=!<>])=(?!=)")
 
 
@@ -79,6 +81,8 @@ def respell(source: str, *, is_rule: bool) -> str:
         masked = pattern.sub(right, masked)
     if is_rule:
         masked = _SINGLE_EQUALS.sub("==", masked)
+        masked = _DATE.sub(lambda day: f"date({int(day[1])}, {int(day[2])}, {int(day[3])})", masked)
+        masked = _TIME.sub(lambda at: f"time({int(at[1])}, {int(at[2])})", masked)
     return re.sub("\0", lambda _: quoted.pop(0) if quoted else "", masked).strip()
 
 

@@ -14,12 +14,11 @@ if TYPE_CHECKING:
 MAX_CHARACTERS = 1_000_000
 
 _MARKS = r"\\(?P<escaped>\$|\?\{|\}|=)|\$(?P<name>[^\W\d]\w*)|(?P<close>\})"
-# In AutoGRAMS 0.1, a block that is never closed is text.
-_PLAIN_TOKEN = re.compile(rf"{_MARKS}|(?P<open>\?\{{(?=.*?(?<!\\)\}}))", re.DOTALL)
+_PLAIN_TOKEN = re.compile(rf"{_MARKS}|(?P<open>\?\{{)")
 _QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\""""
 _TAG = (
     r"\{%-?\s*raw\s*-?%\}.*?\{%-?\s*endraw\s*-?%\}"
-    rf"|\{{\{{(?>{_QUOTED}|.)*?\}}\}}|\{{%(?>{_QUOTED}|.)*?%\}}|\{{#.*?#\}}|\{{[{{%].*"
+    rf"|\{{\{{(?>{_QUOTED}|.)*?\}}\}}|\{{%(?>{_QUOTED}|.)*?%\}}|\{{#(?:(?!\{{#).)*?#\}}|\{{[{{%].*"
 )
 # In "Ready?{{ name }}" the question mark ends a sentence and opens no block.
 _JINJA_TOKEN = re.compile(rf"(?P<tag>{_TAG})|{_MARKS}|(?P<open>\?\{{(?!\{{(?!\{{)|[%#]))", re.DOTALL)
@@ -83,7 +82,7 @@ def variables_in(parts: list[Part]) -> set[str]:
 
 def _scan(source: str, token: re.Pattern[str]) -> list[Part]:
     top: list[Part] = []
-    parts, position = top, 0
+    parts, position, last_brace = top, 0, source.rfind("}")
     for match in token.finditer(source):
         parts.append(source[position : match.start()])
         position = match.end()
@@ -93,6 +92,8 @@ def _scan(source: str, token: re.Pattern[str]) -> list[Part]:
             parts.append(Variable(match["name"]))
         elif match.lastgroup == "tag":
             parts.append(Tag(match[0]))
+        elif match.lastgroup == "open" and token is _PLAIN_TOKEN and position > last_brace:
+            parts.append(match[0])  # In AutoGRAMS 0.1, a block that is never closed is text.
         elif match.lastgroup == "open":
             if parts is not top:
                 raise CellFault("One ?{...} block cannot be inside another. Close the first with } before.")

@@ -69,8 +69,18 @@ ERRORS = [
     ("f() | end | | | | | | | | | g / g() | end | | | | | | | | | f", "input-cycle K2", "Take one"),
     ("a | parallel | f() | end / f() | chat | Hi | return", "waits-in-parallel C2", "row 3"),
     ("# a | say | Hi", "no-flow A1", "Add a row"),
+    ("a | python | n = 1 | end, end | {{ n }} > 5", "bad-syntax E2", "Write: n"),
+    ("a | python | n = 1 | end, end | n > 1 & n < 5", "bad-syntax E2", "Write: n > 1 and n < 5"),
+    ("a | python | n = 1 | end, end | > 18", "bad-syntax E2", "what to compare"),
+    ("a | python | d = today() | end, end | d > 2026-01-02", "bad-syntax E2", "Write: d > date(2026, 1, 2)"),
+    ("a | python | d = today() | end, end | d == 2026-12-25", "bad-syntax E2", "read as a sum"),
+    ("a | python | d = today() | end, end | d > 25/12/2026", "bad-syntax E2", "read as a sum"),
+    ("a | python | t = time(9) | end, end | t > 17:00", "bad-syntax E2", "Write: t > time(17, 0)"),
 ]
 WARNINGS = [
+    ("a | ask | Ok? | end, end | ok == 'yes' | ok | yes/no", "never-equal E2", "True or False"),
+    ("a | ask | Size? | end, end | n != '5' | n | integer", "never-equal E2", "no quotes"),
+    ("a | ask | Plan? | end, end | p == 'Gold' | p | one of: gold, tin", "never-equal E2", 'mean "gold"?'),
     ("a | end / b | end", "unreachable A3", 'Write "b"'),
     ("a | python | n = 1 | end | n > 0", "no-otherwise E2", "otherwise"),
     ("a | chat | Hi | b, c | likes it / b | say | B / c | end", "falls-through D3", "row 2"),
@@ -89,6 +99,9 @@ WARNINGS = [
     ("a | chat | Hi | a | | | | | | | | | hello", "no-effect M2", "words condition"),
 ]
 SOUND = [
+    "a | ask | Plan? | end, end | p == 'gold' | p | one of: gold, tin",
+    "a | ask | Size? | | | n | integer / | python | n = str(n) | end, end | n == '5'",
+    "a | python | d = 'x' | end, end | d == '2026-12-25'",
     "a | call | f() | a / f() | chat | Hi | return",
     "a | call | f(user_reply) | a / f(to) | decide | | $to / b | chat | Hi | return",
     "a | python | n = 1 | a, end | n > 0",

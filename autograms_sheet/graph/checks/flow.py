@@ -1,5 +1,6 @@
-"""Checks the shape of the flow: rows never reached, loops with no way out, and surprising falls."""
+"""Checks the flow: rows never reached, loops with no way out, surprising falls and dead rules."""
 
+from autograms_sheet.graph.conditions import check_comparisons
 from autograms_sheet.graph.model import BranchKind, Graph, Node, TargetKind
 from autograms_sheet.problems import Problems
 
@@ -130,3 +131,4 @@ def check_flow(graph: Graph, problems: Problems) -> None:
     _check_loops(graph, problems)
     _check_falls(graph, problems)
     _check_exits(graph, problems)
+    check_comparisons(graph.nodes.values(), problems)
