@@ -40,15 +40,19 @@ class Conversation:
             self._stored, self.state = stored, stored.state
             self.exchanges.clear()
 
-    def _move_to(self, state: State) -> None:
+    def _move_to(self, state: State, outcome: Outcome) -> None:
+        """`outcome` is the turn that leads to `state` or, for an earlier state, the turn that is undone."""
         if self._store:
+            from autograms_sheet.store.activity import activity_of
             from autograms_sheet.store.sessions import Conflict
 
+            graph = self.interpreter.graph
+            activity = activity_of(graph, outcome.events)
             try:
                 if self._stored:
-                    self._stored = self._store.save(self._stored, state)
+                    self._stored = self._store.save(self._stored, state, activity)
                 else:
-                    self._stored = self._store.create(self.name, self.interpreter.graph.title, state)
+                    self._stored = self._store.create(self.name, graph.title, state, activity)
             except Conflict:
                 self._read_store()
                 raise
@@ -56,7 +60,7 @@ class Conversation:
 
     def _take(self, turn: Coroutine[Any, Any, Outcome], message: str | None) -> Outcome:
         exchange = Exchange(self.state, message, wait_for(turn))
-        self._move_to(exchange.outcome.state)
+        self._move_to(exchange.outcome.state, exchange.outcome)
         self.exchanges.append(exchange)
         return exchange.outcome
 
@@ -76,6 +80,6 @@ class Conversation:
         """Takes back the latest turn. False if there is none, short of the opening one."""
         if not self.exchanges or (before := self.exchanges[-1].before) is None:
             return False
-        self._move_to(before)
+        self._move_to(before, self.exchanges[-1].outcome)
         self.exchanges.pop()
         return True

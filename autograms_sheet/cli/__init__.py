@@ -5,11 +5,25 @@ import sys
 
 import typer
 
-from autograms_sheet.cli import chat, convert, graph, new, run, validate
+from autograms_sheet.cli import (
+    batch,
+    chat,
+    convert,
+    export,
+    forget,
+    graph,
+    new,
+    run,
+    serve,
+    simulate,
+    test,
+    validate,
+)
 from autograms_sheet.cli.output import reporting_failures
 
 app = typer.Typer(
-    help="Write a controllable LLM agent as rows in a spreadsheet. Start with: autograms-sheet new agent.xlsx",
+    help="Write a controllable LLM agent as rows in a spreadsheet. "
+    "Start with: autograms-sheet new agent.xlsx",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -23,6 +37,12 @@ for command in (
     chat.chat,
     graph.graph,
     run.run,
+    batch.batch,
+    test.test,
+    simulate.simulate,
+    serve.serve,
+    export.export,
+    forget.forget,
     convert.convert,
 ):  # fmt: skip
     app.command(no_args_is_help=True)(reporting_failures(command))

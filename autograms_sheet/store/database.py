@@ -79,12 +79,14 @@ def _postgres_engine(url: URL) -> Engine:
 class Database:
     """`name` is safe to show: it has no password."""
 
-    def __init__(self, place: str | Path) -> None:
+    def __init__(self, place: str | Path, *, must_exist: bool = False) -> None:
         url = _url(place)
         self.is_postgres = url.drivername != "sqlite"
         self.name = (
             f"postgresql://{url.host or ''}/{url.database or ''}" if self.is_postgres else url.database
         )
+        if must_exist and not self.is_postgres and not Path(url.database or "").is_file():
+            raise StoreError(f'There is no store "{self.name}". Give the --store that serve or chat used.')
         self._engine = _postgres_engine(url) if self.is_postgres else _sqlite_engine(url)
         try:
             with self.transaction() as connection:
@@ -136,6 +138,12 @@ class Database:
 
             return postgresql.insert(table)  # type: ignore[return-value]
         return sqlite.insert(table)
+
+    def upsert(self, table: Table) -> sqlite.Insert:
+        """An insert that replaces the row with the same primary key."""
+        insert = self.insert(table)
+        others = {column.name: insert.excluded[column.name] for column in table.c if not column.primary_key}
+        return insert.on_conflict_do_update(index_elements=list(table.primary_key), set_=others)
 
     def close(self) -> None:
         self._engine.dispose()

@@ -2,7 +2,22 @@
 
 from collections.abc import Callable
 
-from sqlalchemy import Column, Connection, Float, ForeignKey, Integer, MetaData, Table, Text, inspect, select
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Connection,
+    Float,
+    ForeignKey,
+    Index,
+    Integer,
+    MetaData,
+    Table,
+    Text,
+    inspect,
+    select,
+    text,
+)
 
 from autograms_sheet.problems import AutogramsError
 
@@ -21,19 +36,101 @@ sessions = Table(
     Column("id", Integer, primary_key=True),
     Column("name", Text, nullable=False, unique=True),
     Column("agent", Text, nullable=False),
+    # A served conversation's name cannot be guessed. One named at the terminal is never shown to a visitor.
+    Column("is_served", Boolean, nullable=False),
     Column("revision", Integer, nullable=False),
     Column("history_length", Integer, nullable=False),
     Column("state", Text, nullable=False),
+    Column("state_id", Text, nullable=False),
+    Column("status", Text, nullable=False),
+    Column("waiting_at", Text),
     Column("started", Float, nullable=False),
     Column("updated", Float, nullable=False),
+    sqlite_autoincrement=True,
 )
+# Written out, since a database will not match a bound parameter to a partial index.
+IS_WITH_PERSON = text("status = 'with a person'")
+Index("autograms_with_person", sessions.c.id, sqlite_where=IS_WITH_PERSON, postgresql_where=IS_WITH_PERSON)
+
+
+def _session_id(*, primary_key: bool = True) -> Column[int]:
+    return Column(
+        "session_id",
+        ForeignKey(sessions.c.id, ondelete="CASCADE"),
+        primary_key=primary_key,
+        index=not primary_key,
+    )
+
 
 entries = Table(
     "autograms_history",
     metadata,
-    Column("session_id", ForeignKey(sessions.c.id), primary_key=True),
+    _session_id(),
     Column("position", Integer, primary_key=True),
+    Column("turn", Integer, nullable=False),
+    Column("time", BigInteger, nullable=False),
+    Column("by_person", Boolean, nullable=False),
     Column("entry", Text, nullable=False),
+)
+
+# Totals, so that they take no more room as a conversation goes on.
+counts = Table(
+    "autograms_counts",
+    metadata,
+    _session_id(),
+    Column("node", Text, primary_key=True),
+    Column("visits", Integer, nullable=False),
+    Column("asked_again", Integer, nullable=False),
+    Column("no_match", Integer, nullable=False),
+    sqlite_with_rowid=False,
+)
+
+# The path and reasons of the latest turns. A new turn takes the slot of the oldest.
+trails = Table(
+    "autograms_trails",
+    metadata,
+    _session_id(),
+    Column("slot", Integer, primary_key=True),
+    Column("turn", Integer, nullable=False),
+    Column("steps", Text, nullable=False),
+)
+
+# Each agent's rows as they last ran, so that an export can list those that nobody reached.
+outlines = Table(
+    "autograms_outlines",
+    metadata,
+    Column("agent", Text, primary_key=True),
+    Column("nodes", Text, nullable=False),
+)
+
+leases = Table(
+    "autograms_leases",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("holder", Text, nullable=False),
+    Column("until", Float, nullable=False),
+)
+
+receipts = Table(
+    "autograms_receipts",
+    metadata,
+    Column("key", Text, primary_key=True),
+    _session_id(primary_key=False),
+    Column("request", Text, nullable=False),
+    Column("result", Text, nullable=False),
+)
+
+checkpoints = Table(
+    "autograms_checkpoints",
+    metadata,
+    _session_id(),
+    Column("revision", Integer, primary_key=True),
+    Column("history_digest", Text, nullable=False),
+    Column("private_digest", Text, nullable=False),
+    Column("is_latest", Boolean, nullable=False),
+    Column("history_length", Integer, nullable=False),
+    Column("state", Text, nullable=False),
+    Index("autograms_by_history", "history_digest", "is_latest"),
 )
 
 

@@ -1,21 +1,36 @@
-"""Saves and loads conversations. A turn is one transaction, and of two writers only one can win."""
+"""Saves, loads and deletes conversations. A turn is one transaction, and of two writers only one can win."""
 
 import json
 import time
+from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, bindparam, select
+from sqlalchemy import ColumnElement, Connection, bindparam, literal, select
 from sqlalchemy.exc import IntegrityError
 
 from autograms_sheet.engine.history import Entry, History, window_start
 from autograms_sheet.engine.saving import dump_state, load_state
 from autograms_sheet.engine.state import State
+from autograms_sheet.graph.model import Graph
+from autograms_sheet.store.activity import Activity
 from autograms_sheet.store.database import Database
-from autograms_sheet.store.schema import StoreError, entries, sessions
+from autograms_sheet.store.schema import StoreError, counts, entries, outlines, sessions, trails
 
+TRAILS_KEPT = 100
+_DELETED_AT_ONCE = 500
+_COUNTED = ("visits", "asked_again", "no_match")
+_CREATE = sessions.insert().returning(sessions.c.id)
+_APPEND = entries.insert()
 _ADVANCE = sessions.update().where(
     sessions.c.id == bindparam("key"), sessions.c.revision == bindparam("seen")
+)
+_FIND = select(sessions).where(sessions.c.name == bindparam("name"))
+_ENTRIES = (
+    select(entries.c.entry)
+    .where(entries.c.session_id == bindparam("key"))
+    .where(entries.c.position >= bindparam("first"), entries.c.position < bindparam("end"))
+    .order_by(entries.c.position)
 )
 
 
@@ -30,6 +45,11 @@ class Stored(NamedTuple):
     id: int
     revision: int
     state: State
+    is_served: bool = False
+
+
+# More to write in the same transaction as a turn.
+Also = Callable[[Connection, Stored], None]
 
 
 def _conflict(name: str) -> Conflict:
@@ -39,75 +59,169 @@ def _conflict(name: str) -> Conflict:
     )
 
 
-def _append(connection: Connection, session_id: int, history: History, start: int) -> None:
-    rows = [
-        {
-            "session_id": session_id,
-            "position": position,
-            "entry": json.dumps(entry.to_list(), ensure_ascii=False, separators=(",", ":")),
-        }
-        for position, entry in enumerate(history.since(start), start)
-    ]
-    if rows:
-        connection.execute(entries.insert(), rows)
+def _compact(value: object) -> str:
+    text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    # Half of a surrogate pair becomes its JSON escape.
+    return text.encode("utf-8", "backslashreplace").decode("utf-8")
+
+
+def status_of(state: State) -> str:
+    return "finished" if state.done else "with a person" if state.with_person else "open"
+
+
+def _columns(state: State) -> dict[str, Any]:
+    return {
+        "history_length": state.history.length,
+        "state": dump_state(state, with_history=False),
+        "status": status_of(state),
+        "waiting_at": state.waiting_at,
+        "updated": time.time(),
+    }
+
+
+def read_state(connection: Connection, session_id: int, saved: str, first: int, end: int) -> State:
+    """A saved state, with its history from position `first` up to `end`."""
+    texts = connection.execute(_ENTRIES, {"key": session_id, "first": first, "end": end}).scalars().all()
+    state = load_state(saved)
+    state.history = History.of((Entry(*fields) for fields in json.loads(f"[{','.join(texts)}]")), first)
+    return state
+
+
+def read_session(connection: Connection, name: str, *, whole_history: bool = False) -> Stored | None:
+    """By default, only as much history is read as a prompt can use."""
+    row = connection.execute(_FIND, {"name": name}).one_or_none()
+    if row is None:
+        return None
+    first = 0 if whole_history else window_start(row.history_length)
+    state = read_state(connection, row.id, row.state, first, row.history_length)
+    return Stored(name, row.id, row.revision, state, row.is_served)
 
 
 class SessionStore:
-    def __init__(self, place: str | Path) -> None:
-        self.database = Database(place)
+    def __init__(self, place: str | Path, *, must_exist: bool = False) -> None:
+        self.database = Database(place, must_exist=must_exist)
+        self._outlined: Graph | None = None
+        add = self.database.insert(counts)
+        self._add_counts = add.on_conflict_do_update(
+            index_elements=list(counts.primary_key),
+            set_={name: counts.c[name] + add.excluded[name] for name in _COUNTED},
+        )
+        self._keep_trail = self.database.upsert(trails)
 
-    def create(self, name: str, agent: str, state: State) -> Stored:
-        now = time.time()
-        values = {"name": name, "agent": agent, "revision": 1, "started": now, "updated": now}
-        values |= {"history_length": state.history.length, "state": dump_state(state, with_history=False)}
+    def _count(self, connection: Connection, session_id: int, activity: Activity, sign: int) -> None:
+        rows = [
+            {"session_id": session_id, "node": node}
+            | {name: sign * number for name, number in zip(_COUNTED, numbers, strict=True)}
+            for node, numbers in activity.counts.items()
+        ]
+        if rows:
+            connection.execute(self._add_counts, rows)
+
+    def _add_turn(
+        self, connection: Connection, stored: Stored, start: int, activity: Activity | None
+    ) -> None:
+        turn = {"session_id": stored.id, "turn": stored.state.turns}
+        shared = turn | {"time": int(time.time()), "by_person": bool(activity and activity.by_person)}
+        rows = [
+            shared | {"position": position, "entry": _compact(entry.to_list())}
+            for position, entry in enumerate(stored.state.history.since(start), start)
+        ]
+        if rows:
+            connection.execute(_APPEND, rows)
+        if activity and activity.steps:
+            self._count(connection, stored.id, activity, 1)
+            trail = {"slot": stored.state.turns % TRAILS_KEPT, "steps": _compact(activity.steps)}
+            connection.execute(self._keep_trail, turn | trail)
+
+    def _take_back(self, connection: Connection, stored: Stored, activity: Activity | None) -> None:
+        for table in (entries, trails):
+            later = (table.c.session_id == stored.id) & (table.c.turn > stored.state.turns)
+            connection.execute(table.delete().where(later))
+        if activity:
+            self._count(connection, stored.id, activity, -1)
+
+    def _keep_outline(self, activity: Activity | None) -> None:
+        if activity and (graph := activity.graph) is not self._outlined:
+            nodes = [[node.id, node.tab, node.row, node.action.name] for node in graph.nodes.values()]
+            with self.database.transaction() as connection:
+                outline = {"agent": graph.title, "nodes": _compact(nodes)}
+                connection.execute(self.database.upsert(outlines), outline)
+            self._outlined = graph
+
+    def create(
+        self,
+        name: str,
+        agent: str,
+        state: State,
+        activity: Activity | None = None,
+        *,
+        is_served: bool = False,
+        copied_from: Stored | None = None,
+        also: Also | None = None,
+    ) -> Stored:
+        """`copied_from` is the point in another conversation at which this one branches off."""
+        self._keep_outline(activity)
+        values = _columns(state) | {"name": name, "agent": agent, "is_served": is_served, "revision": 1}
+        values |= {"state_id": state.id, "started": values["updated"]}
+        shared = copied_from.state.history.length if copied_from else 0
         try:
             with self.database.transaction() as connection:
-                session_id = connection.execute(
-                    sessions.insert().returning(sessions.c.id), values
-                ).scalar_one()
-                _append(connection, session_id, state.history, 0)
+                stored = Stored(name, connection.execute(_CREATE, values).scalar_one(), 1, state, is_served)
+                if copied_from:
+                    earlier = select(literal(stored.id), *list(entries.c)[1:]).where(
+                        entries.c.session_id == copied_from.id, entries.c.position < shared
+                    )
+                    connection.execute(entries.insert().from_select(list(entries.c), earlier))
+                self._add_turn(connection, stored, shared, activity)
+                if also:
+                    also(connection, stored)
         except IntegrityError:
             raise _conflict(name) from None
-        return Stored(name, session_id, 1, state)
+        return stored
 
-    def save(self, before: Stored, state: State) -> Stored:
-        """`state` is a later one of the same conversation or, to undo turns, an earlier one."""
-        kept = min(before.state.history.length, state.history.length)
-        values = {
-            "key": before.id,
-            "seen": before.revision,
-            "revision": before.revision + 1,
-            "updated": time.time(),
-        }
-        values |= {"history_length": state.history.length, "state": dump_state(state, with_history=False)}
+    def save(
+        self, before: Stored, state: State, activity: Activity | None = None, *, also: Also | None = None
+    ) -> Stored:
+        """`state` is a later one of the same conversation or, to undo `activity`, an earlier one."""
+        self._keep_outline(activity)
+        stored = before._replace(revision=before.revision + 1, state=state)
+        values = _columns(state) | {"key": before.id, "seen": before.revision, "revision": stored.revision}
+        if activity:
+            values["agent"] = activity.graph.title
         with self.database.transaction() as connection:
             if connection.execute(_ADVANCE, values).rowcount != 1:
                 raise _conflict(before.name)
-            if kept < before.state.history.length:
-                connection.execute(
-                    entries.delete().where(entries.c.session_id == before.id, entries.c.position >= kept)
-                )
-            _append(connection, before.id, state.history, kept)
-        return Stored(before.name, before.id, before.revision + 1, state)
+            if state.turns < before.state.turns:
+                self._take_back(connection, stored, activity)
+            else:
+                self._add_turn(connection, stored, before.state.history.length, activity)
+            if also:
+                also(connection, stored)
+        return stored
 
     def load(self, name: str, *, whole_history: bool = False) -> Stored | None:
-        """By default, only as much history is read as a prompt can use."""
-        with self.database.transaction() as connection:
-            row = connection.execute(select(sessions).where(sessions.c.name == name)).one_or_none()
-            if row is None:
-                return None
-            first = 0 if whole_history else window_start(row.history_length)
-            wanted = (entries.c.session_id == row.id) & entries.c.position.between(
-                first, row.history_length - 1
-            )
-            texts = (
-                connection.execute(select(entries.c.entry).where(wanted).order_by(entries.c.position))
-                .scalars()
-                .all()
-            )
-        state = load_state(row.state)
-        state.history = History.of((Entry(*fields) for fields in json.loads(f"[{','.join(texts)}]")), first)
-        return Stored(name, row.id, row.revision, state)
+        with self.database.reading() as connection:
+            return read_session(connection, name, whole_history=whole_history)
+
+    def _delete(self, which: ColumnElement[bool]) -> int:
+        """A few at a time, so that turns being taken meanwhile are not held up."""
+        some = select(sessions.c.id).where(which).limit(_DELETED_AT_ONCE)
+        delete = sessions.delete().where(which, sessions.c.id.in_(some)).returning(sessions.c.state_id)
+        total = 0
+        while True:
+            with self.database.transaction() as connection:
+                deleted = connection.execute(delete).scalars().all()
+            total += len(deleted)
+            if len(deleted) < _DELETED_AT_ONCE:
+                return total
+
+    def delete(self, name: str) -> bool:
+        """With all that is kept about it. False if there is no such conversation."""
+        return self._delete(sessions.c.name == name) > 0
+
+    def expire(self, days: float) -> int:
+        """Deletes the conversations in which nothing has been said for so long, and tells how many."""
+        return self._delete(sessions.c.updated < time.time() - days * 86_400)
 
     def close(self) -> None:
         self.database.close()

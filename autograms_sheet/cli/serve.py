@@ -1,0 +1,132 @@
+"""The `serve` command."""
+
+import os
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from autograms_sheet.cli.chat import DEFAULT_STORE
+from autograms_sheet.cli.options import AllowSelfModify, BaseUrl, Encoding, ModelName, Root, Source
+from autograms_sheet.cli.output import print_problems, printable
+from autograms_sheet.cli.running import running
+
+if TYPE_CHECKING:
+    from autograms_sheet.server.access import Access
+
+TOKEN_VARIABLE = "AUTOGRAMS_TOKEN"
+_SHORTEST_TOKEN = 16
+
+
+def access_for(host: str, allowed_hosts: list[str], rate_limit: int | None) -> "Access":
+    """Any sign that others can reach the server makes a token necessary."""
+    import secrets
+
+    from autograms_sheet.server.access import Access, host_name, is_loopback
+
+    token = os.environ.get(TOKEN_VARIABLE) or None
+    if token and (len(token) < _SHORTEST_TOKEN or not all("!" <= letter <= "~" for letter in token)):
+        raise typer.BadParameter(
+            f"{TOKEN_VARIABLE} needs {_SHORTEST_TOKEN} or more letters, digits or signs, with no spaces."
+        )
+    names = {host_name(each) for each in allowed_hosts}
+    if "" in names or any("*" in name for name in names):
+        raise typer.BadParameter("Give one whole name, such as chat.example.org.", param_hint="--allow-host")
+    if not is_loopback(host):
+        names.add(host.lower())
+    if token is None and names:
+        token = secrets.token_urlsafe(24)
+    return Access(token, frozenset(names), rate_limit)
+
+
+def _welcome(host: str, port: int, access: "Access", store: str | None) -> str:
+    import socket
+
+    shown = socket.gethostname() if host in ("0.0.0.0", "::", "") else f"[{host}]" if ":" in host else host
+    address = f"http://{shown}:{port}"
+    is_token_new = access.token and not os.environ.get(TOKEN_VARIABLE)
+    lines = [
+        f"Chat:   {address}/",
+        f"Studio: {address}/studio" + (f"#{access.token}" if is_token_new else ""),
+        f"Conversations are kept in {store}. Press Ctrl-C to stop.",
+    ]
+    if is_token_new:
+        lines.append(
+            f"Keep the studio's link private. For a token that outlasts a restart, set {TOKEN_VARIABLE}."
+        )
+    elif not access.token:
+        lines.append("Only this computer can connect. To let others in, add --host 0.0.0.0.")
+    return "\n".join(lines)
+
+
+def _log_to_terminal() -> None:
+    import logging
+
+    class Printable(logging.Formatter):
+        def format(self, record: logging.LogRecord) -> str:
+            return printable(super().format(record))
+
+    handler = logging.StreamHandler()
+    handler.setFormatter(Printable("%(asctime)s %(message)s", "%H:%M:%S"))
+    log = logging.getLogger("autograms_sheet")
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+
+
+def serve(
+    source: Source,
+    port: Annotated[int, typer.Option(min=0, max=65_535, help="0 picks a free one.")] = 8000,
+    host: Annotated[
+        str, typer.Option(metavar="ADDRESS", help="0.0.0.0 lets other computers in, as visitors.")
+    ] = "127.0.0.1",
+    allow_host: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="A name that visitors reach this server by.")
+    ] = None,
+    store: Annotated[
+        str,
+        typer.Option(metavar="PATH_OR_URL", envvar="AUTOGRAMS_STORE", help="Where conversations are kept."),
+    ] = DEFAULT_STORE,
+    keep_days: Annotated[
+        int | None, typer.Option(metavar="DAYS", min=1, help="Delete conversations after so many quiet days.")
+    ] = None,
+    rate_limit: Annotated[
+        int | None,
+        typer.Option(
+            metavar="N", min=0, help="Messages a minute from one address; 0 for any. [visitors: 60]"
+        ),
+    ] = None,
+    model: ModelName = None,
+    base_url: BaseUrl = None,
+    allow_self_modify: AllowSelfModify = False,
+    root: Root = None,
+    encoding: Encoding = None,
+) -> None:
+    """Put an agent on the web: a chat page, a studio for you, and an API.
+
+    Example: autograms-sheet serve agent.xlsx
+    """
+    from functools import partial
+
+    from autograms_sheet.loading import check_source, load_graph
+    from autograms_sheet.server.app import create_app
+    from autograms_sheet.server.listening import listen, run
+    from autograms_sheet.server.live_sheet import LiveSheet
+
+    access = access_for(host, allow_host or [], rate_limit)
+    graph, warnings = load_graph(source, encoding=encoding, root=root)
+    print_problems(warnings)
+    place = store or DEFAULT_STORE
+    with (
+        running(graph, model, base_url, store=place, allow_self_modify=allow_self_modify) as (
+            interpreter,
+            sessions,
+        ),
+        listen(host, port) as listener,
+    ):
+        assert sessions
+        sheet = LiveSheet(
+            interpreter, warnings, source, partial(check_source, source, encoding=encoding, root=root)
+        )
+        app = create_app(sheet, sessions, access, keep_days)
+        _log_to_terminal()
+        print(_welcome(host, listener.getsockname()[1], access, sessions.database.name), flush=True)
+        run(app, listener)

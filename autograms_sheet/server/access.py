@@ -1,0 +1,168 @@
+"""Who may ask what: Host and Origin checks, the operator's token, rate limits and the pages' policy."""
+
+import hmac
+import ipaddress
+import math
+import socket
+import time
+from collections import OrderedDict
+from dataclasses import dataclass
+from typing import Annotated
+from urllib.parse import urlsplit
+
+from fastapi import Depends, Request
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.requests import HTTPConnection
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from autograms_sheet.server.failures import Refusal
+
+COOKIE = "autograms_operator"
+VISITOR_MESSAGES_A_MINUTE = 60
+_READS_A_MESSAGE = 20
+_CALLERS_REMEMBERED = 100_000
+_PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip")
+_POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+    "frame-src 'self'; base-uri 'none'; form-action 'none'"
+)
+
+
+def _address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
+    try:
+        return ipaddress.ip_address(host)
+    except ValueError:
+        return None
+
+
+def is_loopback(host: str) -> bool:
+    return address.is_loopback if (address := _address(host)) else host == "localhost"
+
+
+def host_name(text: str) -> str:
+    """From a Host header or a web address; blank if it has none."""
+    try:
+        return urlsplit(text if "://" in text else f"//{text}").hostname or ""
+    except ValueError:
+        return ""
+
+
+@dataclass(frozen=True)
+class Access:
+    """With no `token` the server is for this computer alone, and every caller is an operator."""
+
+    token: str | None = None
+    hosts: frozenset[str] = frozenset()
+    messages_a_minute: int | None = None
+
+    @property
+    def cookie(self) -> str:
+        return hmac.new((self.token or "").encode(), COOKIE.encode(), "sha256").hexdigest()
+
+    def is_operator(self, connection: HTTPConnection) -> bool:
+        if self.token is None:
+            return True
+        scheme, _, bearer = connection.headers.get("authorization", "").partition(" ")
+        pairs = [
+            (bearer.strip() if scheme.lower() == "bearer" else "", self.token),
+            (connection.cookies.get(COOKIE, ""), self.cookie),
+        ]
+        return any(hmac.compare_digest(given.encode(), right.encode()) for given, right in pairs)
+
+    def refusal(self, headers: Headers) -> Refusal | None:
+        """Another site's page can reach this server under a name that it controls, or send to it blindly."""
+        host, origin = headers.get("host", "").lower(), headers.get("origin")
+        name = host_name(host)
+        if self.token is None:
+            is_known = is_loopback(name) and not any(header in headers for header in _PROXY_HEADERS)
+        else:
+            is_known = bool(_address(name)) or name in {
+                "localhost",
+                socket.gethostname().lower(),
+                *self.hosts,
+            }
+        if not is_known:
+            message = (
+                "This server does not answer under that name, or through a proxy. Add --allow-host NAME."
+            )
+            return Refusal(400, "unknown_host", message)
+        if origin is None or origin.lower().partition("://")[2] == host or host_name(origin) in self.hosts:
+            return None
+        return Refusal(403, "other_origin", "Pages on other sites may not call this server. Embed the chat.")
+
+    def policy(self, path: str) -> str:
+        local_pages = "'self' http://localhost:* http://127.0.0.1:*"
+        if path != "/":
+            return f"{_POLICY}; frame-ancestors 'none'"
+        return _POLICY if self.token else f"{_POLICY}; frame-ancestors {local_pages}"
+
+
+class RateLimit:
+    """Lets each caller spend a minute's allowance at once, and gives it back evenly."""
+
+    def __init__(self, a_minute: int) -> None:
+        self._interval = 60 / a_minute
+        self._paid_off: OrderedDict[str, float] = OrderedDict()
+
+    def seconds_to_wait(self, caller: str, now: float) -> float:
+        address = _address(caller)
+        if isinstance(address, ipaddress.IPv6Address):
+            # One home or phone has a whole block of these addresses.
+            caller = str(address.ipv4_mapped or int(address) >> 64)
+        paid_off = max(self._paid_off.get(caller, now), now) + self._interval
+        if (wait := paid_off - now - 60) > 0.001:
+            return wait
+        self._paid_off[caller] = paid_off
+        self._paid_off.move_to_end(caller)
+        if len(self._paid_off) > _CALLERS_REMEMBERED:
+            self._paid_off.popitem(last=False)
+        return 0
+
+
+class Gate:
+    """Every request passes through here first."""
+
+    def __init__(self, app: ASGIApp, access: Access) -> None:
+        self._app, self._access = app, access
+        rate = access.messages_a_minute
+        if rate is None and access.token:
+            rate = VISITOR_MESSAGES_A_MINUTE
+        self._limits = (RateLimit(rate), RateLimit(rate * _READS_A_MESSAGE)) if rate else None
+
+    def _too_fast(self, scope: Scope) -> Refusal | None:
+        if self._limits is None or (self._access.token and scope["is_operator"]):
+            return None
+        limit = self._limits[scope["method"] in ("GET", "HEAD")]
+        if wait := math.ceil(limit.seconds_to_wait((scope.get("client") or [""])[0], time.monotonic())):
+            return Refusal(429, "too_fast", "That is too many messages. Please wait a moment.", None, wait)
+        return None
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+
+        async def send_with_policy(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                headers = MutableHeaders(scope=message)
+                headers["Content-Security-Policy"] = self._access.policy(scope["path"])
+                headers["X-Content-Type-Options"] = "nosniff"
+                headers["Referrer-Policy"] = "same-origin"
+                headers["Cache-Control"] = "no-cache" if "etag" in headers else "no-store"
+            await send(message)
+
+        connection = HTTPConnection(scope)
+        scope["is_operator"] = self._access.is_operator(connection)
+        refusal = self._access.refusal(connection.headers) or self._too_fast(scope)
+        return await (refusal.response() if refusal else self._app)(scope, receive, send_with_policy)
+
+
+async def _is_operator(request: Request) -> bool:
+    return bool(request.scope["is_operator"])
+
+
+IsOperator = Annotated[bool, Depends(_is_operator)]
+
+
+async def require_operator(is_operator: IsOperator) -> None:
+    if not is_operator:
+        raise Refusal(401, "token_needed", "This needs the operator's token: Authorization: Bearer TOKEN.")

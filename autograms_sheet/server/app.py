@@ -1,0 +1,131 @@
+"""Puts the routes, the pages and the work done in the background together."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager
+from functools import partial
+from importlib.metadata import version
+from pathlib import Path
+from typing import NoReturn
+
+from fastapi import APIRouter, FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from sqlalchemy import select
+from starlette.exceptions import HTTPException
+from starlette.responses import HTMLResponse
+from starlette.staticfiles import StaticFiles
+from starlette.types import Scope
+
+from autograms_sheet.problems import AutogramsError, counted
+from autograms_sheet.resources import TEMPLATES, render_template
+from autograms_sheet.server import openai_routes, session_routes, studio_routes
+from autograms_sheet.server.access import Access, Gate, IsOperator
+from autograms_sheet.server.desk import Desk, TheDesk
+from autograms_sheet.server.failures import Refusal, log, refusal_for
+from autograms_sheet.server.live_sheet import LiveSheet
+from autograms_sheet.server.shapes import MAX_MESSAGE_CHARACTERS
+from autograms_sheet.server.shared_store import SharedStore
+from autograms_sheet.store.schema import StoreError, versions
+from autograms_sheet.store.sessions import SessionStore
+
+SECONDS_TO_FINISH = 20
+_MAX_BODY_BYTES = 2_000_000
+_SECONDS_BETWEEN_EXPIRIES = 3600
+# Cells and tools wait on threads. With the default handful, a few runaway cells would hold up all the rest.
+_THREADS = 200
+_STATIC_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
+
+pages = APIRouter()
+
+
+@pages.get("/", include_in_schema=False)
+async def chat_page(desk: TheDesk) -> Response:
+    graph = desk.sheet.interpreter.graph
+    language = graph.settings.locale.replace("_", "-") or ("" if graph.settings.language else "en")
+    return HTMLResponse(
+        render_template("web/chat.html", title=graph.title, language=language, longest=MAX_MESSAGE_CHARACTERS)
+    )
+
+
+@pages.get("/studio", include_in_schema=False)
+async def studio_page(desk: TheDesk, is_operator: IsOperator) -> Response:
+    if is_operator:
+        return HTMLResponse(render_template("web/studio.html", title=desk.sheet.title))
+    return HTMLResponse(render_template("web/sign_in.html", title=desk.sheet.title), 401)
+
+
+@pages.get("/healthz", tags=["health"])
+async def check_health(desk: TheDesk) -> dict[str, str]:
+    """503 while the store cannot be reached."""
+    await desk.store.read(lambda connection: connection.execute(select(versions)).all())
+    return {"status": "ok"}
+
+
+class _Static(StaticFiles):
+    async def get_response(self, path: str, scope: Scope) -> Response:
+        # Windows' registry often calls a script plain text, which a browser then refuses to run.
+        response = await super().get_response(path, scope)
+        response.headers["Content-Type"] = f"{_STATIC_TYPES[Path(path).suffix.lower()]}; charset=utf-8"
+        return response
+
+
+async def _explain(request: Request, error: Exception) -> Response:
+    if isinstance(error, RequestValidationError):
+        faults = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors()[:3])
+        message = f"{'; '.join(faults)}. Send JSON, with Content-Type: application/json."
+        error = Refusal(422, "bad_request", ascii(message)[1:-1])
+    elif isinstance(error, HTTPException):
+        error = Refusal(error.status_code, "bad_request", f"{error.detail}. /openapi.json describes the API.")
+    return refusal_for(error, request.scope["is_operator"]).response()
+
+
+async def _keep_expiring(store: SharedStore, days: float) -> NoReturn:
+    while True:
+        try:
+            if deleted := await asyncio.to_thread(store.sessions.expire, days):
+                log.info("Deleted %s.", counted(deleted, "old conversation"))
+        except StoreError as error:
+            log.error("%s", error)
+        await asyncio.sleep(_SECONDS_BETWEEN_EXPIRIES)
+
+
+@asynccontextmanager
+async def _lifespan(
+    sheet: LiveSheet, sessions: SessionStore, keep_days: float | None, app: FastAPI
+) -> AsyncIterator[None]:
+    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_THREADS))
+    desk = app.state.desk = Desk(sheet, SharedStore(sessions))
+    chores = [asyncio.create_task(sheet.watch())]
+    if keep_days is not None:
+        chores.append(asyncio.create_task(_keep_expiring(desk.store, keep_days)))
+    yield
+    for chore in chores:
+        chore.cancel()
+    await desk.finish(SECONDS_TO_FINISH)
+    await asyncio.to_thread(desk.store.close)
+
+
+def create_app(
+    sheet: LiveSheet, sessions: SessionStore, access: Access, keep_days: float | None = None
+) -> FastAPI:
+    app = FastAPI(
+        title="autograms-sheet",
+        version=version("autograms-sheet"),
+        # FastAPI's own pages load their scripts from other sites.
+        docs_url=None,
+        redoc_url=None,
+        max_body_size=_MAX_BODY_BYTES,
+        # The Origin check already keeps other sites out, so a script need not name its content type.
+        strict_content_type=False,
+        lifespan=partial(_lifespan, sheet, sessions, keep_days),
+        exception_handlers=dict.fromkeys(
+            (Refusal, AutogramsError, RequestValidationError, HTTPException), _explain
+        ),
+    )
+    app.state.access = access
+    app.add_middleware(Gate, access=access)
+    for router in (session_routes.router, openai_routes.router, studio_routes.router, pages):
+        app.include_router(router)
+    app.mount("/static", _Static(directory=TEMPLATES / "web" / "static"))
+    return app

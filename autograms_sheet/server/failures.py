@@ -1,0 +1,76 @@
+"""What a caller is told when a request fails. A visitor learns nothing about the sheet or the store."""
+
+import logging
+from typing import Any
+
+from starlette.responses import JSONResponse
+
+from autograms_sheet.engine.interpreter import RowGone
+from autograms_sheet.problems import Address, AutogramsError, ModelError
+from autograms_sheet.store.database import Unavailable
+from autograms_sheet.store.receipts import KeyReused
+from autograms_sheet.store.sessions import Conflict
+
+log = logging.getLogger("autograms_sheet.server")
+
+_TRY_AGAIN = "Sorry, that did not go through. Please try again in a moment."
+_FAILED = "Sorry, something went wrong, and that message did not count."
+# The kind of error, its status, its code, and what a visitor reads.
+_KINDS: list[tuple[type[Exception], int, str, str]] = [
+    (Unavailable, 503, "unavailable", _TRY_AGAIN),
+    (Conflict, 503, "unavailable", _TRY_AGAIN),
+    (RowGone, 409, "outdated", "This conversation can no longer go on. Please start a new one."),
+    (ModelError, 502, "model_failed", _TRY_AGAIN),
+    (AutogramsError, 500, "turn_failed", _FAILED),
+]
+
+
+class Refusal(Exception):
+    """A failure whose message is fit for the caller."""
+
+    def __init__(
+        self, status: int, code: str, message: str, address: Address | None = None, retry_after: int = 1
+    ) -> None:
+        super().__init__(message)
+        self.status = status
+        self.retry_after = retry_after
+        self.body: dict[str, Any] = {"error": {**AutogramsError(message, address).to_dict(), "code": code}}
+
+    def response(self) -> JSONResponse:
+        # OpenAI's clients would otherwise repeat any request that gives 409 or 500.
+        headers = (
+            {"Retry-After": str(self.retry_after)}
+            if self.status in (429, 503)
+            else {"X-Should-Retry": "false"}
+        )
+        if self.status == 401:
+            headers["WWW-Authenticate"] = "Bearer"
+        return JSONResponse(self.body, self.status, headers)
+
+
+def no_such_session() -> Refusal:
+    return Refusal(
+        404, "not_found", "There is no such conversation. It may have been deleted. Start a new one."
+    )
+
+
+def has_ended() -> Refusal:
+    return Refusal(409, "ended", "This conversation has ended. Start a new one.")
+
+
+def refusal_for(error: Exception, is_operator: bool) -> Refusal:
+    """Also logs the cause, for whoever runs the server."""
+    if isinstance(error, Refusal):
+        return error
+    if isinstance(error, KeyReused):
+        return Refusal(422, "key_reused", error.message)
+    if not isinstance(error, AutogramsError):
+        log.error("A request failed.", exc_info=error)
+        return Refusal(500, "turn_failed", _FAILED)
+    log.error("%s", error)
+    _, status, code, for_visitor = next(kind for kind in _KINDS if isinstance(error, kind[0]))
+    return (
+        Refusal(status, code, error.message, error.address)
+        if is_operator
+        else Refusal(status, code, for_visitor)
+    )

@@ -1,0 +1,106 @@
+"""What requests hold, and what the OpenAPI description says of the answers."""
+
+from typing import Annotated, Any, Literal
+
+from fastapi import Depends, Header
+from pydantic import BaseModel, Field
+
+from autograms_sheet.server.failures import Refusal, no_such_session
+from autograms_sheet.store.receipts import Receipt, digest
+
+MAX_MESSAGE_CHARACTERS = 32_000
+_SHORTEST_SECRET_KEY = 20
+
+IdempotencyKey = Annotated[
+    str | None,
+    Header(max_length=255, description="A repeat of a request with the same key returns the first result."),
+]
+
+
+async def _session_name(session: str) -> str:
+    if not session.isprintable():
+        raise no_such_session()
+    return session
+
+
+SessionName = Annotated[str, Depends(_session_name)]
+
+
+def checked_message(message: str) -> str:
+    if len(message) > MAX_MESSAGE_CHARACTERS:
+        raise Refusal(
+            413,
+            "too_long",
+            f"That message has {len(message):,} characters, and the limit is {MAX_MESSAGE_CHARACTERS:,}.",
+        )
+    return message
+
+
+def receipt_in(session: str, key: str | None, *request: object) -> Receipt | None:
+    return Receipt(digest("session", session, key), digest(*request)) if key else None
+
+
+def receipt_without_session(
+    agent: str, key: str | None, is_operator: bool, *request: object
+) -> Receipt | None:
+    """Here the key is all that a caller needs to get the result, so a visitor's must be hard to guess."""
+    if key and not is_operator and len(key) < _SHORTEST_SECRET_KEY:
+        message = f"This Idempotency-Key needs {_SHORTEST_SECRET_KEY} or more random characters. Use a UUID."
+        raise Refusal(422, "weak_key", message)
+    return Receipt(digest("agent", agent, is_operator, key), digest(*request)) if key else None
+
+
+class Opening(BaseModel):
+    stream: bool = Field(False, description="Answer with the events `text`, and then `turn` or `error`.")
+
+
+class Said(BaseModel):
+    message: str = Field(json_schema_extra={"maxLength": MAX_MESSAGE_CHARACTERS})
+
+
+class NewMessage(Said, Opening):
+    pass
+
+
+class Turn(BaseModel):
+    reply: str | None = Field(description="Null if the agent said nothing.")
+    done: bool
+    with_person: bool = Field(description="A person has taken over. Read the session for their replies.")
+    buttons: list[str] = Field(description="Answers to offer. Send one as an ordinary message.")
+    visited: list[str] = Field([], description="For operators only.")
+    variables: dict[str, Any] = Field({}, description="For operators only.")
+    model_calls: int = Field(0, description="For operators only.")
+
+
+class FirstTurn(Turn):
+    session: str = Field(description="Whoever has this can read the conversation and go on with it.")
+
+
+class Message(BaseModel):
+    role: Literal["user", "assistant"]
+    content: str
+    name: Literal["person"] | None = Field(None, description="Only on replies from a person.")
+
+
+class Session(BaseModel):
+    messages: list[Message]
+    done: bool
+    with_person: bool
+    buttons: list[str]
+
+
+class Error(BaseModel):
+    message: str
+    code: str
+    tab: str | None
+    cell: str | None
+
+
+class Failure(BaseModel):
+    error: Error
+
+
+EVENT_STREAM: dict[int | str, dict[str, Any]] = {200: {"content": {"text/event-stream": {}}}}
+FAILURES: dict[int | str, dict[str, Any]] = {
+    "default": {"model": Failure, "description": "After 429 or 503, send it again with the same key."}
+}

@@ -1,0 +1,65 @@
+"""What is kept of a turn's events: counts for each row, and the path with its reasons."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from autograms_sheet.engine.events import Decided, Entered, Event, Noted, Recovered, Thought
+from autograms_sheet.graph.model import BranchKind, Graph
+
+_STEPS_AT_EACH_END = 30
+_LONGEST_DETAIL = 300
+
+# A kind of step, a row's id, and what there is to say about it.
+Step = tuple[str, ...]
+
+
+class Activity(NamedTuple):
+    """`counts` has visits, times asked again and times that no condition matched, by row id."""
+
+    graph: Graph
+    counts: dict[str, list[int]]
+    steps: list[Step]
+    by_person: bool = False
+
+
+def _step(event: Event) -> Step | None:
+    match event:
+        case Entered(node):
+            return ("row", node.id)
+        case Decided(node, _, to, reason, confidence) if reason:
+            sure = "" if confidence is None else f" ({confidence:.0%} sure)"
+            return ("branch", node.id, reason[:_LONGEST_DETAIL] + sure, to)
+        case Thought(node, text):
+            return ("thought", node.id, text[:_LONGEST_DETAIL])
+        case Recovered(node, error):
+            return ("failure", node.id, str(error)[:_LONGEST_DETAIL])
+        case Noted(node, text):
+            return ("note", node.id, text[:_LONGEST_DETAIL])
+    return None
+
+
+def _matched_nothing(decision: Decided) -> bool:
+    """An otherwise after rules alone is an ordinary branch."""
+    kinds = [branch.kind for branch in decision.node.branches]
+    return (
+        decision.branch is not None
+        and kinds[decision.branch] is BranchKind.OTHERWISE
+        and BranchKind.WORDS in kinds
+    )
+
+
+def activity_of(graph: Graph, events: Sequence[Event], *, by_person: bool = False) -> Activity:
+    counts: dict[str, list[int]] = defaultdict(lambda: [0, 0, 0])
+    for event in events:
+        if isinstance(event, Entered):
+            counts[event.node.id][0] += 1
+        elif isinstance(event, Decided):
+            if event.branch is None and event.reason.startswith("asks again"):
+                counts[event.node.id][1] += 1
+            elif _matched_nothing(event):
+                counts[event.node.id][2] += 1
+    steps = [step for step in map(_step, events) if step]
+    if (extra := len(steps) - 2 * _STEPS_AT_EACH_END) > 1:
+        steps[_STEPS_AT_EACH_END:-_STEPS_AT_EACH_END] = [("note", "", f"{extra:,} more steps")]
+    return Activity(graph, counts, steps, by_person)
