@@ -11,6 +11,8 @@ import pytest
 from autograms_sheet.cli import app
 from autograms_sheet.cli.terminal import COMMANDS
 from autograms_sheet.engine.interpreter import Interpreter
+from autograms_sheet.evaluate.cases import read_cases
+from autograms_sheet.evaluate.runner import run_case
 from autograms_sheet.graph.actions import SPELLINGS
 from autograms_sheet.graph.build import build_graph
 from autograms_sheet.graph.columns import HINTS, LEGACY_COLUMNS
@@ -60,6 +62,11 @@ def test_an_example_sheet_is_valid_and_says_what_is_shown(place):
     }
     graph, problems = build_graph(book(without_rule(example["flow"]), **tabs))
     assert [str(problem) for problem in problems] == []
+    if "Tests" in tabs:
+        cases, faults = read_cases(graph)
+        interpreter = Interpreter(graph, Models(graph, ScriptedModel([])))
+        results = [asyncio.run(run_case(interpreter, case)) for case in cases]
+        assert (list(faults), [result.failures for result in results]) == ([], [[]] * max(1, len(cases)))
     if example["talk"]:
         models = Models(graph, ScriptedModel(json.loads(example["script"] or "[]")))
         messages = re.findall(r"(?m)^You: (.*)", example["talk"])

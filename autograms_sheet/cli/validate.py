@@ -72,11 +72,14 @@ def validate(
 
     Example: autograms-sheet validate agent.xlsx
     """
+    from autograms_sheet.evaluate.cases import check_tests
     from autograms_sheet.graph.build import check_source
 
     if annotate and annotate.suffix.lower() != ".xlsx":
         raise typer.BadParameter("the copy is a workbook, so end its name in .xlsx.", param_hint="--annotate")
     graph, problems = check_source(source, encoding=encoding)
+    if graph and not problems.errors:
+        problems += check_tests(graph)
     notes = _annotate(source, graph, problems, annotate) if annotate else []
     if as_json:
         nodes = [_describe(node) for node in graph.nodes.values()] if graph else []

@@ -189,4 +189,5 @@ def read_cases(graph: Graph) -> tuple[list[Case], Problems]:
 
 
 def check_tests(graph: Graph) -> Problems:
-    return read_cases(graph)[1]
+    """All are warnings, since the agent runs without its tests."""
+    return Problems(replace(problem, severity="warning") for problem in read_cases(graph)[1])
