@@ -30,7 +30,7 @@ TABLE = r"(?:^\|.*\n)+"
 # A flow table, any tabs that go with it, and a conversation, with a script if it needs a model.
 EXAMPLE = re.compile(
     rf"(?P<flow>^(?:\| name )?\| action \| instruction \|.*\n{TABLE})(?P<tabs>(?:\nThe \*\*\w+\*\* tab:\n\n{TABLE})*)"
-    r"(?:\n(?:<!-- script: (?P<script>.*) -->\n)?```text\n(?P<talk>Agent: (?s:.*?))```)?",
+    r"(?:\n<img .*\n)?(?:\n(?:<!-- script: (?P<script>.*) -->\n)?```text\n(?P<talk>Agent: (?s:.*?))```)?",
     re.MULTILINE,
 )
 EXAMPLES = {

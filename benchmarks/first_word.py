@@ -1,0 +1,82 @@
+"""The wait for the first word of the tenth reply, on the embedded model, beside llama.cpp's own time.
+
+    python benchmarks/first_word.py
+
+llama.cpp is timed on the same prompt, with all but the new tokens already read. The new tokens are the
+user's message and the row's instruction, which follows it.
+"""
+
+import asyncio
+import time
+from statistics import median
+
+from openai import AsyncOpenAI
+
+from autograms_sheet.engine.events import Event, Said
+from autograms_sheet.engine.interpreter import Interpreter
+from autograms_sheet.graph.build import build_graph
+from autograms_sheet.models.choose import Models
+from autograms_sheet.models.embedded import EmbeddedModel
+from autograms_sheet.models.prompted import PromptedModel
+from autograms_sheet.models.protocol import Completion, OnText, Request
+from autograms_sheet.models.server_request import alternating
+from autograms_sheet.sheets.cells import Book, Tab
+
+SHEET = [
+    ["name", "action", "instruction", "transitions"],
+    ["hello", "chat_exact", "Ask me about any country."],
+    ["talk", "chat", "Answer in under ten words.", "talk"],
+]
+COUNTRIES = ("Peru", "Kenya", "Norway", "Nepal", "Chile", "Egypt", "Spain", "Japan", "Ghana", "Cuba", "Italy")
+
+
+class Watched(EmbeddedModel):
+    last: Request
+
+    async def complete(self, request: Request, on_text: OnText | None = None) -> Completion:
+        self.last = request
+        return await super().complete(request, on_text)
+
+
+async def runtime_seconds(model: Watched, message: str, other: str) -> tuple[float, int]:
+    """Another message of the same length takes the place of the last, so that it is new."""
+    url, key = await model.endpoint()
+    *earlier, said, instruction = model.last.messages
+    messages = alternating(
+        [*earlier, said._replace(content=said.content.replace(message, other)), instruction]
+    )
+    async with AsyncOpenAI(base_url=url, api_key=key) as client:
+        reply = await client.chat.completions.create(
+            model="", messages=[each._asdict() for each in messages], max_tokens=1
+        )
+    timings = reply.model_extra["timings"]
+    return (timings["prompt_ms"] + timings["predicted_ms"]) / 1000, timings["prompt_n"]
+
+
+async def main() -> None:
+    graph, model = build_graph(Book("talk", [Tab.of("Flow", SHEET)]))[0], Watched()
+    interpreter = Interpreter(graph, Models(graph, PromptedModel(model)))
+    state = (await interpreter.start()).state
+    pairs, words_at = [], []
+
+    def note_time(event: Event) -> None:
+        if isinstance(event, Said):
+            words_at.append(time.perf_counter())
+
+    try:
+        for number, country in enumerate(COUNTRIES, 1):
+            await interpreter.read_ahead(state)
+            words_at.clear()
+            message, sent = f"What is the capital of {country}?", time.perf_counter()
+            state = (await interpreter.send(state, message, note_time)).state
+            if number >= 9:
+                own, tokens = await runtime_seconds(model, message, f"Name the largest city in {country}.")
+                pairs.append((words_at[0] - sent, own))
+                print(f"turn {number}: {pairs[-1][0]:.2f} s; llama.cpp alone {own:.2f} s for {tokens} tokens")
+    finally:
+        await model.close()
+    print(f"median ratio {median(ours / own for ours, own in pairs):.2f}")
+
+
+if __name__ == "__main__":
+    asyncio.run(main())

@@ -1,0 +1,76 @@
+from pathlib import Path
+
+import common
+
+from autograms_sheet import load
+from autograms_sheet.conversation import Conversation
+from autograms_sheet.engine.interpreter import Interpreter
+from autograms_sheet.loading import load_graph
+from autograms_sheet.models.choose import Models
+from autograms_sheet.models.prompted import PromptedModel
+from autograms_sheet.models.protocol import Completion, OnText, Request, Usage
+from autograms_sheet.store.sessions import SessionStore
+
+TALK_SHEET = f"""name,action,instruction,transitions
+begin,python,turns = 0,
+talk,chat_exact,{common.REPLY} $turns,
+count,python,turns += 1,talk
+"""
+
+
+class Instant:
+    """Takes the first choice. With no similarity shortcut, as on a hosted model, every decision comes here."""
+
+    name = "instant"
+    context_tokens = 8192
+
+    async def complete(self, request: Request, on_text: OnText | None = None) -> Completion:
+        return Completion(request.choices[0] if request.choices else common.REPLY, Usage(requests=1))
+
+    async def read_ahead(self, request: Request) -> None:
+        pass
+
+    async def close(self) -> None:
+        pass
+
+
+def started(path: Path, sheet: str, store: SessionStore | None = None) -> Conversation:
+    path.write_text(sheet, encoding="utf-8")
+    graph = load_graph(path)[0]
+    conversation = Conversation(Interpreter(graph, Models(graph, PromptedModel(Instant()))), store, "one")
+    conversation.start()
+    return conversation
+
+
+def requests_a_turn(path: Path, action: str) -> float:
+    conversation = started(path, common.routed_sheet(action))
+    turns = [conversation.send(common.MESSAGE) for _ in range(common.ROUTED_TURNS)]
+    return sum(turn.usage.requests for turn in turns) / len(turns)
+
+
+def stored(scratch: Path) -> dict[str, float]:
+    store = SessionStore(scratch / "ours.db")
+    conversation = started(scratch / "talk.csv", TALK_SHEET, store)
+    turn = common.late_turn_seconds(lambda: conversation.send(common.MESSAGE).state.reply or "")
+    store.close()
+    return {"turn": turn, "bytes": common.stored_bytes(scratch / "ours.db")}
+
+
+def measure(scratch: Path, merge_sort: Path | None) -> dict[str, dict[str, float]]:
+    (scratch / "loop.csv").write_text(common.LOOP_SHEET, encoding="utf-8")
+    loop = load(scratch / "loop.csv")
+    found = {
+        "step": common.typical_seconds(lambda: loop.call("loop"), common.STEPS) / common.STEPS,
+        **stored(scratch),
+        "requests": requests_a_turn(scratch / "routed.csv", "chat_exact"),
+        "requests with replies": requests_a_turn(scratch / "routed.csv", "chat"),
+    }
+    if merge_sort:
+        agent = load(merge_sort)
+        found["sort"] = common.typical_seconds(
+            lambda: agent.call("merge_sort", common.NUMBERS), sorted(common.NUMBERS)
+        )
+    return {"autograms-sheet": found}
+
+
+common.report(measure)
