@@ -3,26 +3,72 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from autograms_sheet.compiler.steps import (
+    EXIT,
+    GOTO,
+    RETURNTO,
+    TRANSITION,
+    append_system_prompt,
+    autograms_function,
+    extract_last_user_reply,
+    location,
+    multiple_choice,
+    reply,
+    reply_instruction,
+    reply_suffix,
+    set_system_prompt,
+    silent_thought,
+    thought,
+    yes_or_no,
+)
 from autograms_sheet.problems import AutogramsError, ModelError, Problem, RunError, SheetError
 
 if TYPE_CHECKING:
     from autograms_sheet.api import Agent, Session, Turn, load
+    from autograms_sheet.autogram import Autogram, Memory, compile_graph
+    from autograms_sheet.builder import GraphBuilder
 
 __all__ = [
+    "EXIT",
+    "GOTO",
+    "RETURNTO",
+    "TRANSITION",
     "Agent",
+    "Autogram",
     "AutogramsError",
+    "GraphBuilder",
+    "Memory",
     "ModelError",
     "Problem",
     "RunError",
     "Session",
     "SheetError",
     "Turn",
+    "append_system_prompt",
+    "autograms_function",
+    "compile_graph",
+    "extract_last_user_reply",
     "load",
+    "location",
+    "multiple_choice",
+    "reply",
+    "reply_instruction",
+    "reply_suffix",
+    "set_system_prompt",
+    "silent_thought",
+    "thought",
+    "yes_or_no",
 ]
+
+# These need the engine, so they are imported on first use, and `validate` does not wait for it.
+_MODULE_OF = {
+    **dict.fromkeys(("Agent", "Session", "Turn", "load"), "api"),
+    **dict.fromkeys(("Autogram", "Memory", "compile_graph"), "autogram"),
+    "GraphBuilder": "builder",
+}
 
 
 def __getattr__(name: str) -> Any:
-    # The engine is imported on first use, so that `validate` does not wait for it.
-    if name in __all__:
-        return getattr(import_module("autograms_sheet.api"), name)
+    if name in _MODULE_OF:
+        return getattr(import_module(f"{__name__}.{_MODULE_OF[name]}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -12,8 +12,9 @@ from autograms_sheet.engine.interpreter import Interpreter, Outcome
 from autograms_sheet.engine.saving import dump_state, load_state
 from autograms_sheet.engine.state import State
 from autograms_sheet.language.data import as_json, copy_data
-from autograms_sheet.loading import load_graph
+from autograms_sheet.loading import Origin, load_graph
 from autograms_sheet.models.choose import Models
+from autograms_sheet.models.keys import ApiKeys, openai_key
 from autograms_sheet.problems import Problem
 
 
@@ -129,14 +130,16 @@ class Agent:
 
 
 def load(
-    source: str | Path,
+    source: Origin,
     model: str | None = None,
     *,
     base_url: str | None = None,
+    api_keys: ApiKeys | None = None,
     encoding: str | None = None,
     root: str | None = None,
     allow_self_modify: bool = False,
 ) -> Agent:
     """Raises SheetError, which lists every problem, if the sheet has an error."""
     graph, warnings = load_graph(source, encoding=encoding, root=root)
-    return Agent(Interpreter(graph, Models(graph, model, base_url), allow_self_modify), list(warnings))
+    models = Models(graph, model, base_url, api_key=None if api_keys is None else openai_key(api_keys))
+    return Agent(Interpreter(graph, models, allow_self_modify), list(warnings))

@@ -1,27 +1,65 @@
 """Turns any source, a sheet or a Python agent, into a graph, and tells when it has changed."""
 
-from collections.abc import Iterator
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from os import PathLike
 from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from autograms_sheet.graph.build import build_graph
 from autograms_sheet.graph.model import Graph
 from autograms_sheet.problems import Problems, SheetError
-from autograms_sheet.sheets.read import read_book
+from autograms_sheet.sheets.limits import refusal
+from autograms_sheet.sheets.read import is_link, read_book
+
+if TYPE_CHECKING:
+    from autograms_sheet.compiler.agent import Compiled
+
+
+class Made(ABC):
+    """A sheet that was made in memory."""
+
+    @abstractmethod
+    def _build(self) -> tuple[Graph, Problems]: ...
+
+
+Origin: TypeAlias = "str | Path | Callable[..., Any] | Made | Compiled"
+
+
+def is_python(source: str | Path) -> bool:
+    return Path(source).suffix.lower() == ".py" and not is_link(source)
+
+
+def _build(source: Origin, encoding: str | None, root: str | None) -> tuple[Graph, Problems]:
+    if isinstance(source, Made):
+        return source._build()
+    if isinstance(source, str | PathLike) and not is_python(source):
+        if root:
+            message = 'A root function is for a Python agent. A sheet begins at its "start" setting.'
+            raise refusal("no-root", message)
+        return build_graph(read_book(source, encoding=encoding))
+
+    from autograms_sheet.compiler.agent import Compiled, compile_agent
+    from autograms_sheet.compiler.files import compile_file
+
+    if isinstance(source, str | PathLike):
+        return compile_file(Path(source), root).build()
+    return (source if isinstance(source, Compiled) else compile_agent(source)).build()
 
 
 def check_source(
-    source: str | Path, *, encoding: str | None = None, root: str | None = None
+    source: Origin, *, encoding: str | None = None, root: str | None = None
 ) -> tuple[Graph | None, Problems]:
     """Never raises for a fault in the source. The graph is None if the source cannot be read at all."""
     try:
-        return build_graph(read_book(source, encoding=encoding))
+        return _build(source, encoding, root)
     except SheetError as error:
         return None, Problems(error.problems)
 
 
 def load_graph(
-    source: str | Path, *, encoding: str | None = None, root: str | None = None
+    source: Origin, *, encoding: str | None = None, root: str | None = None
 ) -> tuple[Graph, Problems]:
     """A graph that is fit to run, and its warnings."""
     graph, problems = check_source(source, encoding=encoding, root=root)

@@ -8,6 +8,7 @@ import typer
 from autograms_sheet.cli import (
     batch,
     chat,
+    compile,
     convert,
     export,
     forget,
@@ -44,6 +45,7 @@ for command in (
     export.export,
     forget.forget,
     convert.convert,
+    compile.compile,
 ):  # fmt: skip
     app.command(no_args_is_help=True)(reporting_failures(command))
 

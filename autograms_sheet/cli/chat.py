@@ -9,6 +9,7 @@ import typer
 
 from autograms_sheet.cli.options import (
     AllowSelfModify,
+    ApiKeyFile,
     AsJson,
     BaseUrl,
     Encoding,
@@ -63,6 +64,7 @@ def chat(
     source: Source,
     model: ModelName = None,
     base_url: BaseUrl = None,
+    api_key_file: ApiKeyFile = None,
     trace: Trace = False,
     as_json: AsJson = False,
     session: Annotated[

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from autograms_sheet.cli.compile import compile
 from autograms_sheet.cli.options import Encoding, Source
 from autograms_sheet.cli.output import printable
 
@@ -27,8 +28,12 @@ def convert(
     Example: autograms-sheet convert old.csv -o agent.xlsx
     """
     from autograms_sheet.authoring import convert as conversion
+    from autograms_sheet.loading import is_python
 
+    if is_python(source):
+        return compile(Path(source), out)
     notes = conversion.convert(source, out, encoding=encoding)
     print(
         printable("\n".join([f"Wrote {out}. Its rows, settings and tables read the same as before.", *notes]))
     )
+    return None

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from autograms_sheet.cli.options import Encoding, Source
+from autograms_sheet.cli.options import Encoding, Root, Source
 from autograms_sheet.cli.output import open_graph, print_problems, printable
 from autograms_sheet.problems import counted
 
@@ -30,13 +30,13 @@ Output = Annotated[
 ]
 
 
-def graph(source: Source, output: Output, encoding: Encoding = None) -> None:
+def graph(source: Source, output: Output, root: Root = None, encoding: Encoding = None) -> None:
     """Draw a sheet as a picture, or as a page to zoom and search.
 
     Example: autograms-sheet graph agent.xlsx -o agent.png
     """
     from autograms_sheet.draw import draw
 
-    agent = open_graph(source, encoding)
+    agent = open_graph(source, encoding, root)
     print_problems(draw(agent, output))
     print(printable(f"Drew {counted(len(agent.nodes), 'row')} in {output}"))

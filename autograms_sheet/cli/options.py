@@ -1,13 +1,18 @@
 """The arguments and options that several commands share."""
 
+import os
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from autograms_sheet.problems import AutogramsError
+
 Source = Annotated[
     str,
     typer.Argument(
-        metavar="SOURCE", help="A workbook, a CSV file, a folder of CSV files or a Google Sheets link."
+        metavar="SOURCE",
+        help="A workbook, a CSV file, a folder of CSV files, a Google Sheets link or a .py agent.",
     ),
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
@@ -22,6 +27,24 @@ ModelName = Annotated[
 ]
 BaseUrl = Annotated[
     str | None, typer.Option(metavar="URL", help="The server's address. OPENAI_BASE_URL does the same.")
+]
+
+
+def _use_key_file(path: Path | None) -> None:
+    if path:
+        from autograms_sheet.models.keys import openai_key
+
+        try:
+            os.environ["OPENAI_API_KEY"] = openai_key(path)
+        except AutogramsError as error:
+            raise typer.BadParameter(error.message) from None
+
+
+ApiKeyFile = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="FILE", callback=_use_key_file, help="An api_keys.json, to use in place of OPENAI_API_KEY."
+    ),
 ]
 Trace = Annotated[bool, typer.Option("--trace", help="Show each row, each decision and what was spent.")]
 AllowSelfModify = Annotated[

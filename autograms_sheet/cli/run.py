@@ -7,6 +7,7 @@ import typer
 
 from autograms_sheet.cli.options import (
     AllowSelfModify,
+    ApiKeyFile,
     AsJson,
     BaseUrl,
     Encoding,
@@ -37,6 +38,7 @@ def run(
     ] = "[]",
     model: ModelName = None,
     base_url: BaseUrl = None,
+    api_key_file: ApiKeyFile = None,
     trace: Trace = False,
     as_json: AsJson = False,
     allow_self_modify: AllowSelfModify = False,

@@ -6,7 +6,15 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from autograms_sheet.cli.chat import DEFAULT_STORE
-from autograms_sheet.cli.options import AllowSelfModify, BaseUrl, Encoding, ModelName, Root, Source
+from autograms_sheet.cli.options import (
+    AllowSelfModify,
+    ApiKeyFile,
+    BaseUrl,
+    Encoding,
+    ModelName,
+    Root,
+    Source,
+)
 from autograms_sheet.cli.output import print_problems, printable
 from autograms_sheet.cli.running import running
 
@@ -96,6 +104,7 @@ def serve(
     ] = None,
     model: ModelName = None,
     base_url: BaseUrl = None,
+    api_key_file: ApiKeyFile = None,
     allow_self_modify: AllowSelfModify = False,
     root: Root = None,
     encoding: Encoding = None,

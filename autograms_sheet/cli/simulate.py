@@ -4,7 +4,16 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from autograms_sheet.cli.options import AllowSelfModify, AsJson, BaseUrl, Encoding, ModelName, Root, Source
+from autograms_sheet.cli.options import (
+    AllowSelfModify,
+    ApiKeyFile,
+    AsJson,
+    BaseUrl,
+    Encoding,
+    ModelName,
+    Root,
+    Source,
+)
 from autograms_sheet.cli.output import open_graph, print_json, print_problems, printable
 from autograms_sheet.cli.running import running
 from autograms_sheet.cli.test import CoveragePicture, NoCache, draw_coverage, print_coverage
@@ -68,6 +77,7 @@ def simulate(
     ] = None,
     model: ModelName = None,
     base_url: BaseUrl = None,
+    api_key_file: ApiKeyFile = None,
     picture: CoveragePicture = None,
     no_cache: NoCache = False,
     as_json: AsJson = False,

@@ -6,7 +6,16 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from autograms_sheet.cli.graph import _check_suffix
-from autograms_sheet.cli.options import AllowSelfModify, AsJson, BaseUrl, Encoding, ModelName, Root, Source
+from autograms_sheet.cli.options import (
+    AllowSelfModify,
+    ApiKeyFile,
+    AsJson,
+    BaseUrl,
+    Encoding,
+    ModelName,
+    Root,
+    Source,
+)
 from autograms_sheet.cli.output import open_graph, print_json, print_problems, printable
 from autograms_sheet.cli.running import running
 from autograms_sheet.problems import AutogramsError, SheetError, counted, did_you_mean, fold
@@ -82,6 +91,7 @@ def test(
     source: Source,
     model: ModelName = None,
     base_url: BaseUrl = None,
+    api_key_file: ApiKeyFile = None,
     only: Annotated[str | None, typer.Option(metavar="NAME", help="Run just the test of this name.")] = None,
     junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write JUnit XML.")] = None,
     picture: CoveragePicture = None,

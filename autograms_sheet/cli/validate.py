@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from autograms_sheet.cli.options import AsJson, Encoding, Source
+from autograms_sheet.cli.options import AsJson, Encoding, Root, Source
 from autograms_sheet.cli.output import print_json, print_problems, printable
 from autograms_sheet.problems import Problems, counted
 
@@ -66,6 +66,7 @@ def validate(
         Path | None,
         typer.Option(metavar="OUT.xlsx", help="Also write a copy with each problem marked in its cell."),
     ] = None,
+    root: Root = None,
     encoding: Encoding = None,
 ) -> None:
     """Check a sheet, and list every problem with its cell.
@@ -73,11 +74,11 @@ def validate(
     Example: autograms-sheet validate agent.xlsx
     """
     from autograms_sheet.evaluate.cases import check_tests
-    from autograms_sheet.graph.build import check_source
+    from autograms_sheet.loading import check_source
 
     if annotate and annotate.suffix.lower() != ".xlsx":
         raise typer.BadParameter("the copy is a workbook, so end its name in .xlsx.", param_hint="--annotate")
-    graph, problems = check_source(source, encoding=encoding)
+    graph, problems = check_source(source, encoding=encoding, root=root)
     if graph and not problems.errors:
         problems += check_tests(graph)
     notes = _annotate(source, graph, problems, annotate) if annotate else []

@@ -2,7 +2,6 @@
 
 import ast
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 
 from autograms_sheet.graph.branches import BranchReader
 from autograms_sheet.graph.checks.calls import link_calls
@@ -17,7 +16,7 @@ from autograms_sheet.graph.vocabulary import Variables, Vocabulary
 from autograms_sheet.language.faults import CellFault
 from autograms_sheet.language.tables import Table, read_table
 from autograms_sheet.language.text import Text, parse_text
-from autograms_sheet.problems import Problem, Problems, SheetError
+from autograms_sheet.problems import Problem, Problems
 from autograms_sheet.sheets.cells import Book
 from autograms_sheet.sheets.read import read_book
 
@@ -142,19 +141,3 @@ def build_graph(book: Book, host: Mapping[str, object] | None = None) -> tuple[G
     check_swarms(graph, problems)
     check_flow(graph, problems)
     return graph, _in_sheet_order(problems, book)
-
-
-def check_source(source: str | Path, *, encoding: str | None = None) -> tuple[Graph | None, Problems]:
-    """Never raises for a fault in the source. The graph is None if the source cannot be read at all."""
-    try:
-        return build_graph(read_book(source, encoding=encoding))
-    except SheetError as error:
-        return None, Problems(error.problems)
-
-
-def load_graph(source: str | Path, *, encoding: str | None = None) -> tuple[Graph, Problems]:
-    """A graph that is fit to run, and its warnings."""
-    graph, problems = check_source(source, encoding=encoding)
-    if graph is None or problems.errors:
-        raise SheetError(problems)
-    return graph, problems

@@ -1,5 +1,7 @@
 """The columns of a flow tab. The loader and the header hints in new workbooks read this table."""
 
+from collections.abc import Mapping, Sequence
+
 from autograms_sheet.problems import fold
 
 HINTS = {
@@ -73,3 +75,11 @@ KNOWN_HEADERS = {name: name for name in (*HINTS, *LEGACY_COLUMNS)} | {
 
 def column_named(header: str) -> str | None:
     return KNOWN_HEADERS.get(fold(header))
+
+
+def flow_grid(lines: Sequence[Mapping[str, str]]) -> list[list[str]]:
+    """A header and these lines, with the first five columns and any others that are used."""
+    used = dict.fromkeys([*list(HINTS)[:5], *(column for line in lines for column in line)])
+    columns = [column for column in dict.fromkeys([*HINTS, *used]) if column in used]
+    columns.sort(key=lambda column: column == "notes")
+    return [columns, *([line.get(column, "") for column in columns] for line in lines)]

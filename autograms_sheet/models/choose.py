@@ -43,10 +43,11 @@ class Models:
         name: str | Model | None = None,
         base_url: str | None = None,
         wrap: Wrap | None = None,
+        api_key: str | None = None,
     ) -> None:
         self._graph = graph
         self._base_url = base_url or os.environ.get("OPENAI_BASE_URL")
-        self._api_key = os.environ.get("OPENAI_API_KEY")
+        self._api_key = api_key or os.environ.get("OPENAI_API_KEY")
         self._wrap = wrap
         self._by_name: dict[str, Model] = {}
         self._searched: dict[str, tuple[Rows, list[str]]] = {}

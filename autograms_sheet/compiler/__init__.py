@@ -1,0 +1,1 @@
+"""Turns Python into the rows of a sheet."""

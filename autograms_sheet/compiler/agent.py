@@ -1,0 +1,149 @@
+"""Compiles an agent's functions into tabs, and builds the graph from those as from any sheet."""
+
+import ast
+import inspect
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from types import FunctionType
+from typing import Any
+
+from autograms_sheet.compiler.failures import Failures
+from autograms_sheet.compiler.names import Reader, keep_locals_apart
+from autograms_sheet.compiler.program import Function, Program
+from autograms_sheet.compiler.rows import Row
+from autograms_sheet.compiler.spelling import spell_code
+from autograms_sheet.compiler.syntax import FUNCTION, call, calls_in, names_in, statements, walk
+from autograms_sheet.compiler.table import FLOW, Table
+from autograms_sheet.compiler.tidy import tidy
+from autograms_sheet.compiler.travelling import Luggage
+from autograms_sheet.graph.build import build_graph
+from autograms_sheet.graph.model import Graph
+from autograms_sheet.language.code import parse_statements
+from autograms_sheet.language.faults import CellFault
+from autograms_sheet.language.host import Host
+from autograms_sheet.problems import Problem, Problems, SheetError
+from autograms_sheet.sheets.cells import Book, Tab
+
+Tabs = dict[str, list[list[str]]]
+
+# A function that only computes may make many calls in a turn, and they cost no more than time.
+_STEPS_FOR_COMPUTING = 200_000
+_NO_ROOT = 'There is no function named "chatbot" to start at. Name one with --root, or call one with run.'
+
+
+def book_of(title: str, tabs: Mapping[str, Sequence[Sequence[str]]], folder: Path | None = None) -> Book:
+    return Book(title, [Tab.of(name, grid) for name, grid in tabs.items()], folder)
+
+
+@dataclass(frozen=True)
+class Compiled:
+    title: str
+    tabs: Tabs
+    host: Host
+    folder: Path
+
+    def build(self) -> tuple[Graph, Problems]:
+        graph, found = build_graph(book_of(self.title, self.tabs, self.folder), self.host)
+        return graph, Problems(self._on_line(each) for each in found if each.code != "duplicate-condition")
+
+    def _on_line(self, problem: Problem) -> Problem:
+        if problem.address not in self.host.places:
+            return problem
+        return replace(
+            problem, message=f"{self.host.places[problem.address]}: {problem.message}", address=None
+        )
+
+
+def _top_level(program: Program, root: Function | None) -> Function:
+    """The root itself where it can be, so that the sheet reads like one written by hand; else a call of it."""
+    first = root or next(iter(program.functions.values()))
+    bodies = [statement for each in program.functions.values() for statement in each.body]
+    needed = [name for name in first.signature.parameters if name not in first.defaults]
+    if root is None or needed:
+        message = (
+            f"{first.name}() needs arguments, so a conversation cannot start there." if root else _NO_ROOT
+        )
+        body = statements("raise ValueError(message)", message=ast.Constant(message))
+    elif (
+        root.defaults
+        or root.name in calls_in(bodies, FUNCTION)
+        or any(isinstance(node, ast.Return) and node.value for node in walk(root.body))
+    ):
+        body = [ast.Expr(call(FUNCTION + root.name))]
+    else:
+        return root
+    return Function("", first.file, first.line, "global", inspect.Signature(), body)
+
+
+def _rows(program: Program, function: Function, *, is_root: bool, may_be_caught: bool) -> list[Row]:
+    writer = Failures(program, function, is_root=is_root, may_be_caught=may_be_caught)
+    writer.refuse_unsupported()
+    for name, default in function.defaults.items():
+        # Compiled calls pass every argument, but a call from outside may leave some out.
+        filling = "try:\n name\nexcept NameError:\n name = default"
+        writer.run(*statements(filling, name=function.spelling(name), default=default))
+    writer.block(function.body)
+    writer.return_value(ast.Constant(None))
+    for row in writer.rows:
+        for statement in row.code:
+            try:
+                parse_statements(spell_code(statement))
+            except CellFault as fault:
+                line = getattr(statement, "lineno", 0) or row.lines[0]
+                program.refuse(function.file, line, f"{fault.message} An ordinary function can.")
+    rows = tidy(writer.rows, first_may_have_label=is_root)
+    if not function.name:
+        rows[0].hint = "start"
+        rows[0].action = "global_function" if rows[0].action.endswith("function") else rows[0].action
+    return rows
+
+
+def _used_in_one_row(rows: list[Row]) -> set[str]:
+    """The names that one python cell sets and nothing outside that cell reads."""
+    counts: Counter[str] = Counter()
+    for row in rows:
+        counts.update(names_in(row.code))
+        counts.update(
+            [*names_in(tree for tree in row.trees() if tree not in row.code), row.cells.get("save as", "")]
+            * 2
+        )
+    return {name for name, count in counts.items() if count == 1}
+
+
+def compile_agent(
+    root: Callable[..., Any] | None, others: Sequence[FunctionType] = (), *, for_sheet: bool = False
+) -> Compiled:
+    """Raises SheetError with all that is refused. With no root, the functions can only be called."""
+    if root is not None and not isinstance(root, FunctionType):
+        message = f"The root must be a function marked @autograms_function(), and {root!r:.60} is not one."
+        raise SheetError([Problem("error", "no-root", message)])
+    program, given = Program(for_sheet=for_sheet), [*([root] if root else []), *others]
+    reader = Reader(program)
+    names = [reader.add(function) for function in given]
+    keep_locals_apart(program, program.functions.values())
+    top = _top_level(program, program.functions[names[0]] if root else None)
+    caught = program.called_in_try()
+    ordered = dict.fromkeys(
+        [top, *sorted(program.functions.values(), key=lambda each: (each.file, each.line))]
+    )
+    rows = {
+        each: _rows(program, each, is_root=each is top, may_be_caught=each.name in caught) for each in ordered
+    }
+    if for_sheet:
+        luggage = Luggage(reader, {function.__code__.co_filename for function in reader.functions})
+        for function, own_rows in rows.items():
+            luggage.pack(function, own_rows)
+    program.raise_refusals()
+
+    table, every = Table(rows, top), [row for own_rows in rows.values() for row in own_rows]
+    host = Host(places=table.places(), scratch=_used_in_one_row(every))
+    if not for_sheet:
+        used = {name for row in every for name in row.reads()}
+        host.lookups = {name: each.look_up for name, each in program.outside.items() if name in used}
+    file = Path(given[0].__code__.co_filename)
+    settings = [["setting", "value"], ["title", file.stem], ["start", table.start]]
+    if not all(program.steps_from(name) for name in program.functions):
+        settings.append(["max steps", str(_STEPS_FOR_COMPUTING)])
+    return Compiled(file.stem, {FLOW: table.grid, "Settings": settings}, host, file.absolute().parent)

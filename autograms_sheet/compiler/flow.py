@@ -1,0 +1,321 @@
+"""Statements: assignments, if, loops and the ways out of them."""
+
+import ast
+import itertools
+from abc import abstractmethod
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from autograms_sheet.compiler.calls import Calls
+from autograms_sheet.compiler.expressions import Jump
+from autograms_sheet.compiler.program import Outside
+from autograms_sheet.compiler.rows import Exit, Row
+from autograms_sheet.compiler.spelling import slug
+from autograms_sheet.compiler.syntax import (
+    FUNCTION,
+    STEP,
+    assign,
+    bound_names,
+    call,
+    called,
+    changed_in_place,
+    expression,
+    has_rows,
+    load,
+    names_in,
+    statements,
+    walk,
+)
+from autograms_sheet.language.host import all_items
+
+_ORDINARY = "Move it into an ordinary function, and call that here."
+_AT_THE_TOP = "Move it to the top level of the file."
+_UNSUPPORTED: dict[type[ast.AST], str] = {
+    **dict.fromkeys((ast.With, ast.AsyncWith), f"cannot use with. {_ORDINARY}"),
+    **dict.fromkeys((ast.Global, ast.Nonlocal), f"cannot use global or nonlocal. {_ORDINARY}"),
+    **dict.fromkeys((ast.Import, ast.ImportFrom), f"cannot import. {_AT_THE_TOP}"),
+    **dict.fromkeys((ast.FunctionDef, ast.AsyncFunctionDef), f"cannot define a function. {_AT_THE_TOP}"),
+    **dict.fromkeys((ast.Yield, ast.YieldFrom), "cannot use yield. Return a list."),
+    ast.ClassDef: f"cannot define a class. {_AT_THE_TOP}",
+    ast.Match: "cannot use match. Use if and elif.",
+    ast.TryStar: "cannot use except*. Use except.",
+}
+
+
+@dataclass
+class Loop:
+    again: Row
+    done: Row
+
+
+@dataclass
+class Cleanup:
+    """A finally block, and where a failure in it leads."""
+
+    body: Sequence[ast.stmt]
+    on_error: Row | None
+
+
+def _leaves(nodes: Iterable[ast.AST], *, in_loop: bool = False) -> bool:
+    """Whether control can leave these statements by a way that one cell has not."""
+    for node in nodes:
+        match node:
+            case ast.Return() | ast.Raise(exc=None) | Jump():
+                return True
+            case ast.Break() | ast.Continue() if not in_loop:
+                return True
+            case ast.For(body=body, orelse=orelse) | ast.While(body=body, orelse=orelse):
+                if _leaves(body, in_loop=True) or _leaves(orelse, in_loop=in_loop):
+                    return True
+            case _ if _leaves(ast.iter_child_nodes(node), in_loop=in_loop):
+                return True
+    return False
+
+
+def _is_endless(node: ast.AST) -> bool:
+    is_while_true = isinstance(node, ast.While) and isinstance(node.test, ast.Constant)
+    return is_while_true and not any(isinstance(inner, ast.Break | ast.Raise) for inner in ast.walk(node))
+
+
+class Flow(Calls):
+    def __init__(self, *arguments: Any, **keywords: Any) -> None:
+        super().__init__(*arguments, **keywords)
+        self.enclosing: list[Loop | Cleanup] = []
+
+    @abstractmethod
+    def try_statement(self, node: ast.Try) -> None: ...
+
+    @abstractmethod
+    def raise_again(self, node: ast.Raise) -> None: ...
+
+    def refuse_unsupported(self) -> None:
+        for node in walk(self.function.body):
+            if reason := _UNSUPPORTED.get(type(node)):
+                self.refuse(node, f"A compiled function {reason}")
+            elif isinstance(node, ast.Delete) and any(isinstance(each, ast.Name) for each in node.targets):
+                self.refuse(node, "A variable cannot be deleted. Set it to None.")
+
+    def block(self, body: Sequence[ast.stmt]) -> None:
+        outer = self.lines
+        for node in body:
+            if line := getattr(node, "lineno", 0):
+                is_whole = self._fits_a_cell(node) or not hasattr(node, "body")
+                self.lines = (line, (node.end_lineno or line) if is_whole else line)
+            self._statement(node)
+        self.lines = outer
+
+    def _fits_a_cell(self, node: ast.stmt) -> bool:
+        if has_rows(node) or _leaves([node]) or _is_endless(node):
+            return False
+        if not hasattr(node, "body"):
+            return not isinstance(node, ast.Raise)
+        asks_a_type = any(
+            isinstance(inner, ast.Attribute) and inner.attr == "__name__" for inner in ast.walk(node)
+        )
+        return not (self.is_watched or asks_a_type)
+
+    def _statement(self, node: ast.stmt) -> None:
+        match node:
+            case ast.Pass() | ast.Expr(ast.Constant()):
+                return
+            case _ if type(node) in _UNSUPPORTED:
+                return
+            case _ if self._fits_a_cell(node):
+                self.run(node)
+            case ast.If(test, body, orelse):
+                self._if(test, body, orelse)
+            case ast.While(test, body, orelse):
+                self._loop(test, body, orelse, f"while_{slug(ast.unparse(test), 3)}")
+            case ast.For():
+                self._for(node)
+            case ast.Try():
+                self.try_statement(node)
+            case ast.Break() | ast.Continue():
+                depth, loop = [(n, each) for n, each in enumerate(self.enclosing) if isinstance(each, Loop)][
+                    -1
+                ]
+                self._clean_up(depth)
+                self.jump(loop.done if isinstance(node, ast.Break) else loop.again)
+            case Jump(to=to):
+                self.jump(to)
+            case _:
+                self.place_labels(node)
+                self._simple(node)
+
+    def _simple(self, node: ast.stmt) -> None:
+        match node:
+            case ast.Expr(ast.Call() as value) if called(value, STEP) or called(value, FUNCTION):
+                self.row_call(value, None)
+            case ast.Expr(value):
+                if not isinstance(rest := self.value(value), ast.Name | ast.Constant):
+                    self.run(ast.Expr(rest))
+            case ast.Assign([ast.Name(id=name)], ast.Call() as value) if called(value, STEP) or called(
+                value, FUNCTION
+            ):
+                result = self.row_call(value, name)
+                if not (isinstance(result, ast.Name) and result.id == name):
+                    self.run(assign(name, result))
+            case ast.Assign(targets, value) if not has_rows(*targets):
+                self.run(ast.Assign(targets, self.value(value), lineno=0))
+            case ast.Assign(targets, value):
+                kept = self.settle(self.value(value), bound_names(targets))
+                for target in targets:
+                    self.run(ast.Assign([self._target(target)], kept, lineno=0))
+            case ast.AugAssign(ast.Name(id=name) as target, op, value) if name not in bound_names([value]):
+                self.run(ast.AugAssign(target, op, self.value(value)))
+            case ast.AugAssign(target, op, value):
+                place = self._target(target)
+                total = self.store(expression(ast.unparse(place)), "total")
+                self.run(ast.AugAssign(ast.Name(total.id, ast.Store()), op, self.value(value)))
+                self.run(ast.Assign([place], total, lineno=0))
+            case ast.Return(value):
+                self.return_value(self.value(value or ast.Constant(None)))
+            case ast.Raise(None):
+                self.raise_again(node)
+            case ast.Raise(exception) if exception:
+                self.run(ast.Raise(self.value(exception), None))
+                self.leave(Exit())
+            case ast.Assert(test, message):
+                failure = ast.Raise(call("AssertionError", *([message] if message else [])), None)
+                self._if(test, [], [failure])
+            case ast.Delete(targets):
+                for each in targets:
+                    self.run(ast.Delete([self._target(each)]))
+
+    def _target(self, target: ast.expr) -> ast.expr:
+        match target:
+            case ast.Subscript(owner, index, context):
+                owner, index = (self.settle(each, set()) for each in self.values([owner, index]))
+                return ast.Subscript(owner, index, context)
+            case _ if has_rows(target):
+                self.refuse(
+                    target, "What is assigned to here has a call in it. Put its result in a variable first."
+                )
+                return ast.Name("_", ast.Store())
+        return target
+
+    def _if(self, test: ast.expr, body: Sequence[ast.stmt], orelse: Sequence[ast.stmt]) -> None:
+        yes, no, done = Row(), Row(), Row()
+        self.place_labels(test)
+        self.branch(test, yes, no)
+        for arm, arms_body in ((yes, body), (no, orelse)):
+            self.add(arm)
+            self.block(arms_body)
+            self.jump(done)
+        self.add(done)
+
+    def _loop(
+        self,
+        test: ast.expr,
+        body: Sequence[ast.stmt],
+        orelse: Sequence[ast.stmt],
+        hint: str,
+        advance: Sequence[ast.stmt] = (),
+    ) -> None:
+        loop, inside, finished = Loop(Row(), Row()), Row(), Row()
+        self.add(loop.again)
+        self.place_labels(test)
+        self.branch(test, inside, finished)
+        self.rows[-1].hint = self.rows[-1].hint or hint
+        self.add(inside)
+        if advance:
+            self.run(*advance)
+        self.enclosing.append(loop)
+        self.block(body)
+        self.enclosing.pop()
+        self.jump(loop.again)
+        self.add(finished)
+        self.block(orelse)
+        self.add(loop.done)
+
+    def _counting(self, items: ast.expr) -> tuple[ast.expr, ast.expr | None, int] | None:
+        """The start, stop and step of a range() or a count(), which need no list however long they are."""
+        if (
+            not isinstance(items, ast.Call)
+            or items.keywords
+            or any(isinstance(a, ast.Starred) for a in items.args)
+        ):
+            return None
+        given: list[ast.expr | None] = list(items.args)
+        if self.outside_value(items.func) is itertools.count or ast.unparse(items.func) == "itertools.count":
+            given = [*(given[:1] or [ast.Constant(0)]), None, *given[1:]]
+        elif ast.unparse(items.func) != "range":
+            return None
+        start, stop, step, *_ = [
+            *([ast.Constant(0)] if len(given) == 1 else []),
+            *given,
+            ast.Constant(1),
+            None,
+            None,
+        ]
+        size = self.known(step) if step else None
+        return (start, stop, size) if start and type(size) is int and size else None
+
+    def outside_value(self, node: ast.expr) -> object:
+        match node:
+            case ast.Name(id=name) if name in self.program.outside:
+                return self.program.outside[name].look_up()
+            case ast.Attribute(owner, attribute):
+                return getattr(self.outside_value(owner), attribute, None)
+        return None
+
+    def _for(self, node: ast.For) -> None:
+        self.place_labels(node.iter)
+        items, target = self.value(node.iter), slug(ast.unparse(node.target))
+        if has_rows(node.target):
+            self.refuse(node, "A for loop's variable cannot have a call in it.")
+        position = self.temporary(f"{target}_next")
+        if counting := self._counting(items):
+            start, stop, step = counting
+            self.run(assign(position, start))
+            limit = stop and self.settle(stop, bound_names([node]))
+            comparison = "at < limit" if step > 0 else "at > limit"
+            test = expression(comparison, at=position, limit=limit) if limit else ast.Constant(True)
+            item: ast.expr = load(position)
+        else:
+            step, listed = 1, self.store(self._as_list(items, node), f"{target}_items")
+            self.run(assign(position, ast.Constant(0)))
+            test = expression("at < len(items)", at=position, items=listed)
+            item = expression("items[at]", at=position, items=listed)
+        advance = [ast.Assign([node.target], item, lineno=0), *statements(f"at += {step}", at=position)]
+        self._loop(test, node.body, node.orelse, f"each_{target}", advance)
+
+    def _as_list(self, items: ast.expr, loop: ast.For) -> ast.expr:
+        if isinstance(items, ast.List | ast.ListComp | ast.Tuple):
+            return items
+        if ast.unparse(getattr(items, "func", items)).endswith("cycle"):
+            self.refuse(loop, "A for loop that spans rows cannot go through cycle(). Use while True.")
+        if self.needs_python_row(items) and not self.program.for_sheet:
+            self.program.outside["_all_items"] = Outside(lambda: all_items)
+            return call("_all_items", items)
+        may_change = changed_in_place(loop.body) or names_in([items]) & names_in(loop.body)
+        if isinstance(items, ast.Name | ast.Subscript) and may_change:
+            # Python's loop sees what is added to its list meanwhile.
+            return expression("it if isinstance(it, list) else list(it)", it=self.settle(items, set()))
+        return call("list", items)
+
+    def _clean_up(self, depth: int) -> None:
+        """Runs the finally blocks that lie between here and that depth, innermost first."""
+        enclosing, on_error = self.enclosing, self.on_error
+        for index in reversed(range(depth, len(enclosing))):
+            if isinstance(cleanup := enclosing[index], Cleanup):
+                self.enclosing, self.on_error = enclosing[:index], cleanup.on_error
+                self.block(cleanup.body)
+        self.enclosing, self.on_error = enclosing, on_error
+
+    @property
+    def _has_cleanup(self) -> bool:
+        return any(isinstance(each, Cleanup) for each in self.enclosing)
+
+    def check_may_jump(self, node: ast.AST) -> None:
+        if self._has_cleanup:
+            self.refuse(node, "A jump to an ADDRESS cannot start in a try that has a finally. Jump after it.")
+
+    def return_value(self, value: ast.expr) -> None:
+        if self._has_cleanup and not isinstance(value, ast.Constant):
+            value = self.store(value, "result")
+        self._clean_up(0)
+        result = None if self.is_root else self.in_own_cell(value)
+        self.add(Row())
+        self.leave(Exit(result=result))

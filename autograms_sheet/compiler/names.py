@@ -1,0 +1,245 @@
+"""Finds what each name in a function means, starting from the root and following its calls."""
+
+import ast
+import builtins
+import inspect
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+from autograms_sheet.compiler.program import Function, Outside, Program, Source, read_source
+from autograms_sheet.compiler.sandbox_names import attribute_spelling, sandbox_spelling
+from autograms_sheet.compiler.steps import SCOPE_ATTRIBUTE, STEPS
+from autograms_sheet.compiler.syntax import (
+    FUNCTION,
+    STEP,
+    Comprehension,
+    bound_names,
+    calls_in,
+    has_rows,
+    literal,
+    load,
+    names_in,
+    walk,
+)
+from autograms_sheet.language.helpers import BUILTINS
+from autograms_sheet.problems import Problem, SheetError, did_you_mean
+
+_MISSING = object()
+
+
+def _is_step(value: Any) -> bool:
+    return isinstance(value, FunctionType) and STEPS.get(value.__name__) is value
+
+
+def _global_names(code: CodeType) -> Iterator[str]:
+    yield from code.co_names
+    for inner in code.co_consts:
+        yield from _global_names(inner) if isinstance(inner, CodeType) else ()
+
+
+def _reaches_a_step(function: FunctionType, seen: set[FunctionType]) -> bool:
+    seen.add(function)
+    used = (function.__globals__.get(name) for name in _global_names(function.__code__))
+    return any(
+        _is_step(other) or (other.__globals__ is function.__globals__ and _reaches_a_step(other, seen))
+        for other in used
+        if isinstance(other, FunctionType) and other not in seen
+    )
+
+
+def is_compiled(value: Any) -> bool:
+    """A function that is marked, or that could not run unless it were."""
+    if not isinstance(value, FunctionType) or _is_step(value):
+        return False
+    return hasattr(value, SCOPE_ATTRIBUTE) or _reaches_a_step(value, set())
+
+
+class _Resolver(ast.NodeTransformer):
+    """Rewrites one function's tree, so that a name means the same in every row of the agent."""
+
+    def __init__(self, reader: "Reader", function: FunctionType, source: Source) -> None:
+        self._reader, self._program = reader, reader.program
+        self._function, self._source = function, source
+        self._locals = bound_names([source.definition.args, *source.definition.body])
+        self._inner: dict[str, str] = {}
+        self.local_uses: list[ast.Name | ast.ExceptHandler] = []
+
+    def _refuse(self, node: ast.expr, message: str) -> None:
+        self._program.refuse(self._source.file, node.lineno, message)
+
+    def _lookup(self, name: str) -> Callable[[], Any]:
+        function = self._function
+        cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
+
+        def look_up() -> Any:
+            if name in cells:
+                with suppress(ValueError):
+                    return cells[name].cell_contents
+            return function.__globals__.get(name, getattr(builtins, name, _MISSING))
+
+        return look_up
+
+    def _value(self, node: ast.expr) -> Any:
+        match node:
+            case ast.Name(id=name) if name not in self._locals and name not in self._inner:
+                return self._lookup(name)()
+            case ast.Attribute(owner, attribute) if isinstance(module := self._value(owner), ModuleType):
+                return getattr(module, attribute, _MISSING)
+        return _MISSING
+
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        callee = self._value(node.func)
+        if not (_is_step(callee) or is_compiled(callee)):
+            return self.generic_visit(node)
+        node.func = load(STEP + callee.__name__ if _is_step(callee) else FUNCTION + self._reader.add(callee))
+        node.args = [self.visit(argument) for argument in node.args]
+        node.keywords = [self.visit(keyword) for keyword in node.keywords]
+        return node
+
+    def _for_sandbox(self, node: ast.expr) -> ast.expr | None:
+        if not self._program.for_sheet:
+            return None
+        spelling = sandbox_spelling(self._value(node))
+        if not spelling and isinstance(node, ast.Attribute):
+            spelling = attribute_spelling(self._value(node.value), node.attr)
+        self._program.reserved |= names_in([spelling]) if spelling else set()
+        return ast.copy_location(spelling, node) if spelling else None
+
+    def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
+        return self._for_sandbox(node) or self.generic_visit(node)
+
+    def visit_Name(self, node: ast.Name) -> ast.expr:
+        name, value = node.id, self._value(node)
+        if name in self._inner:
+            node.id = self._inner[name]
+        elif name in self._locals:
+            self.local_uses.append(node)
+        elif value is _MISSING:
+            if name != "self":  # Self-modification provides it.
+                hint = did_you_mean(name, [*self._locals, *self._function.__globals__, *STEPS])
+                fix = f" Import it: from autograms_sheet import {name}" if name in STEPS else hint
+                self._refuse(node, f'"{name}" is not defined.{fix}')
+        elif _is_step(value) or (is_compiled(value) and _reaches_a_step(value, set())):
+            self._refuse(
+                node, f'"{name}" can be called, but not stored or passed on. Choose with if instead.'
+            )
+        elif name in BUILTINS and name != "print" and value is getattr(builtins, name):
+            self._program.reserved.add(name)
+        elif spelling := self._for_sandbox(node):
+            return spelling
+        else:
+            node.id = self._reader.share(name, Outside(self._lookup(name), name in self._source.changing))
+        return node
+
+    def visit_ExceptHandler(self, node: ast.ExceptHandler) -> ast.AST:
+        self.local_uses.append(node)
+        return self.generic_visit(node)
+
+    def visit_AnnAssign(self, node: ast.AnnAssign) -> ast.AST:
+        plain = ast.Assign([node.target], node.value) if node.value else ast.Pass()
+        return self.generic_visit(ast.copy_location(plain, node))
+
+    def _refused_later(self, node: ast.stmt) -> ast.stmt:
+        return node
+
+    visit_FunctionDef = visit_AsyncFunctionDef = visit_ClassDef = visit_Match = _refused_later
+
+    def visit_Lambda(self, node: ast.Lambda) -> ast.AST:
+        outer = self._inner
+        node.args.defaults = [self.visit(default) for default in node.args.defaults]
+        self._inner = outer | {name: name for name in bound_names([node.args])}
+        node.body = self.visit(node.body)
+        self._inner = outer
+        return node
+
+    def _visit_comprehension(self, node: Comprehension) -> ast.AST:
+        """Its variables are its own. They are renamed if they will be in rows, or would hide another."""
+        outer, first = self._inner, node.generators[0]
+        items, first.iter = self.visit(first.iter), ast.Constant(None)
+        callees = (self._value(inner.func) for inner in ast.walk(node) if isinstance(inner, ast.Call))
+        becomes_rows = has_rows(items) or any(_is_step(each) or is_compiled(each) for each in callees)
+        hidden = names_in([items])
+        self._inner = outer | {
+            name: self._program.fresh_name(f"_{name}") if becomes_rows or name in hidden else name
+            for name in sorted(bound_names(each.target for each in node.generators))
+        }
+        self.generic_visit(node)
+        self._inner, first.iter = outer, items
+        return node
+
+    visit_ListComp = visit_SetComp = visit_DictComp = visit_GeneratorExp = _visit_comprehension
+
+
+class Reader:
+    def __init__(self, program: Program) -> None:
+        self.program = program
+        self.functions: dict[FunctionType, str] = {}
+
+    def share(self, name: str, outside: Outside) -> str:
+        """The name that cells use for it. Two files may use one name for different things."""
+        known = self.program.outside
+        while name in known and known[name].look_up() is not outside.look_up():
+            name += "_"
+        known.setdefault(name, outside)
+        self.program.reserved.add(name)
+        return name
+
+    def resolve(self, function: FunctionType, source: Source) -> list[ast.Name | ast.ExceptHandler]:
+        """Rewrites the source's body, and gives each use of a local variable in it."""
+        definition = source.definition
+        self.program.take_names(names_in([definition]) | bound_names([definition.args]))
+        resolver = _Resolver(self, function, source)
+        definition.body = [resolver.visit(statement) for statement in definition.body]
+        return resolver.local_uses
+
+    def default(self, function: str, parameter: str, value: Any) -> ast.expr:
+        """A list or the like is made once and shared by every call, as in Python."""
+        if value is None or type(value) in (bool, int, float, str):
+            return literal(value)
+        return load(self.share(f"_{function}_{parameter}", Outside(lambda: value)))
+
+    def add(self, function: FunctionType) -> str:
+        if function in self.functions:
+            return self.functions[function]
+        name, source = function.__name__, read_source(function)
+        if source is None:
+            message = (
+                f'"{name}" cannot be compiled. It must be a plain def, not async, in a file or a notebook.'
+            )
+            raise SheetError([Problem("error", "unsupported-python", message)])
+        while name in self.functions.values():
+            name += "_"
+        self.functions[function] = name
+        line = source.definition.lineno
+        if hasattr(function, "__wrapped__") or len(source.definition.decorator_list) > 1:
+            self.program.refuse(
+                source.file, line, f'"{name}" can have no decorator but @autograms_function().'
+            )
+        signature = inspect.signature(function, follow_wrapped=False)
+        scope = getattr(function, SCOPE_ATTRIBUTE, "global")
+        compiled = self.program.functions[name] = Function(name, source.file, line, scope, signature, [])
+        compiled.defaults = {
+            each.name: self.default(name, each.name, each.default)
+            for each in signature.parameters.values()
+            if each.default is not each.empty
+        }
+        compiled.local_uses = self.resolve(function, source)
+        compiled.body = source.definition.body
+        return name
+
+
+def keep_locals_apart(program: Program, functions: Iterable[Function]) -> None:
+    """A row sees its caller's variables, so a local must not be spelt like any function's global."""
+    bodies = [statement for function in program.functions.values() for statement in function.body]
+    program.reserved |= {"error"} if any(isinstance(node, ast.Try) for node in walk(bodies)) else set()
+    program.reserved |= {"user_reply"} if "extract_last_user_reply" in calls_in(bodies, STEP) else set()
+    for function in functions:
+        for name in sorted({*function.signature.parameters, *bound_names(function.body)} & program.reserved):
+            function.spellings[name] = program.fresh_name(f"{name}_")
+        for use in function.local_uses:
+            if isinstance(use, ast.Name):
+                use.id = function.spelling(use.id)
+            elif use.name:
+                use.name = function.spelling(use.name)

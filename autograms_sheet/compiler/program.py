@@ -1,0 +1,138 @@
+"""The functions of an agent and the names they share, and what has been refused so far."""
+
+import ast
+import inspect
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from functools import lru_cache
+from pathlib import Path
+from types import FunctionType
+from typing import Any
+
+from autograms_sheet.compiler.syntax import FUNCTION, STEP, bound_names, calls_in, changed_in_place, walk
+from autograms_sheet.problems import Problem, Problems, SheetError
+
+# The names that the compiler's own rows use, which no local variable may hide.
+_RESERVED = frozenset({"bool", "format", "isinstance", "len", "list", "repr", "str"})
+
+
+def place(file: str, first: int, last: int = 0) -> str:
+    return f"{file}, lines {first}-{last}" if last > first else f"{file}, line {first}"
+
+
+@dataclass(frozen=True)
+class Source:
+    """`changing` are the file's globals that some function rebinds or changes in place."""
+
+    file: str
+    definition: ast.FunctionDef
+    changing: frozenset[str]
+
+
+@lru_cache(maxsize=16)
+def _changing_globals(text: str) -> frozenset[str]:
+    names: set[str] = set()
+    for node in ast.walk(ast.parse(text)):
+        if isinstance(node, ast.FunctionDef):
+            names |= changed_in_place(node.body) - bound_names([node.args, *node.body])
+        elif isinstance(node, ast.Global | ast.Nonlocal):
+            names |= set(node.names)
+    return frozenset(names)
+
+
+def read_source(function: FunctionType) -> Source | None:
+    """A tree of its own for the caller to change. None for a lambda, or a function with no file."""
+    try:
+        text = "".join(inspect.findsource(function)[0])
+        tree = ast.parse(text)
+    except (OSError, SyntaxError):
+        return None
+    code = function.__code__
+    for node in ast.walk(tree):
+        if isinstance(node, ast.FunctionDef) and node.name == code.co_name:  # noqa: SIM102
+            if min(each.lineno for each in (node, *node.decorator_list)) == code.co_firstlineno:
+                return Source(Path(code.co_filename).name, node, _changing_globals(text))
+    return None
+
+
+@dataclass(eq=False)
+class Function:
+    """A function that becomes rows. `spellings` holds the locals that had to be renamed."""
+
+    name: str
+    file: str
+    line: int
+    scope: str
+    signature: inspect.Signature
+    body: list[ast.stmt]
+    defaults: dict[str, ast.expr] = field(default_factory=dict)
+    local_uses: list[ast.Name | ast.ExceptHandler] = field(default_factory=list)
+    spellings: dict[str, str] = field(default_factory=dict)
+
+    def spelling(self, local: str) -> str:
+        return self.spellings.get(local, local)
+
+
+@dataclass(frozen=True)
+class Outside:
+    """Something from the file, such as a constant, an import or an ordinary function."""
+
+    look_up: Callable[[], Any]
+    is_changing: bool = False
+
+
+class Program:
+    """`for_sheet` says that the rows must run without the file."""
+
+    def __init__(self, *, for_sheet: bool) -> None:
+        self.for_sheet = for_sheet
+        self.functions: dict[str, Function] = {}
+        self.outside: dict[str, Outside] = {}
+        self.reserved = set(_RESERVED)
+        self._taken: set[str] = set()
+        self._refusals: set[tuple[str, int, str, str]] = set()
+
+    def refuse(self, file: str, line: int, message: str, code: str = "unsupported-python") -> None:
+        self._refusals.add((file, line, message, code))
+
+    def raise_refusals(self) -> None:
+        if self._refusals:
+            raise SheetError(
+                Problems(
+                    Problem("error", code, f"{place(file, line)}: {message}")
+                    for file, line, message, code in sorted(self._refusals)
+                )
+            )
+
+    def take_names(self, names: Iterable[str]) -> None:
+        self._taken.update(names)
+
+    def fresh_name(self, wanted: str) -> str:
+        name, number = wanted, 1
+        while name in self._taken or name in self.reserved:
+            number += 1
+            name = f"{wanted}{number}"
+        self._taken.add(name)
+        return name
+
+    def reached_from(self, names: Iterable[str]) -> set[str]:
+        """These functions, and all that they call."""
+        found = set(names)
+        pending = list(found)
+        while pending:
+            new = calls_in(self.functions[pending.pop()].body, FUNCTION) - found
+            found |= new
+            pending += new
+        return found
+
+    def bodies_from(self, name: str) -> list[ast.stmt]:
+        return [statement for each in self.reached_from([name]) for statement in self.functions[each].body]
+
+    def steps_from(self, name: str) -> set[str]:
+        return calls_in(self.bodies_from(name), STEP)
+
+    def called_in_try(self) -> set[str]:
+        bodies = (statement for function in self.functions.values() for statement in function.body)
+        return self.reached_from(
+            calls_in((node for node in walk(bodies) if isinstance(node, ast.Try)), FUNCTION)
+        )

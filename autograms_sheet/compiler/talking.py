@@ -1,0 +1,101 @@
+"""The rows in which an agent speaks, thinks and decides."""
+
+import ast
+from collections.abc import Iterator, Mapping, Sequence
+
+from autograms_sheet.compiler.expressions import UNKNOWN, Expressions
+from autograms_sheet.compiler.rows import Exit, Row
+from autograms_sheet.compiler.spelling import TEMPLATE_WORDS, slug, spell_text, spell_words
+from autograms_sheet.compiler.syntax import assign, expression, has_rows, load
+
+Arguments = Mapping[str, ast.expr]
+
+ACTIONS = {
+    "reply": "chat_exact",
+    "reply_instruction": "chat",
+    "reply_suffix": "chat_suffix",
+    "thought": "thought",
+    "set_system_prompt": "set_prompt",
+    "append_system_prompt": "append_prompt",
+}
+_SAID_AS_WRITTEN = ("chat_exact", "chat_suffix", "end")
+_ALL_EXCHANGES = 1000
+
+
+def _is_text(node: ast.expr) -> bool:
+    match node:
+        case ast.BinOp(left, ast.Add(), right):
+            return _is_text(left) or _is_text(right)
+    return isinstance(node, ast.JoinedStr) or (isinstance(node, ast.Constant) and isinstance(node.value, str))
+
+
+class Talking(Expressions):
+    def _pieces(self, node: ast.expr) -> Iterator[str | ast.Name]:
+        match node:
+            case _ if isinstance(text := self.known(node), str):
+                yield text
+            case ast.JoinedStr(parts):
+                yield from (piece for part in parts for piece in self._pieces(part))
+            # Adding a number to text is an error in Python, which an except may be waiting for.
+            case ast.BinOp(left, ast.Add(), right) if _is_text(node) and not self.is_watched:
+                yield from (*self._pieces(left), *self._pieces(right))
+            case ast.FormattedValue(ast.Name() as name, -1, None):
+                yield from self._pieces(name)
+            case ast.Call(ast.Name("str"), [ast.Name() as name], []):
+                yield from self._pieces(name)
+            case ast.Name(id=name) if name not in self.program.reserved and name not in TEMPLATE_WORDS:
+                yield node
+            case _:
+                field = node if isinstance(node, ast.FormattedValue) else ast.FormattedValue(node, -1, None)
+                yield self.store(ast.JoinedStr([field]), slug(ast.unparse(field.value), 3))
+
+    def text_row(self, action: str, text: ast.expr, arguments: Arguments, column: str = "instruction") -> Row:
+        """A row that has not been added yet. The text's calls have been taken out already."""
+        pieces = list(self._pieces(text))
+        # Blank lines around a triple-quoted prompt mean nothing to a model.
+        if action not in _SAID_AS_WRITTEN and pieces:
+            pieces[0] = pieces[0].lstrip() if isinstance(pieces[0], str) else pieces[0]
+            pieces[-1] = pieces[-1].rstrip() if isinstance(pieces[-1], str) else pieces[-1]
+        row = Row(action, {column: spell_text(pieces)}, uses=[p for p in pieces if isinstance(p, ast.Name)])
+        row.hint = slug(" ".join(piece if isinstance(piece, str) else piece.id for piece in pieces))
+        for name in ("model", "temperature"):
+            if name in arguments and (value := self.fixed(arguments[name], name)) is not None:
+                row.cells[name] = str(value)
+        if "max_turns" in arguments and (turns := self.fixed(arguments["max_turns"], "max_turns")) not in (
+            1,
+            None,
+        ):
+            row.cells["transition context"] = str(_ALL_EXCHANGES if turns == -1 else turns)
+        return row
+
+    def fixed(self, node: ast.expr, what: str) -> object:
+        if has_rows(node) or (value := self.known(node)) is UNKNOWN:
+            self.refuse(node, f"{what} must be written out, or be a constant at the top of the file.")
+            return None
+        return value
+
+    def choose(self, row: Row, choices: Sequence[str], targets: Sequence[Row]) -> None:
+        self.add(row)
+        self.leave(
+            *(Exit(to, words=spell_words(choice)) for choice, to in zip(choices, targets, strict=True))
+        )
+
+    def choose_value(self, row: Row, values: Sequence[tuple[str, bool | int]], save_as: str) -> None:
+        arms, done = [Row() for _ in values], Row()
+        self.choose(row, [choice for choice, _ in values], arms)
+        for arm, (choice, value) in zip(arms, values, strict=True):
+            self.add(arm)
+            self.run(assign(save_as, ast.Constant(value))).hint = f"{save_as.lstrip('_')}_{slug(choice, 3)}"
+            self.jump(done)
+        self.add(done)
+
+    def choose_among(self, row: Row, choices: ast.expr, save_as: str) -> None:
+        """Choices that are not known until the agent runs cannot be conditions, so a typed thought picks one."""
+        options = self.store(expression("[f'{choice}' for choice in given]", given=choices), "choices")
+        picked = self.temporary("picked")
+        row.action = "thought"
+        row.cells |= {"type": f"one of: ${options.id}", "save as": picked}
+        row.cells.pop("transition context", None)
+        row.uses.append(options)
+        self.add(row)
+        self.run(assign(save_as, expression("options.index(picked)", options=options, picked=load(picked))))
