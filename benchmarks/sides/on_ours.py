@@ -19,7 +19,7 @@ count,python,turns += 1,talk
 
 
 class Instant:
-    """Takes the first choice. With no similarity shortcut, as on a hosted model, every decision comes here."""
+    """Takes the first choice. As on a hosted model, there is no similarity shortcut."""
 
     name = "instant"
     context_tokens = 8192
