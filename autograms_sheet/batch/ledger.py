@@ -1,0 +1,125 @@
+"""The saved outcome of each row of a batch. A row has at most one, whoever works on it."""
+
+import json
+import secrets
+import time
+from collections.abc import Sequence
+from datetime import date, datetime
+from datetime import time as time_of_day
+from typing import Any
+
+from sqlalchemy import Boolean, Column, Connection, Float, Integer, MetaData, Table, Text, func, select
+
+from autograms_sheet.batch.job import Job, RowOutcome
+from autograms_sheet.language.data import as_json
+from autograms_sheet.store.database import Database
+
+_LOCK = int.from_bytes(b"batches")
+_MOMENTS: dict[str, Any] = {"date": date, "datetime": datetime, "time": time_of_day}
+
+_metadata = MetaData()
+
+batches = Table(
+    "autograms_batches",
+    _metadata,
+    Column("id", Text, primary_key=True),
+    Column("name", Text, nullable=False, index=True),
+    # Shared by a batch and the edited ones that take over from it, so that none repeats a tool call.
+    Column("series", Text, nullable=False),
+    Column("round", Integer, nullable=False),
+    Column("is_finished", Boolean, nullable=False),
+    Column("started", Float, nullable=False),
+)
+
+outcomes = Table(
+    "autograms_batch_rows",
+    _metadata,
+    Column("batch", Text, primary_key=True),
+    Column("key", Text, primary_key=True),
+    Column("has_failed", Boolean, nullable=False),
+    Column("outcome", Text, nullable=False),
+)
+
+
+def _dump(outcome: RowOutcome) -> str:
+    return json.dumps([type(outcome.result).__name__, as_json(outcome.result), outcome.error])
+
+
+def _load(text: str) -> RowOutcome:
+    kind, result, error = json.loads(text)
+    return RowOutcome(_MOMENTS[kind].fromisoformat(result) if kind in _MOMENTS else result, error)
+
+
+class Ledger:
+    """Opening it forgets the batch's failures, so that those rows are tried again."""
+
+    def __init__(self, database: Database, job: Job, *, restart: bool = False) -> None:
+        self.database, self._job = database, job
+        self._is_this = batches.c.id == job.id
+        self._is_ours = outcomes.c.batch == job.id
+        self._insert = database.insert(outcomes).on_conflict_do_nothing()
+        with database.transaction() as connection:
+            if database.is_postgres:
+                connection.execute(select(func.pg_advisory_xact_lock(_LOCK)))
+            _metadata.create_all(connection)
+            if restart:
+                connection.execute(batches.delete().where(self._is_this))
+                connection.execute(outcomes.delete().where(self._is_ours))
+            series = connection.scalar(select(batches.c.series).where(self._is_this))
+            self.series: str = series or self._begin(connection, restart)
+            connection.execute(outcomes.delete().where(self._is_ours, outcomes.c.has_failed))
+
+    def _begin(self, connection: Connection, restart: bool) -> str:
+        """After an edit to an unfinished batch, the results that the edit cannot have changed are kept."""
+        job = self._job
+        namesakes = batches.select().where(batches.c.name == job.name).order_by(batches.c.started.desc())
+        earlier = connection.execute(namesakes).first()
+        series = secrets.token_hex(8)
+        if earlier and not earlier.is_finished and not restart:
+            series, keys = earlier.series, set(job.keys)
+            rows = connection.execute(outcomes.select().where(outcomes.c.batch == earlier.id)).mappings()
+            if kept := [{**row, "batch": job.id} for row in rows if row["key"] in keys]:
+                connection.execute(self._insert, kept)
+        connection.execute(
+            batches.insert().values(
+                id=job.id, name=job.name, series=series, round=0, is_finished=False, started=time.time()
+            )
+        )
+        return series
+
+    def record(self, position: int, outcome: RowOutcome) -> None:
+        row = {"batch": self._job.id, "key": self._job.keys[position], "outcome": _dump(outcome)}
+        with self.database.transaction() as connection:
+            connection.execute(self._insert, row | {"has_failed": outcome.error is not None})
+
+    def count(self) -> int:
+        with self.database.reading() as connection:
+            return connection.scalar(select(func.count()).where(self._is_ours)) or 0
+
+    def missing(self, among: Sequence[int] | None = None) -> list[int]:
+        """The positions of the rows that have no outcome. `among` must be short."""
+        keys, query = self._job.keys, select(outcomes.c.key).where(self._is_ours)
+        if among is not None:
+            query = query.where(outcomes.c.key.in_([keys[position] for position in among]))
+        with self.database.reading() as connection:
+            done = set(connection.scalars(query))
+        return [each for each in (range(len(keys)) if among is None else among) if keys[each] not in done]
+
+    def all_outcomes(self) -> list[RowOutcome] | None:
+        """In the table's order, or None while any is missing."""
+        with self.database.reading() as connection:
+            rows = connection.execute(select(outcomes.c.key, outcomes.c.outcome).where(self._is_ours))
+            saved = {key: outcome for key, outcome in rows}  # noqa: C416 - dict() takes a Result for a mapping
+        return [_load(saved[key]) for key in self._job.keys] if len(saved) == len(self._job.keys) else None
+
+    def round_after(self, spent: int | None) -> int:
+        """The round of the queue to work in. However many workers report one as spent, it moves on once."""
+        with self.database.transaction() as connection:
+            if spent is not None:
+                is_current = batches.c.round == spent
+                connection.execute(batches.update().where(self._is_this, is_current).values(round=spent + 1))
+            return int(connection.execute(select(batches.c.round).where(self._is_this)).scalar_one())
+
+    def finish(self) -> None:
+        with self.database.transaction() as connection:
+            connection.execute(batches.update().where(self._is_this).values(is_finished=True))
