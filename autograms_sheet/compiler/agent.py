@@ -3,7 +3,7 @@
 import ast
 import inspect
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from types import FunctionType
@@ -19,6 +19,7 @@ from autograms_sheet.compiler.table import FLOW, Table
 from autograms_sheet.compiler.tidy import tidy
 from autograms_sheet.compiler.travelling import Luggage
 from autograms_sheet.graph.build import build_graph
+from autograms_sheet.graph.checks.names import code_in
 from autograms_sheet.graph.model import Graph
 from autograms_sheet.language.code import parse_statements
 from autograms_sheet.language.faults import CellFault
@@ -33,27 +34,27 @@ _STEPS_FOR_COMPUTING = 200_000
 _NO_ROOT = 'There is no function named "chatbot" to start at. Name one with --root, or call one with run.'
 
 
-def book_of(title: str, tabs: Mapping[str, Sequence[Sequence[str]]], folder: Path | None = None) -> Book:
-    return Book(title, [Tab.of(name, grid) for name, grid in tabs.items()], folder)
-
-
 @dataclass(frozen=True)
 class Compiled:
-    title: str
+    """`for_sheet` says that the tabs run without the file, and so in the sandbox."""
+
+    file: Path
     tabs: Tabs
     host: Host
-    folder: Path
+    for_sheet: bool
+    warnings: Sequence[Problem]
 
     def build(self) -> tuple[Graph, Problems]:
-        graph, found = build_graph(book_of(self.title, self.tabs, self.folder), self.host)
-        return graph, Problems(self._on_line(each) for each in found if each.code != "duplicate-condition")
+        tabs = [Tab.of(name, grid) for name, grid in self.tabs.items()]
+        graph, found = build_graph(Book(self.file.stem, tabs, self.file.absolute().parent), self.host)
+        if not self.for_sheet:
+            self.host.trusted = {code.source for node in graph.nodes.values() for code, _ in code_in(node)}
+        return graph, Problems([*map(self._on_line, found), *self.warnings])
 
     def _on_line(self, problem: Problem) -> Problem:
-        if problem.address not in self.host.places:
+        if problem.address is None or not (line := self.host.places.get(problem.address)):
             return problem
-        return replace(
-            problem, message=f"{self.host.places[problem.address]}: {problem.message}", address=None
-        )
+        return replace(problem, message=f"{line}: {problem.message}", address=None)
 
 
 def _top_level(program: Program, root: Function | None) -> Function:
@@ -146,4 +147,4 @@ def compile_agent(
     settings = [["setting", "value"], ["title", file.stem], ["start", table.start]]
     if not all(program.steps_from(name) for name in program.functions):
         settings.append(["max steps", str(_STEPS_FOR_COMPUTING)])
-    return Compiled(file.stem, {FLOW: table.grid, "Settings": settings}, host, file.absolute().parent)
+    return Compiled(file, {FLOW: table.grid, "Settings": settings}, host, for_sheet, program.warnings())

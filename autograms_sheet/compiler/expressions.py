@@ -18,6 +18,8 @@ from autograms_sheet.compiler.syntax import (
     called,
     expression,
     has_rows,
+    has_walrus,
+    is_changing_call,
     literal,
     load,
     names_in,
@@ -33,14 +35,10 @@ _GATHERING = {
 }
 
 
-def _needs_rows(node: ast.AST) -> bool:
-    return has_rows(node) or _has_walrus(node)
-
-
-def _has_walrus(node: ast.AST) -> bool:
-    return not isinstance(node, ast.Lambda) and any(
-        isinstance(inner, ast.NamedExpr) for inner in ast.walk(node)
-    )
+def _changes_something(node: ast.AST) -> bool:
+    """Lambdas and comprehensions are left whole."""
+    inner = () if isinstance(node, ast.Lambda | Comprehension) else ast.iter_child_nodes(node)
+    return is_changing_call(node) or any(map(_changes_something, inner))
 
 
 def _operands(node: ast.AST) -> Iterator[ast.expr]:
@@ -70,6 +68,11 @@ class Expressions(RowWriter, ABC):
 
     @abstractmethod
     def ask_yes_or_no(self, node: ast.Call, yes: Row, no: Row) -> None: ...
+
+    def needs_rows(self, node: ast.AST) -> bool:
+        """In the sandbox a cell that fails changes nothing, so an except would not see `xs.pop()` before it."""
+        is_at_risk = self.is_watched and self.program.for_sheet and _changes_something(node)
+        return has_rows(node) or has_walrus(node) or is_at_risk
 
     def known(self, node: ast.expr) -> Any:
         """The value, if it is written out or is one of the file's constants; else UNKNOWN."""
@@ -112,7 +115,7 @@ class Expressions(RowWriter, ABC):
 
     def values(self, nodes: Sequence[ast.expr]) -> list[ast.expr]:
         """The same values, with no call left in them that needs a row."""
-        last = max((index for index, node in enumerate(nodes) if _needs_rows(node)), default=-1)
+        last = max((index for index, node in enumerate(nodes) if self.needs_rows(node)), default=-1)
         return [
             self.settle(self.value(node), bound_names(nodes[index + 1 :]))
             if index < last
@@ -120,8 +123,9 @@ class Expressions(RowWriter, ABC):
             for index, node in enumerate(nodes)
         ]
 
-    def value(self, node: ast.expr) -> ast.expr:
-        if not _needs_rows(node):
+    def value(self, node: ast.expr, *, is_last: bool = False) -> ast.expr:
+        """`is_last` says that nothing that could fail follows it in its cell."""
+        if not self.needs_rows(node):
             return node
         match node:
             case ast.Call() if called(node, STEP) or called(node, FUNCTION):
@@ -144,7 +148,8 @@ class Expressions(RowWriter, ABC):
                 self.refuse(node, "A lambda cannot call a step or a compiled function. Use a for loop.")
                 return ast.Constant(None)
         operands = list(_operands(node))
-        return _replaced(node, dict(zip(map(id, operands), self.values(operands), strict=True)))
+        rest = _replaced(node, dict(zip(map(id, operands), self.values(operands), strict=True)))
+        return self.store(rest) if is_changing_call(rest) and not is_last and self.needs_rows(rest) else rest
 
     def _choice(self, node: ast.BoolOp | ast.IfExp) -> ast.expr:
         result = self.temporary("value")
@@ -209,9 +214,9 @@ class Expressions(RowWriter, ABC):
         match test:
             case ast.Constant(value):
                 self.jump(yes if value else no)
-            case ast.UnaryOp(ast.Not(), operand) if _needs_rows(operand):
+            case ast.UnaryOp(ast.Not(), operand) if self.needs_rows(operand):
                 self.branch(operand, no, yes)
-            case ast.BoolOp(op, operands) if _needs_rows(test):
+            case ast.BoolOp(op, operands) if self.needs_rows(test):
                 for operand in operands[:-1]:
                     go_on = Row()
                     self.branch(operand, *((go_on, no) if isinstance(op, ast.And) else (yes, go_on)))

@@ -92,7 +92,7 @@ class Failures(Flow):
     def _handler(self, handler: ast.ExceptHandler, done: Row) -> None:
         self.lines = (handler.lineno, handler.lineno)
         names, caught, not_caught = self._class_names(handler.type), Row(), Row()
-        rules = [expression(f"{name!r} in {RAISED}['types']") for name in names]
+        rules = [expression(f"{name!r} in {RAISED}['types']") for name in dict.fromkeys(names)]
         if {"Exception", "BaseException"} & set(names):
             self.jump(caught)
         else:

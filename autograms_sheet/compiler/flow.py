@@ -109,7 +109,8 @@ class Flow(Calls):
         if has_rows(node) or _leaves([node]) or _is_endless(node):
             return False
         if not hasattr(node, "body"):
-            return not isinstance(node, ast.Raise)
+            is_in_steps = self.is_watched and (self.needs_rows(node) or isinstance(node, ast.Assert))
+            return not (isinstance(node, ast.Raise) or is_in_steps)
         asks_a_type = any(
             isinstance(inner, ast.Attribute) and inner.attr == "__name__" for inner in ast.walk(node)
         )
@@ -148,7 +149,7 @@ class Flow(Calls):
             case ast.Expr(ast.Call() as value) if called(value, STEP) or called(value, FUNCTION):
                 self.row_call(value, None)
             case ast.Expr(value):
-                if not isinstance(rest := self.value(value), ast.Name | ast.Constant):
+                if not isinstance(rest := self.value(value, is_last=True), ast.Name | ast.Constant):
                     self.run(ast.Expr(rest))
             case ast.Assign([ast.Name(id=name)], ast.Call() as value) if called(value, STEP) or called(
                 value, FUNCTION
@@ -156,8 +157,9 @@ class Flow(Calls):
                 result = self.row_call(value, name)
                 if not (isinstance(result, ast.Name) and result.id == name):
                     self.run(assign(name, result))
-            case ast.Assign(targets, value) if not has_rows(*targets):
-                self.run(ast.Assign(targets, self.value(value), lineno=0))
+            case ast.Assign(targets, value) if not any(map(self.needs_rows, targets)):
+                is_last = all(isinstance(target, ast.Name) for target in targets)
+                self.run(ast.Assign(targets, self.value(value, is_last=is_last), lineno=0))
             case ast.Assign(targets, value):
                 kept = self.settle(self.value(value), bound_names(targets))
                 for target in targets:

@@ -18,6 +18,7 @@ from autograms_sheet.compiler.syntax import (
     bound_names,
     calls_in,
     has_rows,
+    has_walrus,
     literal,
     load,
     names_in,
@@ -159,7 +160,7 @@ class _Resolver(ast.NodeTransformer):
         outer, first = self._inner, node.generators[0]
         items, first.iter = self.visit(first.iter), ast.Constant(None)
         callees = (self._value(inner.func) for inner in ast.walk(node) if isinstance(inner, ast.Call))
-        becomes_rows = has_rows(items) or any(_is_step(each) or is_compiled(each) for each in callees)
+        becomes_rows = has_rows(items) or has_walrus(node) or any(_is_step(each) or is_compiled(each) for each in callees)
         hidden = names_in([items])
         self._inner = outer | {
             name: self._program.fresh_name(f"_{name}") if becomes_rows or name in hidden else name

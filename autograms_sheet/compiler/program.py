@@ -104,6 +104,22 @@ class Program:
                 )
             )
 
+    def warnings(self) -> list[Problem]:
+        """AutoGRAMS gives each conversation its own copy of the globals, so its agents may count on that."""
+        message = (
+            '{}: "{}" is changed here, but it belongs to the file: all conversations share it, and it is '
+            "not saved with them. Set it inside the function instead, and pass it on as an argument."
+        )
+        changes = {
+            name: place(function.file, node.lineno)
+            for function in self.functions.values()
+            for node in walk(function.body)
+            if isinstance(node, ast.stmt) and not hasattr(node, "body")
+            for name in changed_in_place([node]) & self.outside.keys()
+            if isinstance(self.outside[name].look_up(), list | dict | set)
+        }
+        return [Problem("warning", "shared-global", message.format(at, name)) for name, at in changes.items()]
+
     def take_names(self, names: Iterable[str]) -> None:
         self._taken.update(names)
 

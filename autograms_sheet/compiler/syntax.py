@@ -62,6 +62,14 @@ def bound_names(nodes: Iterable[ast.AST]) -> set[str]:
     return names
 
 
+def is_changing_call(node: ast.AST) -> bool:
+    return isinstance(node, ast.Call) and getattr(node.func, "attr", "") in _CHANGING_METHODS
+
+
+def has_walrus(node: ast.AST) -> bool:
+    return not isinstance(node, ast.Lambda) and any(isinstance(each, ast.NamedExpr) for each in ast.walk(node))
+
+
 def changed_in_place(nodes: Iterable[ast.AST]) -> set[str]:
     names: set[str] = set()
     for node in walk(nodes):

@@ -39,7 +39,7 @@ def _suggested_name(row: Row) -> str:
 def _rule(rule: ast.expr) -> str:
     """Spelt so that it is never read as words."""
     match rule:
-        case ast.Name():
+        case ast.Name() | ast.Tuple() | ast.Compare(comparators=[ast.BinOp(op=ast.BitAnd()), _, *_]):
             rule = call("bool", rule)
         case ast.UnaryOp(ast.Not(), ast.Name() as name):
             rule = ast.UnaryOp(ast.Not(), call("bool", name))

@@ -87,6 +87,9 @@ def _absorb_next(row: Row, arrivals: Counter[Row]) -> bool:
     below = last.to
     if not below or below is row or last.words or arrivals[below] != 1 or below.on_error is not row.on_error:
         return False
+    rules = [ast.dump(each.rule) for each in (*row.exits, *below.exits) if each.rule]
+    if len(set(rules)) < len(rules):  # The validator would warn of it.
+        return False
     if below.only_branches and not (row.action.startswith("chat") and row.on_error):
         row.exits[-1:] = below.exits
     elif (

@@ -17,12 +17,14 @@ from autograms_sheet.graph.vocabulary import ALWAYS_SET
 from autograms_sheet.language.code import Code
 from autograms_sheet.language.evaluate import evaluate_in_sandbox, evaluate_quickly
 from autograms_sheet.language.faults import CellFault, no_value_yet
-from autograms_sheet.language.host import run_on_host
-from autograms_sheet.language.quick import Outcome
+from autograms_sheet.language.host import is_trusted, run_on_host
 from autograms_sheet.language.text import Text
 from autograms_sheet.models.choose import Models
 from autograms_sheet.models.tasks import Model
 from autograms_sheet.problems import Address, RunError
+from autograms_sheet.tools.attempt import Attempt
+from autograms_sheet.tools.journal import TurnKey
+from autograms_sheet.tools.toolbox import Toolbox
 
 if TYPE_CHECKING:
     from autograms_sheet.language.values import Reader
@@ -53,12 +55,22 @@ class Turn:
     `pending` is the message not yet in the history.
     """
 
-    def __init__(self, graph: Graph, models: Models, state: State, on_event: OnEvent | None) -> None:
+    def __init__(
+        self,
+        graph: Graph,
+        models: Models,
+        state: State,
+        on_event: OnEvent | None,
+        toolbox: Toolbox | None = None,
+    ) -> None:
         self.graph = graph
         # The graph without the conversation's own edits.
         self.sheet = graph
         self.may_self_modify = False
         self.models = models
+        self.tools = Attempt(toolbox or Toolbox(), TurnKey(state.id, state.turns))
+        # Tells apart calls that run at once, whatever order they run in.
+        self.lane: tuple[Any, ...] = ()
         self.state = state.copy()
         self.variables = self.state.visible_variables()
         self.node: Node = graph.nodes[state.waiting_at or graph.start or ""]
@@ -128,7 +140,7 @@ class Turn:
         self.emit(Saved(name, value))
 
     def tables(self, node: Node) -> Mapping[str, Any]:
-        return self.graph.namespaces[node.namespace].table_rows
+        return self.tools.view.table_rows(self.graph, node.namespace)
 
     def _names(self, extra: Mapping[str, Any] | None = None) -> ChainMap[str, Any]:
         always = {"user_reply": self.state.user_reply, "_last_variable_output": self.frame.output}
@@ -145,10 +157,11 @@ class Turn:
         """
         names = self._names(extra) if extra or not code.reads.isdisjoint(ALWAYS_SET) else self.variables
         try:
-            if self.graph.host and not code.reads.isdisjoint(self.graph.host):
-                outcome: Outcome | None = await asyncio.to_thread(run_on_host, code, names, self.graph.host)
-            else:
+            host, outcome = self.graph.host, None
+            if not host or code.reads.isdisjoint(host):
                 outcome = evaluate_quickly(code, names, self.tables(node))
+            if outcome is None and is_trusted(code, host):
+                outcome = await asyncio.to_thread(run_on_host, code, names, host)
             if outcome is None:
                 started = time.monotonic()
                 try:

@@ -26,7 +26,7 @@ _WORKERS = 8
 # Lazy sequences would come back from the sandbox as text such as "<map object>". Built-ins are taken before
 # the variables are set, because a sheet may well have one named "type" or "list".
 _SETTLE = """
-_locals_ = locals
+_locals_, _iter_, _str_ = locals, iter, str
 def _settle_(value, isinstance=isinstance, iter=iter, list=list,
              settled=(str, bytes, list, tuple, dict, set, frozenset)):
     if isinstance(value, settled):
@@ -55,7 +55,7 @@ def _workers() -> "Monty":
 
 
 class _FillGaps(ast.NodeTransformer):
-    """Rewrites what Monty lacks: `list.append(xs, v)` and `del xs[0]`."""
+    """Rewrites what Monty lacks: `list.append(xs, v)`, `del xs[0]`, `next(x for ...)` and `ValueError(5)`."""
 
     def __init__(self, variables: frozenset[str]) -> None:
         self._types = {"list", "dict", "set", "str", "tuple"} - variables
@@ -63,6 +63,18 @@ class _FillGaps(ast.NodeTransformer):
     def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
         if isinstance(node.value, ast.Name) and node.value.id in self._types and node.attr != "fromkeys":
             return ast.parse(f"lambda o, *a, **k: o.{node.attr}(*a, **k)", mode="eval").body
+        return self.generic_visit(node)
+
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        match node:
+            case ast.Call(ast.Name("next"), [ast.GeneratorExp() as items, *rest]):
+                node.args = [ast.Call(ast.Name("_iter_", ast.Load()), [items], []), *rest]
+        return self.generic_visit(node)
+
+    def visit_Raise(self, node: ast.Raise) -> ast.AST:
+        if isinstance(node.exc, ast.Call) and (given := node.exc.args):
+            reason = given[0] if len(given) == 1 else ast.Tuple(given, ast.Load())
+            node.exc.args = [ast.Call(ast.Name("_str_", ast.Load()), [reason], [])]
         return self.generic_visit(node)
 
     def visit_Delete(self, node: ast.Delete) -> list[ast.stmt]:
