@@ -3,8 +3,9 @@
 import asyncio
 import threading
 from collections.abc import Coroutine
-from concurrent.futures import Future, wait
+from concurrent.futures import Future
 from contextlib import suppress
+from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -13,34 +14,41 @@ _loop: asyncio.AbstractEventLoop | None = None
 _starting = threading.Lock()
 
 
-def in_background(work: Coroutine[Any, Any, T]) -> Future[T]:
+def _shared_loop() -> asyncio.AbstractEventLoop:
     """All work shares one loop, because a model's connections belong to the loop that made them."""
     global _loop
     with _starting:
         if _loop is None:
             _loop = asyncio.new_event_loop()
             threading.Thread(target=_loop.run_forever, name="autograms-sheet", daemon=True).start()
-    return asyncio.run_coroutine_threadsafe(work, _loop)
+        return _loop
+
+
+def in_background(work: Coroutine[Any, Any, T]) -> Future[T]:
+    return asyncio.run_coroutine_threadsafe(work, _shared_loop())
 
 
 def wait_for(work: Coroutine[Any, Any, T]) -> T:
     """On Ctrl-C the work is cancelled, and given a moment to tidy up."""
-    stopped = threading.Event()
+    loop = _shared_loop()
+    started: list[asyncio.Task[T]] = []
+    # Every turn comes through here, and a queue wakes its reader in half the time that a future takes.
+    finished: SimpleQueue[asyncio.Task[T]] = SimpleQueue()
 
-    async def run() -> T:
-        try:
-            return await work
-        finally:
-            stopped.set()
+    def begin() -> None:
+        started.append(loop.create_task(work))
+        started[0].add_done_callback(finished.put)
 
-    future = in_background(run())
+    loop.call_soon_threadsafe(begin)
+    task = None
     try:
-        # On Windows, a wait with no timeout cannot be interrupted.
-        while not future.done():
-            wait([future], timeout=0.2)
+        while task is None:
+            # On Windows, a wait with no timeout cannot be interrupted.
+            with suppress(Empty):
+                task = finished.get(timeout=0.2)
     except BaseException:
-        future.cancel()
-        with suppress(KeyboardInterrupt):
-            stopped.wait(5)
+        loop.call_soon_threadsafe(lambda: started[0].cancel())
+        with suppress(KeyboardInterrupt, Empty):
+            finished.get(timeout=5)
         raise
-    return future.result()
+    return task.result()

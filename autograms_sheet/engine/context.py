@@ -1,5 +1,8 @@
 """What a model is shown of the conversation: the history in scope, and the standing prompt."""
 
+from functools import lru_cache
+from itertools import chain
+
 from autograms_sheet.engine.history import Entry, window_start
 from autograms_sheet.engine.turn import Turn
 from autograms_sheet.graph.model import Node
@@ -28,18 +31,20 @@ def too_old_to_show(turn: Turn) -> int:
     return max(0, window_start(turn.state.history.length) - turn.state.visible_frames()[-1].history_start)
 
 
+@lru_cache(maxsize=1024)
+def _as_messages(entry: Entry) -> tuple[Message, ...]:
+    """Cached, since each turn shows much the same entries as the last."""
+    if entry.role == "thought":
+        return (Message("system", f"{entry.instruction}\n{entry.text}".strip()),)
+    said = Message("user" if entry.role == "user" else "assistant", entry.text)
+    return (Message("system", entry.instruction), said) if entry.instruction else (said,)
+
+
 def messages_for_writing(turn: Turn, node: Node) -> list[Message]:
-    category = node.cells.get("conv scope")
-    messages = []
-    for role, text, instruction, _, entry_category in entries_in_scope(turn):
-        if category and entry_category != category:
-            continue
-        if role == "thought":
-            messages.append(Message("system", f"{instruction}\n{text}".strip()))
-            continue
-        if instruction:
-            messages.append(Message("system", instruction))
-        messages.append(Message("user" if role == "user" else "assistant", text))
+    entries = entries_in_scope(turn)
+    if category := node.cells.get("conv scope"):
+        entries = [entry for entry in entries if entry.category == category]
+    messages = list(chain.from_iterable(map(_as_messages, entries)))
     return messages + ([Message("user", turn.pending)] if turn.pending is not None else [])
 
 

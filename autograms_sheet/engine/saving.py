@@ -2,16 +2,15 @@
 
 import json
 import math
-from collections import Counter
 from collections.abc import Callable
-from dataclasses import fields, is_dataclass
+from dataclasses import fields
 from datetime import date, datetime, time, timedelta
 from functools import cache
 from types import UnionType
 from typing import Any, Literal, get_args, get_origin, get_type_hints
 
 from autograms_sheet.engine.history import Entry, History
-from autograms_sheet.engine.state import Answer, Frame, Interruption, Repeat, State
+from autograms_sheet.engine.state import Answer, Frame, Interruption, Pause, Repeat, State
 from autograms_sheet.problems import AutogramsError
 
 FORMAT = 1
@@ -22,8 +21,11 @@ _RECORDS: dict[str, type] = {
     "repeat": Repeat,
     "answer": Answer,
     "interruption": Interruption,
+    "pause": Pause,
 }
 _RECORD_TAGS = {record: tag for tag, record in _RECORDS.items()}
+_SAVED_FIELDS = {record: [f.name for f in fields(record) if f.name != "history"] for record in _RECORD_TAGS}
+_PLAIN = {type(None), bool, int, str}
 _AS_TEXT: dict[type, Callable[[Any], Any]] = {
     **dict.fromkeys((date, time, datetime), lambda moment: moment.isoformat()),
     timedelta: lambda span: [span.days, span.seconds, span.microseconds],
@@ -46,29 +48,30 @@ class UnreadableSession(AutogramsError):
 class _Encoder:
     def __init__(self, root: Any) -> None:
         self._numbers: dict[int, int] = {}
-        self._uses: Counter[int] = Counter()
-        self._count(root)
-
-    def _count(self, value: Any) -> None:
-        if isinstance(value, list | dict | set):
-            self._uses[id(value)] += 1
-            if self._uses[id(value)] > 1:
-                return
-        if isinstance(value, list | tuple | dict):
-            for item in value.values() if isinstance(value, dict) else value:
-                self._count(item)
-        elif type(value) in _RECORD_TAGS:
-            for each in fields(value):
-                self._count(getattr(value, each.name))
+        self._shared: set[int] = set()
+        pending, seen = [root], set()
+        while pending:
+            value = pending.pop()
+            if type(value) in _PLAIN:
+                continue
+            if isinstance(value, (list, dict, set)):
+                if id(value) in seen:
+                    self._shared.add(id(value))
+                    continue
+                seen.add(id(value))
+            if isinstance(value, (list, tuple, dict)):
+                pending += value.values() if isinstance(value, dict) else value
+            elif type(value) in _SAVED_FIELDS:
+                pending += [getattr(value, name) for name in _SAVED_FIELDS[type(value)]]
 
     def encode(self, value: Any) -> Any:
         if (
-            value is None
-            or isinstance(value, str | int)
+            type(value) in _PLAIN
+            or isinstance(value, (str, int))
             or (isinstance(value, float) and math.isfinite(value))
         ):
             return value
-        if self._uses[id(value)] < 2:
+        if id(value) not in self._shared:
             return self._encode_once(value)
         if id(value) in self._numbers:
             return {"$": "same", "number": self._numbers[id(value)]}
@@ -78,8 +81,7 @@ class _Encoder:
     def _encode_once(self, value: Any) -> Any:
         if isinstance(value, list):
             return [self.encode(item) for item in value]
-        if is_dataclass(value):
-            names = (each.name for each in fields(value) if each.name != "history")
+        if names := _SAVED_FIELDS.get(type(value)):
             return {
                 "$": _RECORD_TAGS[type(value)],
                 **{name: self.encode(getattr(value, name)) for name in names},
@@ -110,6 +112,14 @@ def _decoder() -> Callable[[dict[str, Any]], Any]:
         return _RECORDS[tag](**tagged) if tag in _RECORDS else _FROM_JSON[tag](tagged["value"])
 
     return decode
+
+
+def dump_value(value: Any) -> str:
+    return json.dumps(_Encoder(value).encode(value), separators=(",", ":"))
+
+
+def load_value(text: str) -> Any:
+    return json.loads(text, object_hook=_decoder())
 
 
 def dump_state(state: State, *, with_history: bool = True) -> str:

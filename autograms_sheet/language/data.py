@@ -3,6 +3,7 @@
 import math
 from dataclasses import fields, is_dataclass
 from datetime import date, datetime, time, timedelta
+from functools import cache
 from typing import Any
 
 from autograms_sheet.language.faults import CellFault
@@ -47,6 +48,11 @@ def weigh(value: Any, limit: int = MAX_WEIGHT) -> int:
     raise CellFault(f"This result has lists within lists more than {MAX_DEPTH} deep. Make it flatter.")
 
 
+@cache
+def _field_names(record: Any) -> list[str]:
+    return [each.name for each in fields(record)]
+
+
 def copy_data(value: Any, seen: dict[int, Any] | None = None) -> Any:
     """A deep copy, of records too, in which two names for one list are still two names for one list."""
     kind = type(value)
@@ -58,7 +64,7 @@ def copy_data(value: Any, seen: dict[int, Any] | None = None) -> Any:
         if isinstance(value, dict):
             seen[id(value)] = {key: copy_data(item, seen) for key, item in value.items()}
         elif is_dataclass(value):
-            seen[id(value)] = kind(*(copy_data(getattr(value, each.name), seen) for each in fields(value)))
+            seen[id(value)] = kind(*[copy_data(getattr(value, name), seen) for name in _field_names(kind)])
         else:
             seen[id(value)] = kind([copy_data(item, seen) for item in value])
     return seen[id(value)]

@@ -26,6 +26,8 @@ def _as_note(note: str) -> Message:
 
 def _fit(history: Sequence[Message], room: int) -> tuple[list[Message], int]:
     """The latest messages that fit, and how many were left out or cut short."""
+    if _size("".join([message.content for message in history])) + _BYTES_A_MESSAGE * len(history) <= room:
+        return list(history), 0
     start, left = len(history), room
     while start and (left := left - _size(history[start - 1].content)) >= 0:
         start -= 1
@@ -37,6 +39,11 @@ def _fit(history: Sequence[Message], room: int) -> tuple[list[Message], int]:
         return [Message(role, f"{text[:half]} […] {text[-half:]}")], len(history)
     start = max(start, min(start + -start % _DROPPED_TOGETHER, len(history) - _DROPPED_TOGETHER))
     return list(history[start:]), start
+
+
+def fitted_history(history: Sequence[Message], room: int) -> list[Message]:
+    """The latest messages that fit in so many bytes, with private notes marked as such."""
+    return [_as_note(each.content) if each.role == "system" else each for each in _fit(history, room)[0]]
 
 
 def build_request(task: Writing, context_tokens: int) -> tuple[Request, int]:
@@ -54,7 +61,7 @@ def build_request(task: Writing, context_tokens: int) -> tuple[Request, int]:
     # The instruction comes last, so that all before it is the same from turn to turn.
     messages = [
         Message("system", task.system_prompt),
-        *(_as_note(message.content) if message.role == "system" else message for message in history),
+        *[_as_note(message.content) if message.role == "system" else message for message in history],
         Message("user", instruction),
     ]
     schema = task.schema and {

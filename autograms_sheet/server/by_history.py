@@ -188,7 +188,7 @@ class Completion:
             await self._store.write(partial(sessions.save, before, state, activity, also=also))
         else:
             create = partial(sessions.create, new_session_name(), graph.title, state, activity)
-            await self._store.write(partial(create, is_served=True, copied_from=before, also=also))
+            await self._store.write(partial(create, via="openai", copied_from=before, also=also))
         return result
 
     async def _take(self) -> Json:

@@ -21,7 +21,7 @@ from autograms_sheet.server.live_sheet import LiveSheet
 from autograms_sheet.server.shared_store import SharedStore
 from autograms_sheet.store.activity import activity_of
 from autograms_sheet.store.receipts import Receipt
-from autograms_sheet.store.sessions import Stored, read_session
+from autograms_sheet.store.sessions import Stored, Via, read_session
 
 T = TypeVar("T")
 Json = dict[str, Any]
@@ -50,7 +50,7 @@ def buttons_for(interpreter: Interpreter, state: State) -> list[str]:
 
 
 def reachable(stored: Stored | None, is_operator: bool) -> Stored:
-    if stored is None or not (stored.is_served or is_operator):
+    if stored is None or (stored.via == "terminal" and not is_operator):
         raise no_such_session()
     return stored
 
@@ -97,7 +97,7 @@ class Desk:
             self._reading_ahead = asyncio.create_task(self.sheet.interpreter.read_ahead(state))
             self._reading_ahead.add_done_callback(lambda done: done.cancelled() or done.exception())
 
-    async def start(self, receipt: Receipt | None, on_event: OnEvent | None) -> Json:
+    async def start(self, via: Via, receipt: Receipt | None, on_event: OnEvent | None) -> Json:
         async with AsyncExitStack() as stack:
             if receipt:
                 held = await stack.enter_async_context(self.store.holding(receipt.key, receipt.result))
@@ -115,7 +115,7 @@ class Desk:
             graph = interpreter.graph
             activity = activity_of(graph, outcome.events)
             create = partial(self.store.sessions.create, name, graph.title, outcome.state, activity)
-            await self.store.write(partial(create, is_served=True, also=also))
+            await self.store.write(partial(create, via=via, also=also))
         if on_event:
             self._read_ahead(outcome.state)
         return result

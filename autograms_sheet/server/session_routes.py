@@ -55,7 +55,7 @@ async def start_conversation(
 ) -> Response:
     receipt = shapes.receipt_without_session(desk.sheet.title, idempotency_key, is_operator, "start")
     return await _answer(
-        desk, lambda on_event: desk.start(receipt, on_event), bool(body and body.stream), is_operator
+        desk, lambda on_event: desk.start("web", receipt, on_event), bool(body and body.stream), is_operator
     )
 
 

@@ -16,6 +16,7 @@ class Checkpoint(NamedTuple):
     """`private_digest` covers what the messages do not show."""
 
     name: str
+    agent: str
     session_id: int
     revision: int
     private_digest: str
@@ -29,12 +30,12 @@ class Checkpoint(NamedTuple):
     def restore(self, connection: Connection) -> Stored:
         end = self.history_length
         state = read_state(connection, self.session_id, self.state, window_start(end), end)
-        return Stored(self.name, self.session_id, self.revision, state, is_served=True)
+        return Stored(self.name, self.session_id, self.revision, state, self.agent, "openai")
 
 
 def _with_history(history_digest: str) -> Select[Any]:
-    columns = (checkpoints.c[name] for name in Checkpoint._fields[1:])
-    query = select(sessions.c.name, *columns).join_from(checkpoints, sessions)
+    columns = (checkpoints.c[name] for name in Checkpoint._fields[2:])
+    query = select(sessions.c.name, sessions.c.agent, *columns).join_from(checkpoints, sessions)
     return query.where(checkpoints.c.history_digest == history_digest)
 
 

@@ -1,11 +1,22 @@
 """Opens a store's database, and runs transactions on it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, Connection, Engine, Table, create_engine, event, func, make_url, select
+from sqlalchemy import (
+    URL,
+    Connection,
+    Engine,
+    Table,
+    UpdateBase,
+    create_engine,
+    event,
+    func,
+    make_url,
+    select,
+)
 from sqlalchemy.dialects import sqlite
 from sqlalchemy.exc import ArgumentError, DBAPIError, IntegrityError, OperationalError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
@@ -42,7 +53,8 @@ def _url(place: str | Path) -> URL:
 
 
 def _sqlite_engine(url: URL) -> Engine:
-    engine = create_engine(url, connect_args={"timeout": _LOCK_WAIT_SECONDS, "isolation_level": None})
+    options = {"timeout": _LOCK_WAIT_SECONDS, "isolation_level": None}
+    engine = create_engine(url, connect_args=options, paramstyle="named")
 
     @event.listens_for(engine, "connect")
     def configure(connection: Any, _record: Any) -> None:
@@ -74,6 +86,20 @@ def _postgres_engine(url: URL) -> Engine:
         raise StoreError(
             'PostgreSQL needs an extra. In the folder of autograms-sheet, run: pip install ".[postgres]"'
         ) from None
+
+
+def run_sql(connection: Connection, sql: str, rows: Iterable[Mapping[str, Any]] = ({},)) -> int:
+    """Tells how many rows the last run changed. A turn's statements go straight to the driver in this way,
+    since SQLAlchemy would take longer over them than the database does.
+    """
+    driver_error = connection.dialect.loaded_dbapi.Error
+    try:
+        cursor = connection.connection.cursor()
+        for row in rows:
+            cursor.execute(sql, row)
+        return cursor.rowcount
+    except driver_error as error:
+        raise DBAPIError.instance(sql, None, error, driver_error) from None
 
 
 class Database:
@@ -114,7 +140,7 @@ class Database:
         try:
             with self._engine.begin() as connection:
                 if not self.is_postgres:
-                    connection.exec_driver_sql(sqlite_begin)
+                    run_sql(connection, sqlite_begin)
                 yield connection
         except IntegrityError:
             raise
@@ -130,6 +156,10 @@ class Database:
     def reading(self) -> AbstractContextManager[Connection]:
         """A transaction that only reads, and so holds up no writer."""
         return self._begun("BEGIN")
+
+    def sql(self, statement: UpdateBase, columns: list[str] | None = None) -> str:
+        """For `run_sql`. It sets `columns`, or else all."""
+        return str(statement.compile(self._engine, column_keys=columns))
 
     def insert(self, table: Table) -> sqlite.Insert:
         """An insert with `on_conflict_do_nothing` and `on_conflict_do_update`, alike in both databases."""

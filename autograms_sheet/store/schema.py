@@ -36,8 +36,7 @@ sessions = Table(
     Column("id", Integer, primary_key=True),
     Column("name", Text, nullable=False, unique=True),
     Column("agent", Text, nullable=False),
-    # A served conversation's name cannot be guessed. One named at the terminal is never shown to a visitor.
-    Column("is_served", Boolean, nullable=False),
+    Column("via", Text, nullable=False),
     Column("revision", Integer, nullable=False),
     Column("history_length", Integer, nullable=False),
     Column("state", Text, nullable=False),
@@ -93,6 +92,7 @@ trails = Table(
     Column("slot", Integer, primary_key=True),
     Column("turn", Integer, nullable=False),
     Column("steps", Text, nullable=False),
+    sqlite_with_rowid=False,
 )
 
 # Each agent's rows as they last ran, so that an export can list those that nobody reached.
@@ -131,6 +131,27 @@ checkpoints = Table(
     Column("history_length", Integer, nullable=False),
     Column("state", Text, nullable=False),
     Index("autograms_by_history", "history_digest", "is_latest"),
+)
+
+# By State.id, not by session: an opening turn calls tools before its session is saved.
+tool_calls = Table(
+    "autograms_tool_calls",
+    metadata,
+    Column("id", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
+    Column("conversation", Text, nullable=False),
+    Column("turn", Integer, nullable=False),
+    Column("key", Text, nullable=False),
+    Column("time", Float, nullable=False),
+    Column("record", Text, nullable=False),
+    Index("autograms_tool_calls_by_turn", "conversation", "turn", "key", unique=True),
+)
+
+row_changes = Table(
+    "autograms_row_changes",
+    metadata,
+    Column("agent", Text, primary_key=True),
+    Column("position", Integer, primary_key=True),
+    Column("change", Text, nullable=False),
 )
 
 

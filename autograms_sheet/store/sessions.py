@@ -4,7 +4,7 @@ import json
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, bindparam, literal, select
 from sqlalchemy.exc import IntegrityError
@@ -14,14 +14,15 @@ from autograms_sheet.engine.saving import dump_state, load_state
 from autograms_sheet.engine.state import State
 from autograms_sheet.graph.model import Graph
 from autograms_sheet.store.activity import Activity
-from autograms_sheet.store.database import Database
+from autograms_sheet.store.database import Database, run_sql
+from autograms_sheet.store.journal import delete_calls, expire_calls
 from autograms_sheet.store.schema import StoreError, counts, entries, outlines, sessions, trails
 
 TRAILS_KEPT = 100
 _DELETED_AT_ONCE = 500
 _COUNTED = ("visits", "asked_again", "no_match")
+_encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 _CREATE = sessions.insert().returning(sessions.c.id)
-_APPEND = entries.insert()
 _ADVANCE = sessions.update().where(
     sessions.c.id == bindparam("key"), sessions.c.revision == bindparam("seen")
 )
@@ -32,6 +33,10 @@ _ENTRIES = (
     .where(entries.c.position >= bindparam("first"), entries.c.position < bindparam("end"))
     .order_by(entries.c.position)
 )
+
+
+# Where a conversation began. One named at the terminal is never shown to a visitor, who could guess its name.
+Via = Literal["terminal", "web", "openai", "studio"]
 
 
 class Conflict(StoreError):
@@ -45,7 +50,8 @@ class Stored(NamedTuple):
     id: int
     revision: int
     state: State
-    is_served: bool = False
+    agent: str
+    via: Via
 
 
 # More to write in the same transaction as a turn.
@@ -60,9 +66,8 @@ def _conflict(name: str) -> Conflict:
 
 
 def _compact(value: object) -> str:
-    text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
     # Half of a surrogate pair becomes its JSON escape.
-    return text.encode("utf-8", "backslashreplace").decode("utf-8")
+    return _encode(value).encode("utf-8", "backslashreplace").decode("utf-8")
 
 
 def status_of(state: State) -> str:
@@ -94,7 +99,7 @@ def read_session(connection: Connection, name: str, *, whole_history: bool = Fal
         return None
     first = 0 if whole_history else window_start(row.history_length)
     state = read_state(connection, row.id, row.state, first, row.history_length)
-    return Stored(name, row.id, row.revision, state, row.is_served)
+    return Stored(name, row.id, row.revision, state, row.agent, row.via)
 
 
 class SessionStore:
@@ -102,20 +107,22 @@ class SessionStore:
         self.database = Database(place, must_exist=must_exist)
         self._outlined: Graph | None = None
         add = self.database.insert(counts)
-        self._add_counts = add.on_conflict_do_update(
-            index_elements=list(counts.primary_key),
-            set_={name: counts.c[name] + add.excluded[name] for name in _COUNTED},
+        totals = {name: counts.c[name] + add.excluded[name] for name in _COUNTED}
+        sql = self.database.sql
+        self._add_counts = sql(
+            add.on_conflict_do_update(index_elements=list(counts.primary_key), set_=totals)
         )
-        self._keep_trail = self.database.upsert(trails)
+        self._keep_trail = sql(self.database.upsert(trails))
+        self._append = sql(entries.insert())
+        self._advance = sql(_ADVANCE, [*_columns(State()), "revision", "agent"])
 
     def _count(self, connection: Connection, session_id: int, activity: Activity, sign: int) -> None:
         rows = [
             {"session_id": session_id, "node": node}
-            | {name: sign * number for name, number in zip(_COUNTED, numbers, strict=True)}
-            for node, numbers in activity.counts.items()
+            | {"visits": sign * visits, "asked_again": sign * asked_again, "no_match": sign * no_match}
+            for node, (visits, asked_again, no_match) in activity.counts.items()
         ]
-        if rows:
-            connection.execute(self._add_counts, rows)
+        run_sql(connection, self._add_counts, rows)
 
     def _add_turn(
         self, connection: Connection, stored: Stored, start: int, activity: Activity | None
@@ -126,12 +133,11 @@ class SessionStore:
             shared | {"position": position, "entry": _compact(entry.to_list())}
             for position, entry in enumerate(stored.state.history.since(start), start)
         ]
-        if rows:
-            connection.execute(_APPEND, rows)
+        run_sql(connection, self._append, rows)
         if activity and activity.steps:
             self._count(connection, stored.id, activity, 1)
             trail = {"slot": stored.state.turns % TRAILS_KEPT, "steps": _compact(activity.steps)}
-            connection.execute(self._keep_trail, turn | trail)
+            run_sql(connection, self._keep_trail, [turn | trail])
 
     def _take_back(self, connection: Connection, stored: Stored, activity: Activity | None) -> None:
         for table in (entries, trails):
@@ -155,18 +161,18 @@ class SessionStore:
         state: State,
         activity: Activity | None = None,
         *,
-        is_served: bool = False,
+        via: Via = "terminal",
         copied_from: Stored | None = None,
         also: Also | None = None,
     ) -> Stored:
         """`copied_from` is the point in another conversation at which this one branches off."""
         self._keep_outline(activity)
-        values = _columns(state) | {"name": name, "agent": agent, "is_served": is_served, "revision": 1}
+        values = _columns(state) | {"name": name, "agent": agent, "via": via, "revision": 1}
         values |= {"state_id": state.id, "started": values["updated"]}
         shared = copied_from.state.history.length if copied_from else 0
         try:
             with self.database.transaction() as connection:
-                stored = Stored(name, connection.execute(_CREATE, values).scalar_one(), 1, state, is_served)
+                stored = Stored(name, connection.execute(_CREATE, values).scalar_one(), 1, state, agent, via)
                 if copied_from:
                     earlier = select(literal(stored.id), *list(entries.c)[1:]).where(
                         entries.c.session_id == copied_from.id, entries.c.position < shared
@@ -186,10 +192,9 @@ class SessionStore:
         self._keep_outline(activity)
         stored = before._replace(revision=before.revision + 1, state=state)
         values = _columns(state) | {"key": before.id, "seen": before.revision, "revision": stored.revision}
-        if activity:
-            values["agent"] = activity.graph.title
+        values["agent"] = activity.graph.title if activity else before.agent
         with self.database.transaction() as connection:
-            if connection.execute(_ADVANCE, values).rowcount != 1:
+            if run_sql(connection, self._advance, [values]) != 1:
                 raise _conflict(before.name)
             if state.turns < before.state.turns:
                 self._take_back(connection, stored, activity)
@@ -211,6 +216,7 @@ class SessionStore:
         while True:
             with self.database.transaction() as connection:
                 deleted = connection.execute(delete).scalars().all()
+                delete_calls(connection, deleted)
             total += len(deleted)
             if len(deleted) < _DELETED_AT_ONCE:
                 return total
@@ -221,7 +227,10 @@ class SessionStore:
 
     def expire(self, days: float) -> int:
         """Deletes the conversations in which nothing has been said for so long, and tells how many."""
-        return self._delete(sessions.c.updated < time.time() - days * 86_400)
+        before = time.time() - days * 86_400
+        with self.database.transaction() as connection:
+            expire_calls(connection, before)
+        return self._delete(sessions.c.updated < before)
 
     def close(self) -> None:
         self.database.close()

@@ -7,10 +7,11 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from sqlalchemy import event, func, select
+from sqlalchemy import func, select
 
 from autograms_sheet.conversation import Conversation
-from autograms_sheet.store import reports, schema
+from autograms_sheet.store import reports, schema, sessions
+from autograms_sheet.store.database import run_sql
 from autograms_sheet.store.leases import Leases
 from autograms_sheet.store.sessions import Conflict, SessionStore
 
@@ -83,25 +84,25 @@ def test_a_killed_chat_loses_no_finished_turn_and_leaves_no_half(sheet_file, pla
         assert counts_of(store)["count"][1] == saved
 
 
-def test_a_turn_that_fails_at_any_statement_leaves_nothing(agent, store):
+def test_a_turn_that_fails_at_any_statement_leaves_nothing(agent, store, monkeypatch):
     talk = Conversation(agent(ECHO).interpreter, store, "s")
     talk.start()
     before, allowed = counts_of(store), []
 
-    def fail(*_details):
+    def run_then_fail(*details):
+        changed = run_sql(*details)
         if not allowed or not allowed.pop():
             raise MemoryError
+        return changed
 
+    monkeypatch.setattr(sessions, "run_sql", run_then_fail)
     for statements in range(10):
         allowed[:] = [True] * statements
-        event.listen(store.database._engine, "after_cursor_execute", fail)
         try:
             talk.send("hello")
             break
         except MemoryError:
             pass
-        finally:
-            event.remove(store.database._engine, "after_cursor_execute", fail)
         assert (store.load("s").state.history.length, counts_of(store)) == (1, before)
     assert statements >= 4
     assert store.load("s").state.history.length == 3
