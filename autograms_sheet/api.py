@@ -1,6 +1,6 @@
 """The Python interface: load an agent, talk to it, save and resume."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -16,6 +16,7 @@ from autograms_sheet.loading import Origin, load_graph
 from autograms_sheet.models.choose import Models
 from autograms_sheet.models.keys import ApiKeys, openai_key
 from autograms_sheet.problems import Problem
+from autograms_sheet.tools.toolbox import Toolbox
 
 
 @dataclass(frozen=True)
@@ -121,6 +122,7 @@ class Agent:
     def close(self) -> None:
         """Frees the model's memory and connections."""
         wait_for(self._interpreter.models.close())
+        wait_for(self._interpreter.tools.close())
 
     def __enter__(self) -> Self:
         return self
@@ -138,8 +140,14 @@ def load(
     encoding: str | None = None,
     root: str | None = None,
     allow_self_modify: bool = False,
+    allow_tools: bool = False,
+    secrets: Mapping[str, str] | None = None,
 ) -> Agent:
-    """Raises SheetError, which lists every problem, if the sheet has an error."""
+    """Raises SheetError, which lists every problem, if the sheet has an error.
+
+    `secrets` ties each environment variable that a tool may use to a host: {"SHOP_KEY": "shop.example"}.
+    """
     graph, warnings = load_graph(source, encoding=encoding, root=root)
     models = Models(graph, model, base_url, api_key=None if api_keys is None else openai_key(api_keys))
-    return Agent(Interpreter(graph, models, allow_self_modify), list(warnings))
+    tools = Toolbox(allow=allow_tools, secrets=secrets)
+    return Agent(Interpreter(graph, models, allow_self_modify, tools), list(warnings))

@@ -9,12 +9,14 @@ import typer
 
 from autograms_sheet.cli.options import (
     AllowSelfModify,
+    AllowTools,
     ApiKeyFile,
     AsJson,
     BaseUrl,
     Encoding,
     ModelName,
     Root,
+    Secrets,
     Source,
     Trace,
 )
@@ -77,6 +79,8 @@ def chat(
     restart: Annotated[
         bool, typer.Option("--restart", help="Start the session over, keeping its history.")
     ] = False,
+    allow_tools: AllowTools = False,
+    secret: Secrets = None,
     allow_self_modify: AllowSelfModify = False,
     root: Root = None,
     encoding: Encoding = None,
@@ -95,7 +99,15 @@ def chat(
     graph = read()
     reloader = Reloader(source, graph, read)
     place = store or (DEFAULT_STORE if session else None)
-    with running(graph, model, base_url, store=place, allow_self_modify=allow_self_modify) as (
+    with running(
+        graph,
+        model,
+        base_url,
+        store=place,
+        allow_self_modify=allow_self_modify,
+        allow_tools=allow_tools,
+        secrets=secret,
+    ) as (
         interpreter,
         sessions,
     ):

@@ -50,6 +50,15 @@ Trace = Annotated[bool, typer.Option("--trace", help="Show each row, each decisi
 AllowSelfModify = Annotated[
     bool, typer.Option("--allow-self-modify", help="Let the agent add, change and remove its own rows.")
 ]
+AllowTools = Annotated[
+    bool, typer.Option("--allow-tools", help="Let the sheet's tools reach files, commands and the network.")
+]
+Secrets = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--secret", metavar="NAME=HOST", help="Let tools send this environment variable to this host alone."
+    ),
+]
 Root = Annotated[
     str | None,
     typer.Option(metavar="NAME", help="In a Python agent, the function to start at. [default: chatbot]"),

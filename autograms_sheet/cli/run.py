@@ -7,12 +7,14 @@ import typer
 
 from autograms_sheet.cli.options import (
     AllowSelfModify,
+    AllowTools,
     ApiKeyFile,
     AsJson,
     BaseUrl,
     Encoding,
     ModelName,
     Root,
+    Secrets,
     Source,
     Trace,
 )
@@ -41,6 +43,11 @@ def run(
     api_key_file: ApiKeyFile = None,
     trace: Trace = False,
     as_json: AsJson = False,
+    store: Annotated[
+        str | None, typer.Option(metavar="PATH_OR_URL", help="Where rows written to tables are kept.")
+    ] = None,
+    allow_tools: AllowTools = False,
+    secret: Secrets = None,
     allow_self_modify: AllowSelfModify = False,
     root: Root = None,
     encoding: Encoding = None,
@@ -56,7 +63,15 @@ def run(
 
     positional, by_name = _arguments(args)
     graph = open_graph(source, encoding, root)
-    with running(graph, model, base_url, allow_self_modify=allow_self_modify) as (interpreter, _):
+    with running(
+        graph,
+        model,
+        base_url,
+        store=store,
+        allow_self_modify=allow_self_modify,
+        allow_tools=allow_tools,
+        secrets=secret,
+    ) as (interpreter, _):
         display = Display(shows_reply=not as_json, shows_trace=trace)
         outcome = display.show(
             lambda on_event: wait_for(interpreter.call(call, positional, by_name, on_event))

@@ -1,16 +1,56 @@
 """Sets up what a command needs to run a graph, and closes it afterwards."""
 
-from collections.abc import Iterator
+import sys
+import threading
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING
 
 import typer
+
+from autograms_sheet.cli.output import printable
 
 if TYPE_CHECKING:
     from autograms_sheet.engine.interpreter import Interpreter
     from autograms_sheet.graph.model import Graph
     from autograms_sheet.models.choose import Wrap
     from autograms_sheet.store.sessions import SessionStore
+    from autograms_sheet.tools.toolbox import Toolbox
+
+
+def _ask_leave(lines: list[str]) -> bool:
+    # A server that reloads its sheet does so on another thread, and must not wait for the keyboard.
+    if not (
+        sys.stdin.isatty() and sys.stderr.isatty() and threading.current_thread() is threading.main_thread()
+    ):
+        return False
+    listed = "".join(f"\n  - {line}" for line in lines)
+    typer.echo(printable(f"This sheet's tools would:{listed}"), err=True)
+    return typer.confirm("Do you allow that?", err=True)
+
+
+def secret_ties(secrets: Sequence[str] | None) -> dict[str, str]:
+    ties: dict[str, str] = {}
+    for name, _, host in (each.partition("=") for each in secrets or ()):
+        if not (name.isidentifier() and host.strip()):
+            # What was given is not shown: it may be the secret itself.
+            message = "Give the name of an environment variable and a host, as in SHOP_KEY=shop.example."
+            raise typer.BadParameter(message, param_hint="--secret")
+        ties[name] = f"{ties[name]},{host}" if name in ties else host
+    return ties
+
+
+def _toolbox(allow: bool, secrets: Sequence[str] | None, store: "SessionStore | None") -> "Toolbox":
+    from autograms_sheet.tools.toolbox import Toolbox
+
+    leave = allow or _ask_leave
+    if store is None:
+        return Toolbox(allow=leave, secrets=secret_ties(secrets))
+    from autograms_sheet.store.journal import StoredJournal
+    from autograms_sheet.store.rows import StoredRowLog
+
+    journal, row_log = StoredJournal(store.database), StoredRowLog(store.database)
+    return Toolbox(allow=leave, secrets=secret_ties(secrets), journal=journal, row_log=row_log)
 
 
 @contextmanager
@@ -22,6 +62,9 @@ def running(
     store: str | None = None,
     wrap: "Wrap | None" = None,
     allow_self_modify: bool = False,
+    allow_tools: bool = False,
+    secrets: Sequence[str] | None = None,
+    tools: "Toolbox | None" = None,
 ) -> Iterator[tuple["Interpreter", "SessionStore | None"]]:
     from autograms_sheet.blocking import wait_for
     from autograms_sheet.engine.interpreter import Interpreter
@@ -38,4 +81,6 @@ def running(
 
             sessions = SessionStore(store)
             stack.callback(sessions.close)
-        yield Interpreter(graph, models, allow_self_modify), sessions
+        toolbox = tools or _toolbox(allow_tools, secrets, sessions)
+        stack.callback(lambda: wait_for(toolbox.close()))
+        yield Interpreter(graph, models, allow_self_modify, toolbox), sessions

@@ -90,6 +90,7 @@ def simulate(
     Example: autograms-sheet simulate agent.xlsx
     """
     from autograms_sheet.blocking import wait_for
+    from autograms_sheet.evaluate.stand_in import StandInTools
     from autograms_sheet.evaluate.walk import walk
     from autograms_sheet.models.cache import ResponseCache
     from autograms_sheet.models.choose import Models
@@ -99,7 +100,9 @@ def simulate(
         conversations = _PLAYED_CONVERSATIONS if user_model else _RANDOM_CONVERSATIONS
     if user_model:
         wrap = None if no_cache else cache.wrap
-        with running(graph, model, base_url, wrap=wrap, allow_self_modify=allow_self_modify) as (agent, _):
+        with running(
+            graph, model, base_url, wrap=wrap, allow_self_modify=allow_self_modify, tools=StandInTools()
+        ) as (agent, _):
             found = _play(agent, Models(graph, user_model, base_url, wrap), conversations, seed)
     else:
         if model:

@@ -8,12 +8,14 @@ import typer
 from autograms_sheet.cli.graph import _check_suffix
 from autograms_sheet.cli.options import (
     AllowSelfModify,
+    AllowTools,
     ApiKeyFile,
     AsJson,
     BaseUrl,
     Encoding,
     ModelName,
     Root,
+    Secrets,
     Source,
 )
 from autograms_sheet.cli.output import open_graph, print_json, print_problems, printable
@@ -97,6 +99,8 @@ def test(
     picture: CoveragePicture = None,
     no_cache: NoCache = False,
     as_json: AsJson = False,
+    allow_tools: AllowTools = False,
+    secret: Secrets = None,
     allow_self_modify: AllowSelfModify = False,
     root: Root = None,
     encoding: Encoding = None,
@@ -117,7 +121,15 @@ def test(
     cases = _cases_to_run(graph, only)
     cache, coverage, results = ResponseCache(), Coverage(graph), []
     wrap = None if no_cache else cache.wrap
-    with running(graph, model, base_url, wrap=wrap, allow_self_modify=allow_self_modify) as (interpreter, _):
+    with running(
+        graph,
+        model,
+        base_url,
+        wrap=wrap,
+        allow_self_modify=allow_self_modify,
+        allow_tools=allow_tools,
+        secrets=secret,
+    ) as (interpreter, _):
         for case in cases:
             results.append(result := wait_for(run_case(interpreter, case)))
             coverage.add(result.events)

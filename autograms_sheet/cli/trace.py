@@ -1,7 +1,18 @@
 """Words a turn's events for `--trace`: each row, each decision with its reason, and what was spent."""
 
-from autograms_sheet.engine.events import Decided, Entered, Event, ModelUsed, Noted, Recovered, Saved, Thought
-from autograms_sheet.language.data import as_text
+from autograms_sheet.engine.events import (
+    Decided,
+    Entered,
+    Event,
+    ModelUsed,
+    Noted,
+    Recovered,
+    Saved,
+    Thought,
+    ToolUsed,
+)
+from autograms_sheet.language.data import as_json, as_text
+from autograms_sheet.models.acting import call_text
 from autograms_sheet.models.protocol import Usage
 from autograms_sheet.problems import counted
 
@@ -32,6 +43,9 @@ def trace_line(event: Event) -> str | None:
             return f"  {name} = {shortened(value)}"
         case ModelUsed(_, purpose, usage, seconds) if usage.requests:
             return f"  {purpose}: {cost(usage, seconds)}"
+        case ToolUsed(_, tool, arguments, result, seconds, error):
+            outcome = f"fails: {error}" if error else f"gives {shortened(as_json(result))}"
+            return f"  {call_text(tool, arguments)[: 2 * _WIDTH]} {outcome} ({seconds:.2f} s)"
         case Recovered(node, error):
             return f"  failed, so {node.name} takes on error: {error}"
         case Noted(_, text):

@@ -5,10 +5,13 @@ from enum import Enum, auto
 from typing import Any, Final
 
 from autograms_sheet.engine import calls, writing
+from autograms_sheet.engine.agent_loop import pursue_goal
 from autograms_sheet.engine.context import entries_in_scope
 from autograms_sheet.engine.interruptions import wait_at
 from autograms_sheet.engine.parallel import parallel
 from autograms_sheet.engine.self_modify import run_changing_rows
+from autograms_sheet.engine.state import Pause
+from autograms_sheet.engine.tool_calls import use_tool
 from autograms_sheet.engine.turn import Turn
 from autograms_sheet.graph.checks.calls import SEARCH_PARAMETERS
 from autograms_sheet.graph.model import Node
@@ -117,6 +120,11 @@ async def _search(turn: Turn, node: Node) -> list[Any]:
     return [copy_data(row) for row in found]
 
 
+async def use_tools(turn: Turn, node: Node, agreed: Pause | None = None) -> Any:
+    output = await (pursue_goal if node.allowance else use_tool)(turn, node, agreed)
+    return STOP if isinstance(output, Pause) else output
+
+
 def _changing_prompt(which: str, *, keeps: bool) -> Handler:
     async def change(turn: Turn, node: Node) -> str:
         kept = getattr(turn.frame, which) if keeps else []
@@ -146,6 +154,8 @@ HANDLERS: dict[str, Handler] = {
     "local_function": calls.call,
     "global_function": calls.call,
     "parallel": parallel,
+    "tool": use_tools,
+    "agent": use_tools,
     "handoff": _handoff,
     "set_prompt": _changing_prompt("prompt", keeps=False),
     "append_prompt": _changing_prompt("prompt", keeps=True),

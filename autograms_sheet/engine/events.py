@@ -45,6 +45,17 @@ class ModelUsed(NamedTuple):
     seconds: float
 
 
+class ToolUsed(NamedTuple):
+    """`error` is blank unless the call failed."""
+
+    node: Node
+    tool: str
+    arguments: dict[str, Any]
+    result: Any
+    seconds: float
+    error: str = ""
+
+
 class Recovered(NamedTuple):
     """A failure that `node`'s on error cell took care of."""
 
@@ -59,5 +70,5 @@ class Noted(NamedTuple):
     text: str
 
 
-Event = Entered | Decided | Said | Thought | Saved | ModelUsed | Recovered | Noted
+Event = Entered | Decided | Said | Thought | Saved | ModelUsed | ToolUsed | Recovered | Noted
 OnEvent = Callable[[Event], None]

@@ -3,13 +3,15 @@
 import asyncio
 from collections import Counter
 from collections.abc import Awaitable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-from autograms_sheet.engine.actions import HANDLERS, STOP
+from autograms_sheet.engine.actions import HANDLERS, STOP, use_tools
+from autograms_sheet.engine.agent_loop import refused
 from autograms_sheet.engine.answers import pass_if_answered
 from autograms_sheet.engine.calls import close_frame, open_frame
+from autograms_sheet.engine.consent import hear_consent
 from autograms_sheet.engine.context import last_exchanges
 from autograms_sheet.engine.events import Entered, Event, ModelUsed, OnEvent, Recovered
 from autograms_sheet.engine.fields import asked_field
@@ -18,7 +20,7 @@ from autograms_sheet.engine.moving import finish_row, follow
 from autograms_sheet.engine.parallel import receive_inputs
 from autograms_sheet.engine.routing import branches_of_kind, build_question
 from autograms_sheet.engine.self_modify import NEEDS_LEAVE, edited_graph
-from autograms_sheet.engine.state import State
+from autograms_sheet.engine.state import Pause, State
 from autograms_sheet.engine.turn import LimitReached, Turn
 from autograms_sheet.engine.writing import writing_task
 from autograms_sheet.graph.actions import Family
@@ -31,6 +33,7 @@ from autograms_sheet.language.raised import RAISED, describe_failure
 from autograms_sheet.models.choose import Models
 from autograms_sheet.models.protocol import Usage
 from autograms_sheet.problems import RunError
+from autograms_sheet.tools.toolbox import Toolbox
 
 # Rows that need no model never wait, so the loop pauses now and then for other conversations and Ctrl-C.
 _STEPS_BETWEEN_PAUSES = 256
@@ -106,7 +109,7 @@ def _recover(turn: Turn, error: RunError) -> Awaitable[Node | None]:
     if node.on_error is None or isinstance(error, LimitReached):
         pin_to_line(error, turn.graph.host)
         raise error from None
-    turn.node = node
+    turn.node, turn.state.pause = node, None
     _count_step(turn)
     turn.emit(Recovered(node, error))
     turn.save("error", error.message)
@@ -134,7 +137,34 @@ async def go_to(node: Node) -> Node:
     return node
 
 
+def _decline(turn: Turn, node: Node, pause: Pause) -> None:
+    """Going on as if the tool had run would tell the user something false."""
+    callers = (turn.graph.nodes[frame.caller] for frame in turn.state.frames if frame.caller)
+    if any(each.on_error for each in (node, *callers)):
+        raise RunError(f'The user said no to "{pause.tool}".')
+    turn.say(node, "All right, I have not done that.")
+    turn.state.done = True
+
+
+async def _after_pause(turn: Turn, node: Node, pause: Pause) -> Node | None:
+    heard = await hear_consent(turn, node)
+    if isinstance(heard, Node):
+        return heard
+    turn.state.pause = refused(pause) if node.allowance and not heard else None
+    if not (heard or node.allowance):
+        _decline(turn, node, pause)
+        return None
+    turn.emit(Entered(node))
+    if (output := await use_tools(turn, node, pause if heard else None)) is STOP:
+        return None
+    branch = await finish_row(turn, node, output)
+    return await follow(turn, node, branch.target, branch.address)
+
+
 async def _answer(turn: Turn, node: Node) -> Node | None:
+    if (pause := turn.state.pause) and node.tools and bool(pause.moves) == bool(node.allowance):
+        return await _after_pause(turn, node, pause)
+    turn.state.pause = None
     # A row that has been edited so that it no longer waits is simply run.
     heard = await hear(turn, node) if node.action.waits else node
     return heard if isinstance(heard, Node) else await follow(turn, node, heard.target, heard.address)
@@ -158,11 +188,16 @@ class Interpreter:
     graph: Graph
     models: Models
     allow_self_modify: bool = False
+    tools: Toolbox = field(default_factory=Toolbox)
+
+    def __post_init__(self) -> None:
+        self.tools.admit(self.graph)
 
     def with_graph(self, graph: Graph) -> "Interpreter":
         """For an edited sheet. The models that are loaded stay."""
+        edited = replace(self, graph=graph)
         self.models.use_graph(graph)
-        return replace(self, graph=graph)
+        return edited
 
     def graph_of(self, state: State) -> Graph:
         """The graph with the changes that this conversation has made to it."""
@@ -177,7 +212,7 @@ class Interpreter:
             ) from None
 
     def begin_turn(self, state: State, on_event: OnEvent | None = None) -> Turn:
-        turn = Turn(self.graph_of(state), self.models, state, on_event)
+        turn = Turn(self.graph_of(state), self.models, state, on_event, self.tools)
         turn.sheet, turn.may_self_modify = self.graph, self.allow_self_modify
         return turn
 
@@ -194,6 +229,7 @@ class Interpreter:
                 f'the run command, or name another row in the "start" setting.',
                 turn.node.address(),
             )
+        await turn.tools.prepare(turn.graph, message)
         await run_rows(turn, go_to(turn.node))
         return _outcome(turn)
 
@@ -211,6 +247,7 @@ class Interpreter:
         turn = self.begin_turn(state, on_event)
         turn.receive(message)
         if not state.with_person:
+            await turn.tools.prepare(turn.graph, message)
             await run_rows(turn, _answer(turn, turn.node))
         return _outcome(turn)
 
@@ -235,6 +272,7 @@ class Interpreter:
             branch = await finish_row(turn, node, state.user_reply) if node.branches else None
             return await follow(turn, node, branch.target, branch.address) if branch else node
 
+        await turn.tools.prepare(turn.graph, "")
         await run_rows(turn, leave_row(turn.node))
         return _outcome(turn)
 
@@ -244,9 +282,14 @@ class Interpreter:
         positional: Sequence[Any],
         by_name: Mapping[str, Any],
         on_event: OnEvent | None = None,
+        *,
+        call_id: str | None = None,
     ) -> Outcome:
-        """Calls a callable row from outside, in a scope of its own and with no user."""
-        turn = self.begin_turn(State(), on_event)
+        """Calls a callable row from outside, in a scope of its own and with no user.
+
+        Tried again with the same `call_id`, it does not repeat the tool calls that it has made.
+        """
+        turn = self.begin_turn(State(call_id) if call_id else State(), on_event)
         turn.has_user = False
         try:
             callee = find_callee(self.graph, name.partition("(")[0].strip())
@@ -255,6 +298,7 @@ class Interpreter:
         except CellFault as fault:
             raise RunError(fault.message) from None
         open_frame(turn, "local_function", None, callee, *copy_data(arguments))
+        await turn.tools.prepare(turn.graph, "")
         await run_rows(turn, go_to(callee))
         return _outcome(turn)
 

@@ -38,8 +38,9 @@ def interrupt(turn: Turn, row: Node, interjection: Node) -> Node:
             # Asking for the same thing again starts it afresh, with the same row to go back to.
             del state.interruptions[open_ones.index(interjection.id) + 1 :]
         else:
-            state.interruptions.append(Interruption(interjection.id, row.id, state.frames[1:]))
+            state.interruptions.append(Interruption(interjection.id, row.id, state.frames[1:], state.pause))
         turn.set_frames(state.frames[:1])
+    state.pause = None
     return interjection
 
 
@@ -48,6 +49,7 @@ def resume(turn: Turn, node: Node) -> Node:
     if state.interruptions:
         interruption = state.interruptions.pop()
         turn.set_frames([state.frames[0], *interruption.frames])
+        state.pause = interruption.pause
         return turn.graph.nodes[interruption.row]
     if state.waiting_at is None or len(state.frames) != turn.depth_at_start:
         raise CellFault(

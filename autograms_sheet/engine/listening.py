@@ -68,7 +68,7 @@ def _keep_for_later(turn: Turn, wanted: list[Wanted], given: Given, roles: tuple
             turn.emit(Noted(node, f"answered ahead: {node.save_as} is {spoken(given.values[node.id])}"))
 
 
-def _hear_correction(turn: Turn, node: Node, wanted: list[Wanted], given: Given) -> Node | None:
+def hear_correction(turn: Turn, node: Node, wanted: list[Wanted], given: Given) -> Node | None:
     earlier = [each.node.id for each in wanted if each.field.role == "earlier"]
     if corrections := {row: given.values[row] for row in earlier if row in given.values}:
         _keep_for_later(turn, wanted, given, ("asked",))
@@ -114,7 +114,7 @@ async def _hear_sentence(turn: Turn, node: Node, value: Any, asked: Wanted | Non
         else Given()
     )
     _keep_for_later(turn, wanted, given, ("ahead",))
-    if corrected := _hear_correction(turn, node, wanted, given):
+    if corrected := hear_correction(turn, node, wanted, given):
         return corrected
     if isinstance(ruled, RunError):
         raise ruled

@@ -26,6 +26,7 @@ async def call_apart(turn: Turn, callee: Node, arguments: Mapping[str, Any]) -> 
             f"Calls that run at once are nested more than {MAX_DEPTH} deep. Give them a case that stops."
         )
     branch = turn.fork()
+    branch.lane = (*turn.lane, callee.id, arguments)
     open_frame(branch, "function", None, callee, [], copy_data(dict(arguments)))
     try:
         await run_rows(branch, go_to(callee))

@@ -51,12 +51,28 @@ class Frame:
 
 
 @dataclass(slots=True)
+class Pause:
+    """A call that waits for the user's yes. The rest is how far an agent row had got."""
+
+    row: str
+    tool: str
+    arguments: dict[str, Any]
+    goal: str = ""
+    steps: list[dict[str, Any]] = field(default_factory=list)
+    moves: list[dict[str, Any]] = field(default_factory=list)
+    rounds: int = 0
+    tokens: int = 0
+    messages: int = 0
+
+
+@dataclass(slots=True)
 class Interruption:
     """The row that an interjection broke into, and the calls that were open there."""
 
     interjection: str
     row: str
     frames: list[Frame]
+    pause: Pause | None = None
 
 
 @dataclass(slots=True)
@@ -78,6 +94,7 @@ class State:
     answers_to_pass: dict[str, Answer] = field(default_factory=dict)
     scopes_opened: int = 0
     effects: int = 0
+    pause: Pause | None = None
     edits: dict[str, dict[str, str] | None] = field(default_factory=dict)
     latest_turn_starts: int = 0
     history: History = field(default_factory=History)

@@ -11,6 +11,7 @@ from typing import Any
 from autograms_sheet.engine.state import Frame, State
 from autograms_sheet.evaluate.findings import Line
 from autograms_sheet.graph.model import Graph
+from autograms_sheet.tools.toolbox import Toolbox
 
 _VALUES_A_VARIABLE = 8
 _CALLS_TOLD_APART = 3
@@ -25,7 +26,7 @@ class Place:
     lines: Sequence[Line] = ()
     depth: int = 0
     largest_answer: float = 0
-    tools: Any = None
+    tools: Toolbox | None = None
 
     def conversation(self) -> list[Line]:
         turns, place = [self.lines], self

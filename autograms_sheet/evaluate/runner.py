@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from autograms_sheet.engine.events import Decided, Entered, Event
@@ -89,7 +89,7 @@ def _shown(value: Any) -> str:
 
 async def _broken_rule(interpreter: Interpreter, outcome: Outcome, expected: ExpectRule) -> str | None:
     state = outcome.state
-    turn = Turn(interpreter.graph, interpreter.models, state, None)
+    turn = Turn(interpreter.graph, interpreter.models, state, None, interpreter.tools)
     # While a function waits for the user, a test may still ask about the variables outside it.
     variables = {"reply": state.reply or "", **state.frames[0].variables, **turn.variables}
     start = interpreter.graph.nodes[interpreter.graph.start or ""]
@@ -135,7 +135,8 @@ async def _take_step(interpreter: Interpreter, state: State | None, step: Step, 
 
 
 async def run_case(interpreter: Interpreter, case: Case) -> CaseResult:
-    """Holds the conversation afresh. A turn that fails is a failure of the case, and is not raised."""
+    """Holds the conversation afresh, with the sheet's own table rows. A failed turn fails the case."""
+    interpreter = replace(interpreter, tools=interpreter.tools.afresh())
     result, started = CaseResult(case), time.perf_counter()
     with separate_samples():
         for step in case.steps:

@@ -2,14 +2,14 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from random import Random
 
 from autograms_sheet.engine.events import Decided, Event
 from autograms_sheet.engine.interpreter import Interpreter
 from autograms_sheet.engine.state import State
 from autograms_sheet.evaluate.coverage import Coverage
-from autograms_sheet.evaluate.findings import Findings, Line, Simulation
+from autograms_sheet.evaluate.findings import Findings, Judge, Line, Simulation
 from autograms_sheet.evaluate.turns import take_turn
 from autograms_sheet.graph.model import BranchKind, Graph, Node
 from autograms_sheet.models.cache import separate_samples
@@ -164,7 +164,7 @@ class _Player:
         return text.strip().partition("\n")[0].removeprefix("User:").strip(' "“”') or text
 
     async def converse(self, most_turns: int) -> None:
-        interpreter = self.interpreter
+        interpreter = replace(self.interpreter, tools=self.interpreter.tools.afresh())
         lines: list[Line] = []
         state, aim, message = None, None, ""
         for turn in range(most_turns + 1):
@@ -175,7 +175,10 @@ class _Player:
             except ModelError:
                 raise
             except RunError as error:
-                self.findings.add(Problem("error", "crash", error.message, error.address), lines)
+                # What a tool gives is only made up here, so a failure that it has a part in shows nothing.
+                doubt = Problem("warning", "crash", error.message, error.address)
+                if not Judge(self.graph).is_about_a_tools_result(doubt):
+                    self.findings.add(replace(doubt, severity="error"), lines)
                 return
             finally:
                 self.coverage.add(events)

@@ -3,6 +3,7 @@
 import json
 from collections import ChainMap, Counter
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from random import Random
 from typing import Any, NamedTuple
 
@@ -11,12 +12,15 @@ from autograms_sheet.evaluate.clues import ClueFinder
 from autograms_sheet.evaluate.guesses import SOME_TEXT, as_message, guess_anything, guess_values
 from autograms_sheet.evaluate.influence import results_of
 from autograms_sheet.graph.model import Graph, Node
+from autograms_sheet.graph.tools import Tool, find_tool
 from autograms_sheet.language.data import as_json, copy_data
 from autograms_sheet.models.choose import Models, Rows
 from autograms_sheet.models.protocol import OnText, Usage
 from autograms_sheet.models.scripted import ScriptedModel
-from autograms_sheet.models.tasks import Question, Understanding, Writing, Written
+from autograms_sheet.models.tasks import Acted, Acting, Question, Understanding, Writing, Written
 from autograms_sheet.problems import ModelError
+from autograms_sheet.tools.tables import Tables
+from autograms_sheet.tools.toolbox import Toolbox
 
 NONE_OF_THESE = "none of the conditions"
 _FAIL = object()
@@ -85,7 +89,7 @@ class StandIn(ScriptedModel):
         self.picks.append(Pick(point, chosen, options))
         return chosen
 
-    def _give(self, make: Callable[[Node, Mapping[str, Any]], Sequence[Any]]) -> Any:
+    def _give(self, make: Callable[[Node, Mapping[str, Any]], Sequence[Any]], *, is_told: bool = True) -> Any:
         """One of the values that the current row might get, or a failure."""
         node = self._node
         assert node
@@ -95,7 +99,7 @@ class StandIn(ScriptedModel):
         if value is _FAIL:
             self.notes.append(f'"{node.name}" fails')
             raise MadeToFail("This failure is simulated.")
-        if len(values) > 1:
+        if len(values) > 1 and is_told:
             shown = "nothing" if value in (None, []) else json.dumps(as_json(value), ensure_ascii=False)[:120]
             self.notes.append(f'"{node.name}" gives {shown}')
         return copy_data(value)
@@ -123,7 +127,13 @@ class StandIn(ScriptedModel):
 
         return list(self._give(results))
 
-    def outside_result(self, *_: object) -> Any:
+    async def act(self, task: Acting) -> Acted:
+        return Acted([], self._give(lambda _node, _known: ["(the model's answer)"]), Usage())
+
+    def may_fail(self) -> None:
+        self._give(lambda _node, _known: [None], is_told=False)
+
+    def outside_result(self) -> Any:
         """What a tool returns."""
         return self._give(
             lambda node, known: (
@@ -153,6 +163,28 @@ class StandIn(ScriptedModel):
         if offered[choice] != answer.message:
             self.notes.append(f"the model decides: {offered[choice]}")
         return Understanding(choice, "script", values=values)
+
+
+class StandInTools(Toolbox):
+    """Reaches nothing outside, so it needs no leave. Sums and tables work as they really do."""
+
+    def __init__(self, stand_in: StandIn | None = None) -> None:
+        super().__init__()
+        self._stand_in = stand_in
+
+    def admit(self, graph: Graph) -> None:
+        """There is nothing to allow."""
+
+    async def named(self, tools: Mapping[str, Tool], name: str) -> list[Tool]:
+        tool = find_tool(tools, name) or next(each for each in tools.values() if each.is_server)
+        return [replace(tool, name=name, target=name, takes_anything=True) if tool.is_server else tool]
+
+    async def call(self, tool: Tool, arguments: dict[str, Any], tables: Tables, *, by_model: bool) -> Any:
+        if tool.needs_leave:
+            return self._stand_in.outside_result() if self._stand_in else SOME_TEXT
+        if self._stand_in:
+            self._stand_in.may_fail()
+        return await super().call(tool, arguments, tables, by_model=by_model)
 
 
 class StandInModels(Models):

@@ -3,6 +3,7 @@
 import time
 from collections import Counter, deque
 from collections.abc import Awaitable, Callable, Hashable, Iterator, Sequence
+from dataclasses import replace
 from itertools import islice, product
 from random import Random
 from typing import Any
@@ -18,7 +19,7 @@ from autograms_sheet.evaluate.findings import Findings, Judge, Line, Simulation,
 from autograms_sheet.evaluate.frontier import Frontier, Place
 from autograms_sheet.evaluate.guesses import guess_anything
 from autograms_sheet.evaluate.influence import deciding_code, working_code
-from autograms_sheet.evaluate.stand_in import Answer, MadeToFail, StandIn, StandInModels
+from autograms_sheet.evaluate.stand_in import Answer, MadeToFail, StandIn, StandInModels, StandInTools
 from autograms_sheet.evaluate.turns import take_turn
 from autograms_sheet.graph.model import Graph, Node
 from autograms_sheet.language.quick import quick_program
@@ -44,7 +45,8 @@ class _Walker:
         self.graph, self.chance, self.deadline = graph, Random(seed), time.monotonic() + seconds
         self.clues = ClueFinder(graph)
         self.stand_in = StandIn(graph, self.clues, self.chance)
-        self.interpreter = Interpreter(graph, StandInModels(graph, self.stand_in), allow_self_modify)
+        models, tools = StandInModels(graph, self.stand_in), StandInTools(self.stand_in)
+        self.interpreter = Interpreter(graph, models, allow_self_modify, tools)
         self.coverage, self.findings, self.judge = Coverage(graph), Findings(), Judge(graph)
         self.frontier = Frontier(graph, self.clues.matters)
         self.onward: dict[Hashable, Onward] = {}
@@ -92,17 +94,32 @@ class _Walker:
         finally:
             self.coverage.add(self.events)
 
+    def _apart(self, place: Place) -> Interpreter:
+        """Sees the table rows that were written on the way to this place, and no others."""
+        if not self.graph.uses_tools:
+            return self.interpreter
+        tools = place.tools or self.interpreter.tools
+        return replace(self.interpreter, tools=tools.as_of(tools.rows_written))
+
     async def attempt(self, place: Place, answer: Answer, plan: Sequence[int] | None) -> Place | None:
         """The place that one turn leads to; None if it fails."""
         state = place.state
         self.stand_in.begin(answer, state.visible_variables() if state else {}, plan)
-        result = await self._watched(lambda watch: take_turn(self.interpreter, state, answer.message, watch))
+        interpreter = self._apart(place)
+        result = await self._watched(lambda watch: take_turn(interpreter, state, answer.message, watch))
         size = abs(answer.value) if type(answer.value) in (int, float) else 0
         lines = [Line("user", answer.message)] if state else []
         lines += [Line("note", note) for note in self.stand_in.notes[:_NOTES_A_TURN]]
         if isinstance(result, Outcome):
             lines += [Line("assistant", reply)] if (reply := result.state.reply) else []
-            return Place(result.state, place, lines, place.depth + 1, max(size, place.largest_answer))
+            return Place(
+                result.state,
+                place,
+                lines,
+                place.depth + 1,
+                max(size, place.largest_answer),
+                interpreter.tools,
+            )
         if result:
             largest = max(size, place.largest_answer)
             problem = self.judge.problem(result, self.events, self.stand_in.variables, largest)
@@ -141,7 +158,9 @@ class _Walker:
 
     def _answers(self, place: Place) -> list[Answer]:
         assert place.state
-        return answers_at(Turn(self.graph, self.interpreter.models, place.state, None), self.clues)
+        return answers_at(
+            Turn(self.graph, self.interpreter.models, place.state, None, place.tools), self.clues
+        )
 
     def _interjections_due(self, row: str | None) -> Iterator[Node]:
         self.tries[row] += 1
@@ -176,7 +195,7 @@ class _Walker:
 
     async def _call(self, node: Node, arguments: Sequence[Any]) -> Outcome | RunError | None:
         self.stand_in.begin(Answer(""), dict(zip(node.parameters or (), arguments, strict=True)), None)
-        return await self._watched(lambda watch: self.interpreter.call(node.id, arguments, {}, watch))
+        return await self._watched(lambda watch: self._apart(Place()).call(node.id, arguments, {}, watch))
 
     async def call_from_outside(self, node: Node) -> None:
         """Nothing tells what a function is given, so a failure counts only if no arguments work."""
@@ -215,7 +234,8 @@ class _Walker:
 
 
 def _waits(graph: Graph, node: Node) -> bool:
-    return any(graph.nodes[row].action.waits for row in graph.reachable([node.id], into_calls=True))
+    rows = map(graph.nodes.__getitem__, graph.reachable([node.id], into_calls=True))
+    return any(row.action.waits or row.confirms for row in rows)
 
 
 async def walk(
@@ -235,6 +255,8 @@ async def walk(
             if not walker.is_late:
                 await walker.wander()
     called = graph.reachable([graph.start or "", *(node.id for node in graph.interjections)], into_calls=True)
+    # The stand-in for a model with a goal answers at once, so its tools are tried on their own.
+    called -= {each for node in graph.nodes.values() if node.allowance for each in node.tool_callees}
     for node in walker.coverage.missed_rows:
         is_for_outside = node.parameters is not None and (node.id not in called or node is start)
         if is_for_outside and not walker.coverage.taken[node.id, "member"] and not _waits(graph, node):

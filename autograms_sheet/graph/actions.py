@@ -17,6 +17,7 @@ class Family(StrEnum):
     DECISION = "decides"
     CODE = "works something out"
     CALL = "calls a function"
+    TOOL = "uses tools"
     PROMPT = "changes the prompt"
     HANDOFF = "hands over to a person"
     END = "ends"
@@ -64,6 +65,8 @@ _TABLE = (
     Action("local_function", Family.CALL, "Calls a callable row, which sees only its arguments.", Takes.CALL),
     Action("global_function", Family.CALL, "Calls a callable row, and keeps all that it sets.", Takes.CALL),
     Action("parallel", Family.CALL, "Runs calls at once, one a line, and saves the list of results.", Takes.CALLS),
+    Action("tool", Family.TOOL, "Calls one tool: weather(city=city)", Takes.CALL),
+    Action("agent", Family.TOOL, "The model picks tools and calls them until your goal is met."),
     Action("handoff", Family.HANDOFF, "Passes the conversation to a person until it is given back.", waits=True, needs_instruction=False, assigns=False),
     Action("set_prompt", Family.PROMPT, "Replaces the agent's system prompt.", needs_instruction=False),
     Action("append_prompt", Family.PROMPT, "Adds a line to the agent's system prompt."),

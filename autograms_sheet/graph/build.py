@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 from autograms_sheet.graph.branches import BranchReader
 from autograms_sheet.graph.checks.calls import link_calls
@@ -9,10 +10,13 @@ from autograms_sheet.graph.checks.flow import check_flow
 from autograms_sheet.graph.checks.groups import read_guards
 from autograms_sheet.graph.checks.names import check_names, check_tables, check_text
 from autograms_sheet.graph.checks.swarms import check_swarms
+from autograms_sheet.graph.checks.tools import check_tools, link_tools
 from autograms_sheet.graph.model import Graph, Namespace, Node, TargetKind
 from autograms_sheet.graph.sheet import Sheet, read_sheets
 from autograms_sheet.graph.targets import Directory
-from autograms_sheet.graph.vocabulary import Variables, Vocabulary
+from autograms_sheet.graph.tools import Tool
+from autograms_sheet.graph.tools_tab import read_tools
+from autograms_sheet.graph.vocabulary import Variables, Vocabulary, own_name
 from autograms_sheet.language.faults import CellFault
 from autograms_sheet.language.tables import Table, read_table
 from autograms_sheet.language.text import Text, parse_text
@@ -87,6 +91,14 @@ def _connect(sheet: Sheet, vocabulary: Vocabulary, problems: Problems) -> Direct
     return directory
 
 
+def _read_tools(sheet: Sheet, vocabulary: Vocabulary, problems: Problems) -> dict[str, Tool]:
+    tables = [own_name(tab) for tab in sheet.data_tabs]
+    found = read_tools(sheet.tools_tab, tables, sheet.book.folder, problems) if sheet.tools_tab else {}
+    tools = {name: replace(tool, namespace=sheet.namespace) for name, tool in found.items()}
+    link_tools(sheet.nodes, tools, vocabulary, problems)
+    return tools
+
+
 def _read_tables(sheet: Sheet, vocabulary: Vocabulary, problems: Problems) -> dict[str, Table]:
     tabs = {tab.name: tab for tab in vocabulary.tables_used.values()}
     tables = {name: read_table(tab, problems, locale=sheet.settings.locale) for name, tab in tabs.items()}
@@ -120,11 +132,13 @@ def build_graph(book: Book, host: Mapping[str, object] | None = None) -> tuple[G
     system_prompt = None
     for sheet in sheets:
         vocabulary = Vocabulary(variables, sheet.data_tabs)
+        tools = _read_tools(sheet, vocabulary, problems)
         directory = _connect(sheet, vocabulary, problems)
         if sheet is own:
             system_prompt = _system_prompt(sheet, vocabulary, problems)
         imports = tuple(dict.fromkeys(imported.namespace for imported in sheet.imports))
-        namespaces[sheet.namespace] = Namespace(directory, _read_tables(sheet, vocabulary, problems), imports)
+        tables = _read_tables(sheet, vocabulary, problems)
+        namespaces[sheet.namespace] = Namespace(directory, tables, imports, tools)
     graph = Graph(
         title=own.settings.title or book.name,
         nodes=nodes,
@@ -138,6 +152,7 @@ def build_graph(book: Book, host: Mapping[str, object] | None = None) -> tuple[G
         host=host or {},
     )
     link_calls(graph, problems)
+    check_tools(graph, problems)
     check_swarms(graph, problems)
     check_flow(graph, problems)
     return graph, _in_sheet_order(problems, book)

@@ -15,6 +15,7 @@ from autograms_sheet.problems import Address, fold
 if TYPE_CHECKING:
     from autograms_sheet.graph.settings import Settings
     from autograms_sheet.graph.targets import Directory
+    from autograms_sheet.graph.tools import Allowance, Tool
     from autograms_sheet.language.code import Call, Code, Loop
     from autograms_sheet.language.tables import Table
     from autograms_sheet.language.text import Text
@@ -115,6 +116,10 @@ class Node:
     callee: str | None = None
     parallel_calls: tuple[Call, ...] = ()
     parallel_callees: tuple[str, ...] = ()
+    tools: tuple[str, ...] = ()
+    tool_callees: tuple[str, ...] = ()
+    allowance: Allowance | None = None
+    confirms: bool = False
     inputs: tuple[Input, ...] = ()
     for_each: Loop | None = None
     output_variable: str | None = None
@@ -153,6 +158,7 @@ class Node:
         if self.callee:
             yield self.callee
         yield from self.parallel_callees
+        yield from self.tool_callees
 
 
 @dataclass(frozen=True)
@@ -162,6 +168,7 @@ class Namespace:
     directory: Directory
     tables: Mapping[str, Table]
     imports: tuple[str, ...] = ()
+    tools: dict[str, Tool] = field(default_factory=dict)
 
     @cached_property
     def table_rows(self) -> Mapping[str, object]:
@@ -228,6 +235,10 @@ class Graph:
     def numbered_steps(self) -> set[str]:
         """The rows that an `x.n` could name: the only ones whose visits a conversation must remember."""
         return {name for name in self.nodes if "." in name and name.rpartition(".")[2].isdigit()}
+
+    @cached_property
+    def uses_tools(self) -> bool:
+        return any(node.tools for node in self.nodes.values())
 
     @cached_property
     def has_questions(self) -> bool:

@@ -9,6 +9,7 @@ from autograms_sheet.graph.columns import CHOICE_COLUMNS
 from autograms_sheet.graph.model import Interjection, Node
 from autograms_sheet.graph.rows import Step
 from autograms_sheet.graph.settings import read_count, read_temperature
+from autograms_sheet.graph.tools_tab import split_allowance
 from autograms_sheet.language.code import is_variable_name, parse_call, parse_loop, parse_statements
 from autograms_sheet.language.faults import CellFault
 from autograms_sheet.language.spelling import split_outside_brackets
@@ -107,6 +108,9 @@ def _read_instruction(node: Node, step: Step, source: str) -> None:
         node.parallel_calls = tuple(
             parse_call(line) for line in split_outside_brackets(source, "\n;,") if line
         )
+    elif node.action.name == "agent":
+        goal, node.allowance = split_allowance(source)
+        node.text = parse_text(goal, jinja=step.has_jinja)
     elif node.action.family is not Family.DECISION:
         node.text = parse_text(source, jinja=step.has_jinja)
     elif "question" not in step.cells and "transition question" not in step.cells and _may_choose(step):

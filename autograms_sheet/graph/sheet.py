@@ -24,6 +24,7 @@ class Sheet:
     path: Path | None = None
     settings: Settings = field(default_factory=Settings)
     data_tabs: list[Tab] = field(default_factory=list)
+    tools_tab: Tab | None = None
     flows: list[list[tuple[Node, Step]]] = field(default_factory=list)
     imports: list["Sheet"] = field(default_factory=list)
 
@@ -84,6 +85,8 @@ def _read_sheet(book: Book, namespace: str, problems: Problems) -> Sheet:
             flows.append(read_steps(header, problems))
         elif fold(own_name(tab)) == "settings":
             sheet.settings = read_settings(tab, problems)
+        elif fold(own_name(tab)) == "tools":
+            sheet.tools_tab = tab
         elif fold(own_name(tab)) not in map(fold, SPECIAL_TABS):
             sheet.data_tabs.append(tab)
             if (meant := closest(tab.name, SPECIAL_TABS, 0.85)) and not book.tab(meant):

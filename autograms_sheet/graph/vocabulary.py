@@ -48,9 +48,9 @@ class Variables:
         if node.code:
             results |= node.code.writes
             self.can_be_yes_no |= results - set(_surely_not_yes_no(node.code))
-        elif (node.type and node.type.kind == "yes/no") or node.action.family is Family.CALL:
+        elif (node.type and node.type.kind == "yes/no") or node.action.family in (Family.CALL, Family.TOOL):
             self.can_be_yes_no |= results
-        if node.action.family is Family.CODE:
+        if node.action.family is Family.CODE or node.action.name == "tool":
             self.computed |= results
         self.can_be_yes_no |= anything
         self.names |= {"inputs"} if "inputs" in node.cells else set()

@@ -66,9 +66,9 @@ class ResponseCache:
                     "text": str(text),
                     "confidence": float() | int() | None as sure,
                     "cut_short": bool(cut),
-                }:
+                } as entry:
                     self.hits += 1
-                    return Completion(text, Usage(), sure, cut)
+                    return Completion(text, Usage(), sure, cut, entry.get("calls", ()))
         self.misses += 1
         return None
 
@@ -78,7 +78,8 @@ class ResponseCache:
         try:
             file.parent.mkdir(parents=True, exist_ok=True)
             draft = file.with_suffix(f".{os.urandom(6).hex()}.tmp")
-            draft.write_text(json.dumps(entry), encoding="ascii")
+            calls = {"calls": answer.calls} if answer.calls else {}
+            draft.write_text(json.dumps(entry | calls), encoding="ascii")
             draft.replace(file)
         except OSError as error:
             if self._can_write:
@@ -103,7 +104,10 @@ class _CachedModel:
         return self._model.context_tokens
 
     async def complete(self, request: Request, on_text: OnText | None = None) -> Completion:
-        asked, sample = json.dumps(asdict(request)), 0
+        asked, sample = (
+            json.dumps({k: v for k, v in asdict(request).items() if v or not k.startswith("tool")}),
+            0,
+        )
         if request.temperature != 0 and (times := _times_asked.get()) is not None:
             sample = times[asked]
             times[asked] += 1

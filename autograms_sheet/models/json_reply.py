@@ -17,12 +17,12 @@ def without_fence(text: str) -> str:
 def read_json(text: str) -> Any:
     """The JSON value that `text` is, or holds in a code fence. Anything else is a ValueError."""
     try:
-        return _parse(text)
+        return parse_json(text)
     except ValueError:
-        return _parse(without_fence(text))
+        return parse_json(without_fence(text))
 
 
-def _parse(text: str) -> Any:
+def parse_json(text: str) -> Any:
     try:
         return json.loads(text, parse_constant=_finite, parse_float=_finite, strict=False)
     except RecursionError:

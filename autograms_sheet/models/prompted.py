@@ -5,9 +5,10 @@ from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from autograms_sheet.models.acting import constrained_request, native_request, read_step
 from autograms_sheet.models.json_reply import read_json
-from autograms_sheet.models.protocol import ContextOverflow, LanguageModel, OnText
-from autograms_sheet.models.tasks import Question, Understanding, Writing, Written
+from autograms_sheet.models.protocol import ContextOverflow, LanguageModel, NoNativeTools, OnText
+from autograms_sheet.models.tasks import Acted, Acting, Question, Understanding, Writing, Written
 from autograms_sheet.models.writing import build_request
 
 if TYPE_CHECKING:
@@ -34,6 +35,7 @@ class PromptedModel:
     ) -> None:
         self.language_model = language_model
         self._embedder = embedder
+        self._has_native_tools = True
 
     @property
     def name(self) -> str:
@@ -70,6 +72,19 @@ class PromptedModel:
         if question.settled is not None:
             return Understanding(question.settled, "exact match", confidence=1.0)
         return await self._refitting(lambda: self._classifier.understand(question))
+
+    async def act(self, task: Acting) -> Acted:
+        async def attempt() -> Acted:
+            is_native = self._has_native_tools
+            build = native_request if is_native else constrained_request
+            request = build(task, self.language_model.context_tokens)
+            return read_step(task, await self.language_model.complete(request), is_native=is_native)
+
+        try:
+            return await self._refitting(attempt)
+        except NoNativeTools:
+            self._has_native_tools = False
+            return await self._refitting(attempt)
 
     async def read_ahead(self, task: Question | Writing) -> None:
         if isinstance(task, Question):

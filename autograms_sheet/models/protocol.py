@@ -13,6 +13,10 @@ class ContextOverflow(ModelError):
     """The prompt was too long. The model's `context_tokens` is now lower: fit the prompt to it and retry."""
 
 
+class NoNativeTools(ModelError):
+    """The server does not take `tools`. Ask again without them."""
+
+
 class Message(NamedTuple):
     role: Literal["system", "user", "assistant"]
     content: str
@@ -34,23 +38,29 @@ class Usage:
 
 @dataclass(frozen=True, slots=True)
 class Request:
-    """`schema` and `choices` constrain the output where the server can; the caller still checks it."""
+    """`schema` and `choices` constrain the output where the server can; the caller still checks it.
+
+    `tools` are function definitions, and `tool_exchanges` the calls and results that follow the messages.
+    """
 
     messages: Sequence[Message]
     max_tokens: int = 512
     temperature: float | None = None
     schema: Mapping[str, Any] | None = None
     choices: Sequence[str] = ()
+    tools: Sequence[Mapping[str, Any]] = ()
+    tool_exchanges: Sequence[Mapping[str, Any]] = ()
 
 
 @dataclass(frozen=True, slots=True)
 class Completion:
-    """`text` is never blank. `confidence` is the probability of a choice, when the server tells it."""
+    """`text` is blank only beside `calls`. `confidence` is the probability of a choice, if it is told."""
 
     text: str
     usage: Usage
     confidence: float | None = None
     cut_short: bool = False
+    calls: Sequence[Mapping[str, Any]] = ()
 
 
 class LanguageModel(Protocol):

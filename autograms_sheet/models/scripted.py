@@ -6,8 +6,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from autograms_sheet.models.acting import read_move
 from autograms_sheet.models.protocol import OnText, Usage
-from autograms_sheet.models.tasks import Question, Understanding, Writing, Written
+from autograms_sheet.models.tasks import Acted, Acting, Question, Understanding, Writing, Written
 from autograms_sheet.problems import ModelError, fold
 
 _ONE_REQUEST = Usage(requests=1)
@@ -72,6 +73,10 @@ class ScriptedModel:
         if on_text:
             on_text(value)
         return Written(value, _ONE_REQUEST)
+
+    async def act(self, task: Acting) -> Acted:
+        move = read_move(self._next(self._generations, "generations"))
+        return Acted([], move, _ONE_REQUEST) if isinstance(move, str) else Acted([move], "", _ONE_REQUEST)
 
     def _named(self, question: Question) -> list[int | None]:
         """The choices that the next decision names. An exact spelling wins, and then a row's own branch."""

@@ -7,7 +7,7 @@ import random
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
-from autograms_sheet.models.protocol import Completion, ContextOverflow, OnText, Request, Usage
+from autograms_sheet.models.protocol import Completion, ContextOverflow, NoNativeTools, OnText, Request, Usage
 from autograms_sheet.models.server_faults import WORTH_RETRYING, Fault
 from autograms_sheet.models.server_reply import Reply
 from autograms_sheet.models.server_request import alternating, optional_parts
@@ -54,8 +54,8 @@ class ServerModel:
             if reply.refusal or reply.finish_reason == "content_filter":
                 raise ModelError(f'The model "{self.name}" declined to answer. {reply.refusal}'.strip())
             ran_out = reply.finish_reason == "length"
-            if reply.text:
-                return Completion(reply.text, usage, reply.confidence(request.choices), ran_out)
+            if reply.text or (request.tools and reply.calls):
+                return Completion(reply.text, usage, reply.confidence(request.choices), ran_out, reply.calls)
             if ran_out:
                 self._reasoning_tokens = REASONING_TOKENS
         cause = "used up its whole allowance on reasoning" if ran_out else "gave an empty reply twice"
@@ -86,6 +86,8 @@ class ServerModel:
                 if feature := fault.refused_feature(parts):
                     refused.add(feature)
                     continue
+                if request.tools and fault.is_about_tools:
+                    raise NoNativeTools(self._error(fault, context_tokens).message) from None
                 if fault.kind == "overflow" and self._reasoning_tokens and not refused >= TOKEN_LIMITS:
                     # Our own allowance for reasoning may be what does not fit.
                     refused |= TOKEN_LIMITS
@@ -101,7 +103,9 @@ class ServerModel:
                 return reply
 
     def _body(self, request: Request) -> dict[str, Any]:
-        return {"model": self.name, "messages": [turn._asdict() for turn in alternating(request.messages)]}
+        messages = [*(turn._asdict() for turn in alternating(request.messages)), *request.tool_exchanges]
+        tools = [{"type": "function", "function": tool} for tool in request.tools]
+        return {"model": self.name, "messages": messages} | ({"tools": tools} if tools else {})
 
     async def _send(self, body: dict[str, Any], reply: Reply) -> None:
         client = await self._client()

@@ -62,6 +62,11 @@ class Fault(Exception):
             return None
         return next((name for name in sent if any(word in self.clues for word in FEATURES[name])), None)
 
+    @property
+    def is_about_tools(self) -> bool:
+        may_be = self.kind in ("rejected", "failing", "wrong address", "unknown model")
+        return may_be and re.search(r"tool|function", self.clues) is not None
+
     def context_limit(self) -> int | None:
         match = CONTEXT_LIMIT.search(self.clues)
         return int(match[1] or match[2]) if match else None

@@ -18,6 +18,7 @@ class Reply:
     def __init__(self, on_text: OnText | None) -> None:
         self.text = ""
         self.refusal = ""
+        self.calls: list[dict[str, Any]] = []
         self.finish_reason: str | None = None
         self.usage = Usage(requests=1)
         self._on_text = on_text
@@ -52,6 +53,9 @@ class Reply:
             message = choices[0].get(part) or {}
             self.finish_reason = choices[0].get("finish_reason") or self.finish_reason
             self.refusal += message.get("refusal") or ""
+            if part == "message":
+                calls = message.get("tool_calls") or ()
+                self.calls = [call for call in calls if isinstance(call["function"]["name"], str)]
             self._tokens += (choices[0].get("logprobs") or {}).get("content") or []
             content = message.get("content") or ""
             if isinstance(content, list):

@@ -1,7 +1,8 @@
-"""What the engine asks of a model: to write, and to understand a message."""
+"""What the engine asks of a model: to write, to understand a message, and to act."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import date
 from typing import Any, Literal, Protocol
 
 from autograms_sheet.models.protocol import Message, OnText, Usage
@@ -94,6 +95,60 @@ class Understanding:
     is_undecided: bool = False
 
 
+@dataclass(frozen=True, slots=True)
+class ToolCard:
+    name: str
+    description: str
+    schema: Mapping[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Move:
+    """A call, unchecked. `arguments` is None if they cannot be read. `sent` is the model's own form of it."""
+
+    tool: str
+    arguments: dict[str, Any] | None
+    sent: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(slots=True)
+class Step:
+    """A move and what came of it. Moves that were chosen together share a `round`."""
+
+    move: Move
+    round: int
+    result: str
+    call: str = ""
+    has_failed: bool = False
+    has_acted: bool = False
+    is_repeat: bool = False
+    is_refused: bool = False
+    is_recalled: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Acting:
+    """A goal, with the steps taken towards it so far. `tables` gives the columns of each."""
+
+    system_prompt: str
+    history: Sequence[Message]
+    goal: str
+    tools: Sequence[ToolCard]
+    tables: Mapping[str, Sequence[str]]
+    today: date
+    temperature: float | None = None
+    steps: list[Step] = field(default_factory=list)
+
+
+@dataclass(frozen=True, slots=True)
+class Acted:
+    """More moves or, if there are none, the answer."""
+
+    moves: Sequence[Move]
+    answer: str
+    usage: Usage
+
+
 class Model(Protocol):
     @property
     def name(self) -> str: ...
@@ -104,6 +159,8 @@ class Model(Protocol):
     async def write(self, task: Writing, on_text: OnText | None = None) -> Written: ...
 
     async def understand(self, question: Question) -> Understanding: ...
+
+    async def act(self, task: Acting) -> Acted: ...
 
     async def read_ahead(self, task: Question | Writing) -> None:
         """A hint, while the user types, that this task will follow with their message added."""

@@ -38,6 +38,7 @@ def _check_loops(graph: Graph, problems: Problems) -> None:
         node.id
         for node in nodes
         if node.action.waits
+        or node.confirms
         or not node.branches
         or (node.call and node.call.variable)
         or any(target.kind in _MAY_STOP for target in node.targets())

@@ -42,20 +42,27 @@ def _check_cycles(graph: Graph, receivers: list[Node], problems: Problems) -> No
 
 
 def _check_none_waits(graph: Graph, problems: Problems) -> None:
-    starters = [node for node in graph.nodes.values() if node.inputs or node.parallel_callees]
-    waiting = [node.id for node in graph.nodes.values() if node.action.waits and "action" in node.cells]
+    starters = [
+        node for node in graph.nodes.values() if node.inputs or node.parallel_callees or node.tool_callees
+    ]
+    waiting = [
+        node.id
+        for node in graph.nodes.values()
+        if (node.action.waits and "action" in node.cells) or node.confirms
+    ]
     may_wait = graph.leading_to(waiting, through_calls=True) if starters else set()
     for node in starters:
-        called = [(each, "instruction") for each in node.parallel_callees] + [
+        called = [(each, "instruction") for each in (*node.parallel_callees, *node.tool_callees)] + [
             (e.source, "inputs") for e in node.inputs
         ]
         for callee, column in called:
             if callee in may_wait:
                 row = graph.nodes[min(graph.reachable([callee], into_calls=True) & set(waiting))]
+                how = "as a tool" if node.tool_callees else "alongside other calls"
                 problems.error(
                     "waits-in-parallel",
                     node.address(column),
-                    f'"{callee}" runs alongside other calls, so it cannot wait for the user, as row '
+                    f'"{callee}" runs {how}, so it cannot wait for the user, as row '
                     f"{row.row} does. "
                     "Use thought there, or use the action call here.",
                 )

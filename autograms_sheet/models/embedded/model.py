@@ -9,7 +9,14 @@ from typing import Any
 
 from autograms_sheet.models.embedded.files import DEFAULT_MODEL, ModelFile
 from autograms_sheet.models.embedded.process import Endpoint, LlamaProcess
-from autograms_sheet.models.protocol import Completion, ContextOverflow, Message, OnText, Request
+from autograms_sheet.models.protocol import (
+    Completion,
+    ContextOverflow,
+    Message,
+    NoNativeTools,
+    OnText,
+    Request,
+)
 from autograms_sheet.models.server import ServerModel, import_client
 from autograms_sheet.models.server_faults import Fault
 from autograms_sheet.models.server_reply import Reply
@@ -42,6 +49,8 @@ class EmbeddedModel:
         return (await self._started()).endpoint
 
     async def complete(self, request: Request, on_text: OnText | None = None) -> Completion:
+        if request.tools:
+            raise NoNativeTools("A small model does better when its whole reply is constrained.")
         # What was read so far stays in the cache, so nothing is lost by making way.
         for reading in self._readings:
             reading.cancel()

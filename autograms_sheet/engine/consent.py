@@ -1,0 +1,76 @@
+"""Asks the user before a tool is called, and hears the answer."""
+
+from dataclasses import replace
+from typing import Any
+
+from autograms_sheet.engine.answers import spoken
+from autograms_sheet.engine.events import Decided, Noted
+from autograms_sheet.engine.fields import check_values, other_fields
+from autograms_sheet.engine.interruptions import interrupt, wait_at
+from autograms_sheet.engine.listening import hear_correction
+from autograms_sheet.engine.routing import build_question, understand
+from autograms_sheet.engine.state import Pause
+from autograms_sheet.engine.turn import Turn
+from autograms_sheet.graph.model import Node
+from autograms_sheet.graph.tools import Tool
+from autograms_sheet.language.faults import CellFault
+from autograms_sheet.language.types import TypeSpec
+from autograms_sheet.models.tasks import Option
+
+_YES_OR_NO = (Option("yes", "yes"), Option("no", "no"))
+_QUESTION = "Does the user agree to exactly this, with nothing changed?"
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, dict):
+        return ", ".join(f"{name} = {_shown(item)}" for name, item in value.items())
+    # Indented, so that a line inside a value cannot pass for another argument.
+    return "\n    ".join(spoken(value).splitlines()) or "(blank)"
+
+
+def ask_first(turn: Turn, node: Node, tool: Tool, pause: Pause) -> None:
+    if not turn.has_user:
+        raise CellFault(
+            f'"{tool.name}" asks the user first, and a call from outside, in parallel or as a tool has no '
+            "user. Clear its confirm cell, or talk to the agent with the chat command."
+        )
+    details = [f"- {name.replace('_', ' ')}: {_shown(value)}" for name, value in pause.arguments.items()]
+    wording = "\n".join([tool.confirm, *details])
+    turn.say(node, wording)
+    turn.state.pause = pause
+    wait_at(turn, node, wording)
+
+
+async def hear_consent(turn: Turn, node: Node) -> bool | Node:
+    """Yes, no, or the row to enter instead: an interjection, a corrected row, or this one to ask again."""
+    from autograms_sheet.language.values import NOT_PLAIN
+
+    state, interjections = turn.state, turn.graph.interjections
+    reader = turn.reader(replace(node, type=TypeSpec("yes/no")))
+    if (answer := reader.read_plain(turn.message)) is not NOT_PLAIN:
+        turn.emit(Noted(node, f"read as {spoken(answer)}, with no model"))
+        return bool(answer)
+    wanted = [each for each in other_fields(turn, node, turn.message) if each.field.role == "earlier"]
+    question = await build_question(turn, node, (), interjections)
+    question = replace(
+        question,
+        options=[*_YES_OR_NO, *question.options],
+        question=_QUESTION,
+        fields=[each.field for each in wanted],
+        none_target=None,
+        none_row="",
+    )
+    heard = await understand(turn, node, question)
+    if heard.choice is not None and heard.choice >= len(_YES_OR_NO):
+        interjection = interjections[heard.choice - len(_YES_OR_NO)]
+        turn.emit(Decided(node, None, interjection.id, "interjection", heard.confidence))
+        return interrupt(turn, node, interjection)
+    given = check_values(wanted, heard.values, turn.message, trusted=heard.method == "script")
+    if corrected := hear_correction(turn, node, wanted, given):
+        state.pause = state.pause if corrected is node else None
+        return corrected
+    if heard.choice is not None:
+        return heard.choice == 0
+    turn.emit(Decided(node, None, node.id, "asks again: the message is neither yes nor no"))
+    turn.say(node, turn.graph.settings.retry_message or reader.hint)
+    return node

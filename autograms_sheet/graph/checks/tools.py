@@ -1,0 +1,174 @@
+"""Links tool and agent rows to their tools and tables, and checks the calls."""
+
+import ast
+import copy
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+from autograms_sheet.graph.checks.calls import find_callee
+from autograms_sheet.graph.model import Graph, Node
+from autograms_sheet.graph.tool_arguments import bind
+from autograms_sheet.graph.tool_targets import with_own_parameters
+from autograms_sheet.graph.tools import ALWAYS_THERE, TABLE_TOOLS, Parameter, Tool, find_tool
+from autograms_sheet.graph.vocabulary import Vocabulary, own_name
+from autograms_sheet.language.code import Call
+from autograms_sheet.language.faults import CellFault
+from autograms_sheet.language.tables import Table, read_table
+from autograms_sheet.problems import Problems, did_you_mean, fold
+
+# The tabs that `new` and `validate --annotate` add for the author to read.
+_NOT_DATA = ("help", "problems")
+
+
+def _written_arguments(call: Call) -> tuple[list[ast.expr], dict[str, ast.expr]]:
+    both = call.arguments.expression
+    assert isinstance(both, ast.Tuple)
+    positional, by_name = both.elts
+    assert isinstance(positional, ast.List) and isinstance(by_name, ast.Dict)
+    return positional.elts, dict(zip(call.keywords, by_name.values, strict=True))
+
+
+def _use_table(name: str, vocabulary: Vocabulary) -> str:
+    tab = vocabulary.tab(name)
+    if tab is None:
+        fix = (
+            did_you_mean(name, vocabulary.table_spellings()) or " Add a tab with that name, and its headers."
+        )
+        raise CellFault(f'There is no table "{name}".{fix}', "unknown-table")
+    vocabulary.tables_used.setdefault(own_name(tab), tab)
+    return own_name(tab)
+
+
+def _use_all_tables(vocabulary: Vocabulary) -> tuple[str, ...]:
+    """A tab that no cell names may be the author's notes, so a hidden or faulty one is passed over."""
+    names = []
+    for tab in filter(None, map(vocabulary.tab, vocabulary.table_spellings())):
+        if not tab.hidden and fold(own_name(tab)) not in _NOT_DATA:
+            read_table(tab, faults := Problems())
+            names += [] if faults.errors else [_use_table(own_name(tab), vocabulary)]
+    return tuple(names)
+
+
+def _with_table_quoted(call: Call, table: ast.Name) -> Call:
+    statements = copy.deepcopy(call.arguments.statements, {id(table): ast.Constant(table.id)})
+    names = [part.id for part in ast.walk(statements[0]) if isinstance(part, ast.Name)]
+    reads = call.arguments.reads - (set() if table.id in names else {table.id})
+    return replace(call, arguments=replace(call.arguments, statements=statements, reads=reads))
+
+
+def _named_tools(name: str, tools: Mapping[str, Tool], node: Node, problems: Problems) -> list[Tool]:
+    """The tool of that name, or else every MCP server, as only they can tell what they have."""
+    if tool := find_tool(tools, name):
+        return [tool]
+    hint = did_you_mean(name, [*tools, *ALWAYS_THERE])
+    servers = [each for each in tools.values() if each.is_server]
+    if not servers:
+        fix = hint or " Add a row for it to the Tools tab."
+        raise CellFault(f'There is no tool named "{name}".{fix}', "unknown-tool")
+    if hint:
+        message = f'"{name}" is not in the Tools tab, so it is looked for on the MCP server.{hint}'
+        problems.warning("unknown-tool", node.address("instruction"), message)
+    return servers
+
+
+def _link_tool_row(node: Node, tools: Mapping[str, Tool], vocabulary: Vocabulary, problems: Problems) -> None:
+    assert node.call
+    if node.call.variable:
+        raise CellFault("Name the tool. To let the model choose one, use the action agent.", "unknown-tool")
+    node.tools = tuple(each.name for each in _named_tools(node.call.name, tools, node, problems))
+    tool = find_tool(tools, node.call.name)
+    if tool is None or tool.builtin not in TABLE_TOOLS:
+        return
+    match bind(tool, *_written_arguments(node.call))[0]["table"]:
+        case ast.Constant(str(name)):
+            _use_table(name, vocabulary)
+        case ast.Name(name) as bare if name not in vocabulary.variables.names and name[0] != "_":
+            node.call = _with_table_quoted(node.call, bare)
+            _use_table(name, vocabulary)
+        case _:
+            _use_all_tables(vocabulary)
+
+
+def _link_agent_row(
+    node: Node, tools: Mapping[str, Tool], vocabulary: Vocabulary, problems: Problems
+) -> None:
+    assert node.allowance
+    names = node.allowance.tools
+    if names is None:
+        # A row for one of the four, such as one that adds confirm, takes its place.
+        replaced = {each.builtin for each in tools.values()}
+        names = (*tools, *(name for name in ALWAYS_THERE if name not in replaced))
+    chosen = {each.name: each for name in names for each in _named_tools(name, tools, node, problems)}
+    tables: tuple[str, ...] = ()
+    if node.allowance.tables is not None:
+        tables = tuple(_use_table(name, vocabulary) for name in node.allowance.tables)
+    elif any(each.builtin in TABLE_TOOLS for each in chosen.values()):
+        tables = _use_all_tables(vocabulary)
+    node.tools, node.allowance = tuple(chosen), node.allowance._replace(tools=names, tables=tables)
+
+
+def link_tools(
+    nodes: Iterable[Node], tools: Mapping[str, Tool], vocabulary: Vocabulary, problems: Problems
+) -> None:
+    """Comes before the names in cells are checked, since it finds more tables that are in use."""
+    for spec in (each.type for tool in tools.values() for each in tool.parameters):
+        if spec and spec.table:
+            _use_table(spec.table, vocabulary)
+    for node in nodes:
+        try:
+            if node.allowance:
+                _link_agent_row(node, tools, vocabulary, problems)
+            elif node.call and node.action.name == "tool":
+                _link_tool_row(node, tools, vocabulary, problems)
+        except CellFault as fault:
+            problems.error(fault.code, node.address("instruction"), fault.message)
+            node.call = None
+
+
+def _check_columns(table: Table, names: Iterable[str]) -> None:
+    for name in names:
+        if not table.column(name):
+            hint = did_you_mean(name, table.columns) or f" It has: {', '.join(table.columns)}."
+            raise CellFault(f'The table "{table.name}" has no column "{name}".{hint}', "unknown-column")
+
+
+def _check_call(call: Call, tool: Tool, tables: Mapping[str, Table]) -> None:
+    bound, columns = bind(tool, *_written_arguments(call))
+    named = bound.get("table")
+    if tool.builtin not in TABLE_TOOLS or not isinstance(named, ast.Constant):
+        return
+    for table in (each for name, each in tables.items() if fold(name) == fold(str(named.value))):
+        keys = (key for value in bound.values() if isinstance(value, ast.Dict) for key in value.keys)
+        _check_columns(table, [*columns, *(str(key.value) for key in keys if isinstance(key, ast.Constant))])
+
+
+def _completed(graph: Graph, tool: Tool) -> Tool:
+    for spec in (each.type for each in tool.parameters):
+        if spec and spec.table:
+            _check_columns(graph.namespaces[tool.namespace].tables[spec.table], [spec.column])
+    if tool.kind != "sheet":
+        return tool
+    callee = find_callee(graph, tool.target, tool.namespace)
+    own = tuple(Parameter(name) for name in callee.parameters or ())
+    return with_own_parameters(replace(tool, target=callee.id), own)
+
+
+def check_tools(graph: Graph, problems: Problems) -> None:
+    for namespace in graph.namespaces.values():
+        for name, tool in namespace.tools.items():
+            try:
+                namespace.tools[name] = _completed(graph, tool) if tool.address else tool
+            except CellFault as fault:
+                problems.error(fault.code, tool.address, fault.message)
+                namespace.tools[name] = replace(tool, address=None)
+    for node in (node for node in graph.nodes.values() if node.tools):
+        namespace = graph.namespaces[node.namespace]
+        used = [namespace.tools.get(name) or ALWAYS_THERE[name] for name in node.tools]
+        sound = [tool for tool in used if tool.address or tool.name not in namespace.tools]
+        node.tool_callees = tuple(tool.target for tool in sound if tool.kind == "sheet")
+        node.confirms = any(tool.confirm for tool in used)
+        try:
+            if node.call and sound and not sound[0].is_server:
+                _check_call(node.call, sound[0], namespace.tables)
+        except CellFault as fault:
+            problems.error(fault.code, node.address("instruction"), fault.message)

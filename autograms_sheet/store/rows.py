@@ -1,0 +1,45 @@
+"""The rows that agents write to their tables, in a store. Of two writers only one gets each position."""
+
+import asyncio
+
+from sqlalchemy import Connection, select
+
+from autograms_sheet.engine.saving import dump_value, load_value
+from autograms_sheet.store.database import Database
+from autograms_sheet.store.schema import row_changes
+from autograms_sheet.tools.written_rows import Change, Row, latest_rows
+
+
+def _changes(connection: Connection, agent: str, position: int) -> list[Change]:
+    query = select(row_changes.c.change).where(
+        row_changes.c.agent == agent, row_changes.c.position >= position
+    )
+    texts = connection.execute(query.order_by(row_changes.c.position)).scalars()
+    return [Change(**load_value(text)) for text in texts]
+
+
+def written_rows(connection: Connection) -> dict[str, dict[str, list[Row]]]:
+    """By agent and table, each row that was added or changed, as it last read."""
+    agents = connection.execute(select(row_changes.c.agent).distinct()).scalars().all()
+    return {agent: latest_rows(_changes(connection, agent, 0)) for agent in sorted(agents)}
+
+
+class StoredRowLog:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def _since(self, agent: str, position: int) -> list[Change]:
+        with self._database.reading() as connection:
+            return _changes(connection, agent, position)
+
+    def _add(self, agent: str, position: int, change: Change) -> bool:
+        values = {"agent": agent, "position": position, "change": dump_value(change._asdict())}
+        insert = self._database.insert(row_changes).values(values).on_conflict_do_nothing()
+        with self._database.transaction() as connection:
+            return connection.execute(insert.returning(row_changes.c.position)).first() is not None
+
+    async def since(self, agent: str, position: int) -> list[Change]:
+        return await asyncio.to_thread(self._since, agent, position)
+
+    async def add(self, agent: str, position: int, change: Change) -> bool:
+        return await asyncio.to_thread(self._add, agent, position, change)

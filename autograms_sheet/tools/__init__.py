@@ -1,0 +1,1 @@
+"""What tools do: web requests, Python functions, MCP servers, and the built-ins."""

@@ -1,0 +1,115 @@
+"""All that the person running an agent has given its tools: leave, secrets, and somewhere to keep things."""
+
+import copy
+from collections.abc import Callable, Collection, Mapping
+from typing import Any, Self
+
+from autograms_sheet.graph.model import Graph
+from autograms_sheet.graph.tools import Tool, find_tool
+from autograms_sheet.problems import did_you_mean, fold
+from autograms_sheet.tools.calculate import calculate
+from autograms_sheet.tools.failures import ToolFailed
+from autograms_sheet.tools.journal import Journal, MemoryJournal
+from autograms_sheet.tools.leave import LeaveNeeded, reach, tools_needing_leave
+from autograms_sheet.tools.outside import Outside
+from autograms_sheet.tools.tables import SharedRows, Tables
+from autograms_sheet.tools.vault import Vault
+from autograms_sheet.tools.written_rows import MemoryRowLog, RowLog
+
+Ask = Callable[[list[str]], bool]
+
+
+class Toolbox:
+    """`allow` as True covers the sheet as first seen; a function is asked about whatever is new."""
+
+    def __init__(
+        self,
+        *,
+        allow: bool | Ask = False,
+        secrets: Mapping[str, str] | None = None,
+        journal: Journal | None = None,
+        row_log: RowLog | None = None,
+    ) -> None:
+        self._allow = allow
+        self._allowed: set[str] | None = None
+        self._vault = Vault(secrets or {})
+        self._outside = Outside(self._vault)
+        self.journal = journal or MemoryJournal()
+        self._rows = SharedRows(row_log or MemoryRowLog())
+
+    @property
+    def rows_written(self) -> int:
+        return len(self._rows.changes)
+
+    def as_of(self, rows_written: int) -> Self:
+        """With the same leave and connections and only the first changes to tables. It stores nothing."""
+        apart = copy.copy(self)
+        apart.journal, apart._rows = MemoryJournal(), self._rows.as_of(rows_written)
+        return apart
+
+    def afresh(self) -> Self:
+        return self.as_of(0)
+
+    def admit(self, graph: Graph) -> None:
+        is_first = self._allowed is None
+        new = [line for line in reach(graph) if line not in (self._allowed or ())]
+        if new and not (self._allow(new) if callable(self._allow) else self._allow and is_first):
+            again = "run it" if is_first else "start it again"
+            raise LeaveNeeded(
+                new, f"If you trust it, {again} with --allow-tools (in Python, allow_tools=True)."
+            )
+        for tool in tools_needing_leave(graph):
+            self._vault.secrets_of(tool)
+        self._allowed = {*(self._allowed or ()), *new}
+        self._rows.agent = self._rows.agent or graph.title
+
+    async def refresh(self, graph: Graph) -> None:
+        """Catches up with the rows that other processes have written."""
+        if any(namespace.tables for namespace in graph.namespaces.values()):
+            await self._rows.refresh()
+
+    def table_rows(self, graph: Graph, namespace: str) -> Mapping[str, Any]:
+        own = graph.namespaces[namespace]
+        if not self._rows.changes:
+            return own.table_rows
+        return {name: self._rows.overlay(table, namespace).rows for name, table in own.tables.items()}
+
+    def tables(self, graph: Graph, namespace: str, allowed: Collection[str] | None = None) -> Tables:
+        return Tables(self._rows, graph, namespace, allowed)
+
+    async def _listed(self, server: Tool) -> list[Tool]:
+        try:
+            return await self._outside.tools_of(server)
+        except ToolFailed as failure:
+            raise ToolFailed(f'"{server.name}" failed. {failure.message}', server.address) from None
+
+    async def named(self, tools: Mapping[str, Tool], name: str) -> list[Tool]:
+        """One tool or, for the name of an MCP server, all of its own."""
+        row = find_tool(tools, name)
+        if row and not row.is_server:
+            return [row]
+        servers = [row] if row else [each for each in tools.values() if each.is_server]
+        listed = [each for server in servers for each in await self._listed(server)]
+        if row and fold(row.name) == fold(name):
+            return listed
+        found = [each for each in listed if fold(name) in (fold(each.name), fold(each.target))]
+        if not found:
+            names = [each.name if row else each.target for each in listed]
+            hint = did_you_mean(name, names) or (f" The MCP tools are: {', '.join(names)}." if names else "")
+            raise ToolFailed(f'There is no tool named "{name}".{hint}')
+        return found
+
+    async def call(self, tool: Tool, arguments: dict[str, Any], tables: Tables, *, by_model: bool) -> Any:
+        match tool.builtin:
+            case "calculate":
+                return calculate(**arguments)
+            case "find_rows":
+                return await tables.find_rows(**arguments, loosely=by_model)
+            case "append_row":
+                return await tables.append_row(**arguments)
+            case "update_row":
+                return await tables.update_row(**arguments, loosely=by_model)
+        return await self._outside.call(tool, arguments)
+
+    async def close(self) -> None:
+        await self._outside.close()
