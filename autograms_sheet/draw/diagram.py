@@ -1,5 +1,6 @@
 """What a picture shows, whatever its format: boxes, arrows and groups, with no positions yet."""
 
+import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -93,6 +94,7 @@ class _Builder:
         self.diagram = Diagram(title, overlay.caption if overlay else "", group_nodes(graph))
         self.rows = {node.id: self._row(node) for node in graph.nodes.values()}
         self.hubs: dict[tuple[str, str], Box] = {}
+        self.returns: dict[str, list[Box]] = {}
 
     def _emphasis(self, taken: bool | None) -> Emphasis:
         return self.overlay.emphasis(taken) if self.overlay else Emphasis.PLAIN
@@ -156,7 +158,10 @@ class _Builder:
             return self._hub(node, target, at)
         if target.kind is TargetKind.END:
             return self._mark(looks.END, "End", node.id, taken)
-        return self._mark(looks.KEYWORD, target.label, node.id, taken, at)
+        mark = self._mark(looks.KEYWORD, target.label, node.id, taken, at)
+        if target.kind is TargetKind.RETURN:
+            self.returns.setdefault(node.id, []).append(mark)
+        return mark
 
     def _connect(self, node: Node) -> None:
         box, visited = self.rows[node.id], self._visits(node.id) > 0
@@ -180,6 +185,20 @@ class _Builder:
         for callee in dict.fromkeys(node.callees()):
             self._arrow(box, self.rows[callee], Way.CALL, visited and self._visits(callee) > 0, "calls")
 
+    def _connect_inputs(self, node: Node) -> None:
+        """An input leaves from its function's return mark, if it has just one."""
+        box, positions, at = self.rows[node.id], itertools.count(), node.address("inputs")
+        for edge in node.inputs:
+            exits = [
+                mark for row in self.graph.reachable([edge.source]) for mark in self.returns.get(row, ())
+            ]
+            tail = exits[0] if len(exits) == 1 else self.rows[edge.source]
+            if edge.is_on:
+                text = f"inputs[{next(positions)}]" + "?" * edge.is_optional
+                self._arrow(tail, box, Way.INPUT, self._visits(node.id) > 0, text, at)
+            else:
+                self._arrow(tail, box, Way.INPUT_OFF, None, "off", at)
+
     def build(self) -> Diagram:
         if start := self.graph.start:
             taken = self._visits(start) > 0
@@ -188,6 +207,8 @@ class _Builder:
             self.diagram.boxes.insert(0, self.diagram.boxes.pop())
         for node in self.graph.nodes.values():
             self._connect(node)
+        for node in self.graph.nodes.values():
+            self._connect_inputs(node)
         return self.diagram
 
 

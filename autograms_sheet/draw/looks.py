@@ -102,7 +102,7 @@ def look_of(family: Family) -> Look:
 
 
 class Way(Enum):
-    """Why an arrow is followed."""
+    """Why an arrow is followed. An input carries a result, and the flow does not follow it."""
 
     ALWAYS = auto()
     RULE = auto()
@@ -112,6 +112,8 @@ class Way(Enum):
     INTERJECTION = auto()
     CALL = auto()
     POSSIBLE = auto()
+    INPUT = auto()
+    INPUT_OFF = auto()
 
 
 @dataclass(frozen=True)
@@ -142,4 +144,6 @@ STROKES = {
     Way.INTERJECTION: Stroke("#a8487f", Type(12, "#8c3566", italic=True), "interjection", dashes="12 4"),
     Way.CALL: Stroke("#00508a", Type(11.5, "#00508a"), "calls, then comes back", width=1.8, dashes="2 4"),
     Way.POSSIBLE: Stroke("#7d8693", Type(11.5, MUTED), "may lead to", dashes="2 3"),
+    Way.INPUT: Stroke("#009e73", Type(11.5, "#006449"), "hands over its result", width=2.8),
+    Way.INPUT_OFF: Stroke("#009e73", Type(11.5, "#006449"), "input that is off", width=1.1, dashes="4 6"),
 }

@@ -83,6 +83,26 @@ def test_every_kind_of_transition_has_its_arrow():
     }
 
 
+def test_inputs_are_drawn_apart_from_transitions():
+    graph = graph_of(
+        {
+            "Flow": [
+                ["name", "action", "instruction", "transitions", "conditions", "inputs"],
+                ["judge(q)", "python", "vote(inputs)", "return", "", "idle?off, plain, torn?"],
+                ["plain(q)", "python", "1", "return 1"],
+                ["torn(q)", "python", "2", "return 2, return 3", "q > 1"],
+                ["idle(q)", "python", "4", "return 4"],
+            ]
+        }
+    )
+    assert {arrow for arrow in arrows(graph) if arrow[3] == "judge(q)" and arrow[0] != "Start"} == {
+        ("return 1", "INPUT", "inputs[0]", "judge(q)"),
+        ("torn(q)", "INPUT", "inputs[1]?", "judge(q)"),
+        ("return 4", "INPUT_OFF", "off", "judge(q)"),
+    }
+    assert {"hands over its result", "input that is off"} <= set(texts(*parts(graph, "legend")))
+
+
 def test_the_legend_has_only_what_is_used():
     assert texts(*parts(saying("Bye."), "legend")) == ["ends"]
     used = texts(*parts(graph_of(BOOKING), "legend"))
