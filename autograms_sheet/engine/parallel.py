@@ -14,10 +14,11 @@ from autograms_sheet.models.scripted import ScriptedModel
 
 MAX_DEPTH = 50
 
-Job = Callable[[], Awaitable[Any]]
+Join = Callable[[Turn], None]
+Job = Callable[[Join], Awaitable[Any]]
 
 
-async def call_apart(turn: Turn, callee: Node, arguments: Mapping[str, Any]) -> Any:
+async def call_apart(turn: Turn, callee: Node, arguments: Mapping[str, Any], join: Join | None = None) -> Any:
     """Runs a callable row to its return on a copy of the state, so that it changes nothing for the others."""
     from autograms_sheet.engine.interpreter import go_to, run_rows
 
@@ -31,33 +32,57 @@ async def call_apart(turn: Turn, callee: Node, arguments: Mapping[str, Any]) -> 
     try:
         await run_rows(branch, go_to(callee))
     finally:
-        turn.join(branch)
+        (join or turn.join)(branch)
     return branch.frame.output
 
 
 async def _all_at_once(turn: Turn, jobs: Sequence[Job]) -> list[Any]:
-    """The results in order. The first failure stops the rest."""
-    if isinstance(turn.models.main, ScriptedModel):
-        return [await job() for job in jobs]
+    """The results, and what the calls say, in order. The first failure stops the rest."""
     results: list[Any] = [None] * len(jobs)
-    waiting = iter(enumerate(jobs))
+    waiting, spent = iter(enumerate(jobs)), turn.spent
+    speakers: dict[int, Turn] = {}
+    cap = 1 if isinstance(turn.models.main, ScriptedModel) else turn.graph.settings.max_parallel
+
+    def join(index: int, branch: Turn) -> None:
+        if branch.said_since_fork():
+            speakers[index] = branch
+        else:
+            turn.join(branch)
+
+    def leave(_: object) -> None:
+        spent.workers -= 1
 
     async def work() -> None:
         for index, job in waiting:
-            results[index] = await job()
+            if index + 1 < len(jobs) and spent.workers < cap:
+                spent.workers += 1
+                group.create_task(work()).add_done_callback(leave)
+            results[index] = await job(partial(join, index))
 
     try:
         async with asyncio.TaskGroup() as group:
-            for _ in range(min(len(jobs), turn.graph.settings.max_parallel)):
-                group.create_task(work())
+            # The first worker takes the caller's place, so nested calls share the cap and cannot deadlock.
+            group.create_task(work())
     except ExceptionGroup as failures:
         raise failures.exceptions[0] from None
+    finally:
+        for index in sorted(speakers):
+            turn.join(speakers[index])
     return results
+
+
+def _same_arguments(source: Node, callee: Node, given: Mapping[str, Any]) -> dict[str, Any]:
+    """By name where the rows share one, and the rest in order: rows need not name their parameters alike."""
+    wanted, offered = source.parameters or (), callee.parameters or ()
+    names = {name: name for name in wanted if name in offered}
+    others = (name for name in offered if name not in wanted)
+    names |= zip((name for name in wanted if name not in offered), others, strict=False)
+    return {name: given[origin] for name, origin in names.items() if origin in given}
 
 
 async def receive_inputs(turn: Turn, callee: Node) -> None:
     """Calls each row that feeds `callee`, directly or not, once, as soon as its own inputs are ready."""
-    nodes, arguments = turn.graph.nodes, turn.frame.variables
+    nodes = turn.graph.nodes
     feeders: dict[str, Node] = {}
 
     def add_feeders_of(node: Node) -> None:
@@ -68,21 +93,13 @@ async def receive_inputs(turn: Turn, callee: Node) -> None:
 
     add_feeders_of(callee)
     results = {name: asyncio.get_running_loop().create_future() for name in feeders}
-    # Arguments go by position, as the rows of a swarm need not name their parameters alike.
-    by_position = {
-        index: arguments[name] for index, name in enumerate(callee.parameters or ()) if name in arguments
-    }
 
     async def inputs_of(node: Node) -> list[Any]:
         return [await asyncio.shield(results[edge.source]) for edge in node.inputs if edge.is_on]
 
-    async def feed(node: Node) -> None:
-        own = {
-            name: by_position[index]
-            for index, name in enumerate(node.parameters or ())
-            if index in by_position
-        }
-        results[node.id].set_result(await call_apart(turn, node, own | {"inputs": await inputs_of(node)}))
+    async def feed(node: Node, join: Join) -> None:
+        arguments = _same_arguments(node, callee, turn.frame.variables) | {"inputs": await inputs_of(node)}
+        results[node.id].set_result(await call_apart(turn, node, arguments, join))
 
     await _all_at_once(turn, [partial(feed, node) for node in feeders.values()])
     turn.save("inputs", await inputs_of(callee))

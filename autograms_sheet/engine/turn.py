@@ -42,6 +42,8 @@ class LimitReached(RunError):
 class Spent:
     steps: int = 0
     code_seconds: float = 0.0
+    # How many calls can be running at once just now.
+    workers: int = 1
 
 
 def valid_text(text: str) -> str:
@@ -118,9 +120,11 @@ class Turn:
     def join(self, branch: "Turn") -> None:
         """Of a forked turn's work, only what it said to the user and did to the world is kept."""
         self.state.effects = max(self.state.effects, branch.state.effects)
-        for entry in branch.entries[branch._forked_at :]:
-            if entry.role == "agent":
-                self.say(branch.node, entry.text)
+        for text in branch.said_since_fork():
+            self.say(branch.node, text)
+
+    def said_since_fork(self) -> list[str]:
+        return [entry.text for entry in self.entries[self._forked_at :] if entry.role == "agent"]
 
     def emit(self, event: Event) -> None:
         if self.is_forked and isinstance(event, Said):

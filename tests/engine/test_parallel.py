@@ -42,6 +42,26 @@ def test_results_are_in_order_and_concurrency_is_capped(agent, settings, most):
     assert (talk.model.most, talk.model_calls) == (most, 12)
 
 
+def test_nested_calls_share_the_cap(agent):
+    nested = FAN_OUT + "| rows(lists) | parallel | all(each) | return | each in lists | |"
+    talk = agent(nested, model=Echo(), settings={"max parallel": 4})
+    lists = [[1], [2, 3, 4, 5, 6], [7, 8, 9, 10, 11], [12, 13], [14]]
+    assert talk.call("rows", lists) == [[f"got {n}" for n in each] for each in lists]
+    assert talk.model.most == 4
+
+
+def test_what_calls_say_comes_in_their_order_whichever_finishes_first(agent):
+    talk = agent(
+        """
+        | name    | action   | instruction | transitions | for each       |
+        | start   | parallel | speak(n)    | end         | n in [1, 2, 3] |
+        | speak(n) | tell    | {{ n }}     | return      |                |
+        """,
+        model=Echo(),
+    )
+    assert talk.take(talk.interpreter.start()).reply.split() == ["1", "2", "3"]
+
+
 def test_a_script_is_used_in_input_order(agent):
     assert agent(FAN_OUT).call("all", [1, 2, 3], generations=["a", "b", "c"]) == ["a", "b", "c"]
 
@@ -96,6 +116,33 @@ def test_inputs_run_once_each_and_concurrently(agent):
     assert talk.call("judge", "x") == ["left on base of x", "right on base of x"]
     assert (talk.model.calls, talk.model.most) == (3, 2)
     assert talk.visited == ["base()", "left()", "right()", "judge()"]
+
+
+def test_arguments_reach_inputs_by_name_and_else_in_order(agent):
+    talk = agent("""
+        | name                 | action | instruction     | transitions | inputs                 |
+        | judge(task, answer)  | python | inputs          | return      | short, swapped, other  |
+        | short(answer)        | python | answer          | return      |                        |
+        | swapped(answer, job) | python | [job, answer]   | return      |                        |
+        | other(a, b)          | python | [a, b]          | return      |                        |
+    """)
+    assert talk.call("judge", "T", "A") == ["A", ["T", "A"], ["T", "A"]]
+
+
+def test_a_cap_of_one_still_finishes_a_swarm(agent):
+    talk = agent(SWARM, model=Echo(), settings={"max parallel": 1})
+    assert (len(talk.call("judge", "x")), talk.model.most) == (2, 1)
+
+
+def test_one_row_cannot_hand_its_inputs_to_another_that_has_its_own(problems):
+    (found,) = problems("""
+        | name | action | instruction | transitions | inputs |
+        | a(q) | python | inputs      | b           | c      |
+        | b(q) | python | inputs      | return      | d      |
+        | c(q) | python | 1           | return      |        |
+        | d(q) | python | 2           | return      |        |
+    """)
+    assert (found.severity, found.cell, "Use the action call" in found.message) == ("error", "E3", True)
 
 
 def test_vote_gives_the_commonest_value(agent):

@@ -41,6 +41,19 @@ def _check_cycles(graph: Graph, receivers: list[Node], problems: Problems) -> No
         problems.error("input-cycle", graph.nodes[cycle[-1]].address("inputs"), message)
 
 
+def _check_each_is_called(graph: Graph, receivers: list[Node], problems: Problems) -> None:
+    """A call has one list of inputs, so a second row would be given the first one's."""
+    for node in receivers:
+        for other in map(graph.nodes.__getitem__, sorted(graph.reachable([node.id]) - {node.id})):
+            if other.inputs:
+                problems.error(
+                    "misplaced-cell",
+                    other.address("inputs"),
+                    f'"{node.name}" leads here by transitions, so this row would get its inputs and not '
+                    f'these. Use the action call to get to "{other.name}".',
+                )
+
+
 def _check_none_waits(graph: Graph, problems: Problems) -> None:
     starters = [
         node for node in graph.nodes.values() if node.inputs or node.parallel_callees or node.tool_callees
@@ -73,4 +86,5 @@ def check_swarms(graph: Graph, problems: Problems) -> None:
     for node in receivers:
         _link_inputs(graph, node, problems)
     _check_cycles(graph, receivers, problems)
+    _check_each_is_called(graph, receivers, problems)
     _check_none_waits(graph, problems)
