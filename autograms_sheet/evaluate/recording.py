@@ -109,6 +109,12 @@ def _cells(message: str | None, outcome: Outcome, changeable: set[str]) -> dict[
     }
 
 
+def rows_of_test(turns: Turns) -> list[dict[str, str]]:
+    """The cells for each turn, by column."""
+    changeable = _changeable(turns)
+    return [_cells(message, outcome, changeable) for message, outcome in _without_people(turns)]
+
+
 def _read_grid(file: Path) -> tuple[list[list[str]], int, dict[str, int]]:
     """The file's cells with any missing column added, its header row's index, and each column's."""
     problems = Problems()
@@ -143,8 +149,7 @@ def save_as_test(source: str, name: str, turns: Turns) -> Path:
     """Adds to the file that is returned, which is never the author's workbook or flow."""
     file = _file_for(source)
     grid, top, columns = _read_grid(file)
-    changeable = _changeable(turns)
-    rows = [_cells(message, outcome, changeable) for message, outcome in _without_people(turns)]
+    rows = rows_of_test(turns)
     taken = {fold(row[columns["test"]]) for row in grid[top + 1 :] if len(row) > columns["test"]}
     first_message = next((message for message, _ in turns if message), "")
     rows[0]["test"] = _unused_name(name.strip() or first_message[:_LONGEST_NAME], taken)
