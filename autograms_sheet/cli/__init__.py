@@ -10,6 +10,7 @@ from autograms_sheet.cli import (
     chat,
     compile,
     convert,
+    design,
     export,
     forget,
     graph,
@@ -45,6 +46,7 @@ for command in (
     export.export,
     forget.forget,
     convert.convert,
+    design.design,
     compile.compile,
 ):  # fmt: skip
     app.command(no_args_is_help=True)(reporting_failures(command))

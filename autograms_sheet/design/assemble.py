@@ -1,0 +1,285 @@
+"""Makes rows of an outline. Every transition leads somewhere, and every cell uses only what is set."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+from autograms_sheet.design import spelling
+from autograms_sheet.design.outline import CONDITIONAL, Step
+from autograms_sheet.design.quiz import QUESTIONS_TAB, question_rows, read_question
+from autograms_sheet.design.rows import Arrow, Row, unused_name
+from autograms_sheet.language.code import Code
+from autograms_sheet.language.types import TypeSpec
+
+_SAYS = {"say": "say", "write": "tell", "handoff": "handoff", "end": "end"}
+_ASKED = re.compile(r"([^(]*)(?:\((.*)\))?.*")
+_OFF_TOPIC = "Say in one sentence that you cannot help with that, and what you can help with."
+
+
+@dataclass
+class Way:
+    """The arrows that wait for the next row, and the variables that are set along all of them."""
+
+    arrows: list[Arrow]
+    sure: frozenset[str] = frozenset()
+
+    @staticmethod
+    def joining(ways: list["Way"]) -> "Way":
+        ways = [way for way in ways if way.arrows]
+        sure = frozenset.intersection(*(way.sure for way in ways)) if ways else frozenset()
+        return Way([arrow for way in ways for arrow in way.arrows], sure)
+
+    def lead_to(self, name: str) -> None:
+        for arrow in self.arrows:
+            arrow.to = name
+
+
+@dataclass
+class Assembler:
+    """`taken` and `known` are the row names and variables of the sheet that the rows will join, if any."""
+
+    taken: Collection[str] = ()
+    known: dict[str, TypeSpec] = field(default_factory=dict)
+    rows: list[Row] = field(default_factory=list)
+    faults: list[str] = field(default_factory=list)
+    questions: list[list[str]] = field(default_factory=list)
+    _asks: dict[str, Row] = field(default_factory=dict)
+    _topics: list[Step] = field(default_factory=list)
+
+    def _fault(self, step: Step, message: str) -> None:
+        self.faults.append(f'In "{step.line}": {message}')
+
+    def _name(self, wanted: str) -> str:
+        return unused_name(wanted, [*self.taken, *(row.name for row in self.rows)])
+
+    def _add(self, way: Way, step: Step, name: str, action: str, instruction: str = "") -> Way:
+        row = Row(self._name(name), action, instruction, step.line, {}, [] if action == "end" else [Arrow()])
+        way.lead_to(row.name)
+        self.rows.append(row)
+        return Way(list(row.arrows), way.sure)
+
+    def _text(self, step: Step, way: Way) -> str:
+        text, unknown = spelling.text_of(step.text, self.known, way.sure)
+        for name in unknown:
+            self._fault(step, f"No earlier step asks for or sets {name}.")
+        return text if step.text else ""
+
+    def _ask(self, step: Step, way: Way) -> Way:
+        head = _ASKED.fullmatch(step.head)
+        assert head
+        name = spelling.variable_name(head[1] or spelling.row_name(step.text))
+        spec, limits = spelling.read_type(head[2] or head[1])
+        question = self._text(step, way) or f"{name.removeprefix('the_').replace('_', ' ').capitalize()}?"
+        if any(option.lower() not in question.lower() for option in spec.options):
+            question += spelling.literal(f" ({', '.join(spec.options)})")
+        if limits and not all(str(limit) in question for limit in limits):
+            question += " ({}–{})".format(*limits)
+        way = self._add(way, step, f"ask_{name.removeprefix('the_')}", "ask", question)
+        row = self._asks[name] = self.rows[-1]
+        row.cells, self.known[name] = {"save as": name, "type": spelling.type_cell(spec)}, spec
+        if limits:
+            row.arrows.insert(0, Arrow(row.name, f"{name} < {limits[0]} or {name} > {limits[1]}"))
+        return Way(way.arrows, way.sure | {name})
+
+    def _fit_answers_to(self, code: Code) -> None:
+        """An answer that is worked with must be a number, and one that is divided by must not be 0."""
+        for name in sorted(code.reads & self._asks.keys()):
+            row = self._asks[name]
+            is_number = re.search(rf"\b{name}\s*(?:[<>*/-]|[=!]=\s*\d)|[<>*/-]=?\s*{name}\b", code.source)
+            if is_number and self.known[name].kind == "text":
+                row.cells["type"], self.known[name] = "number", TypeSpec("number")
+            is_zero = f"{name} == 0"
+            if re.search(rf"[/%]\s*{name}\b", code.source) and all(
+                a.condition != is_zero for a in row.arrows
+            ):
+                row.arrows.insert(0, Arrow(row.name, is_zero))
+
+    def _set(self, step: Step, way: Way) -> Way:
+        written, _, source = re.sub(r"^([\w ]+?)(?:\(.*?\))?\s*(?::|\bto\b|=)", r"\1=", step.head).partition(
+            "="
+        )
+        name, code = spelling.variable_name(written), spelling.sum_of(source.strip(), self.known)
+        if code is None:
+            self._fault(step, "This must be a sum of numbers and of names that earlier steps ask for.")
+            return way
+        self._fit_answers_to(code)
+        is_text = bool(re.search("[\"']", code.source))
+        source = (
+            f"round({code.source}, 2)" if re.search(r"/|\d\.\d", code.source) and not is_text else code.source
+        )
+        self.known[name] = TypeSpec("words") if is_text else spelling.COMPUTED
+        way = self._add(way, step, f"set_{name}", "python", f"{name} = {source}")
+        return Way(way.arrows, way.sure | {name})
+
+    def _goto(self, step: Step, way: Way) -> Way:
+        name = spelling.variable_name(re.sub(r"^ask[ _]|\(.*", "", step.head))
+        named = {row.name: row.name for row in self.rows if row.action == "chat_exact"}
+        named |= {"end": "end", "start": self.rows[0].name if self.rows else ""}
+        if target := self._asks[name].name if name in self._asks else named.get(name):
+            way.lead_to(target)
+            return Way([])
+        self._fault(step, "goto needs the NAME of an earlier ask.")
+        return way
+
+    def _chat(self, step: Step, way: Way) -> Way:
+        way = self._add(way, step, "talk", "chat", self._text(step, way))
+        stop, row = way.arrows[0], self.rows[-1]
+        stop.condition, stop.example = "says goodbye, or wants to stop", "Goodbye"
+        row.arrows.append(Arrow(row.name))
+        return way
+
+    def _quiz(self, steps: list[Step], way: Way) -> Way:
+        questions = []
+        for step in steps:
+            if question := read_question(step.text):
+                questions.append(question)
+            else:
+                self._fault(step, "Write the question, then | and its answer.")
+        if not questions:
+            return way
+        part = f"{QUESTIONS_TAB}[{len(self.questions)}:{len(self.questions) + len(questions)}]"
+        way = self._add(way, steps[0], "quiz", "call", "ask_one(q)")
+        self.rows[-1].cells = {"for each": f"q in {part}", "save as": "points"}
+        self.questions += questions
+        total = "score += sum(points)" if "score" in way.sure else "score = sum(points)"
+        self.known["score"] = TypeSpec("integer")
+        way = self._add(way, steps[0], "add_up", "python", total)
+        return Way(way.arrows, way.sure | {"score"})
+
+    def _just_before(self, way: Way) -> Row | None:
+        """The last row, if the way comes from its last branch and from nowhere else."""
+        row = self.rows[-1] if self.rows else None
+        return row if row and way.arrows == row.arrows[-1:] and not way.arrows[0].condition else None
+
+    def _rule(self, step: Step, way: Way) -> Code | None:
+        row = self._just_before(way)
+        return spelling.rule_of(step.head, self.known, row.cells.get("save as", "") if row else "")
+
+    def _is_side_topic(self, step: Step, way: Way) -> bool:
+        """Words can be judged only just after an open question. Elsewhere they may come at any point."""
+        if step.keyword not in ("if", "when") or self._rule(step, way):
+            return step.keyword == "anytime"
+        row = self._just_before(way)
+        if row and row.action == "say" and row.instruction.endswith("?"):
+            row.action = "chat_exact"
+        if re.search(r"[<>=]", step.head) and not (row and row.cells.get("type") == "text"):
+            self._fault(
+                step, "A rule can use only a NAME that an earlier step asks for, and one of its values."
+            )
+        if row and row.action == "ask" and re.search(r"\b(?:asks?|asked)\b", step.head):
+            return True
+        is_open = row and (row.action == "chat_exact" or row.cells.get("type") in ("text", "yes/no"))
+        return not is_open and not re.search(r"[<>=]", step.head)
+
+    def _chain(self, steps: list[Step], way: Way) -> list[Step]:
+        """The first step, and those after it that are its alternatives. Rules about other things are not."""
+        chain, first = steps[:1], self._rule(steps[0], way)
+        for step in steps[1:]:
+            if chain[-1].keyword == "else" or step.keyword not in CONDITIONAL:
+                break
+            rule = self._rule(step, way) if step.keyword == "if" else first
+            has_ended = [each.keyword for each in chain[-1].body[-1:]] == ["end"]
+            if (rule and rule.reads) != (first and first.reads) and not (rule and has_ended):
+                break
+            chain.append(step)
+        return chain
+
+    def _branch(self, chain: list[Step], way: Way) -> Way:
+        arms = [(step, self._rule(step, way)) for step in chain if step.keyword != "else"]
+        if not arms:
+            return self.block(chain[0].body, way)
+        if not self._just_before(way):
+            way = self._add(way, chain[0], "check", "decide")
+        row, ends, arrows = self.rows[-1], [], []
+        for step, rule in arms:
+            if rule:
+                self._fit_answers_to(rule)
+            condition = rule.source if rule else spelling.as_words(step.head)
+            if all(arrow.condition != condition for arrow in row.arrows):
+                row.arrows.insert(-1, Arrow("", condition, "" if rule else step.example))
+                arrows.append((step, row.arrows[-2]))
+        for step, arrow in arrows:
+            first = len(self.rows)
+            ends.append(self.block(step.body, Way([arrow], way.sure), "" if dict(arms)[step] else step.head))
+            if len(self.rows) == first and not arrow.to and not step.body:
+                self._fault(step, "Indent a step below it.")
+        conditions = {arrow.condition for arrow in row.arrows}
+        if any(f"not {each}" in conditions for each in conditions) and len(arrows) == 2:
+            # A yes/no answer leaves nothing over.
+            row.arrows.pop()
+            row.arrows[-1].condition = ""
+            return Way.joining(ends)
+        return Way.joining([*ends, self.block(chain[-1].body, way) if chain[-1].keyword == "else" else way])
+
+    def _menu(self, step: Step, topics: list[Step], way: Way) -> Way:
+        way = self._add(way, step, "menu", "chat_exact", self._text(step, way))
+        menu = self.rows[-1]
+        if not topics:
+            return way
+        if topics[-1].keyword != "else":
+            topics = [*topics, Step("else", body=[Step("write", text=_OFF_TOPIC, line=step.line)])]
+        way = self._add(way, step, "sort", "decide")
+        sort = self.rows[-1]
+        if not (way := self._branch(topics, way)).arrows:
+            return way
+        way = self._add(way, step, "more", "chat_exact", "Is there anything else I can help with?")
+        way.arrows[0].condition, way.arrows[0].example = "no, needs nothing else", "No thanks"
+        self.rows[-1].arrows += [Arrow(menu.name, "says only yes", "Yes"), Arrow(sort.name)]
+        return way
+
+    def block(self, steps: list[Step], way: Way, topic: str = "") -> Way:
+        """Adds the steps' rows, and gives the way on from them. The first row is named after any `topic`."""
+        while steps:
+            step, used = steps[0], 1
+            if step.keyword == "anytime" or (way.arrows and self._is_side_topic(step, way)):
+                self._topics.append(step)
+            elif not way.arrows:
+                if step.keyword not in ("end", "else"):
+                    self._fault(step, "Every way through has ended before this step, so it is left out.")
+            elif step.keyword in _SAYS:
+                waits = step.text.endswith("?") and [each.keyword for each in steps[1:2]] in (
+                    ["chat"],
+                    ["write"],
+                )
+                action = "chat_exact" if waits and step.keyword == "say" else _SAYS[step.keyword]
+                name = spelling.row_name(topic or step.text) if self.rows or self.taken else "hello"
+                way = self._add(way, step, name, action, self._text(step, way))
+            elif step.keyword in CONDITIONAL:
+                used = len(chain := self._chain(steps, way))
+                way = self._branch(chain, way)
+            elif step.keyword == "menu":
+                topics = _leading(steps[1:], (*CONDITIONAL, "anytime"))
+                used, way = 1 + len(topics), self._menu(step, sorted(topics, key=_is_else), way)
+            elif step.keyword == "quiz":
+                used = len(questions := _leading(steps, ("quiz",)))
+                way = self._quiz(questions, way)
+            else:
+                one = {"ask": self._ask, "set": self._set, "goto": self._goto, "chat": self._chat}
+                way = one[step.keyword](step, way)
+            steps, topic = steps[used:], ""
+        return way
+
+    def add_side_rows(self) -> None:
+        """Interjections and the quiz's function, which nothing may fall into."""
+        for step in self._topics:
+            first, start = len(self.rows), Way([Arrow()])
+            self.block(step.body, start, step.head).lead_to("resume")
+            if self.rows[first:] and step.head:
+                condition = spelling.as_words(step.head).strip('"')
+                self.rows[first].cells |= {"interjection": condition, "examples": step.example}
+            else:
+                del self.rows[first:]
+                self._fault(step, "Name the topic, and indent a step below it.")
+        if self.questions:
+            whole = f"q in {QUESTIONS_TAB}[0:{len(self.questions)}]"
+            for row in (row for row in self.rows if row.cells.get("for each") == whole):
+                row.cells["for each"] = f"q in {QUESTIONS_TAB}"
+            self.rows += question_rows(self.questions, self._name)
+
+
+def _leading(steps: list[Step], keywords: Collection[str]) -> list[Step]:
+    return steps[: next((at for at, step in enumerate(steps) if step.keyword not in keywords), len(steps))]
+
+
+def _is_else(step: Step) -> bool:
+    return step.keyword == "else"

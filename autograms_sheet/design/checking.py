@@ -1,0 +1,40 @@
+"""Puts tabs that are not yet a file through the validator and the simulator."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from autograms_sheet.blocking import wait_for
+from autograms_sheet.evaluate.walk import walk
+from autograms_sheet.graph.build import build_graph
+from autograms_sheet.graph.model import Graph
+from autograms_sheet.problems import Problem
+from autograms_sheet.sheets.cells import Book, Tab
+from autograms_sheet.sheets.write import Grid
+
+_RANDOM_CONVERSATIONS = 5
+
+
+class Checked(NamedTuple):
+    """The simulator's problems are among them only if the validator found no error."""
+
+    graph: Graph
+    problems: list[Problem]
+
+    @property
+    def errors(self) -> list[Problem]:
+        return [problem for problem in self.problems if problem.severity == "error"]
+
+
+def build(tabs: Mapping[str, Grid], out: Path) -> Checked:
+    book = Book(out.stem, [Tab.of(name, grid) for name, grid in tabs.items()], out.absolute().parent)
+    return Checked(*build_graph(book))
+
+
+def check(tabs: Mapping[str, Grid], out: Path) -> Checked:
+    built = build(tabs, out)
+    if built.errors:
+        return built
+    # A simulated conversation's changes to its own rows go no further than the simulation.
+    found = wait_for(walk(built.graph, conversations=_RANDOM_CONVERSATIONS, allow_self_modify=True))
+    return Checked(built.graph, [*built.problems, *(finding.problem for finding in found.findings)])

@@ -1,0 +1,134 @@
+"""Turns an outline into the tabs of a workbook, and finds what is wrong with them."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+
+from autograms_sheet.authoring.grids import Cells
+from autograms_sheet.blocking import wait_for
+from autograms_sheet.design.assemble import Assembler, Way
+from autograms_sheet.design.checking import check
+from autograms_sheet.design.outline import Outline, read_outline
+from autograms_sheet.design.quiz import QUESTION_COLUMNS, QUESTIONS_TAB
+from autograms_sheet.design.rehearsal import Rehearsal
+from autograms_sheet.design.rows import Arrow, unused_name, written_out
+from autograms_sheet.design.spelling import literal
+from autograms_sheet.evaluate.cases import COLUMNS
+from autograms_sheet.graph.model import Graph
+from autograms_sheet.resources import render_template
+
+_COLUMNS = ["name", "action", "instruction", "transitions", "conditions", "examples", "save as", "type"]
+_ADDRESS = (
+    r"[\w.+-]+@[\w-]+(?:\.[\w-]+)+|(?:https?://)?(?:[\w-]+\.)+(?:com|org|net|edu|gov|io)\b[\w/.-]*(?<!\.)"
+)
+_PHONE = r"\d{3,}(?:[ -]\d{3,})+"
+_NUMBER = r"\d+(?:,\d{3})*(?:\.\d+)?"
+# These say how to build the agent, and need not appear in it.
+_NOT_A_FACT = re.compile(
+    r"\d+(?:[ -]\w+){0,2}[ -](?:questions?|olds?|steps?|tries|times)\b"
+    r"|(?:year|grade|level|aged?) [\d-]+|\d+(?:st|nd|rd|th) grade",
+    re.IGNORECASE,
+)
+
+
+@dataclass
+class Draft:
+    """`findings` are worded for the model. `unsound` holds the lines of the outline that cause errors."""
+
+    outline: str
+    tabs: dict[str, Cells]
+    findings: list[str]
+    graph: Graph | None = None
+    unsound: Collection[str] = ()
+
+
+def _numbers(text: str) -> set[float]:
+    return {float(number.replace(",", "")) for number in re.findall(_NUMBER, text)}
+
+
+def facts_left_out(description: str, text: str) -> list[str]:
+    """The description's addresses and numbers that the text lacks. 15% may be 1.15, and over 17 be 18."""
+    missing = [
+        fact for fact in re.findall(f"{_ADDRESS}|{_PHONE}", description) if fact.lower() not in text.lower()
+    ]
+    used = _numbers(text)
+    near = {
+        round(each, 6) for n in used for each in (n, n + 1, n - 1, n * 100, abs(n - 1) * 100, n - 12, n + 12)
+    }
+    plain = _NOT_A_FACT.sub("", re.sub(f"{_ADDRESS}|{_PHONE}", "", description))
+    return missing + [number for number in re.findall(_NUMBER, plain) if _numbers(number).isdisjoint(near)]
+
+
+def facts_made_up(description: str, text: str) -> list[str]:
+    found = re.findall(rf"{_ADDRESS}|{_PHONE}|[$£€]{_NUMBER}", text)
+    return [fact for fact in dict.fromkeys(found) if fact.strip("$£€").lower() not in description.lower()]
+
+
+def _tabs(
+    outline: Outline, description: str, out: Path, made: Assembler
+) -> tuple[dict[str, Cells], list[str]]:
+    """With the line of the outline that each line of the Flow tab came from."""
+    made.block(outline.steps, Way([Arrow()])).lead_to("end")
+    made.add_side_rows()
+    lines = written_out(made.rows)
+    used = (column for _, cells in lines for column, text in cells.items() if text)
+    columns = list(dict.fromkeys([*_COLUMNS, *used, "notes"]))
+    settings = [
+        ["setting", "value"],
+        ["title", outline.title or out.stem],
+        [
+            "system prompt",
+            literal(render_template("prompts/designed_agent.j2", description=description).strip()),
+        ],
+    ]
+    tabs = {"Flow": [columns, *([cells.get(column, "") for column in columns] for _, cells in lines)]}
+    if made.questions:
+        tabs[QUESTIONS_TAB] = [QUESTION_COLUMNS, *made.questions]
+        settings += [["early answers", "no"], ["corrections", "no"]]
+    return tabs | {"Settings": settings}, ["", *(row.line for row, _ in lines)]
+
+
+def make_draft(text: str, description: str, out: Path, leave_out: Collection[str] = ()) -> Draft:
+    """The draft has a graph only if neither the validator nor the simulator found an error."""
+    outline, made = read_outline(text, leave_out=leave_out), Assembler()
+    tabs, lines = _tabs(outline, description, out, made)
+    if not any(row.action not in ("say", "end", "python", "decide") for row in made.rows):
+        return Draft(
+            text, tabs, ["The outline never listens to the user. It needs an ask, menu, chat or quiz line."]
+        )
+    checked = check(tabs, out)
+    # A closing remark is harmless, but "collect name: ..." was meant as a step.
+    findings = [
+        f'In "{line}": This is not a kind of step.' for line in outline.unread if re.match(r"[a-z]", line)
+    ]
+    findings += made.faults
+    unsound = []
+    for problem in checked.problems:
+        line = lines[problem.address.row - 1] if problem.address and problem.address.tab == "Flow" else ""
+        findings.append(f'In "{line}": {problem.message}' if line else problem.message)
+        unsound += [line] if problem.severity == "error" and line else []
+    # A model that keeps talking has the whole description in its system prompt.
+    if all(row.action != "chat" for row in made.rows):
+        findings += [f"The description's {fact} is not used." for fact in facts_left_out(description, text)]
+    return Draft(
+        text, tabs, list(dict.fromkeys(findings)), None if checked.errors else checked.graph, unsound
+    )
+
+
+def without_unsound_steps(draft: Draft, description: str, out: Path) -> Draft:
+    """The last resort, when the model has not put the errors right."""
+    left_out: list[str] = []
+    while draft.graph is None and (lines := [line for line in draft.unsound if line not in left_out]):
+        left_out += lines[:1]
+        draft = make_draft(draft.outline, description, out, left_out)
+    draft.findings[:0] = [f'"{line}" could not be made to work, and is left out.' for line in left_out]
+    return draft
+
+
+def tests_tab(graph: Graph) -> Cells:
+    grid = [list(COLUMNS)]
+    for test in wait_for(Rehearsal(graph).tests()):
+        test[0]["test"] = unused_name(test[0]["test"], [row[0] for row in grid])
+        grid += [[turn.get(column, "") for column in COLUMNS] for turn in test]
+    return grid

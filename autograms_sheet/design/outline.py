@@ -1,0 +1,141 @@
+"""Reads an outline: an agent's steps, one a line, as the designer's model writes them."""
+
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+
+from autograms_sheet.language.spelling import split_outside_brackets
+
+CONDITIONAL = ("if", "elif", "when", "else")
+_WAITING = ("ask", "menu", "chat", "quiz", "handoff")
+_SYNONYMS = {"otherwise": "else", "else if": "elif", "go to": "goto", "any time": "anytime"}
+_KEYWORDS = ("title", "say", "write", "set", "goto", "end", "anytime", *_SYNONYMS, *_WAITING, *CONDITIONAL)
+_LINE = re.compile(rf"({'|'.join(_KEYWORDS)})(?![\w'’])\s*(.*)", re.IGNORECASE)
+_DECORATION = re.compile(r"^(?:[-*•#]+|\d+[.)])\s+|\*\*|[\x00-\x1f\x7f]")
+_FRAME = re.compile(r"(?:```.*|-{3,}|outline:?|#.*)?", re.IGNORECASE)
+_EXAMPLE = re.compile(r"""\(\s*["“](.*)["”]\s*\)""")
+_QUOTED = re.compile(r'["“]([^"“”]*)["”]')
+_LONGEST_LINE, _MOST_LINES, _DEEPEST = 2000, 500, 12
+
+
+@dataclass(eq=False)
+class Step:
+    """`line` is as it was written. `head` comes between the keyword and the colon, and `text` after it."""
+
+    keyword: str
+    head: str = ""
+    text: str = ""
+    line: str = ""
+    example: str = ""
+    body: list["Step"] = field(default_factory=list)
+
+
+@dataclass
+class Outline:
+    title: str
+    steps: list[Step]
+    unread: list[str]
+
+
+def every(steps: list[Step]) -> Iterator[Step]:
+    for step in steps:
+        yield step
+        yield from every(step.body)
+
+
+def unquoted(text: str) -> str:
+    return match[1] if (match := _QUOTED.fullmatch(text.strip())) else text.strip()
+
+
+def _head_and_text(rest: str) -> tuple[str, str]:
+    # The colon in 17:30 or in https:// does not end the head.
+    masked = re.sub(r"(?<=\d):(?=\d\d)|:(?=//)", "\0", rest)
+    head = split_outside_brackets(masked, ":")[0]
+    return rest[: len(head)], rest[len(head) :].strip().removeprefix(":").strip()
+
+
+def _read_line(line: str, depth: int = 0) -> Step | None:
+    match = _LINE.fullmatch(line)
+    if not match or depth > _DEEPEST:
+        return None
+    keyword = _SYNONYMS.get(match[1].lower(), match[1].lower())
+    rest = match[2]
+    if keyword in ("set", "goto"):
+        return Step(keyword, rest.removeprefix(":").strip(), line=line)
+    if keyword != "else" and keyword in (*CONDITIONAL, "anytime"):
+        rest = rest.removeprefix(":").strip()
+    head, text = _head_and_text(rest)
+    if keyword in (*CONDITIONAL, "anytime"):
+        example = _EXAMPLE.search(head)
+        step = Step(keyword, _EXAMPLE.sub("", head).strip(), "", line, example[1] if example else "")
+        if text:
+            step.body = [_read_line(text, depth + 1) or Step("say", "", unquoted(text), text)]
+        return step
+    # "End of the outline" is a remark, and "end" alone is a step.
+    is_step = text or (keyword in ("end", "handoff") and not head) or (keyword == "ask" and "(" in head)
+    return Step(keyword, head, unquoted(text), line) if is_step else None
+
+
+def _tidied(steps: list[Step]) -> list[Step]:
+    """Puts right what small models get wrong in the order and the indentation."""
+    kept: list[Step] = []
+    for step in steps:
+        step.body = _tidied(step.body)
+        lacks_body = kept and kept[-1].keyword in (*CONDITIONAL, "anytime") and not kept[-1].body
+        if lacks_body and step.keyword not in (*CONDITIONAL, "anytime"):
+            kept[-1].body = [step]
+        else:
+            kept.append(step)
+    ends = [step for step in kept if step.keyword == "end"]
+    return [step for step in kept if step.keyword != "end"] + ends[-1:]
+
+
+def _with_a_menu(steps: list[Step]) -> list[Step]:
+    """Topics need a question before them."""
+    topics = [step for step in steps if step.keyword in ("when", "anytime")]
+    before = steps[: steps.index(topics[0])] if topics else steps
+    asked = (before if any(step.keyword == "when" for step in topics) else steps) if topics else steps
+    if not topics or any(step.keyword in _WAITING for step in asked):
+        return steps
+    for topic in topics:
+        topic.keyword = "when"
+    if before and before[-1].keyword == "say":
+        before[-1].keyword = "menu"
+        return steps
+    return [*before, Step("menu", text="How can I help?"), *steps[len(before) :]]
+
+
+def _without_repeats(steps: list[Step]) -> list[Step]:
+    """A model that is stuck writes the same lines until it is cut off."""
+    seen: dict[tuple[str, ...], Step] = {}
+    for index, step in enumerate(steps):
+        may_repeat = step.keyword in ("else", "set")
+        seen.setdefault((str(index),) if may_repeat else tuple(each.line for each in every([step])), step)
+    return list(seen.values())
+
+
+def read_outline(text: str, *, whole: bool = True, leave_out: Collection[str] = ()) -> Outline:
+    """Never fails. Unless it is the `whole` agent, the steps are to go into one that exists."""
+    outline = Outline("", [], [])
+    open_blocks: list[tuple[int, list[Step]]] = [(-1, outline.steps)]
+    for written in text.expandtabs(2).splitlines()[:_MOST_LINES]:
+        line = _DECORATION.sub("", written.strip()[:_LONGEST_LINE]).strip()
+        step = _read_line(line)
+        if step is None:
+            outline.unread += [] if _FRAME.fullmatch(written.strip()) else [line]
+        elif step.keyword == "title":
+            if outline.title and outline.steps:
+                break
+            outline.title = step.text
+        else:
+            indent = len(written) - len(written.lstrip())
+            while indent <= open_blocks[-1][0]:
+                open_blocks.pop()
+            if line not in leave_out:
+                step.body = [each for each in step.body if each.line not in leave_out]
+                open_blocks[-1][1].append(step)
+            if step.keyword in (*CONDITIONAL, "anytime") and len(open_blocks) < _DEEPEST:
+                open_blocks.append((indent, step.body))
+    outline.steps = _tidied(_without_repeats(outline.steps))
+    outline.steps = _with_a_menu(outline.steps) if whole else outline.steps
+    return outline

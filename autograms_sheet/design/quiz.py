@@ -1,0 +1,37 @@
+"""A quiz is a table of questions, which a teacher can edit, and one function that asks and marks each."""
+
+import re
+from collections.abc import Callable
+
+from autograms_sheet.design.outline import unquoted
+from autograms_sheet.design.rows import Arrow, Row
+
+QUESTIONS_TAB = "Questions"
+QUESTION_COLUMNS = ["question", "answer", "hint"]
+
+
+def read_question(text: str) -> list[str] | None:
+    parts = [re.sub(r"(?i)^(?:answer|hint):\s*", "", unquoted(part)) for part in text.split("|")]
+    question, answer, hint = [*parts, "", ""][:3]
+    return [question, answer.rstrip("."), hint] if question and answer else None
+
+
+def question_rows(questions: list[list[str]], name_for: Callable[[str], str]) -> list[Row]:
+    """Numbers are marked by a rule. Words are too if they match, and else by the model."""
+    ask, missed, hint, right, wrong = map(name_for, ("question", "missed", "hint", "right", "wrong"))
+    if all(re.fullmatch(r"-?(?:0|[1-9]\d{0,8})(?:\.\d+)?", answer) for _, answer, _ in questions):
+        asking = Row(ask, "ask", "{{ q.question }}", "", {"save as": "given", "type": "number"})
+        asking.arrows = [Arrow(right, 'given == q["answer"]'), Arrow(missed)]
+    else:
+        judge = "The right answer is: {{ q.answer }}. Is the user's answer the same?"
+        asking = Row(ask, "chat_exact", "{{ q.question }}", "", {"save as": "given", "question": judge})
+        matches = Arrow(right, 'given.strip(" .!").lower() == str(q["answer"]).lower()')
+        asking.arrows = [matches, Arrow(right, "the answer is right"), Arrow(missed)]
+    return [
+        Row("ask_one(q)", "python", "hinted = False", "", {}, [Arrow(ask)]),
+        asking,
+        Row(missed, "decide", "", "", {}, [Arrow(hint, 'q["hint"] and not hinted'), Arrow(wrong)]),
+        Row(hint, "say", "Not quite. {{ q.hint }}", "", {"save as": "hinted"}, [Arrow(ask)]),
+        Row(right, "say", "Correct!", "", {}, [Arrow("return 1")]),
+        Row(wrong, "say", "The answer is {{ q.answer }}.", "", {}, [Arrow("return 0")]),
+    ]
