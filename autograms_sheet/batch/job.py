@@ -87,11 +87,15 @@ class Job:
         return replace(self._interpreter, models=models)
 
     async def do_row(self, position: int, series: str) -> RowOutcome:
+        """Within a series, a row that is done again repeats no tool call, even if the sheet has changed."""
         if position in self.inputs.faults:
             return RowOutcome(error=self.inputs.faults[position])
         try:
             outcome = await self._interpreter_for(position).call(
-                self._call, [], self.inputs.arguments[position]
+                self._call,
+                [],
+                self.inputs.arguments[position],
+                call_id=digest([series, self._rows[position]]),
             )
         except RunError as error:
             return RowOutcome(error=str(error))

@@ -11,12 +11,15 @@ import pandas as pd
 
 from autograms_sheet.batch.job import RowOutcome
 from autograms_sheet.batch.table import Inputs
+from autograms_sheet.export.workbook import check_replaceable, workbook_of
 from autograms_sheet.language.data import as_text
-from autograms_sheet.problems import AutogramsError, fold
+from autograms_sheet.problems import AutogramsError, counted, fold
 from autograms_sheet.sheets.read import CSV_SUFFIXES
 from autograms_sheet.sheets.write import MAX_CELL_CHARACTERS, save_workbook, write_tabs
 
 _CUT = " … (cut short: a cell holds no more)"
+_REASONS_SHOWN, _REASON_CHARACTERS = 3, 300
+_MOST_FIELDS = 200
 
 
 def check_destination(out: Path, sources: Iterable[str | Path]) -> None:
@@ -29,8 +32,10 @@ def check_destination(out: Path, sources: Iterable[str | Path]) -> None:
     for source in (Path(each).resolve() for each in sources):
         if source == out.resolve() or (is_tab and source == out.resolve().parent):
             raise AutogramsError(
-                f'Writing "{out}" would change {source.name}, which this batch reads. Choose another name or place.'
+                f'Writing "{out}" would change {source.name}, which this batch reads. '
+                "Choose another name or place."
             )
+    check_replaceable(out)
 
 
 def _added_headings(inputs: Inputs) -> list[str]:
@@ -40,8 +45,22 @@ def _added_headings(inputs: Inputs) -> list[str]:
     return next(pair for pair in pairs if taken.isdisjoint(pair))
 
 
-def _plain(result: Any) -> Any:
+def _cell_value(result: Any) -> Any:
     return json.dumps(result, ensure_ascii=False) if isinstance(result, list | dict) else result
+
+
+def _fields(results: "pd.Series[Any]") -> pd.DataFrame:
+    """A column for each key of the results that are dictionaries, in order of first appearance."""
+    records = {number: each for number, each in results.items() if isinstance(each, dict)}
+    keys = list(dict.fromkeys(key for record in records.values() for key in record))
+    if len(keys) > _MOST_FIELDS:
+        raise AutogramsError(
+            f"The results have {len(keys):,} different keys, and --spread makes at most {_MOST_FIELDS} "
+            "columns. They are saved: run the command again without --spread."
+        )
+    cells = [{key: _cell_value(value) for key, value in record.items()} for record in records.values()]
+    fields = pd.DataFrame(cells, list(records), keys, dtype=object).reindex(results.index)
+    return fields.where(fields.notna(), None).add_prefix(f"{results.name}.")
 
 
 def _csv_text(value: Any) -> str:
@@ -50,30 +69,38 @@ def _csv_text(value: Any) -> str:
     return text if len(text) <= room else text[: room - len(_CUT)] + _CUT
 
 
-def write_results(inputs: Inputs, outcomes: Sequence[RowOutcome], out: Path) -> list[str]:
+def write_results(inputs: Inputs, outcomes: Sequence[RowOutcome], out: Path, *, spread: bool) -> list[str]:
     """Gives notes for the person running the batch."""
     is_workbook = out.suffix.lower() == ".xlsx"
-    headings = _added_headings(inputs)
-    added = pd.DataFrame(
-        [(_plain(result), error) for result, error in outcomes], inputs.shown.index, headings, dtype=object
-    )
+    result, error = headings = _added_headings(inputs)
+    added = pd.DataFrame(outcomes, inputs.shown.index, headings, dtype=object)
+    fields = [_fields(added[result])] if spread else []
+    # Series.map would infer a type, and turn 1 beside None into 1.0 and NaN.
+    added[result] = pd.Series(map(_cell_value, added[result]), added.index, dtype=object)
+    table = pd.concat([inputs.typed if is_workbook else inputs.shown, added, *fields], axis="columns")
     if is_workbook:
-        from autograms_sheet.export.workbook import workbook_of
-
-        save_workbook(workbook_of([("Results", pd.concat([inputs.typed, added], axis="columns"))]), out)
+        save_workbook(workbook_of([("Results", table)]), out)
     else:
-        table = pd.concat([inputs.shown, added], axis="columns")
         rows = [table.columns, *table.itertuples(index=False, name=None)]
         write_tabs({"Results": [[_csv_text(value) for value in row] for row in rows]}, out)
 
     notes = []
-    if headings[0] != "result":
-        notes.append(
-            f'The table has a result or error column already, so the new ones are "{headings[0]}" and "{headings[1]}".'
-        )
+    if result != "result":
+        notes.append(f'The table has a result or error column, so the new ones are "{result}" and "{error}".')
+    if fields and fields[0].columns.empty:
+        notes.append('--spread added no columns: no result is a dictionary, such as {"topic": topic}.')
     room = MAX_CELL_CHARACTERS if is_workbook else csv.field_size_limit() - 2
-    if too_long := [str(number) for number, each in added[headings[0]].items() if len(str(each)) > room]:
+    if len(too_long := added.index[added[result].map(lambda each: len(str(each))) > room]):
         notes.append(
             f"Results longer than a cell's {room:,} characters were cut short, first in row {too_long[0]}."
         )
     return notes
+
+
+def commonest_failures(inputs: Inputs, outcomes: Sequence[RowOutcome]) -> list[str]:
+    failures = pd.DataFrame({"row": inputs.shown.index, "error": [each.error for each in outcomes]})
+    reasons = failures.groupby("error", sort=False)["row"].agg(["size", "first"])
+    return [
+        f"{counted(rows, 'row')}, from row {first}: {error[:_REASON_CHARACTERS]}"
+        for error, rows, first in reasons.nlargest(_REASONS_SHOWN, "size").itertuples(name=None)
+    ]

@@ -1,9 +1,10 @@
 """Shares a batch between machines through a DBOS queue. The queue hands out work; the ledger holds results.
 
 DBOS takes up a dead worker's jobs only when a worker with the same executor id starts, and that may never
-happen. So each process has an id of its own and a lease on it, and the others recover an id whose lease lapses.
+happen. So each process has its own id and a lease on it, and the others recover an id whose lease lapses.
 """
 
+import logging
 import secrets
 import threading
 import time
@@ -25,6 +26,9 @@ from autograms_sheet.store.schema import StoreError
 # A job on the queue costs far more than a quick row, but long jobs leave machines idle at the end.
 _JOBS_WANTED, _MOST_ROWS_A_JOB = 400, 25
 _POLL_SECONDS = 0.25
+
+# Given a handler, DBOS adds none of its own, which would print tracebacks over the progress bar.
+logging.getLogger("dbos").addHandler(logging.NullHandler())
 
 
 @contextmanager
@@ -86,7 +90,6 @@ class _Queue:
             system_database_url=url,
             sys_db_pool_size=6,
             use_listen_notify=False,
-            log_level="CRITICAL",
         )
 
         # The portable format is JSON, where DBOS would otherwise pickle.

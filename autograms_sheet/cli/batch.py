@@ -11,11 +11,13 @@ import typer
 
 from autograms_sheet.cli.options import (
     AllowSelfModify,
+    AllowTools,
     ApiKeyFile,
     BaseUrl,
     Encoding,
     ModelName,
     Root,
+    Secrets,
     Source,
 )
 from autograms_sheet.cli.output import open_graph, print_problems, printable
@@ -85,7 +87,8 @@ def _work(worker: "Worker") -> list["RowOutcome"]:
     if worker.ledger.database.is_postgres:
         if not find_spec("dbos"):
             raise AutogramsError(
-                'A batch on PostgreSQL needs an extra. In the folder of autograms-sheet, run: pip install ".[queue]"'
+                "A batch on PostgreSQL needs an extra. "
+                'In the folder of autograms-sheet, run: pip install ".[queue]"'
             )
         from autograms_sheet.batch.shared import work_shared
 
@@ -113,6 +116,9 @@ def batch(
     out: Annotated[
         Path, typer.Option("--out", "-o", metavar="OUT", help="An .xlsx or .csv file for the results.")
     ],
+    spread: Annotated[
+        bool, typer.Option("--spread", help="Where results are dictionaries, add a column for each key.")
+    ] = False,
     parallel: Annotated[
         int, typer.Option(min=1, max=1000, metavar="N", help="How many rows run at once.")
     ] = 8,
@@ -123,12 +129,14 @@ def batch(
         str | None,
         typer.Option(
             metavar="PATH_OR_URL",
-            help="Where to save the work. With PostgreSQL, machines that run the same command share the rows.",
+            help="Where to save the work. With PostgreSQL, machines running this command share the rows.",
         ),
     ] = None,
     model: ModelName = None,
     base_url: BaseUrl = None,
     api_key_file: ApiKeyFile = None,
+    allow_tools: AllowTools = False,
+    secret: Secrets = None,
     allow_self_modify: AllowSelfModify = False,
     root: Root = None,
     encoding: Encoding = None,
@@ -139,7 +147,7 @@ def batch(
     """
     from autograms_sheet.batch.job import Job, sheet_digest
     from autograms_sheet.batch.ledger import Ledger
-    from autograms_sheet.batch.results import check_destination, write_results
+    from autograms_sheet.batch.results import check_destination, commonest_failures, write_results
     from autograms_sheet.batch.worker import Worker
 
     graph = open_graph(source, encoding, root)
@@ -158,7 +166,13 @@ def batch(
         stack.callback(tidy_up)
         interpreter, sessions = stack.enter_context(
             running(
-                graph, model, base_url, store=store or str(saved_work), allow_self_modify=allow_self_modify
+                graph,
+                model,
+                base_url,
+                store=store or str(saved_work),
+                allow_self_modify=allow_self_modify,
+                allow_tools=allow_tools,
+                secrets=secret,
             )
         )
         assert sessions
@@ -169,13 +183,16 @@ def batch(
         )
         is_worth_keeping = True
         outcomes = _work(worker)
-        for note in write_results(inputs, outcomes, out):
+        for note in write_results(inputs, outcomes, out, spread=spread):
             announce(note)
         if failed := sum(outcome.error is not None for outcome in outcomes):
             raise AutogramsError(
                 f"{failed} of {counted(len(outcomes), 'row')} failed. {out} has the other results, and the "
                 "reason for each failure. Run the same command again to retry only those rows."
+                + "".join(f"\n  {line}" for line in commonest_failures(inputs, outcomes))
             )
         worker.ledger.finish()
-        is_worth_keeping = False
+        is_worth_keeping = interpreter.tools.rows_written > 0
+        if is_worth_keeping and not store:
+            announce(f"The rows written to tables are kept in {saved_work}. Give that to export as --store.")
     print(printable(f"Wrote {out}: {counted(len(outcomes), 'row')}."))

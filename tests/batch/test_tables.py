@@ -15,6 +15,7 @@ SHEET = """
     | kind(x)                  | python | repr(x)             | return      |
     | pair(x)                  | python | [x, {"é": None}]    | return      |
     | long(x)                  | python | "a" * x             | return      |
+    | parts(x)                 | python | {"n": x, "day" if x > 1 else "tags": [x]} if x else 12 | return |
     | think(x)                 | thought | {{ x }}            | return      |
 """
 
@@ -48,7 +49,7 @@ def test_columns_are_matched_by_name_and_the_rest_carried_along(batch, table_fil
     assert read_csv(tmp_path / "out.csv") == [
         ["id", "COUNT", "", "Unit price", "result", "error"],
         ["007", "2", "loose", "1.50", "3.0", ""],
-        ["NA", "3", "", "2.00", "6.0", ""],
+        ["NA", "3", "", "2.00", "6", ""],
     ]
     assert sorted(path.name for path in tmp_path.iterdir()) == ["agent.xlsx", "out.csv", "rows.csv"]
 
@@ -124,6 +125,38 @@ def test_a_workbook_keeps_its_numbers_dates_and_codes(batch, tmp_path):
         ["NA", None, 2, False, None, None],
     ]
     assert '"Orders" is the first that fits' in ran.err
+
+
+@pytest.mark.parametrize("out", ["out.csv", "out.xlsx"])
+def test_spread_gives_each_key_a_column(batch, table_file, tmp_path, out):
+    batch(table_file("x", 1, 0, 2), "parts", "--spread", out=out)
+    rows = (read_csv if out == "out.csv" else values)(tmp_path / out)
+    assert [["" if cell is None else str(cell) for cell in row] for row in rows] == [
+        ["x", "result", "error", "result.n", "result.tags", "result.day"],
+        ["1", '{"n": 1, "tags": [1]}', "", "1", "[1]", ""],
+        ["0", "12", "", "", "", ""],
+        ["2", '{"n": 2, "day": [2]}', "", "2", "", "[2]"],
+    ]
+
+
+def test_spread_says_when_it_has_nothing_to_do(batch, table_file):
+    ran = batch(table_file("x", 1), "same", "--spread")
+    assert (ran.status, "added no columns" in ran.err) == (0, True)
+
+
+def test_failures_are_summed_up_by_reason(batch, table_file):
+    summary = batch(table_file("n,id", ",a", "0,b", "4,c", "0,d"), "share").err.partition(
+        "3 of 4 rows failed"
+    )[2]
+    first, second = summary.splitlines()[1:]
+    assert first.startswith("  2 rows, from row 3: Flow!C3: ") and "divides by zero" in first
+    assert second.startswith("  1 row, from row 2: ")
+
+
+def test_another_agent_is_never_replaced_by_results(batch, table_file, sheet_file):
+    before = (other := sheet_file(SHEET, name="other.xlsx")).read_bytes()
+    assert "is an agent" in batch(table_file("n", 4), "share", out=other.name).err
+    assert other.read_bytes() == before
 
 
 def test_a_list_is_written_as_json(batch, table_file, tmp_path):
