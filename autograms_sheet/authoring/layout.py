@@ -45,6 +45,17 @@ def _lines(text: str, width: int) -> int:
     )
 
 
+def make_room(sheet: Worksheet, cell: Cell) -> None:
+    """Wraps a cell's new text, and makes its row tall enough."""
+    cell.alignment = _WRAPPED
+    lines = _lines(str(cell.value), int(sheet.column_dimensions[cell.column_letter].width))
+    row = sheet.row_dimensions[cell.row]
+    if lines > 1:
+        row.height = max(row.height or 0, min(lines * _LINE_POINTS + _PADDING_POINTS, _TALLEST_ROW))
+    if len(str(cell.value)) > _LONGEST_IN_TEXT_FORMAT:
+        cell.number_format = "General"
+
+
 class Page:
     """A worksheet being filled. Rows and columns count from 1; `header` is a row, or 0 for none."""
 

@@ -60,7 +60,7 @@ def with_requests_collected(code: Code) -> Code:
     return replace(code, statements=statements, reads=code.reads - {"self"} | {REQUESTS})
 
 
-def _with_cells(row: Row, changes: Mapping[int, str]) -> Row:
+def with_cells(row: Row, changes: Mapping[int, str]) -> Row:
     cells = [*row.cells, *[""] * (max(changes, default=0) - len(row.cells))]
     for column, text in changes.items():
         cells[column - 1] = text
@@ -84,12 +84,12 @@ def _edited_rows(tab: Tab, nodes: list[Node], edits: Edits) -> Iterator[Row]:
         if node is None:
             is_header = column_named(row.cells[action_at] if action_at < len(row.cells) else "") == "action"
             if is_header or not drops_branch_rows:
-                yield _with_cells(row, added) if is_header else row
+                yield with_cells(row, added) if is_header else row
             continue
         cells = edits.get(node.id, {})
         drops_branch_rows = cells is None or "transitions" in cells or "conditions" in cells
         if cells is not None:
-            yield _with_cells(row, {columns[name]: text for name, text in cells.items()})
+            yield with_cells(row, {columns[name]: text for name, text in cells.items()})
 
 
 def edited_book(graph: Graph, edits: Edits) -> Book:
