@@ -15,6 +15,7 @@ from autograms_sheet.cli import (
     forget,
     graph,
     new,
+    optimize,
     run,
     serve,
     simulate,
@@ -47,6 +48,7 @@ for command in (
     forget.forget,
     convert.convert,
     design.design,
+    optimize.optimize,
     compile.compile,
 ):  # fmt: skip
     app.command(no_args_is_help=True)(reporting_failures(command))

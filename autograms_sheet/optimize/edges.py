@@ -1,0 +1,135 @@
+"""Learns which optional inputs to keep, by REINFORCE over sampled graphs, as GPTSwarm does."""
+
+import re
+from collections.abc import Collection, Iterable, Sequence
+from itertools import permutations
+from statistics import fmean
+
+import numpy as np
+
+from autograms_sheet.graph.checks.calls import find_callee
+from autograms_sheet.language.faults import CellFault
+from autograms_sheet.language.spelling import split_outside_brackets
+from autograms_sheet.optimize.parts import Changes, Editor, Kind, Part
+from autograms_sheet.optimize.search import Edge, Search
+from autograms_sheet.problems import AutogramsError, SheetError
+
+_STEPS_A_ROUND = 5
+_GRAPHS_A_STEP, _CASES_A_STEP = 4, 4
+RUNS_A_ROUND = _STEPS_A_ROUND * _GRAPHS_A_STEP * _CASES_A_STEP
+_LEARNING_RATE, _MEMORY = 0.3, 0.99
+_OPTIONAL = re.compile(r"\s*\?\s*(off)?$", re.IGNORECASE)
+
+
+class Wiring:
+    """The edges that may be on or off: those marked ?, and all between the rows in `connect`."""
+
+    def __init__(self, editor: Editor, connect: Sequence[str] = ()) -> None:
+        self._editor, nodes = editor, editor.graph.nodes
+        written = {Edge(edge.source, node.id): edge for node in nodes.values() for edge in node.inputs}
+        free = {part.node for part in editor.parts(Kind.EDGES)}
+        self._names = self._named(connect)
+        proposed = [Edge(*pair) for pair in permutations(self._names, 2) if Edge(*pair) not in written]
+        self._proposed = [edge for edge in proposed if editor.may_change(Part(Kind.EDGES, edge.receiver))]
+        marked = [edge for edge, each in written.items() if each.is_optional and edge.receiver in free]
+        self.edges = [*marked, *self._proposed]
+        self.on_at_first = {edge for edge in marked if written[edge].is_on}
+        self._fixed = [edge for edge, each in written.items() if each.is_on and edge not in marked]
+        for edge in self._proposed:
+            problems = editor.build({Part(Kind.EDGES, edge.receiver): self._cell(edge.receiver, {edge})})[1]
+            if errors := [each for each in problems.errors if each.code != "input-cycle"]:
+                raise SheetError(errors)
+
+    def _named(self, connect: Sequence[str]) -> dict[str, str]:
+        names = [name.partition("(")[0].strip() for name in connect]
+        try:
+            found = {find_callee(self._editor.graph, name).id: name for name in names}
+        except CellFault as fault:
+            raise AutogramsError(f"--connect: {fault.message}") from None
+        if len(found) == 1:
+            raise AutogramsError("--connect needs two or more callable rows, with commas between them.")
+        return found
+
+    def _cell(self, receiver: str, on: Collection[Edge]) -> str:
+        node = self._editor.graph.nodes[receiver]
+        cell = node.cells.get("inputs", "")
+        names = list(filter(None, split_outside_brackets(cell, "\n,;|")))
+        for index, each in enumerate(node.inputs):
+            if each.is_optional and each.is_on != (Edge(each.source, receiver) in on):
+                names[index] = _OPTIONAL.sub("?off" if each.is_on else "?", names[index])
+        names += [f"{self._names[e.source]}?" for e in self._proposed if e.receiver == receiver and e in on]
+        return ("\n" if "\n" in cell else ", ").join(names)
+
+    def changes(self, on: set[Edge]) -> Changes:
+        receivers = sorted({edge.receiver for edge in on ^ self.on_at_first})
+        return {Part(Kind.EDGES, receiver): self._cell(receiver, on) for receiver in receivers}
+
+    def draw(self, wishes: Iterable[tuple[Edge, bool]]) -> dict[Edge, bool]:
+        """Grants each wish in turn. An edge that would close a cycle is left out: it had no choice."""
+        feeds: dict[str, list[str]] = {}
+        for edge in self._fixed:
+            feeds.setdefault(edge.source, []).append(edge.receiver)
+        drawn = {}
+        for edge, is_wanted in wishes:
+            reached = [edge.receiver]
+            for row in reached:
+                reached += [other for other in feeds.get(row, ()) if other not in reached]
+            if edge.source not in reached:
+                drawn[edge] = is_wanted
+                if is_wanted:
+                    feeds.setdefault(edge.source, []).append(edge.receiver)
+        return drawn
+
+    def sample(self, search: Search, probabilities: dict[Edge, float]) -> dict[Edge, bool]:
+        order = search.rng.sample(self.edges, len(self.edges))
+        return self.draw((edge, search.rng.random() < probabilities[edge]) for edge in order)
+
+    def likeliest(self, probabilities: dict[Edge, float]) -> dict[Edge, bool]:
+        """An edge about which nothing was learnt stays as the author had it."""
+        order = sorted(self.edges, key=lambda edge: -probabilities[edge])
+        return self.draw(
+            (edge, edge in self.on_at_first if probabilities[edge] == 0.5 else probabilities[edge] > 0.5)
+            for edge in order
+        )
+
+    def version(self, start: Changes, drawn: dict[Edge, bool]) -> Changes:
+        return {**start, **self.changes({edge for edge, is_on in drawn.items() if is_on})}
+
+
+def _gradient(search: Search, wiring: Wiring, start: Changes) -> list[float]:
+    """Several graphs run the same cases, and the baseline for each is the mean reward of the others."""
+    cases = search.rng.sample(search.cases, min(_CASES_A_STEP, len(search.cases)))
+    graphs = [wiring.sample(search, search.probabilities) for _ in range(_GRAPHS_A_STEP)]
+    versions = [wiring.version(start, drawn) for drawn in graphs]
+    rewards = [
+        search.value(search.scorer.trials(each, cases)) if search.scorer.graph_with(each) else 0.0
+        for each in versions
+    ]
+    advantages = [
+        fmean(reward - other for other in rewards) * len(rewards) / (len(rewards) - 1) for reward in rewards
+    ]
+    return [
+        fmean(
+            advantage * (drawn[edge] - search.probabilities[edge]) if edge in drawn else 0.0
+            for advantage, drawn in zip(advantages, graphs, strict=True)
+        )
+        for edge in wiring.edges
+    ]
+
+
+def learn_edges(search: Search, wiring: Wiring) -> None:
+    start, offered = search.best, []
+    logits, mean_square = np.zeros(len(wiring.edges)), 0.0
+    search.probabilities = dict.fromkeys(wiring.edges, 0.5)
+    for step in range(1, search.rounds * _STEPS_A_ROUND + 1):
+        gradient = np.array(_gradient(search, wiring, start))
+        # One scale for all edges lets a small charge for calls count, and keeps noise smaller than evidence.
+        mean_square = _MEMORY * mean_square + (1 - _MEMORY) * float(np.mean(gradient**2))
+        if mean_square:
+            logits += _LEARNING_RATE * gradient / np.sqrt(mean_square / (1 - _MEMORY**step))
+        search.probabilities = dict(zip(wiring.edges, (1 / (1 + np.exp(-logits))).tolist(), strict=True))
+        version = wiring.version(start, wiring.likeliest(search.probabilities))
+        if step % _STEPS_A_ROUND == 0 and version not in offered[-1:]:
+            offered.append(version)
+            # Among equals the later has more evidence behind it, but the author's own wiring must be beaten.
+            search.offer(Kind.EDGES, version, wins_ties=search.best != start)

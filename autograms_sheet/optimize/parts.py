@@ -1,0 +1,221 @@
+"""The parts of a sheet that may change, and the cells and graph that a set of changes comes to."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from enum import StrEnum
+from typing import NamedTuple
+
+from autograms_sheet.graph.branches import split_conditions
+from autograms_sheet.graph.build import build_graph
+from autograms_sheet.graph.edits import with_cells
+from autograms_sheet.graph.model import BranchKind, Graph, Node
+from autograms_sheet.graph.rows import find_flow_header
+from autograms_sheet.models.understanding.wording import yes_or_no
+from autograms_sheet.optimize.wording import as_condition, with_examples
+from autograms_sheet.problems import Address, Problems
+from autograms_sheet.sheets.cells import MarkKind, Row, Tab
+from autograms_sheet.sheets.write import MAX_CELL_CHARACTERS
+
+LOCK = re.compile(r"\[\s*lock(ed)?\s*\]", re.IGNORECASE)
+# Other actions say their text, or run it.
+_INSTRUCTS_A_MODEL = ("chat", "tell", "thought", "extract", "agent")
+
+
+class Kind(StrEnum):
+    """In the order in which they are tried: the cheapest first."""
+
+    EXAMPLES = "examples"
+    EDGES = "edges"
+    CONDITIONS = "conditions"
+    INSTRUCTIONS = "instructions"
+    WORKED_EXAMPLES = "worked-examples"
+
+
+class Part(NamedTuple):
+    """For a condition or its examples, `branch` is the branch's index, or None for the interjection."""
+
+    kind: Kind
+    node: str
+    branch: int | None = None
+
+
+# Examples and worked examples are added to what the author wrote. The other kinds replace it.
+Changes = Mapping[Part, str]
+
+
+def _shape(graph: Graph) -> Iterator[object]:
+    """What no change of wording may alter."""
+    for node in graph.nodes.values():
+        yield node.id, node.output_variable, node.text and (node.text.required, node.text.optional)
+        yield [(branch.kind, branch.target.label) for branch in node.branches]
+
+
+class Editor:
+    """Knows what may change in the agent's own sheet. Imported sheets never do."""
+
+    def __init__(self, graph: Graph) -> None:
+        self.graph = graph
+        self._nodes = [node for node in graph.nodes.values() if not node.namespace]
+        flow_tabs = {node.tab for node in self._nodes}
+        self._tabs = {tab.name: tab for tab in graph.book.tabs if tab.name in flow_tabs}
+        self._rows = {name: {row.number: row for row in tab.rows()} for name, tab in self._tabs.items()}
+        self._problems = Counter(problem.address for problem in build_graph(graph.book, graph.host)[1])
+        # Several steps read a cell that is merged across them.
+        self._shared = {
+            (node.tab, index + 1, mark.value)
+            for node in self._nodes
+            for index, mark in self._rows[node.tab][node.row].marks.items()
+            if mark.kind is MarkKind.MERGED
+        }
+
+    def text_at(self, address: Address) -> str:
+        cells = self._rows[address.tab][address.row].cells
+        return cells[address.column - 1] if address.column <= len(cells) else ""
+
+    def _is_locked(self, node: Node, row: int) -> bool:
+        column = node.columns.get("notes")
+        return bool(column and LOCK.search(self.text_at(Address(node.tab, row, column))))
+
+    @property
+    def locked(self) -> list[Node]:
+        return [node for node in self._nodes if self._is_locked(node, node.row)]
+
+    def _is_free(self, node: Node, address: Address) -> bool:
+        if node.namespace or self._is_locked(node, node.row) or self._is_locked(node, address.row):
+            return False
+        mark = self._rows[address.tab][address.row].marks.get(address.column - 1)
+        return not mark and (address.tab, address.column, self.text_at(address)) not in self._shared
+
+    def _address(self, part: Part) -> Address:
+        node = self.graph.nodes[part.node]
+        if part.kind in (Kind.INSTRUCTIONS, Kind.WORKED_EXAMPLES):
+            return node.address("instruction")
+        if part.branch is not None:
+            return node.branches[part.branch].condition_address
+        return node.address("interjection" if "interjection" in node.cells else "condition interjection")
+
+    def _has_examples_cell(self, part: Part) -> bool:
+        """An examples cell serves the one words condition on its row or, failing that, the interjection."""
+        node, row = self.graph.nodes[part.node], self._address(part).row
+        if node.namespace:
+            return False
+        on_row = sum(b.kind is BranchKind.WORDS and b.address.row == row for b in node.branches)
+        if (column := node.columns.get("examples")) and not self._is_free(
+            node, Address(node.tab, row, column)
+        ):
+            return False
+        if part.branch is None:
+            return "interjection" in node.cells and on_row != 1
+        return on_row == 1 and self._address(part).column == node.columns.get("conditions")
+
+    def may_change(self, part: Part) -> bool:
+        node = self.graph.nodes[part.node]
+        if part.kind is Kind.EDGES:
+            column = node.columns.get("inputs") or node.columns["name"]
+            return node.parameters is not None and self._is_free(node, Address(node.tab, node.row, column))
+        if not self._is_free(node, self._address(part)):
+            return False
+        if part.kind in (Kind.INSTRUCTIONS, Kind.WORKED_EXAMPLES):
+            return node.action.name in _INSTRUCTS_A_MODEL and node.text is not None
+        if part.kind is Kind.EXAMPLES and self._has_examples_cell(part):
+            return True
+        # "yes", and a condition on a row that reads a typed value, are matched by their very words.
+        return yes_or_no(self.original(part)) is None and not (node.type and part.branch is not None)
+
+    def parts(self, kind: Kind) -> list[Part]:
+        found = []
+        for node in self._nodes:
+            if kind in (Kind.EXAMPLES, Kind.CONDITIONS):
+                found += [Part(kind, node.id, n) for n, b in enumerate(node.branches) if b.kind == "words"]
+                found += [Part(kind, node.id)] if node.interjection else []
+            elif kind is not Kind.EDGES or any(edge.is_optional for edge in node.inputs):
+                found.append(Part(kind, node.id))
+        return list(filter(self.may_change, found))
+
+    def original(self, part: Part) -> str:
+        """The instruction or the condition that the part belongs to."""
+        node = self.graph.nodes[part.node]
+        if part.kind in (Kind.INSTRUCTIONS, Kind.WORKED_EXAMPLES):
+            return node.text.source if node.text else ""
+        if part.branch is not None:
+            return node.branches[part.branch].condition
+        return node.interjection.condition if node.interjection else ""
+
+    def _cell_in(self, node: Node, row: int, column: str, cells: dict[Address, str]) -> Address:
+        """A column that the tab lacks is added on the right."""
+        if column in node.columns:
+            return Address(node.tab, row, node.columns[column])
+        header = find_flow_header(self._tabs[node.tab], Problems())
+        assert header
+        rows = self._rows[node.tab].values()
+        width = max(max(len(each.cells), max(each.marks, default=0) + 1) for each in rows)
+        heading = Address(node.tab, header.row, width + 1)
+        while cells.setdefault(heading, column) != column:
+            heading = heading._replace(column=heading.column + 1)
+        return heading._replace(row=row)
+
+    def _write_condition(self, part: Part, changes: Changes, cells: dict[Address, str]) -> None:
+        address, examples = self._address(part), part._replace(kind=Kind.EXAMPLES)
+        text = changes.get(part._replace(kind=Kind.CONDITIONS), self.original(part))
+        if examples in changes and not self._has_examples_cell(examples):
+            text = with_examples(text, changes[examples].splitlines())
+        cell = cells.get(address, self.text_at(address))
+        node = self.graph.nodes[part.node]
+        if part.branch is None or address.column != node.columns.get("conditions"):
+            cells[address] = text
+            return
+        written = split_conditions(cell)
+        position = sum(each.condition_address == address for each in node.branches[: part.branch])
+        # The graph leaves out the "otherwise" beside the transition closest.
+        position = written.index(next(w for w in written[position:] if self.original(part) in w))
+        written[position] = as_condition(text, was_quoted=written[position] != self.original(part))
+        cells[address] = "\n".join(written)
+
+    def cells(self, changes: Changes) -> dict[Address, str]:
+        """The new text of each cell that differs."""
+        cells: dict[Address, str] = {}
+        conditions: dict[Part, None] = {}
+        for part, text in changes.items():
+            node = self.graph.nodes[part.node]
+            if part.kind is Kind.EDGES:
+                cells[self._cell_in(node, node.row, "inputs", cells)] = text
+            elif part.kind is Kind.EXAMPLES and self._has_examples_cell(part):
+                address = self._cell_in(node, self._address(part).row, "examples", cells)
+                cells[address] = f"{self.text_at(address)}\n{text}".strip()
+            elif part.kind in (Kind.EXAMPLES, Kind.CONDITIONS):
+                conditions[part._replace(kind=Kind.CONDITIONS)] = None
+            else:
+                saves_to = node.cells["instruction"].removesuffix(self.original(part))
+                worked = changes.get(part._replace(kind=Kind.WORKED_EXAMPLES), "")
+                instruction = changes.get(part._replace(kind=Kind.INSTRUCTIONS), self.original(part))
+                cells[self._address(part)] = saves_to + f"{worked}\n\n{instruction}".strip()
+        for part in conditions:
+            self._write_condition(part, changes, cells)
+        return {address: text for address, text in cells.items() if text != self.text_at(address)}
+
+    def _changed_tab(self, tab: Tab, cells: Mapping[Address, str]) -> Tab:
+        rows: dict[int, Row] = dict(self._rows[tab.name])
+        for address, text in cells.items():
+            if address.tab == tab.name:
+                rows[address.row] = with_cells(rows[address.row], {address.column: text})
+        return replace(tab, rows=rows.values)
+
+    def build(self, changes: Changes) -> tuple[Graph, Problems]:
+        cells, book = self.cells(changes), self.graph.book
+        tabs = [self._changed_tab(tab, cells) if tab.name in self._tabs else tab for tab in book.tabs]
+        return build_graph(replace(book, tabs=tabs), self.graph.host)
+
+    def graph_with(self, changes: Changes) -> Graph | None:
+        """None if the sheet would have an error, or new wording would be read as more than wording."""
+        if not changes:
+            return self.graph
+        worded = self.cells({part: text for part, text in changes.items() if part.kind is not Kind.EDGES})
+        if any(len(text) > MAX_CELL_CHARACTERS // 2 for text in worded.values()):
+            return None
+        graph, problems = self.build(changes)
+        fresh = Counter(problem.address for problem in problems) - self._problems
+        if problems.errors or not fresh.keys().isdisjoint(worded):
+            return None
+        return graph if list(_shape(graph)) == list(_shape(self.graph)) else None

@@ -1,0 +1,203 @@
+"""Writes the result: a copy of the sheet with each change marked, and a Report tab."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from pathlib import Path
+
+from openpyxl.cell import Cell
+from openpyxl.chart import LineChart, Reference
+from openpyxl.chart.legend import Legend
+from openpyxl.chart.shapes import GraphicalProperties
+from openpyxl.worksheet.hyperlink import Hyperlink
+from openpyxl.worksheet.worksheet import Worksheet
+
+from autograms_sheet.authoring.copies import Markup, Remark, write_copy
+from autograms_sheet.authoring.layout import NAVY, Page, font
+from autograms_sheet.optimize.summary import Summary
+from autograms_sheet.optimize.wording import clipped
+from autograms_sheet.problems import counted
+from autograms_sheet.sheets.cells import Tab
+
+# A report and its marks are recognised by this title and this colour in copies that people already have.
+TITLE = "What optimize changed, and how well it works"
+CHANGED = "FFC9EFCB"
+_WIDTHS = (24, 40, 40, 22)
+_CHARACTERS_A_LINE, _LINE_POINTS = 125, 15
+_CHART_ROWS = 17
+_LONGEST_SHOWN = 1000
+
+_Value = str | int | float
+
+
+def is_report_tab(tab: Tab) -> bool:
+    return next((list(row.cells[:1]) for row in tab.rows()), []) == [TITLE]
+
+
+class _Report:
+    """Lays out paragraphs and tables from the top down."""
+
+    def __init__(self, sheet: Worksheet) -> None:
+        self.sheet, self.row = sheet, 1
+        self._grid: list[list[str]] = [[" " * (width - 3) for width in _WIDTHS]]
+        self._page = Page(sheet, self._grid, 0)
+        sheet.sheet_view.showGridLines = False
+        sheet.page_setup.orientation = "portrait"
+
+    def _next_row(self, measured: Sequence[str] = ()) -> None:
+        self._grid[self.row - 1 :] = [list(measured)]
+        self.row += 1
+
+    def paragraph(self, text: str, *, bold: bool = False, size: int = 11) -> None:
+        cell = self._page.write(self.row, 1, clipped(text, _LONGEST_SHOWN))
+        cell.font = font(bold=bold, size=size, colour=NAVY if size > 11 else "FF000000")
+        self.sheet.merge_cells(None, self.row, 1, self.row, len(_WIDTHS))
+        lines = len(str(cell.value)) // _CHARACTERS_A_LINE + 1
+        self.sheet.row_dimensions[self.row].height = lines * _LINE_POINTS + size - 8
+        self._next_row()
+
+    def heading(self, text: str) -> None:
+        self._next_row()
+        self.paragraph(text, bold=True, size=13)
+
+    def table(self, header: Sequence[str], rows: Sequence[Sequence[_Value]]) -> list[list[Cell]]:
+        """Gives the cells of the body. A float is a share of 1."""
+        for column, text in enumerate(header, start=1):
+            self._page.write(self.row, column, text, bold=True, colour="FFFFFFFF", fill=NAVY)
+        self._next_row(header)
+        body = []
+        for row in rows:
+            texts = [clipped(str(value), _LONGEST_SHOWN) for value in row]
+            body.append(
+                [self._page.write(self.row, n, text, line_above=True) for n, text in enumerate(texts, 1)]
+            )
+            for cell, value in zip(body[-1], row, strict=True):
+                if not isinstance(value, str):
+                    cell.value, cell.number_format = value, "0%" if isinstance(value, float) else "General"
+            self._next_row(texts)
+        return body
+
+    def leave_room(self, rows: int) -> None:
+        for _ in range(rows):
+            self._next_row()
+
+    def finish(self) -> None:
+        self._page.fit_heights()
+
+
+def _scores(report: _Report, summary: Summary) -> None:
+    before, after = summary.before, summary.after
+    searched = counted(len(summary.result.search.cases), "case")
+    report.heading("Held-out cases")
+    report.paragraph(
+        f"The search learnt from {searched} and never saw these {before.cases}. "
+        "They did decide which kinds of change were kept, so the score after may flatter a little."
+    )
+    report.table(
+        ["", "before", "after"],
+        [
+            ["cases that pass", str(before), str(after)],
+            ["likely range (95%)", before.likely, after.likely],
+            ["model calls a case", f"{before.calls_a_case:g}", f"{after.calls_a_case:g}"],
+        ],
+    )
+
+
+def _changes(report: _Report, summary: Summary, titles: Mapping[str, str]) -> None:
+    report.heading("Changed cells")
+    report.paragraph("Each is green, with its old text in a comment. Read them all before you use this copy.")
+    rows = [[str(address), old, new] for address, old, new in summary.changes]
+    for change, (cell, *_) in zip(
+        summary.changes, report.table(["cell", "old text", "new text"], rows), strict=True
+    ):
+        title = titles[change.address.tab].replace("'", "''")
+        cell.hyperlink = Hyperlink(cell.coordinate, location=f"'{title}'!{change.address.cell}")
+        cell.font = font(colour="FF0563C1", link=True)
+
+
+def _edges(report: _Report, summary: Summary) -> None:
+    report.heading("Edges")
+    report.paragraph(
+        "Each optional input began at 50%. Near 100% it helps, near 0% it harms, and between it is unclear."
+    )
+    state = {(True, True): "stays on", (False, False): "stays off", (True, False): "switched off"}
+    report.table(
+        ["from", "to", "probability", "in this copy"],
+        [
+            [
+                edge.source,
+                edge.receiver,
+                edge.probability,
+                state.get((edge.was_on, edge.is_on), "switched on"),
+            ]
+            for edge in summary.edges
+        ],
+    )
+
+
+def _progress(report: _Report, summary: Summary) -> None:
+    search = summary.result.search
+    report.heading("Progress on the search cases")
+    report.paragraph("These scores run high, as the changes were made to fit these very cases.")
+    anchor = f"A{report.row}"
+    report.leave_room(_CHART_ROWS)
+    top, cases = report.row, len(search.cases)
+    rows: list[list[_Value]] = [
+        [f"{number}. {kind}".replace("-", " ") if kind else "original", passed / cases, best / cases]
+        for number, (kind, passed, best) in enumerate(search.steps)
+    ]
+    report.table(["version", "this version", "best so far"], rows)
+    chart = LineChart()
+    chart.add_data(Reference(report.sheet, 2, top, 3, report.row - 1), titles_from_data=True)
+    chart.set_categories(Reference(report.sheet, 1, top + 1, 1, report.row - 1))
+    tried, best_so_far = chart.series
+    tried.graphicalProperties.line.noFill = True
+    tried.marker.symbol, tried.marker.size = "circle", 7
+    tried.marker.graphicalProperties = GraphicalProperties(solidFill="E08A1E")
+    best_so_far.graphicalProperties.line.solidFill, best_so_far.smooth = NAVY[2:], False
+    chart.y_axis.scaling.min, chart.y_axis.scaling.max, chart.y_axis.majorUnit = 0, 1, 0.25
+    chart.y_axis.number_format = "0%"
+    # openpyxl's charts have no axes in Excel unless they are asked for.
+    chart.x_axis.delete = chart.y_axis.delete = False
+    chart.legend, chart.width, chart.height = Legend(legendPos="b"), 20, 8
+    report.sheet.add_chart(chart, anchor)
+
+
+def _fill_report(summary: Summary, sheet: Worksheet, titles: Mapping[str, str]) -> None:
+    report = _Report(sheet)
+    report.paragraph(TITLE, bold=True, size=16)
+    report.paragraph(summary.headline, bold=True)
+    for remark in summary.remarks():
+        report.paragraph(remark)
+    if summary.before.cases:
+        _scores(report, summary)
+    report.heading("What was tried")
+    kinds = [[kind.replace("-", " "), summary.verdict_of(kind)] for kind in summary.result.verdicts]
+    report.table(["kind of change", "outcome"], kinds)
+    if summary.changes:
+        _changes(report, summary, titles)
+    if summary.edges:
+        _edges(report, summary)
+    if len(summary.result.search.steps) > 1:
+        _progress(report, summary)
+    report.heading("The run")
+    report.paragraph(f"Cost: {summary.cost}.")
+    for name, value in summary.settings.items():
+        report.paragraph(f"{name}: {value}")
+    report.finish()
+
+
+def write_result(source: str | Path, summary: Summary, out: Path) -> list[str]:
+    """Gives notes for the author on anything that the copy lacks."""
+    markup = Markup(
+        "[autograms-sheet optimize]",
+        (CHANGED,),
+        [
+            Remark(at, CHANGED, f"It was:\n{old}" if old else "It was empty.")
+            for at, old, _ in summary.changes
+        ],
+        "Report",
+        partial(_fill_report, summary),
+        is_report_tab,
+        {change.address: change.new for change in summary.changes},
+    )
+    return write_copy(source, summary.result.search.scorer.editor.graph, markup, out)

@@ -1,0 +1,67 @@
+"""Finds the messages that took a wrong branch, by running a failed case again with each other branch."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from autograms_sheet.engine.routing import branches_of_kind
+from autograms_sheet.graph.model import BranchKind
+from autograms_sheet.optimize.parts import Changes, Kind, Part
+from autograms_sheet.optimize.scoring import Decision, Scorer, Trial
+from autograms_sheet.optimize.watching import Overruling
+from autograms_sheet.optimize.wording import one_line
+
+_DECISIONS_DOUBTED = 3
+_CALLS_A_CASE = 10
+
+
+class Route(NamedTuple):
+    """The parts are conditions, and None is "none of these". `offered` are all that the row chose among."""
+
+    message: str
+    right: Part | None
+    taken: Part | None
+    offered: tuple[Part, ...]
+
+
+def _route(decision: Decision, right: int | None) -> Route:
+    words = branches_of_kind(decision.node, BranchKind.WORDS)
+    offered = tuple(
+        Part(Kind.CONDITIONS, option.row)
+        if option.is_interjection
+        else Part(Kind.CONDITIONS, decision.node.id, words[index])
+        for index, option in enumerate(decision.question.options)
+    )
+    wanted, taken = (None if choice is None else offered[choice] for choice in (right, decision.choice))
+    return Route(one_line(decision.question.exchange[-1].content), wanted, taken, offered)
+
+
+def _alternatives(trial: Trial) -> Iterator[tuple[Decision, int | None]]:
+    """The latest decision first, and within it any branch that leads straight to an expected row."""
+    for decision in reversed(trial.decisions[-_DECISIONS_DOUBTED:]):
+        question = decision.question
+        rows: dict[int | None, str] = {index: option.row for index, option in enumerate(question.options)}
+        rows |= {None: question.none_row} if question.allow_none else {}
+        for choice, _ in sorted(rows.items(), key=lambda each: each[1] not in trial.attempt.expected_rows):
+            if choice != decision.choice:
+                yield decision, choice
+
+
+def wrong_route(scorer: Scorer, changes: Changes, trial: Trial) -> Route | None:
+    """None if the case passed, or no other branch would have taken it further."""
+    calls_before = scorer.meter.spent.requests
+    for decision, choice in () if trial.attempt.passed else _alternatives(trial):
+        again = scorer.overruled(changes, trial.case, Overruling(decision.question, choice))
+        if again.attempt.progress > trial.attempt.progress:
+            return _route(decision, choice)
+        if scorer.meter.spent.requests - calls_before >= _CALLS_A_CASE:
+            break
+    return None
+
+
+def wrong_routes(scorer: Scorer, changes: Changes, trials: Sequence[Trial]) -> list[Route]:
+    return [route for trial in trials if (route := wrong_route(scorer, changes, trial))]
+
+
+def right_routes(trials: Sequence[Trial]) -> list[Route]:
+    passed = (trial for trial in trials if trial.attempt.passed)
+    return [_route(decision, decision.choice) for trial in passed for decision in trial.decisions]

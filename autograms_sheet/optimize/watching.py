@@ -1,0 +1,54 @@
+"""Notes each choice among words conditions that a run makes, and can overrule one."""
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from autograms_sheet.models.choose import Models
+from autograms_sheet.models.tasks import Model, Question, Understanding
+
+
+class Asked(NamedTuple):
+    question: Question
+    understanding: Understanding
+
+
+class Overruling(NamedTuple):
+    question: Question
+    choice: int | None
+
+
+class WatchedModels:
+    """Stands in for Models during one run of one case."""
+
+    def __init__(self, models: Models, overruling: Overruling | None) -> None:
+        self._models = models
+        self._watched: dict[int, _WatchedModel] = {}
+        self.overruling = overruling
+        # By the id of its usage, which the engine's event for the request also holds, along with the row.
+        self.asked: dict[int, Asked] = {}
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._models, name)
+
+    def for_row(self, name: str | None) -> "_WatchedModel":
+        model = self._models.for_row(name)
+        return self._watched.setdefault(id(model), _WatchedModel(model, self))
+
+
+class _WatchedModel:
+    def __init__(self, model: Model, watcher: WatchedModels) -> None:
+        self._model, self._watcher = model, watcher
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._model, name)
+
+    def for_turn(self, number: int) -> "_WatchedModel":
+        return _WatchedModel(self._model.for_turn(number), self._watcher)
+
+    async def understand(self, question: Question) -> Understanding:
+        found = await self._model.understand(question)
+        found = replace(found, usage=replace(found.usage))
+        if (overruling := self._watcher.overruling) and overruling.question == question:
+            found = replace(found, choice=overruling.choice, unusable=None)
+        self._watcher.asked[id(found.usage)] = Asked(question, found)
+        return found
