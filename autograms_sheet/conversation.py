@@ -33,6 +33,8 @@ class Conversation:
         self._store = store
         self._stored: Stored | None = None
         self.state: State | None = None
+        # Tool calls are journalled by this id, so an opening turn that is tried again must keep it.
+        self.first_state = State()
         self._read_store()
 
     def _read_store(self) -> None:
@@ -66,7 +68,7 @@ class Conversation:
 
     def start(self, on_event: OnEvent | None = None) -> Outcome:
         """The opening turn or, later on, a restart that keeps the history."""
-        return self._take(self.interpreter.start(self.state, on_event), None)
+        return self._take(self.interpreter.start(self.state or self.first_state, on_event), None)
 
     def send(self, message: str, on_event: OnEvent | None = None) -> Outcome:
         assert self.state

@@ -21,7 +21,7 @@ from autograms_sheet.cli.options import (
     Trace,
 )
 from autograms_sheet.cli.output import open_graph, print_failure, print_json
-from autograms_sheet.cli.running import running
+from autograms_sheet.cli.running import note_unkept_rows, running
 from autograms_sheet.problems import AutogramsError
 
 if TYPE_CHECKING:
@@ -99,6 +99,7 @@ def chat(
     graph = read()
     reloader = Reloader(source, graph, read)
     place = store or (DEFAULT_STORE if session else None)
+    note_unkept_rows(graph, place)
     with running(
         graph,
         model,
@@ -115,6 +116,8 @@ def chat(
         if sessions and not session:
             typer.echo(f"To go on with this conversation later, add --session {name}", err=True)
         conversation = Conversation(interpreter, sessions, name)
+        if session and not restart:
+            conversation.first_state.id = f"session {session}"
         display = Display(shows_reply=not as_json, shows_trace=trace)
         if as_json:
             has_failed = not _talk_in_json(conversation, reloader, display, restart)

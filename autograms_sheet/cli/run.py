@@ -19,7 +19,7 @@ from autograms_sheet.cli.options import (
     Trace,
 )
 from autograms_sheet.cli.output import open_graph, print_json, printable
-from autograms_sheet.cli.running import running
+from autograms_sheet.cli.running import note_unkept_rows, running
 
 
 def _arguments(text: str) -> tuple[list[Any], dict[str, Any]]:
@@ -63,6 +63,7 @@ def run(
 
     positional, by_name = _arguments(args)
     graph = open_graph(source, encoding, root)
+    note_unkept_rows(graph, store)
     with running(
         graph,
         model,

@@ -29,6 +29,14 @@ def _ask_leave(lines: list[str]) -> bool:
     return typer.confirm("Do you allow that?", err=True)
 
 
+def note_unkept_rows(graph: "Graph", store: str | None) -> None:
+    if graph.writes_rows and not store:
+        typer.echo(
+            "Rows that this agent writes last only until it stops. To keep them, add --store agent.db",
+            err=True,
+        )
+
+
 def secret_ties(secrets: Sequence[str] | None) -> dict[str, str]:
     ties: dict[str, str] = {}
     for name, _, host in (each.partition("=") for each in secrets or ()):

@@ -20,7 +20,6 @@ from autograms_sheet.models.acting import call_text, result_text
 from autograms_sheet.models.tasks import Acting, Move, Step, ToolCard
 from autograms_sheet.problems import ModelError, RunError, counted, did_you_mean, fold
 from autograms_sheet.tools.arguments import check_arguments, schema_of
-from autograms_sheet.tools.attempt import left_in_doubt
 from autograms_sheet.tools.failures import InDoubt, ToolFailed
 
 _RESULT_CHARACTERS = 20_000
@@ -56,20 +55,16 @@ class _Run:
     def _note(self, move: Move, result: Any, **more: Any) -> None:
         self.steps.append(Step(move, self.rounds, result_text(result, _RESULT_CHARACTERS), **more))
 
-    def recall_earlier_tries(self) -> None:
+    async def recall_earlier_tries(self) -> None:
         """The model may choose otherwise this time, so it is told what a failed turn has already done."""
-        for record in self.turn.tools.take_all_at(self.place):
-            tool = next((each for each in self.tools if each.name == record.tool), None)
-            if not record.is_finished and not (tool and tool.only_reads):
-                raise failure_of(record.tool, left_in_doubt())
-            if record.is_finished:
-                call = call_text(record.tool, record.arguments)
-                self.turn.state.effects += 1
-                self.turn.emit(Noted(self.node, f"an earlier try at this turn has done {call[:200]}"))
-                move = Move(record.tool, as_json(record.arguments))
-                self._note(
-                    move, record.result, call=call, has_acted=not (tool and tool.only_reads), is_recalled=True
-                )
+        for record in await self.turn.tools.take_all_at(self.place):
+            move, call = (
+                Move(record.tool, as_json(record.arguments)),
+                call_text(record.tool, record.arguments),
+            )
+            self.turn.state.effects += 1
+            self.turn.emit(Noted(self.node, f"an earlier try at this turn has done {call[:200]}"))
+            self._note(move, record.result, call=call, has_acted=not record.only_reads, is_recalled=True)
 
     def _gave_up(self, why: str) -> RunError:
         done = ", ".join(dict.fromkeys(step.move.tool for step in self.steps if step.has_acted))
@@ -122,9 +117,10 @@ class _Run:
             self._check_addresses(tool, arguments)
         except ToolFailed as failure:
             turn.emit(ToolUsed(node, move.tool, move.arguments or {}, None, 0.0, failure.message))
-            earlier = next((step for step in self.steps[-1:] if step.call == call or step.is_repeat), None)
-            if earlier and (first := next((step for step in self.steps if step.call == call), None)):
-                self._repeat(move, first)
+            if earlier := next(
+                (step for step in self.steps if (step.call, step.result) == (call, failure.message)), None
+            ):
+                self._repeat(move, earlier)
             else:
                 self._note(move, failure.message, call=call, has_failed=True)
             return None
@@ -223,7 +219,7 @@ async def pursue_goal(turn: Turn, node: Node, agreed: Pause | None = None) -> st
     """The model's answer, or a Pause if the user has been asked about a call."""
     waiting, turn.state.pause = turn.state.pause, None
     run = await _begin(turn, node, agreed or (waiting if waiting and waiting.row == node.id else None))
-    run.recall_earlier_tries()
+    await run.recall_earlier_tries()
     answer = await run.finish(agreed)
     if isinstance(answer, Pause):
         answer.messages = len(run.task.history)

@@ -241,6 +241,15 @@ class Graph:
         return any(node.tools for node in self.nodes.values())
 
     @cached_property
+    def writes_rows(self) -> bool:
+        for node in self.nodes.values():
+            own = self.namespaces[node.namespace]
+            builtins = {own.tools[name].builtin if name in own.tools else name for name in node.tools}
+            if own.tables and builtins & {"append_row", "update_row"}:
+                return True
+        return False
+
+    @cached_property
     def has_questions(self) -> bool:
         return any(node.action.name == "ask" for node in self.nodes.values())
 

@@ -158,11 +158,17 @@ def _mcp(tool: Tool, written: str, folder: Path | None) -> Tool:
         if web.placeholders("parameter"):
             raise _fault("An MCP server's address cannot have {…} in it. Write it out.")
         return replace(tool, web=web)
-    if not written.isprintable():
-        raise _fault("This must be one line: the command that starts the server, or its web address.")
+    command, *rest = (line.strip() for line in written.splitlines() if line.strip())
+    secrets = [match[1] for line in rest if (match := re.fullmatch(r"\$\{(\w+)\}", line))]
+    if not command.isprintable() or len(secrets) < len(rest):
+        raise _fault(
+            "This must be the command that starts the server, or its web address. Below a command, list only "
+            "the secrets that it needs, one a line: ${SHOP_KEY}"
+        )
     # Split by hand, because a shell's rules would eat the backslashes of a Windows path.
-    words = re.findall(r'"([^"]*)"|\'([^\']*)\'|(\S+)', written.translate(_STRAIGHT_QUOTES))
-    return replace(tool, command=tuple("".join(word) for word in words), file=(folder or Path()).resolve())
+    words = re.findall(r'"([^"]*)"|\'([^\']*)\'|(\S+)', command.translate(_STRAIGHT_QUOTES))
+    folder = (folder or Path()).resolve()
+    return replace(tool, command=tuple(map("".join, words)), environment=tuple(secrets), file=folder)
 
 
 def with_target(tool: Tool, written: str, folder: Path | None) -> Tool:

@@ -45,7 +45,8 @@ class Tool:
     """`target` is the function, the callable row's id, the built-in, or the name on an MCP server.
 
     A row of kind mcp has no target: it stands for all of its server's tools. `file` is the Python or calendar
-    file, or the folder that `command` runs in. `confirm` is the question to ask first, if any.
+    file, or the folder that `command` runs in. `environment` names the secrets that it is given.
+    `confirm` is the question to ask first, if any.
     """
 
     name: str
@@ -60,12 +61,17 @@ class Tool:
     web: Web | None = None
     file: Path | None = None
     command: tuple[str, ...] = ()
+    environment: tuple[str, ...] = ()
     namespace: str = ""
     address: Address | None = None
 
     @property
     def builtin(self) -> str:
         return self.target if self.kind == "builtin" else ""
+
+    @property
+    def secrets(self) -> list[str]:
+        return list(dict.fromkeys(self.web.placeholders("secret") if self.web else self.environment))
 
     @property
     def is_server(self) -> bool:

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from autograms_sheet.language.values import Reader
 
 _WANTED = {"date": "a date", "time": "a time of day", "email": "an email address", "phone": "a phone number"}
+_FORMS = {"date": "YYYY-MM-DD", "time": "HH:MM", "email": "email address", "phone": "phone number"}
 
 
 def _reader(parameter: Parameter, tables: Tables) -> "Reader":
@@ -83,7 +84,7 @@ def _schema_of(parameter: Parameter, tool: Tool, tables: Tables) -> dict[str, An
         schema = dict(parameter.schema or {})
     else:
         schema = _reader(parameter, tables).schema
-    words = filter(None, (_WANTED.get(parameter.type.kind) if parameter.type else "", parameter.description))
+    words = filter(None, (_FORMS.get(parameter.type.kind) if parameter.type else "", parameter.description))
     return schema | ({"description": text} if (text := "; ".join(words)) else {})
 
 

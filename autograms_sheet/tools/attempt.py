@@ -10,6 +10,7 @@ from typing import Any
 from autograms_sheet.graph.model import Graph
 from autograms_sheet.graph.tools import Tool
 from autograms_sheet.language.data import as_json
+from autograms_sheet.models.acting import call_text
 from autograms_sheet.tools.failures import InDoubt, ToolFailed
 from autograms_sheet.tools.journal import Record, TurnKey
 from autograms_sheet.tools.toolbox import Toolbox
@@ -19,10 +20,10 @@ def digest(*parts: Any) -> str:
     return hashlib.sha256(json.dumps(as_json(parts), sort_keys=True).encode("ascii")).hexdigest()[:32]
 
 
-def left_in_doubt() -> InDoubt:
+def _left_in_doubt(record: Record) -> InDoubt:
     return InDoubt(
-        "It was started before and never finished, so it may or may not have done its work. It is not "
-        "tried again: check by hand."
+        f"The call {call_text(record.tool, record.arguments)[:200]} was started before and never finished, so "
+        "it may or may not have done its work. It is not tried again: check by hand."
     )
 
 
@@ -37,6 +38,7 @@ class Attempt:
         self._turn = turn
         self._message = ""
         self._earlier: dict[str, Record] = {}
+        self._taken: set[str] = set()
         self._counts: Counter[str] = Counter()
 
     async def prepare(self, graph: Graph, message: str) -> None:
@@ -58,11 +60,23 @@ class Attempt:
 
     def _take(self, record: Record) -> Record:
         del self._earlier[record.key]
+        self._taken.add(record.key)
         self._rewind()
         return record
 
-    def take_all_at(self, place: str) -> list[Record]:
-        return [self._take(each) for each in list(self._earlier.values()) if each.place == place]
+    async def take_all_at(self, place: str) -> list[Record]:
+        records = [self._take(each) for each in list(self._earlier.values()) if each.place == place]
+        for record in records:
+            await self._check_finished(record)
+        return records
+
+    async def _check_finished(self, record: Record) -> None:
+        if record.is_finished:
+            return
+        if record.only_reads:
+            await self.toolbox.journal.forget(self._turn, record.key)
+            raise ToolFailed(f'The call to "{record.tool}" was cut off. It only reads, so just try again.')
+        raise _left_in_doubt(record)
 
     def _earlier_call(self, tool: Tool, key: str, place: str) -> Record | None:
         """A model or a clock may give other arguments the second time. It is still the same call."""
@@ -77,16 +91,18 @@ class Attempt:
     ) -> tuple[Record, bool]:
         """The finished call, and whether an earlier attempt made it."""
         journal = self.toolbox.journal
-        key = self.numbered(tool.namespace, tool.name, tool.target, tool.web, arguments)
+        while (
+            key := self.numbered(tool.namespace, tool.name, tool.target, tool.web, arguments)
+        ) in self._taken:
+            pass
         if earlier := self._earlier_call(tool, key, place):
-            if earlier.is_finished:
-                return earlier, True
-            if tool.only_reads:
-                await journal.forget(self._turn, key)
-            raise left_in_doubt()
-        record = Record(key, place, self._message, tool.name, arguments, self.toolbox.rows_written)
+            await self._check_finished(earlier)
+            return earlier, True
+        record = Record(
+            key, place, self._message, tool.name, arguments, self.toolbox.rows_written, tool.only_reads
+        )
         if not await journal.begin(self._turn, record):
-            raise left_in_doubt()
+            raise _left_in_doubt(record)
         try:
             record = replace(record, is_finished=True, result=await call())
         except ToolFailed as failure:

@@ -27,6 +27,7 @@ class Record:
     tool: str
     arguments: dict[str, Any]
     rows_written: int
+    only_reads: bool
     is_finished: bool = False
     result: Any = None
 

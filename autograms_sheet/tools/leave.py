@@ -23,16 +23,16 @@ def tools_needing_leave(graph: Graph) -> Iterator[Tool]:
 
 
 def _reach_of(tool: Tool) -> str:
+    secrets = "".join(f", with the secret {name}" for name in tool.secrets)
     if web := tool.web:
-        secrets = "".join(f", with the secret {name}" for name in dict.fromkeys(web.placeholders("secret")))
         doing = "use the MCP server at" if tool.kind == "mcp" else f"send {web.method} requests to"
         return f"{doing} {web.origin}{web.path.partition('?')[0]}{secrets}"
     if tool.command:
-        return f"run the command: {list2cmdline(tool.command)}"
+        return f"run the command: {list2cmdline(tool.command)}{secrets}"
     if tool.kind == "python":
         return f"run the Python function {tool.target} in {tool.file}"
     if tool.file:
-        return f"{'read' if tool.only_reads else 'change'} the calendar file {tool.file}"
+        return f"use the calendar file {tool.file}"
     return f"send email through {os.environ.get('SMTP_HOST') or 'the server that SMTP_HOST names'}"
 
 

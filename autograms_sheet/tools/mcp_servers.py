@@ -93,9 +93,11 @@ class Connection:
             await stack.enter_async_context(http)
             transport = streamable_http_client(url_of(web, {}, self._secrets), http_client=http)
         else:
-            # The SDK passes on only a few harmless environment variables, such as PATH.
+            # Beside these, the SDK passes on only a few harmless environment variables, such as PATH.
             program, *arguments = self._server.command
-            launch = StdioServerParameters(command=program, args=arguments, cwd=self._server.file)
+            launch = StdioServerParameters(
+                command=program, args=arguments, cwd=self._server.file, env=dict(self._secrets)
+            )
             transport = stdio_client(launch, errlog=log)
         client = await stack.enter_async_context(Client(transport))
         page = await client.list_tools()

@@ -3,6 +3,7 @@
 import asyncio
 import importlib
 from collections.abc import Coroutine, Mapping
+from dataclasses import replace
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -41,9 +42,9 @@ class Outside:
             module = await _imported("mcp_servers")
         except ImportError:
             raise ToolFailed(
-                'MCP tools need one more package. Run: pip install "autograms-sheet[mcp]"'
+                'MCP tools need an extra. In the folder of autograms-sheet, run: pip install ".[mcp]"'
             ) from None
-        key = (tool.web, tool.command, tool.file)
+        key = (tool.web, tool.command, tool.environment, tool.file)
         if key not in self._servers or self._servers[key].is_over:
             self._servers[key] = module.Connection(tool, self._vault.secrets_of(tool))
         return self._servers[key]
@@ -85,7 +86,8 @@ class Outside:
         async def listed() -> list[Tool]:
             return await (await self._connection(server)).tools(server)
 
-        return await self._limited(server, listed())
+        found = await self._limited(server, listed())
+        return [replace(each, description=self._vault.scrubbed(each.description)) for each in found]
 
     async def _close(self) -> None:
         await self._python.close()

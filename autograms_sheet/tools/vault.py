@@ -52,21 +52,19 @@ class Vault:
         self._hidden = sorted(spellings, key=len, reverse=True)
 
     def secrets_of(self, tool: Tool) -> dict[str, str]:
-        if tool.web is None:
-            return {}
-        origin = tool.web.origin
-        for name in tool.web.placeholders("secret"):
-            if not any(_covers(tie.strip(), origin) for tie in self._ties.get(name, "").split(",")):
+        for name in tool.secrets:
+            ties = [tie.strip() for tie in self._ties.get(name, "").split(",")]
+            receiver = tool.web.origin if tool.web else tool.command[0]
+            if not any(_covers(tie, receiver) if tool.web else tie == receiver for tie in ties):
                 raise AutogramsError(
-                    f"This tool would send the secret {name} to {origin}. If that is where it belongs, add "
-                    f"--secret {name}={origin.removeprefix('https://')}",
+                    f"This tool would send the secret {name} to {receiver}. If that is where it belongs, add "
+                    f"--secret {name}={receiver.removeprefix('https://')}",
                     tool.address,
                 )
             if not self._values[name]:
-                raise AutogramsError(
-                    f"This tool needs the environment variable {name}. Set it.", tool.address
-                )
-        return {name: self._values[name] for name in tool.web.placeholders("secret")}
+                message = f"This tool needs the environment variable {name}. Set it."
+                raise AutogramsError(message, tool.address)
+        return {name: self._values[name] for name in tool.secrets}
 
     def environment_without_secrets(self) -> dict[str, str]:
         kept_back = {name.upper() for name in (*self._ties, *_OUR_OWN)}

@@ -1,0 +1,247 @@
+"""The agent action."""
+
+import json
+
+import pytest
+
+from autograms_sheet.cli.trace import trace_line
+from autograms_sheet.engine.events import ToolUsed
+from autograms_sheet.engine.saving import dump_state, load_state
+from autograms_sheet.models.cache import ResponseCache
+from autograms_sheet.models.prompted import PromptedModel
+from autograms_sheet.models.server import ServerModel
+from autograms_sheet.problems import RunError
+from autograms_sheet.resources import SAMPLE_SHEETS
+from tests.models.stand_in import Answer, StandIn, fails, says
+
+FLOW = """
+    | name  | action     | instruction      | transitions | interjection |
+    | hello | chat_exact | Yes?             |             |              |
+    | work  | agent      | Help.<br>LIMITS  | hello       |              |
+"""
+PEOPLE = "| name | email |\n| Ann Lee | ann@work.example |"
+
+
+def use(tool, **arguments):
+    return {"tool": tool, "arguments": arguments}
+
+
+def natively(*calls):
+    listed = [
+        {
+            "id": f"id{number}",
+            "type": "function",
+            "function": {"name": name, "arguments": text},
+            "signature": "s",
+        }
+        for number, (name, text) in enumerate(calls)
+    ]
+    return says(None, "tool_calls", tool_calls=listed)
+
+
+def used(talk):
+    return [(event.tool, event.error or event.result) for event in talk.events if isinstance(event, ToolUsed)]
+
+
+@pytest.fixture
+def helper(allowed, shop):
+    def start(limits="", model=None, confirm="", more="", **tabs):
+        tools = f"| name | kind | target | parameters | confirm | timeout |\n| send note | http | POST {shop.address} | to: email<br>text?: text | {confirm} | 2 |"
+        return allowed(
+            FLOW.replace("LIMITS", limits) + more, model, Tools=tools, People=PEOPLE, **tabs
+        ).start()
+
+    return start
+
+
+@pytest.fixture
+def server():
+    with StandIn() as stand_in:
+        stand_in.model = PromptedModel(ServerModel("m", base_url=stand_in.url))
+        yield stand_in
+
+
+FIND, SEND = use("find_rows", table="People", where={"name": "Ann"}), use("send note", to="ann@work.example")
+
+
+def test_it_calls_tools_until_it_can_answer_and_traces_each_step(helper, shop):
+    talk = helper().send("Tell Ann", generations=[FIND, SEND, "Told her."])
+    assert (talk.reply, talk.model_calls, len(shop.requests)) == ("Told her.\n\nYes?", 3, 1)
+    trace = "\n".join(filter(None, map(trace_line, talk.events)))
+    assert "step 3" in trace and """send note(to="ann@work.example") gives {'status': 'sent'}""" in trace
+
+
+def test_a_saved_answer_is_not_said(chat):
+    talk = chat(
+        "| action | instruction | save as |\n| agent | Add. | sum |",
+        generations=[use("calculate", expression="1+1"), "2"],
+    )
+    assert (talk.reply, talk.variables) == (None, {"sum": "2"})
+
+
+def test_it_is_told_what_is_wrong_with_a_call_and_goes_on(helper, shop):
+    bad = [
+        use("send_mote"),
+        use("send note"),
+        use("send note", to="Ann"),
+        use("send note", to="ann@work.exam"),
+        use("calculate", expression="1/0"),
+    ]
+    talk = helper().send("Tell Ann", generations=[FIND, *bad, SEND, "Told her."])
+    reasons = [
+        'Did you mean "send note"',
+        'needs "to"',
+        "must be an email",
+        "nobody gave the address",
+        "by zero",
+    ]
+    assert all(words in error for words, (_, error) in zip(reasons, used(talk)[1:6], strict=True))
+    assert [each.body for each in shop.requests] == [{"to": "ann@work.example"}]
+
+
+def test_it_can_use_only_the_tools_and_tables_that_its_row_lists(helper, shop):
+    talk = helper("tools: find_rows<br>tables: People", Pay="| name | pay |\n| Ann | 9 |")
+    talk.send("tools: send note", generations=[FIND, SEND, use("find_rows", table="Pay"), "No."])
+    assert ["There is no" in str(outcome) for _, outcome in used(talk)] == [False, True, True]
+    assert shop.requests == []
+
+
+@pytest.mark.parametrize("move", [SEND, use("nothing"), use("calculate", expression="1/0")])
+def test_going_in_circles_is_noticed_and_acts_once(helper, shop, move):
+    with pytest.raises(RunError, match="Flow!C3: The model is going in circles"):
+        helper().send("Tell ann@work.example", generations=[move] * 4)
+    assert len(shop.requests) == (move is SEND)
+
+
+def test_looking_again_after_a_change_is_no_circle(helper):
+    change = use("update_row", table="People", where={"name": "Ann"}, values={"email": "new@work.example"})
+    talk = helper().send("Change it", generations=[FIND, change, FIND, "Done."])
+    assert used(talk)[-1][1][0]["email"] == "new@work.example"
+
+
+def test_it_stops_at_its_budget_of_steps_and_says_what_was_done(helper):
+    with pytest.raises(RunError, match=r"2 tool calls.*max steps: 4.*already done their work: send note"):
+        helper("max steps: 2").send("Tell Ann", generations=[FIND, SEND, use("calculate", expression="1")])
+
+
+def test_it_stops_at_its_budget_of_tokens(helper, server):
+    server.rule = lambda body: natively(("calculate", json.dumps({"expression": len(server.requests)})))
+    with pytest.raises(RunError, match="spent 30 tokens"):
+        helper("max tokens: 25", server.model).send("Go")
+
+
+def test_native_calls_are_offered_made_in_order_and_answered_by_id(helper, server, shop):
+    find, send = ("find_rows", json.dumps(FIND["arguments"])), ("send_note", json.dumps(SEND["arguments"]))
+    server.queue(natively(find, ("calculate", "{oops")), natively(send), "Told her.")
+    assert helper(model=server.model).send("Tell Ann").reply.startswith("Told her.")
+    offered = server.requests[0]["tools"][0]["function"]
+    assert (offered["name"], offered["parameters"]["required"]) == ("send_note", ["to"])
+    asked, found, refused = server.requests[1]["messages"][-3:]
+    assert [(call["id"], call["signature"]) for call in asked["tool_calls"]] == [("id0", "s"), ("id1", "s")]
+    assert (found["tool_call_id"], refused["tool_call_id"]) == ("id0", "id1")
+    assert "ann@work.example" in found["content"] and "valid JSON" in refused["content"]
+    assert len(shop.requests) == 1
+
+
+@pytest.mark.parametrize(
+    "refusal", [fails(400, "m does not support tools"), fails(500, "tools param requires --jinja flag")]
+)
+def test_a_server_without_native_calls_gets_constrained_output_with_a_stable_prefix(
+    helper, server, shop, refusal
+):
+    server.rule = lambda body: refusal if "tools" in body else None
+    server.queue(
+        json.dumps(FIND),
+        '{"tool": "send note", "argu',
+        f"```json\n{json.dumps(SEND)}\n```",
+        '{"answer": "Told her."}',
+    )
+    assert helper(model=server.model).send("Tell Ann").reply.startswith("Told her.")
+    _, *steps = server.requests
+    assert len(steps) == 4 and len(shop.requests) == 1
+    assert "send note" in json.dumps(steps[0]["response_format"])
+    assert all(steps[-1]["messages"][: len(step["messages"])] == step["messages"] for step in steps)
+
+
+def test_native_calls_are_cached(helper, server, tmp_path):
+    model = PromptedModel(ResponseCache(tmp_path).wrap(server.model.language_model))
+    server.queue(natively(("calculate", '{"expression": "6*7"}')), "42")
+    assert [used(helper(model=model).send("Go")) for _ in range(2)] == [[("calculate", 42)]] * 2
+
+
+def test_a_huge_result_is_cut_to_fit(helper, server, shop):
+    shop.reply = lambda request: "x" * 1_000_000
+    server.queue(natively(("send_note", json.dumps(SEND["arguments"]))), "Done.")
+    helper(model=server.model).send("Tell ann@work.example")
+    assert len(json.dumps(server.requests[1])) < 30_000
+
+
+def test_a_pause_keeps_the_steps_across_a_save_and_an_interjection(helper, shop):
+    talk = helper(confirm="Send it?", more="| hours | say | At noon. | resume | asks when |")
+    talk.send("Tell Ann", generations=[use("append_row", table="People", values={"name": "Bo"}), FIND, SEND])
+    talk.state = load_state(dump_state(talk.state))
+    talk.send("when do you open?", ["hours"])
+    assert (talk.reply, shop.requests) == ("At noon.\n\nSend it?\n- to: ann@work.example", [])
+    talk.state = load_state(dump_state(talk.state))
+    assert talk.send("yes", generations=["Sent."]).reply == "Sent.\n\nYes?"
+    assert (len(shop.requests), talk.interpreter.tools.rows_written) == (1, 1)
+
+
+def test_a_yes_covers_one_call_and_a_no_is_not_asked_again(helper, shop):
+    other = use("send note", to="ann@work.example", text="more")
+    talk = (
+        helper(confirm="yes")
+        .send("Tell ann@work.example", generations=[SEND])
+        .send("yes", generations=[other])
+    )
+    assert "- text: more" in talk.reply
+    assert talk.send("no", generations=[other, "Only one went."]).reply.startswith("Only one went.")
+    assert len(shop.requests) == 1
+
+
+def test_a_retried_turn_tells_the_model_what_is_already_done(helper, server, shop):
+    server.queue(natively(("send_note", json.dumps(SEND["arguments"]))), fails(401), "It has gone.")
+    talk = helper(model=server.model)
+    with pytest.raises(RunError, match="refused access"):
+        talk.send("Tell ann@work.example")
+    talk.send("Try again")
+    assert server.requests[-1]["messages"][-1]["content"] == '{"status": "sent"}'
+    assert len(shop.requests) == 1
+
+
+def test_a_retried_turn_that_chooses_the_same_calls_makes_none_again(helper, shop):
+    talk, sends = helper(), [use("send note", to="ann@work.example", text=text) for text in "abc"]
+    with pytest.raises(RunError, match="run out"):
+        talk.send("Tell ann@work.example", generations=sends)
+    assert talk.send("Tell ann@work.example", generations=[*sends, "Done."]).reply.startswith("Done.")
+    assert len(shop.requests) == 3
+
+
+def test_a_call_in_doubt_stops_it(helper, shop):
+    shop.reply = lambda request: Answer(b"", 504)
+    talk = helper()
+    for _ in range(2):
+        with pytest.raises(RunError, match="not tried again"):
+            talk.send(
+                "Tell ann@work.example",
+                generations=[SEND, use("send note", to="ann@work.example", text="again")],
+            )
+    assert len(shop.requests) == 1
+
+
+def test_the_sample_assistant_books_and_writes(command, script_file, inbox, tmp_path):
+    command("new", "mine.xlsx", "--template", "assistant")
+    steps = [
+        use("add_event", title="Lunch", date="2027-03-01", time="12:30"),
+        use("find_rows", table="Contacts", where={"name": "Maria"}),
+        use("send_email", to="mlopez@brightpath.example", subject="Lunch", body="Come!"),
+    ]
+    model = script_file({}, {"generations": steps}, {"generations": ["Done."]})
+    ran = command(
+        "chat", "mine.xlsx", "--allow-tools", "--json", "--model", model, say=["Lunch with Maria", "yes"]
+    )
+    assert (ran.status, ran.lines[-1]["reply"]) == (0, "Done.\n\nAnything else?")
+    assert [recipients for recipients, _ in inbox] == [["mlopez@brightpath.example"]]
+    assert (
+        "Lunch" in (tmp_path / "calendar.ics").read_text() and not (SAMPLE_SHEETS / "calendar.ics").exists()
+    )
