@@ -16,7 +16,7 @@ from autograms_sheet.problems import AutogramsError
 
 
 class Memory:
-    """Where one conversation has got to. `Autogram.reply` moves it on; a turn that fails leaves it as it was."""
+    """Where one conversation has got to. `Autogram.reply` moves it on, unless the turn fails."""
 
     def __init__(self, state: State) -> None:
         self._state = state

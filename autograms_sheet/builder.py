@@ -18,7 +18,7 @@ def _cell(value: object) -> str:
     if isinstance(value, list | tuple):
         return "\n".join(map(_cell, value))
     if isinstance(value, bool):
-        return "yes" if value else "no"
+        return "TRUE" if value else "FALSE"
     return "" if value is None else as_text(value)
 
 

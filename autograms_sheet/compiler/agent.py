@@ -2,7 +2,7 @@
 
 import ast
 import inspect
-from collections import Counter
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,11 +10,12 @@ from types import FunctionType
 from typing import Any
 
 from autograms_sheet.compiler.failures import Failures
+from autograms_sheet.compiler.liveness import needed_after
 from autograms_sheet.compiler.names import Reader, keep_locals_apart
 from autograms_sheet.compiler.program import Function, Program
 from autograms_sheet.compiler.rows import Row
 from autograms_sheet.compiler.spelling import spell_code
-from autograms_sheet.compiler.syntax import FUNCTION, call, calls_in, names_in, statements, walk
+from autograms_sheet.compiler.syntax import FUNCTION, call, calls_in, statements, walk
 from autograms_sheet.compiler.table import FLOW, Table
 from autograms_sheet.compiler.tidy import tidy
 from autograms_sheet.compiler.travelling import Luggage
@@ -31,6 +32,7 @@ Tabs = dict[str, list[list[str]]]
 
 # A function that only computes may make many calls in a turn, and they cost no more than time.
 _STEPS_FOR_COMPUTING = 200_000
+_MAKES_AN_OBJECT = re.compile(r"re\.(search|match|fullmatch|compile)|collections\.\w+|iter")
 _NO_ROOT = 'There is no function named "chatbot" to start at. Name one with --root, or call one with run.'
 
 
@@ -58,7 +60,7 @@ class Compiled:
 
 
 def _top_level(program: Program, root: Function | None) -> Function:
-    """The root itself where it can be, so that the sheet reads like one written by hand; else a call of it."""
+    """The root itself where it can be, which reads best; else a call of it."""
     first = root or next(iter(program.functions.values()))
     bodies = [statement for each in program.functions.values() for statement in each.body]
     needed = [name for name in first.signature.parameters if name not in first.defaults]
@@ -88,7 +90,7 @@ def _rows(program: Program, function: Function, *, is_root: bool, may_be_caught:
     writer.block(function.body)
     writer.return_value(ast.Constant(None))
     for row in writer.rows:
-        for statement in row.code:
+        for statement in [] if program.has_refused(function.file, *row.lines) else row.code:
             try:
                 parse_statements(spell_code(statement))
             except CellFault as fault:
@@ -101,23 +103,34 @@ def _rows(program: Program, function: Function, *, is_root: bool, may_be_caught:
     return rows
 
 
-def _used_in_one_row(rows: list[Row]) -> set[str]:
-    """The names that one python cell sets and nothing outside that cell reads."""
-    counts: Counter[str] = Counter()
-    for row in rows:
-        counts.update(names_in(row.code))
-        counts.update(
-            [*names_in(tree for tree in row.trees() if tree not in row.code), row.cells.get("save as", "")]
-            * 2
-        )
-    return {name for name, count in counts.items() if count == 1}
+def _refuse_lost_values(program: Program, function: Function, after: dict[Row, set[str]]) -> None:
+    """What a cell cannot hand on to the next. The sandbox would turn a match, for one, into text."""
+    for row, needed in after.items():
+        for node in walk(row.code):
+            match node:
+                case ast.Assign([ast.Name(id=name)], ast.Lambda()) if name in needed:
+                    message = f'The lambda "{name}" is used in a later row. Make it an ordinary function.'
+                    program.refuse(function.file, node.value.lineno, message)
+                case ast.Assign([ast.Name(id=name)], ast.Call(callee)) | ast.NamedExpr(
+                    ast.Name(id=name), ast.Call(callee)
+                ):
+                    if (
+                        program.for_sheet
+                        and name in needed
+                        and _MAKES_AN_OBJECT.fullmatch(ast.unparse(callee))
+                    ):
+                        message = (
+                            f'"{name}" is used in a later row, and a sheet cannot keep what '
+                            f"{ast.unparse(callee)} gives. Keep text, a list or a dictionary made from it."
+                        )
+                        program.refuse(function.file, node.value.lineno, message, "not-for-a-sheet")
 
 
 def compile_agent(
     root: Callable[..., Any] | None, others: Sequence[FunctionType] = (), *, for_sheet: bool = False
 ) -> Compiled:
     """Raises SheetError with all that is refused. With no root, the functions can only be called."""
-    if root is not None and not isinstance(root, FunctionType):
+    if not isinstance(root, FunctionType) and (root is not None or not others):
         message = f"The root must be a function marked @autograms_function(), and {root!r:.60} is not one."
         raise SheetError([Problem("error", "no-root", message)])
     program, given = Program(for_sheet=for_sheet), [*([root] if root else []), *others]
@@ -136,10 +149,14 @@ def compile_agent(
         luggage = Luggage(reader, {function.__code__.co_filename for function in reader.functions})
         for function, own_rows in rows.items():
             luggage.pack(function, own_rows)
+    after = {function: needed_after(own_rows) for function, own_rows in rows.items()}
+    for function, needed in after.items():
+        _refuse_lost_values(program, function, needed)
     program.raise_refusals()
 
     table, every = Table(rows, top), [row for own_rows in rows.values() for row in own_rows]
-    host = Host(places=table.places(), scratch=_used_in_one_row(every))
+    host = Host(places=table.places(), line_places=table.line_places())
+    host.needed_after = {table.names[row]: names for each in after.values() for row, names in each.items()}
     if not for_sheet:
         used = {name for row in every for name in row.reads()}
         host.lookups = {name: each.look_up for name, each in program.outside.items() if name in used}

@@ -38,7 +38,7 @@ class Calls(Talking):
 
     @cached_property
     def labels(self) -> dict[str, Row]:
-        """A mark for each ADDRESS. It goes before its whole statement, whose text is then worked out afresh."""
+        """A mark for each ADDRESS. It goes before its whole statement, so the text is worked out afresh."""
         marks: dict[str, Row] = {}
         for name, address in self._labels_in(self.function):
             if name in marks:
@@ -157,8 +157,9 @@ class Calls(Talking):
         elif step == "TRANSITION":
             self.check_may_jump(node)
             targets = self.fixed(arguments["transitions"], "The transitions")
-            if targets is not None and self._are_choices(node, isinstance(targets, dict) and list(targets)):
-                assert isinstance(targets, dict)
+            if not isinstance(targets, dict | None):
+                self.refuse(node, 'The transitions must be a dictionary, such as {"wants to pay": "pay"}.')
+            elif targets is not None and self._are_choices(node, list(targets)):
                 marks = [self._mark(node, name) for name in targets.values()]
                 self.choose(self._row(node, "decide", arguments), list(map(str, targets)), marks)
         elif (name := self.known(arguments["destination"])) is not UNKNOWN:

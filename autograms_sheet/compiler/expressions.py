@@ -54,6 +54,18 @@ def _operands(node: ast.AST) -> Iterator[ast.expr]:
             yield from (child for child in ast.iter_child_nodes(node) if isinstance(child, ast.expr))
 
 
+def _with_unpacked_copied(node: ast.expr) -> ast.expr:
+    """`**options` is read at once, before a later argument can change it."""
+    unpacked = []
+    match node:
+        case ast.Dict(keys, values):
+            unpacked = [value for key, value in zip(keys, values[:-1], strict=False) if key is None]
+        case ast.Call(keywords=keywords):
+            unpacked = [each.value for each in keywords[:-1] if each.arg is None]
+    names = [each for each in unpacked if isinstance(each, ast.Name)]
+    return _replaced(node, {id(name): ast.Dict([None], [name]) for name in names}) if names else node
+
+
 def _replaced(node: ast.expr, replacements: dict[int, ast.expr]) -> ast.expr:
     return copy.deepcopy(node, dict(replacements))
 
@@ -70,7 +82,7 @@ class Expressions(RowWriter, ABC):
     def ask_yes_or_no(self, node: ast.Call, yes: Row, no: Row) -> None: ...
 
     def needs_rows(self, node: ast.AST) -> bool:
-        """In the sandbox a cell that fails changes nothing, so an except would not see `xs.pop()` before it."""
+        """A sandboxed cell that fails changes nothing, so an except would miss its `xs.pop()`."""
         is_at_risk = self.is_watched and self.program.for_sheet and _changes_something(node)
         return has_rows(node) or has_walrus(node) or is_at_risk
 
@@ -147,6 +159,7 @@ class Expressions(RowWriter, ABC):
             case ast.Lambda():
                 self.refuse(node, "A lambda cannot call a step or a compiled function. Use a for loop.")
                 return ast.Constant(None)
+        node = _with_unpacked_copied(node)
         operands = list(_operands(node))
         rest = _replaced(node, dict(zip(map(id, operands), self.values(operands), strict=True)))
         return self.store(rest) if is_changing_call(rest) and not is_last and self.needs_rows(rest) else rest

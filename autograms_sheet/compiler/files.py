@@ -2,6 +2,7 @@
 
 import builtins
 import linecache
+import re
 import sys
 import traceback
 from contextlib import redirect_stdout
@@ -11,8 +12,9 @@ from types import FunctionType, ModuleType
 from typing import Any
 
 from autograms_sheet.compiler.agent import Compiled, compile_agent
+from autograms_sheet.compiler.names import NO_OTHER_DECORATOR
 from autograms_sheet.compiler.program import place
-from autograms_sheet.compiler.steps import SCOPE_ATTRIBUTE
+from autograms_sheet.compiler.steps import SCOPE_ATTRIBUTE, silent_thought
 from autograms_sheet.problems import AutogramsError, SheetError, did_you_mean
 from autograms_sheet.sheets.limits import refusal
 
@@ -34,8 +36,8 @@ def _failure(path: Path, error: BaseException) -> SheetError:
             "bad-syntax", f"{place(path.name, error.lineno or 1)}: This is not Python: {error.msg}."
         )
     message = f"Loading the file failed: {error} ({type(error).__name__})"
-    if isinstance(error, ModuleNotFoundError) and error.name == "autograms":
-        message = "Import from autograms_sheet instead of autograms."
+    if isinstance(error, ModuleNotFoundError) and re.fullmatch(r"autograms(_sheet\..*)?", error.name or ""):
+        message = "Import everything from one place: from autograms_sheet import autograms_function, reply"
     elif isinstance(error, AutogramsError):
         message = error.message
     return refusal("cannot-load", f"{place(path.name, lines[-1] or 1) if lines else path.name}: {message}")
@@ -65,7 +67,14 @@ def compile_file(path: Path, root: str | None = None, *, for_sheet: bool = False
     """Every marked function is compiled, so that each can be called from outside."""
     names = vars(_run_file(path))
     functions = {name: value for name, value in names.items() if isinstance(value, FunctionType)}
-    marked = {name: each for name, each in functions.items() if hasattr(each, SCOPE_ATTRIBUTE)}
+    marked = {
+        name: each
+        for name, each in functions.items()
+        if hasattr(each, SCOPE_ATTRIBUTE) and each is not silent_thought
+    }
+    for name, value in names.items():
+        if name not in functions and SCOPE_ATTRIBUTE in getattr(value, "__dict__", ()):
+            raise refusal("unsupported-python", f'{path.name}: "{name}" {NO_OTHER_DECORATOR}')
     start = functions.get(root or ROOT)
     if start is None and (root or not marked):
         fix = did_you_mean(root or ROOT, functions) or " Define it, with @autograms_function() above it."

@@ -109,8 +109,7 @@ class Flow(Calls):
         if has_rows(node) or _leaves([node]) or _is_endless(node):
             return False
         if not hasattr(node, "body"):
-            is_in_steps = self.is_watched and (self.needs_rows(node) or isinstance(node, ast.Assert))
-            return not (isinstance(node, ast.Raise) or is_in_steps)
+            return not (isinstance(node, ast.Raise) or (self.is_watched and self.needs_rows(node)))
         asks_a_type = any(
             isinstance(inner, ast.Attribute) and inner.attr == "__name__" for inner in ast.walk(node)
         )
@@ -178,9 +177,6 @@ class Flow(Calls):
             case ast.Raise(exception) if exception:
                 self.run(ast.Raise(self.value(exception), None))
                 self.leave(Exit())
-            case ast.Assert(test, message):
-                failure = ast.Raise(call("AssertionError", *([message] if message else [])), None)
-                self._if(test, [], [failure])
             case ast.Delete(targets):
                 for each in targets:
                     self.run(ast.Delete([self._target(each)]))
@@ -244,15 +240,11 @@ class Flow(Calls):
             given = [*(given[:1] or [ast.Constant(0)]), None, *given[1:]]
         elif ast.unparse(items.func) != "range":
             return None
-        start, stop, step, *_ = [
-            *([ast.Constant(0)] if len(given) == 1 else []),
-            *given,
-            ast.Constant(1),
-            None,
-            None,
-        ]
-        size = self.known(step) if step else None
-        return (start, stop, size) if start and type(size) is int and size else None
+        if not 1 <= len(given) <= 3:
+            return None
+        start, stop = (ast.Constant(0), given[0]) if len(given) == 1 else given[:2]
+        step = self.known(given[2]) if len(given) == 3 and given[2] else 1
+        return (start, stop, step) if start and type(step) is int and step else None
 
     def outside_value(self, node: ast.expr) -> object:
         match node:

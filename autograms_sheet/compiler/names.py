@@ -5,10 +5,11 @@ import builtins
 import inspect
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
-from autograms_sheet.compiler.program import Function, Outside, Program, Source, read_source
+from autograms_sheet.compiler.program import Function, Outside, Program, Source, place, read_source
 from autograms_sheet.compiler.sandbox_names import attribute_spelling, sandbox_spelling
 from autograms_sheet.compiler.steps import SCOPE_ATTRIBUTE, STEPS
 from autograms_sheet.compiler.syntax import (
@@ -16,6 +17,7 @@ from autograms_sheet.compiler.syntax import (
     STEP,
     Comprehension,
     bound_names,
+    call,
     calls_in,
     has_rows,
     has_walrus,
@@ -25,8 +27,9 @@ from autograms_sheet.compiler.syntax import (
     walk,
 )
 from autograms_sheet.language.helpers import BUILTINS
-from autograms_sheet.problems import Problem, SheetError, did_you_mean
+from autograms_sheet.problems import Problem, SheetError, did_you_mean, fold
 
+NO_OTHER_DECORATOR = "can have no decorator but @autograms_function()."
 _MISSING = object()
 
 
@@ -142,6 +145,13 @@ class _Resolver(ast.NodeTransformer):
         plain = ast.Assign([node.target], node.value) if node.value else ast.Pass()
         return self.generic_visit(ast.copy_location(plain, node))
 
+    def visit_Assert(self, node: ast.Assert) -> ast.AST:
+        """The sandbox would add words of its own to the message."""
+        self.generic_visit(node)
+        failure = ast.Raise(call("AssertionError", *filter(None, [node.msg])), None)
+        test = ast.UnaryOp(ast.Not(), node.test)
+        return ast.copy_location(ast.If(test, [ast.copy_location(failure, node)], []), node)
+
     def _refused_later(self, node: ast.stmt) -> ast.stmt:
         return node
 
@@ -160,7 +170,11 @@ class _Resolver(ast.NodeTransformer):
         outer, first = self._inner, node.generators[0]
         items, first.iter = self.visit(first.iter), ast.Constant(None)
         callees = (self._value(inner.func) for inner in ast.walk(node) if isinstance(inner, ast.Call))
-        becomes_rows = has_rows(items) or has_walrus(node) or any(_is_step(each) or is_compiled(each) for each in callees)
+        becomes_rows = (
+            has_rows(items)
+            or has_walrus(node)
+            or any(_is_step(each) or is_compiled(each) for each in callees)
+        )
         hidden = names_in([items])
         self._inner = outer | {
             name: self._program.fresh_name(f"_{name}") if becomes_rows or name in hidden else name
@@ -206,18 +220,15 @@ class Reader:
             return self.functions[function]
         name, source = function.__name__, read_source(function)
         if source is None:
-            message = (
-                f'"{name}" cannot be compiled. It must be a plain def, not async, in a file or a notebook.'
-            )
+            where = place(Path(function.__code__.co_filename).name, function.__code__.co_firstlineno)
+            message = f'{where}: "{name}" must be a plain def, not async, in a file or a notebook.'
             raise SheetError([Problem("error", "unsupported-python", message)])
-        while name in self.functions.values():
-            name += "_"
+        while fold(name) in map(fold, self.functions.values()):
+            name += "2"
         self.functions[function] = name
         line = source.definition.lineno
         if hasattr(function, "__wrapped__") or len(source.definition.decorator_list) > 1:
-            self.program.refuse(
-                source.file, line, f'"{name}" can have no decorator but @autograms_function().'
-            )
+            self.program.refuse(source.file, line, f'"{name}" {NO_OTHER_DECORATOR}')
         signature = inspect.signature(function, follow_wrapped=False)
         scope = getattr(function, SCOPE_ATTRIBUTE, "global")
         compiled = self.program.functions[name] = Function(name, source.file, line, scope, signature, [])

@@ -49,8 +49,9 @@ def read_source(function: FunctionType) -> Source | None:
         return None
     code = function.__code__
     for node in ast.walk(tree):
-        if isinstance(node, ast.FunctionDef) and node.name == code.co_name:  # noqa: SIM102
-            if min(each.lineno for each in (node, *node.decorator_list)) == code.co_firstlineno:
+        if isinstance(node, ast.FunctionDef) and node.name == code.co_name:
+            first = node.decorator_list[0].lineno if node.decorator_list else node.lineno
+            if first == code.co_firstlineno:
                 return Source(Path(code.co_filename).name, node, _changing_globals(text))
     return None
 
@@ -94,6 +95,9 @@ class Program:
 
     def refuse(self, file: str, line: int, message: str, code: str = "unsupported-python") -> None:
         self._refusals.add((file, line, message, code))
+
+    def has_refused(self, file: str, first: int, last: int) -> bool:
+        return any(other == file and first <= line <= last for other, line, *_ in self._refusals)
 
     def raise_refusals(self) -> None:
         if self._refusals:

@@ -75,6 +75,8 @@ def spell_text(parts: Sequence[str | ast.Name]) -> str:
         else f"{{{{ {part.id} }}}}"
         for index, part in enumerate(joined)
     )
+    if cell.startswith("#") and " " not in cell:  # It could be a spreadsheet error, such as #REF!
+        cell = _quoted("#") + cell[1:]
     return _LOOKS_LIKE_ASSIGNMENT.sub(r"\1\\=", cell) or _quoted("")
 
 

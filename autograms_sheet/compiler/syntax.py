@@ -67,7 +67,9 @@ def is_changing_call(node: ast.AST) -> bool:
 
 
 def has_walrus(node: ast.AST) -> bool:
-    return not isinstance(node, ast.Lambda) and any(isinstance(each, ast.NamedExpr) for each in ast.walk(node))
+    return not isinstance(node, ast.Lambda) and any(
+        isinstance(each, ast.NamedExpr) for each in ast.walk(node)
+    )
 
 
 def changed_in_place(nodes: Iterable[ast.AST]) -> set[str]:

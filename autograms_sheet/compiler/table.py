@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from autograms_sheet.compiler.program import Function, place
 from autograms_sheet.compiler.rows import Exit, Row
 from autograms_sheet.compiler.spelling import slug, spell_code
-from autograms_sheet.compiler.syntax import bound_names, call, names_in
+from autograms_sheet.compiler.syntax import bound_names, call, names_in, walk
 from autograms_sheet.graph.columns import flow_grid
 from autograms_sheet.language.helpers import HELPERS
 from autograms_sheet.problems import Address, fold
@@ -49,23 +49,28 @@ def _rule(rule: ast.expr) -> str:
     return code if is_plain or re.search("[<>=]", code) else f"bool({code}) == True"
 
 
+def _statements(body: list[ast.stmt]) -> list[ast.stmt]:
+    return [node for node in walk(body) if isinstance(node, ast.stmt)]
+
+
 class Table:
     """`root` is the function that is the top level of the sheet. The others become callable rows."""
 
     def __init__(self, functions: Mapping[Function, list[Row]], root: Function) -> None:
-        self._names: dict[Row, str] = {}
+        self.names: dict[Row, str] = {}
         self._titles: dict[Row, str] = {}
         for function, rows in functions.items():
             if function is not root:
                 parameters = ", ".join(map(function.spelling, function.signature.parameters))
-                self._names[rows[0]] = f"{function.name}()"
+                self.names[rows[0]] = f"{function.name}()"
                 self._titles[rows[0]] = f"{function.name}({parameters})"
         every = [row for rows in functions.values() for row in rows]
         self._name_rows(every)
-        self.start = self._names[every[0]]
-        self._end = "quit" if "end" in map(fold, self._names.values()) else "end"
+        self.start = self.names[every[0]]
+        self._end = "quit" if "end" in map(fold, self.names.values()) else "end"
         self._arrivals = Counter(other for row in every for other in row.successors())
         self._lines: list[dict[str, str]] = []
+        self._code: dict[int, tuple[str, list[ast.stmt]]] = {}
         self._places: list[tuple[str, str]] = []
         for function, rows in functions.items():
             for row, below in zip(rows, [*rows[1:], None], strict=True):
@@ -75,26 +80,27 @@ class Table:
     def _name_rows(self, rows: list[Row]) -> None:
         taken: set[str] = set()
         for row in sorted(rows, key=lambda row: not row.label):
-            if row not in self._names:
+            if row not in self.names:
                 name = wanted = _suggested_name(row)
                 number = 1
                 while fold(name) in taken:
                     number += 1
                     name = f"{wanted}_{number}"
                 taken.add(fold(name))
-                self._names[row] = name
+                self.names[row] = name
 
     def _target(self, exit_: Exit) -> str:
         if exit_.to:
-            return self._names[exit_.to]
+            return self.names[exit_.to]
         return f"return {spell_code(exit_.result)}" if exit_.result else self._end
 
     def _write(self, file: str, row: Row, below: Row | None) -> None:
         where = place(file, *row.lines)
-        line = {"name": self._titles.get(row, self._names[row]), "action": row.action, **row.cells}
+        line = {"name": self._titles.get(row, self.names[row]), "action": row.action, **row.cells}
         line |= {"instruction": spell_code(*row.code)} if row.code else {}
-        line |= {"on error": self._names[row.on_error]} if row.on_error else {}
+        line |= {"on error": self.names[row.on_error]} if row.on_error else {}
         line["notes"] = where
+        self._code[len(self._lines) + 2] = file, row.code
         for exit_ in [] if row.action == "end" else row.exits:
             only = row.only_exit
             falls = only and only.to and only.to is below and self._arrivals[only.to] == 1
@@ -114,3 +120,14 @@ class Table:
             for number, (of_row, of_branch) in enumerate(self._places, start=2)
             for index, column in enumerate(self.grid[0], start=1)
         }
+
+    def line_places(self) -> dict[tuple[Address, int], str]:
+        """Several statements share a python cell, and a failure should name the one."""
+        found, column = {}, self.grid[0].index("instruction")
+        for number, (file, code) in self._code.items():
+            spelt = ast.parse(self.grid[number - 1][column]).body if code else []
+            for written, original in zip(_statements(spelt), _statements(code), strict=True):
+                value = getattr(original, "value", None)
+                if line := getattr(original, "lineno", 0) or getattr(value, "lineno", 0):
+                    found[Address(FLOW, number, column + 1), written.lineno] = place(file, line)
+        return found

@@ -90,7 +90,7 @@ class Talking(Expressions):
         self.add(done)
 
     def choose_among(self, row: Row, choices: ast.expr, save_as: str) -> None:
-        """Choices that are not known until the agent runs cannot be conditions, so a typed thought picks one."""
+        """Choices that are unknown until the agent runs cannot be conditions, so a typed thought picks."""
         options = self.store(expression("[f'{choice}' for choice in given]", given=choices), "choices")
         picked = self.temporary("picked")
         row.action = "thought"

@@ -17,6 +17,7 @@ from autograms_sheet.engine.events import Entered, Event, ModelUsed, OnEvent, Re
 from autograms_sheet.engine.fields import asked_field
 from autograms_sheet.engine.listening import hear
 from autograms_sheet.engine.moving import finish_row, follow
+from autograms_sheet.engine.objects import drop_objects
 from autograms_sheet.engine.parallel import receive_inputs
 from autograms_sheet.engine.routing import branches_of_kind, build_question
 from autograms_sheet.engine.self_modify import NEEDS_LEAVE, edited_graph
@@ -171,6 +172,7 @@ async def _answer(turn: Turn, node: Node) -> Node | None:
 
 
 def _outcome(turn: Turn) -> Outcome:
+    drop_objects(turn)
     turn.record_pending()
     state = turn.state
     state.turns += 1

@@ -17,7 +17,7 @@ from autograms_sheet.graph.vocabulary import ALWAYS_SET
 from autograms_sheet.language.code import Code
 from autograms_sheet.language.evaluate import evaluate_in_sandbox, evaluate_quickly
 from autograms_sheet.language.faults import CellFault, no_value_yet
-from autograms_sheet.language.host import is_trusted, run_on_host
+from autograms_sheet.language.host import is_trusted, needs_host, objects_as_text, run_on_host
 from autograms_sheet.language.text import Text
 from autograms_sheet.models.choose import Models
 from autograms_sheet.models.tasks import Model
@@ -162,7 +162,7 @@ class Turn:
         names = self._names(extra) if extra or not code.reads.isdisjoint(ALWAYS_SET) else self.variables
         try:
             host, outcome = self.graph.host, None
-            if not host or code.reads.isdisjoint(host):
+            if not needs_host(code, names, host):
                 outcome = evaluate_quickly(code, names, self.tables(node))
             if outcome is None and is_trusted(code, host):
                 outcome = await asyncio.to_thread(run_on_host, code, names, host)
@@ -190,6 +190,8 @@ class Turn:
         names = ChainMap(self._names(), self.tables(node)) if text.required or text.optional else {}  # type: ignore[arg-type]
         started = time.monotonic()
         try:
+            if shown := objects_as_text(text.required, self.variables, self.graph.host):
+                names = ChainMap(shown, names)
             if text.jinja and text.jinja.has_loop:
                 return await asyncio.to_thread(text.render, names)
             return text.render(names)

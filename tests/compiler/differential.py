@@ -28,7 +28,7 @@ class User(ScriptedModel):
         self.heard = []
 
     def reply(self, text):
-        self.heard.append(text)
+        self.heard.append(str(text))
         return "{{ $a }}"[: len(self.heard) % 7 + 1]
 
     def multiple_choice(self, question, choices):

@@ -2,7 +2,7 @@
 
 import random
 
-HEAD = '''from autograms_sheet import autograms_function, multiple_choice, reply, yes_or_no
+HEAD = """from autograms_sheet import autograms_function, multiple_choice, reply, yes_or_no
 
 LIMIT = 7
 PRICES = {"tea": 2, "cake": 5}
@@ -16,7 +16,7 @@ def clamp(value, top=9):
 def noted(log, value):
     log.append(value)
     return value
-'''
+"""
 # Some are the names of a sheet's own helpers and keywords.
 NUMBERS = ["a", "b", "error", "time", "end", "A", "user_reply", "inputs"]
 TEXTS = ["x", "$a", "{{ a }}", "a = b", " it's; ", 'say "no", | ', "=1+1", "é\\n", "?{a}", "#", "{%"]
@@ -107,7 +107,9 @@ class Writer:
         )
 
     def block(self, depth, in_loop):
-        return indented(line for _ in range(self.random.randint(1, 2)) for line in self.statement(depth, in_loop))
+        return indented(
+            line for _ in range(self.random.randint(1, 2)) for line in self.statement(depth, in_loop)
+        )
 
     def maybe(self, head, depth, in_loop, chance=0.3):
         return [head, *self.block(depth, in_loop)] if self.random.random() < chance else []
@@ -162,7 +164,9 @@ class Writer:
         handlers = self.random.randint(0, 2)
         for _ in range(handlers):
             kinds = self.pick(*ERRORS, "(KeyError, ValueError)", "Exception")
-            lines += self.pick([f"except {kinds}:"], [f"except {kinds} as e:", "    log.append(type(e).__name__)"])
+            lines += self.pick(
+                [f"except {kinds}:"], [f"except {kinds} as e:", "    log.append(type(e).__name__)"]
+            )
             lines += [*self.block(depth, in_loop), *self.pick([], [], [], ["    raise"])]
         lines += self.maybe("else:", depth, in_loop) if handlers else []
         return lines + self.maybe("finally:", depth, in_loop, 0.3 if handlers else 1)
@@ -189,7 +193,13 @@ class Writer:
         if self.random.random() < 0.6:
             caught = ["except Exception as e:", "    log.append(type(e).__name__)"]
             calls = [line for call in calls for line in ("try:", f"    {call}", *caught)]
-        root = ["", "", "@autograms_function()", "def chatbot():", *indented(["log = []", *calls, "reply(f'{log}')"])]
+        root = [
+            "",
+            "",
+            "@autograms_function()",
+            "def chatbot():",
+            *indented(["log = []", *calls, "reply(f'{log}')"]),
+        ]
         return "\n".join([HEAD, *lines, *root, ""])
 
 
