@@ -15,4 +15,4 @@ def save_edited(graph: Graph, out: Path) -> None:
     tabs = plain_tabs(graph)
     for address, paths in places.relinked_imports(graph, out.absolute().parent).items():
         put(tabs[address.tab], address.row, address.column, paths)
-    write_sheet(tabs, out)
+    write_sheet(tabs, out, hidden=[tab.name for tab in graph.book.tabs if tab.hidden])

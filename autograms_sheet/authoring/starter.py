@@ -33,4 +33,6 @@ def write_new(template: Path, out: Path) -> list[str]:
         write_tabs({"Flow": plain_tabs(load_graph(template)[0])["Flow"]}, out)
         return ["A CSV file holds the flow alone. For Settings and Tests too, make an .xlsx or a folder."]
     convert(template, out)
+    if any(node.changes_rows for node in load_graph(template)[0].nodes.values()):
+        return ["This agent adds rows to itself, so give chat, test and simulate --allow-self-modify."]
     return []

@@ -118,7 +118,7 @@ class ClueFinder:
             if any(target.kind is TargetKind.RETURN for target in row.targets()):
                 following += [caller.id for caller in self._callers[:_DISTANT_USES]]
             for other in following:
-                if other not in seen and not stops(nodes[other]):
+                if other not in seen and other in nodes and not stops(nodes[other]):
                     seen[other] = nodes[other]
                     pending.append(nodes[other])
         return seen
@@ -129,7 +129,8 @@ class ClueFinder:
         for code in working_code(row):
             if not code.reads.isdisjoint(carriers):
                 carriers |= code.writes | results_of(row)
-                carriers |= {name for callee in row.callees() for name in nodes[callee].parameters or ()}
+                callees = filter(None, map(nodes.get, row.callees()))
+                carriers |= {name for callee in callees for name in callee.parameters or ()}
                 carriers |= {row.for_each.variable} if row.for_each else set()
                 clues.add(code, carriers)
         for code in deciding_code(row):

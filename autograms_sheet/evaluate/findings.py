@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 from autograms_sheet.engine.events import Entered, Event, ModelUsed
+from autograms_sheet.engine.self_modify import NotAllowed
 from autograms_sheet.engine.turn import LimitReached
 from autograms_sheet.evaluate.coverage import Coverage
 from autograms_sheet.evaluate.influence import (
@@ -157,6 +158,8 @@ class Judge:
     def problem(
         self, error: RunError, events: Sequence[Event], variables: Mapping[str, Any], largest_answer: float
     ) -> Problem:
+        if isinstance(error, NotAllowed):
+            return Problem("error", "crash", error.message, error.address)
         if isinstance(error, LimitReached):
             return self._loop(error, events, largest_answer)
         problem = Problem("error", "crash", error.message, error.address)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from itertools import count, cycle
 from typing import Any
 
+from autograms_sheet.engine.self_modify import edited_graph
 from autograms_sheet.engine.state import Frame, State
 from autograms_sheet.evaluate.findings import Line
 from autograms_sheet.graph.model import Graph
@@ -56,7 +57,8 @@ class Frontier:
             yield " results", frame.repeat.results
 
     def _situation(self, state: State) -> Hashable:
-        tries = state.failed_tries if self._graph.nodes[state.waiting_at or ""].on_error else 0
+        node = edited_graph(self._graph, state.edits).nodes[state.waiting_at or ""]
+        tries = state.failed_tries if node.on_error else 0
         callers = tuple(frame.caller for frame in state.frames[-_CALLS_TOLD_APART:])
         interrupted = tuple((each.interjection, each.row) for each in state.interruptions[-1:])
         return state.waiting_at, tries, callers, interrupted, tuple(state.visited_steps)

@@ -136,8 +136,8 @@ class _Player:
     def _least_tried(self, aims: Sequence[Aim]) -> Aim:
         return min(aims, key=lambda aim: (self.times_aimed[aim.node.id, aim.branch], self.chance.random()))
 
-    def _choose_aim(self, node: Node) -> Aim | None:
-        interjections = _interjection_aims(self.graph)
+    def _choose_aim(self, graph: Graph, node: Node) -> Aim | None:
+        interjections = _interjection_aims(graph)
         draw = self.chance.random()
         for aim in interjections:
             if (draw := draw - (aim.probability or 0)) < 0:
@@ -145,7 +145,7 @@ class _Player:
         unweighted = [aim for aim in interjections if aim.probability is None]
         if unweighted and self.chance.random() < _INTERJECTION_CHANCE:
             return self._least_tried(unweighted)
-        aims = _branch_aims(_deciding_row(self.graph, node))
+        aims = _branch_aims(_deciding_row(graph, node))
         if any(weights := [aim.probability or 0 for aim in aims]):
             return self.chance.choices(aims, weights)[0]
         return self._least_tried(aims) if aims else None
@@ -187,8 +187,9 @@ class _Player:
                 self.findings.add(problem, list(lines))
             if state.done or turn == most_turns:
                 return
-            node = self.graph.nodes[state.waiting_at or ""]
-            if aim := self._choose_aim(node) if node.action.waits else None:
+            graph = interpreter.graph_of(state)
+            node = graph.nodes[state.waiting_at or ""]
+            if aim := self._choose_aim(graph, node) if node.action.waits else None:
                 self.times_aimed[aim.node.id, aim.branch] += 1
             if (aim and _STOP in aim.instruction) or _STOP in (
                 message := await self._speak(state, lines, aim)

@@ -134,6 +134,8 @@ class _Walker:
             plan, ways_before = plans.popleft(), len(self.coverage.taken)
             reached = await self.attempt(place, answer, plan)
             onward.ways.update(ways := set(ways_taken(self.events)))
+            # Rows that the agent wrote are in no cell, so no dead end is pinned on them.
+            onward.is_open |= bool(reached and reached.state and reached.state.edits)
             if reached and reached.state and not reached.state.done:
                 onward.places[self.frontier.add(reached, len(self.coverage.taken) > ways_before)] = None
             else:
@@ -158,9 +160,8 @@ class _Walker:
 
     def _answers(self, place: Place) -> list[Answer]:
         assert place.state
-        return answers_at(
-            Turn(self.graph, self.interpreter.models, place.state, None, place.tools), self.clues
-        )
+        graph = self.interpreter.graph_of(place.state)
+        return answers_at(Turn(graph, self.interpreter.models, place.state, None, place.tools), self.clues)
 
     def _interjections_due(self, row: str | None) -> Iterator[Node]:
         self.tries[row] += 1

@@ -22,7 +22,7 @@ def _less_work(monkeypatch):
     ids=lambda path: path.stem,
 )
 def test_sound_sheets_are_clean_and_covered_with_nothing_fetched(command, source, tmp_path):
-    ran = command("simulate", source, "--json", "-n", 1)
+    ran = command("simulate", source, "--json", "-n", 1, "--allow-self-modify")
     assert (ran.status, ran.lines[0]["problems"]) == (0, [])
     assert ran.lines[0]["branch_coverage"] >= 0.85
     assert not (tmp_path / "cache").exists()
