@@ -24,8 +24,12 @@ from autograms_sheet.tools.failures import InDoubt, ToolFailed
 
 _RESULT_CHARACTERS = 20_000
 _REPEATS_BORNE = 2
-_REFUSED = "The user said no, so this was not done. Do not try it again. Tell them that it was not done."
+_REFUSED = 'Not done: the user said "{}". Make any change that they ask for, or else say it was not done.'
 _REPEATED = "You have made this very call already, so it was not made again. Do something else, or answer."
+
+
+def _restored(saved: dict[str, Any]) -> Step:
+    return replace(Step(**saved), move=Move(**saved["move"]))
 
 
 class _Run:
@@ -36,7 +40,7 @@ class _Run:
         self.turn, self.node, self.tools, self.task = turn, node, tools, task
         self.allowance, self.place = node.allowance, place_of(turn, node)
         self.steps = task.steps
-        self.steps += [Step(**each | {"move": Move(**each["move"])}) for each in pause.steps] if pause else []
+        self.steps += [_restored(each) for each in pause.steps] if pause else []
         self.moves = [Move(**each) for each in pause.moves] if pause else []
         self.rounds, self.tokens = (pause.rounds, pause.tokens) if pause else (0, 0)
 
@@ -74,7 +78,9 @@ class _Run:
         """Asked to write to Sam, a model will cheerfully make up sam@example.com."""
         task = self.task
         sources = [task.system_prompt, task.goal, tool.description, *(text for _, text in task.history)]
-        known = " ".join([*sources, *(step.result for step in self.steps if not step.has_failed)])
+        known = " ".join(
+            [*sources, *(step.result for step in self.steps if step.is_refused or not step.has_failed)]
+        )
         for each in tool.parameters:
             address = arguments.get(each.name) if each.type and each.type.kind == "email" else None
             if address and not re.search(
@@ -114,7 +120,7 @@ class _Run:
             tool = self._tool(move.tool)
             tables = turn.tools.toolbox.tables(turn.graph, node.namespace, self.allowance.tables)
             arguments = agreed.arguments if agreed else check_arguments(tool, (), move.arguments, tables)
-            self._check_addresses(tool, arguments)
+            self._check_addresses(tool, {} if agreed else arguments)
         except ToolFailed as failure:
             turn.emit(ToolUsed(node, move.tool, move.arguments or {}, None, 0.0, failure.message))
             if earlier := next(
@@ -208,10 +214,12 @@ async def _begin(turn: Turn, node: Node, pause: Pause | None) -> _Run:
     return _Run(turn, node, tools, task, pause)
 
 
-def refused(pause: Pause) -> Pause:
+def refused(pause: Pause, message: str) -> Pause:
     """The pause as it is after a no: the model is told, and chooses afresh."""
     call = call_text(pause.tool, pause.arguments)
-    step = Step(Move(**pause.moves[0]), pause.rounds, _REFUSED, call, has_failed=True, is_refused=True)
+    step = Step(
+        Move(**pause.moves[0]), pause.rounds, _REFUSED.format(message), call, has_failed=True, is_refused=True
+    )
     return replace(pause, steps=[*pause.steps, asdict(step)], moves=[])
 
 

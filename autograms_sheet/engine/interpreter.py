@@ -151,7 +151,7 @@ async def _after_pause(turn: Turn, node: Node, pause: Pause) -> Node | None:
     heard = await hear_consent(turn, node)
     if isinstance(heard, Node):
         return heard
-    turn.state.pause = refused(pause) if node.allowance and not heard else None
+    turn.state.pause = refused(pause, turn.message) if node.allowance and not heard else None
     if not (heard or node.allowance):
         _decline(turn, node, pause)
         return None

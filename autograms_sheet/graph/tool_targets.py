@@ -139,7 +139,7 @@ def _builtin(tool: Tool, written: str, folder: Path | None) -> Tool:
     for each in tool.parameters:
         own = model.parameter(each.name)
         # A choice narrows a parameter, as in "to: one of: Contacts.email". Any other type is the tool's own.
-        narrowed = each.type if each.type and each.type.kind == "one of" else own and own.type
+        narrowed = each.type if each.type and each.type.kind == "one of" else own.type if own else None
         chosen.append(replace(own, type=narrowed, description=each.description) if own else each)
     tool = replace(
         tool,

@@ -22,8 +22,8 @@ def digest(*parts: Any) -> str:
 
 def _left_in_doubt(record: Record) -> InDoubt:
     return InDoubt(
-        f"The call {call_text(record.tool, record.arguments)[:200]} was started before and never finished, so "
-        "it may or may not have done its work. It is not tried again: check by hand."
+        f"The call {call_text(record.tool, record.arguments)[:200]} was started before and never finished, "
+        "so it may or may not have done its work. It is not tried again: check by hand."
     )
 
 

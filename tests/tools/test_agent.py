@@ -245,3 +245,11 @@ def test_the_sample_assistant_books_and_writes(command, script_file, inbox, tmp_
     assert (
         "Lunch" in (tmp_path / "calendar.ics").read_text() and not (SAMPLE_SHEETS / "calendar.ics").exists()
     )
+
+
+def test_a_no_that_asks_for_a_change_reaches_the_model(helper, shop):
+    talk = helper(confirm="yes").send("Tell ann@work.example", generations=[SEND])
+    talk.send("no, she is at ann@home.example now", ["no"], [use("send note", to="ann@home.example")])
+    assert talk.reply.endswith("- to: ann@home.example")
+    talk.send("yes", generations=["Sent."])
+    assert [each.body for each in shop.requests] == [{"to": "ann@home.example"}]
