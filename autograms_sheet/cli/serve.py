@@ -8,11 +8,13 @@ import typer
 from autograms_sheet.cli.chat import DEFAULT_STORE
 from autograms_sheet.cli.options import (
     AllowSelfModify,
+    AllowTools,
     ApiKeyFile,
     BaseUrl,
     Encoding,
     ModelName,
     Root,
+    Secrets,
     Source,
 )
 from autograms_sheet.cli.output import print_problems, printable
@@ -105,6 +107,8 @@ def serve(
     model: ModelName = None,
     base_url: BaseUrl = None,
     api_key_file: ApiKeyFile = None,
+    allow_tools: AllowTools = False,
+    secret: Secrets = None,
     allow_self_modify: AllowSelfModify = False,
     root: Root = None,
     encoding: Encoding = None,
@@ -123,14 +127,16 @@ def serve(
     access = access_for(host, allow_host or [], rate_limit)
     graph, warnings = load_graph(source, encoding=encoding, root=root)
     print_problems(warnings)
-    place = store or DEFAULT_STORE
-    with (
-        running(graph, model, base_url, store=place, allow_self_modify=allow_self_modify) as (
-            interpreter,
-            sessions,
-        ),
-        listen(host, port) as listener,
-    ):
+    set_up = running(
+        graph,
+        model,
+        base_url,
+        store=store or DEFAULT_STORE,
+        allow_self_modify=allow_self_modify,
+        allow_tools=allow_tools,
+        secrets=secret,
+    )
+    with listen(host, port) as listener, set_up as (interpreter, sessions):
         assert sessions
         sheet = LiveSheet(
             interpreter, warnings, source, partial(check_source, source, encoding=encoding, root=root)

@@ -10,11 +10,12 @@ from sqlalchemy import Connection, select
 from autograms_sheet.engine.saving import load_state
 from autograms_sheet.store import reports
 from autograms_sheet.store.database import Database
+from autograms_sheet.store.rows import written_rows
 from autograms_sheet.store.schema import sessions
 
 Tables = list[tuple[str, pd.DataFrame]]
 
-_FACTS = ["session", "agent", "status", "waiting at", "started", "last turn", "messages"]
+_FACTS = ["session", "agent", "via", "status", "waiting at", "started", "last turn", "messages"]
 _COUNTS = {
     "node": "name",
     "no_match": "no match",
@@ -45,10 +46,18 @@ def _conversations_and_transcripts(connection: Connection) -> Tables:
     found = {row.id: row for row in connection.execute(select(sessions).order_by(sessions.c.id))}
     # A server may be adding to the store meanwhile.
     messages = [each for each in reports.messages(connection, thoughts=True) if each.session_id in found]
-    from_user = Counter(each.session_id for each in messages if each.speaker == "user")
+    sent = Counter(each.session_id for each in messages if each.speaker == "user")
     facts = pd.DataFrame(
         [
-            [r.name, r.agent, r.status, r.waiting_at, _moment(r.started), _moment(r.updated), from_user[r.id]]
+            [
+                r.name,
+                r.agent,
+                r.via,
+                r.status,
+                r.waiting_at,
+                *map(_moment, (r.started, r.updated)),
+                sent[r.id],
+            ]
             for r in found.values()
         ],
         columns=_FACTS,
@@ -74,7 +83,17 @@ def _counts(connection: Connection) -> pd.DataFrame:
     return _table(rows, [*columns, "stopped", "asked_again", "no_match"]).rename(columns=_COUNTS)
 
 
+def _written(connection: Connection) -> Tables:
+    by_agent = written_rows(connection)
+    return [
+        (name if len(by_agent) == 1 else f"{name} ({agent})", _table(rows))
+        for agent, tables in by_agent.items()
+        for name, rows in tables.items()
+    ]
+
+
 def read_tables(database: Database) -> Tables:
     """Conversations come first."""
     with database.reading() as connection:
-        return [*_conversations_and_transcripts(connection), ("Row counts", _counts(connection))]
+        counts = ("Row counts", _counts(connection))
+        return [*_conversations_and_transcripts(connection), counts, *_written(connection)]

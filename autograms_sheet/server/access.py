@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 
 from fastapi import Depends, Request
 from starlette.datastructures import Headers, MutableHeaders
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -19,12 +20,13 @@ from autograms_sheet.server.failures import Refusal
 
 COOKIE = "autograms_operator"
 VISITOR_MESSAGES_A_MINUTE = 60
+MAX_BODY_BYTES = 2_000_000
 _READS_A_MESSAGE = 20
 _CALLERS_REMEMBERED = 100_000
 _PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip")
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
-    "frame-src 'self'; base-uri 'none'; form-action 'none'"
+    "font-src data:; base-uri 'none'; form-action 'none'"
 )
 
 
@@ -91,7 +93,7 @@ class Access:
         return Refusal(403, "other_origin", "Pages on other sites may not call this server. Embed the chat.")
 
     def policy(self, path: str) -> str:
-        local_pages = "'self' http://localhost:* http://127.0.0.1:*"
+        local_pages = "file: http://localhost:* http://127.0.0.1:*"
         if path != "/":
             return f"{_POLICY}; frame-ancestors 'none'"
         return _POLICY if self.token else f"{_POLICY}; frame-ancestors {local_pages}"
@@ -119,11 +121,20 @@ class RateLimit:
         return 0
 
 
+def _too_large(headers: Headers) -> Refusal | None:
+    """The limit itself is Starlette's, whose refusal is not JSON."""
+    if int(headers.get("content-length", 0)) > MAX_BODY_BYTES:
+        return Refusal(
+            413, "too_long", f"That is too long: a request holds {MAX_BODY_BYTES:,} bytes at most."
+        )
+    return None
+
+
 class Gate:
     """Every request passes through here first."""
 
     def __init__(self, app: ASGIApp, access: Access) -> None:
-        self._app, self._access = app, access
+        self._app, self._access = RequestBodyLimitMiddleware(app, MAX_BODY_BYTES), access
         rate = access.messages_a_minute
         if rate is None and access.token:
             rate = VISITOR_MESSAGES_A_MINUTE
@@ -152,7 +163,8 @@ class Gate:
 
         connection = HTTPConnection(scope)
         scope["is_operator"] = self._access.is_operator(connection)
-        refusal = self._access.refusal(connection.headers) or self._too_fast(scope)
+        headers = connection.headers
+        refusal = self._access.refusal(headers) or self._too_fast(scope) or _too_large(headers)
         return await (refusal.response() if refusal else self._app)(scope, receive, send_with_policy)
 
 

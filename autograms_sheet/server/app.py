@@ -6,68 +6,36 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from functools import partial
 from importlib.metadata import version
-from pathlib import Path
 from typing import NoReturn
 
 from fastapi import APIRouter, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from sqlalchemy import select
 from starlette.exceptions import HTTPException
-from starlette.responses import HTMLResponse
-from starlette.staticfiles import StaticFiles
-from starlette.types import Scope
 
 from autograms_sheet.problems import AutogramsError, counted
-from autograms_sheet.resources import TEMPLATES, render_template
-from autograms_sheet.server import openai_routes, session_routes, studio_routes
-from autograms_sheet.server.access import Access, Gate, IsOperator
+from autograms_sheet.server import openai_routes, pages, session_routes, studio_routes
+from autograms_sheet.server.access import Access, Gate
 from autograms_sheet.server.desk import Desk, TheDesk
 from autograms_sheet.server.failures import Refusal, log, refusal_for
 from autograms_sheet.server.live_sheet import LiveSheet
-from autograms_sheet.server.shapes import MAX_MESSAGE_CHARACTERS
 from autograms_sheet.server.shared_store import SharedStore
 from autograms_sheet.store.schema import StoreError, versions
 from autograms_sheet.store.sessions import SessionStore
 
 SECONDS_TO_FINISH = 20
-_MAX_BODY_BYTES = 2_000_000
 _SECONDS_BETWEEN_EXPIRIES = 3600
 # Cells and tools wait on threads. With the default handful, a few runaway cells would hold up all the rest.
 _THREADS = 200
-_STATIC_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 
-pages = APIRouter()
-
-
-@pages.get("/", include_in_schema=False)
-async def chat_page(desk: TheDesk) -> Response:
-    graph = desk.sheet.interpreter.graph
-    language = graph.settings.locale.replace("_", "-") or ("" if graph.settings.language else "en")
-    return HTMLResponse(
-        render_template("web/chat.html", title=graph.title, language=language, longest=MAX_MESSAGE_CHARACTERS)
-    )
+health = APIRouter(tags=["health"])
 
 
-@pages.get("/studio", include_in_schema=False)
-async def studio_page(desk: TheDesk, is_operator: IsOperator) -> Response:
-    if is_operator:
-        return HTMLResponse(render_template("web/studio.html", title=desk.sheet.title))
-    return HTMLResponse(render_template("web/sign_in.html", title=desk.sheet.title), 401)
-
-
-@pages.get("/healthz", tags=["health"])
+@health.get("/healthz")
 async def check_health(desk: TheDesk) -> dict[str, str]:
     """503 while the store cannot be reached."""
     await desk.store.read(lambda connection: connection.execute(select(versions)).all())
     return {"status": "ok"}
-
-
-class _Static(StaticFiles):
-    async def get_response(self, path: str, scope: Scope) -> Response:
-        # Windows' registry often calls a script plain text, which a browser then refuses to run.
-        response = await super().get_response(path, scope)
-        response.headers["Content-Type"] = f"{_STATIC_TYPES[Path(path).suffix.lower()]}; charset=utf-8"
-        return response
 
 
 async def _explain(request: Request, error: Exception) -> Response:
@@ -115,7 +83,6 @@ def create_app(
         # FastAPI's own pages load their scripts from other sites.
         docs_url=None,
         redoc_url=None,
-        max_body_size=_MAX_BODY_BYTES,
         # The Origin check already keeps other sites out, so a script need not name its content type.
         strict_content_type=False,
         lifespan=partial(_lifespan, sheet, sessions, keep_days),
@@ -125,7 +92,7 @@ def create_app(
     )
     app.state.access = access
     app.add_middleware(Gate, access=access)
-    for router in (session_routes.router, openai_routes.router, studio_routes.router, pages):
+    for router in (session_routes.router, openai_routes.router, studio_routes.router, pages.router, health):
         app.include_router(router)
-    app.mount("/static", _Static(directory=TEMPLATES / "web" / "static"))
+    app.mount("/static", pages.static_files)
     return app

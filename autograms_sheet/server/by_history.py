@@ -95,7 +95,9 @@ class Completion:
     def _would_misread(self, state: State) -> bool:
         """A greeting is no answer to an opening question that the user has not seen."""
         node = self._interpreter.graph_of(state).nodes[state.waiting_at or ""]
-        judges_answer = node.save_as or node.type or node.action.name == "ask" or len(node.branches) > 1
+        judges_answer = any(
+            (state.pause, node.save_as, node.type, node.action.name == "ask", len(node.branches) > 1)
+        )
         return bool(
             state.reply and judges_answer and self._lines[-1].text.strip(" \n.,!?").lower() in _GREETINGS
         )

@@ -40,6 +40,8 @@ def first_state(receipt: Receipt | None) -> State:
 def buttons_for(interpreter: Interpreter, state: State) -> list[str]:
     if state.waiting_at is None or state.with_person:
         return []
+    if state.pause:
+        return ["Yes", "No"]
     with suppress(RunError):
         node = interpreter.graph_of(state).nodes.get(state.waiting_at)
         if node and node.type:
@@ -47,12 +49,6 @@ def buttons_for(interpreter: Interpreter, state: State) -> list[str]:
         if node and {fold(b.condition) for b in node.branches if b.kind is BranchKind.WORDS} == {"yes", "no"}:
             return ["Yes", "No"]
     return []
-
-
-def reachable(stored: Stored | None, is_operator: bool) -> Stored:
-    if stored is None or (stored.via == "terminal" and not is_operator):
-        raise no_such_session()
-    return stored
 
 
 def _result(interpreter: Interpreter, outcome: Outcome) -> Json:
@@ -71,6 +67,13 @@ class Desk:
         self.store = store
         self._under_way: set[asyncio.Task[Any]] = set()
         self._reading_ahead: asyncio.Task[None] | None = None
+
+    def find(self, connection: Connection, name: str, is_operator: bool = True) -> Stored:
+        """A visitor must not bring a conversation here from another agent, with the variables that it set."""
+        stored = read_session(connection, name)
+        if stored and (is_operator or (stored.via != "terminal" and stored.agent in self.sheet.titles)):
+            return stored
+        raise no_such_session()
 
     def detached(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
         """A turn is finished and saved even if its caller goes away."""
@@ -130,7 +133,7 @@ class Desk:
         by_person: bool = False,
     ) -> Json:
         def read(connection: Connection) -> tuple[Stored, Json | None]:
-            stored = reachable(read_session(connection, name), is_operator)
+            stored = self.find(connection, name, is_operator)
             return stored, receipt.result(connection) if receipt else None
 
         async with self.store.holding(name, read) as held:

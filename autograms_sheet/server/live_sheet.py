@@ -10,24 +10,44 @@ from autograms_sheet.graph.model import Graph
 from autograms_sheet.loading import fingerprint
 from autograms_sheet.problems import AutogramsError, Problem, Problems
 from autograms_sheet.server.failures import log
+from autograms_sheet.store.receipts import digest
 
 _SECONDS_BETWEEN_LOOKS = 0.3
 
 Check = Callable[[], tuple[Graph | None, Problems]]
 
 
+async def draw(graph: Graph) -> str:
+    from autograms_sheet.draw import render_svg
+
+    return await asyncio.to_thread(render_svg, graph)
+
+
 class LiveSheet:
-    """`check` reads the source again. `version` goes up each time that the graph is replaced."""
+    """`check` reads the source again. `version` changes whenever the graph's picture would.
+
+    `titles` are those that the agent has had since the server started. Conversations are filed by title.
+    """
 
     def __init__(self, interpreter: Interpreter, problems: Problems, source: str, check: Check) -> None:
         self.interpreter = interpreter
         self.problems = problems
-        self.version = 1
+        self.version = self._stamp()
+        self.titles = frozenset({self.title})
         self._source = Path(source)
         self._check = check
         self._seen = fingerprint(self._source, interpreter.graph)
         self._reloading = asyncio.Lock()
         self._picture: asyncio.Future[str] | None = None
+
+    def _stamp(self) -> str:
+        """Alike on all the servers that run the same sheet, between which a studio may be passed."""
+        graph = self.interpreter.graph
+        rows = [
+            (node.id, node.row, dict(node.cells), [(b.target.written, b.condition) for b in node.branches])
+            for node in graph.nodes.values()
+        ]
+        return digest(graph.title, graph.start, rows)
 
     @property
     def title(self) -> str:
@@ -47,7 +67,8 @@ class LiveSheet:
             interpreter, self.problems = await asyncio.to_thread(self._read)
             if interpreter:
                 self.interpreter, self._picture = interpreter, None
-                self.version += 1
+                self.version = self._stamp()
+                self.titles |= {self.title}
                 log.info("Reloaded the sheet.")
             else:
                 errors = "\n".join(map(str, self.problems.errors))
@@ -62,8 +83,6 @@ class LiveSheet:
                 await self.reload()
 
     async def picture(self) -> str:
-        from autograms_sheet.draw import render_svg
-
         if self._picture is None:
-            self._picture = asyncio.ensure_future(asyncio.to_thread(render_svg, self.interpreter.graph))
+            self._picture = asyncio.ensure_future(draw(self.interpreter.graph))
         return await asyncio.shield(self._picture)

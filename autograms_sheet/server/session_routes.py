@@ -11,12 +11,12 @@ from sqlalchemy import Connection
 from autograms_sheet.engine.events import OnEvent
 from autograms_sheet.server import shapes
 from autograms_sheet.server.access import IsOperator, require_operator
-from autograms_sheet.server.desk import Desk, Json, TheDesk, buttons_for, reachable
+from autograms_sheet.server.desk import Desk, Json, TheDesk, buttons_for
 from autograms_sheet.server.failures import Refusal
 from autograms_sheet.server.shapes import IdempotencyKey, SessionName
 from autograms_sheet.server.streaming import event, passing_text_to, stream_turn
 from autograms_sheet.store import reports
-from autograms_sheet.store.sessions import Stored, read_session
+from autograms_sheet.store.sessions import Stored
 
 _FOR_VISITORS = ("session", "reply", "done", "with_person", "buttons")
 _OPERATOR_ONLY = [Depends(require_operator)]
@@ -29,7 +29,7 @@ def json_response(value: object) -> Response:
     return Response(json.dumps(value), media_type="application/json")
 
 
-async def _answer(
+async def answer(
     desk: Desk, take: Callable[[OnEvent | None], Coroutine[Any, Any, Json]], stream: bool, is_operator: bool
 ) -> Response:
     def shown(turn: Json) -> Json:
@@ -54,7 +54,7 @@ async def start_conversation(
     idempotency_key: IdempotencyKey = None,
 ) -> Response:
     receipt = shapes.receipt_without_session(desk.sheet.title, idempotency_key, is_operator, "start")
-    return await _answer(
+    return await answer(
         desk, lambda on_event: desk.start("web", receipt, on_event), bool(body and body.stream), is_operator
     )
 
@@ -70,7 +70,7 @@ async def send_message(
     """Messages to one conversation wait for each other. A turn that fails changes nothing."""
     message = shapes.checked_message(body.message)
     receipt = shapes.receipt_in(name, idempotency_key, "message", message)
-    return await _answer(
+    return await answer(
         desk,
         lambda on_event: desk.send(name, message, receipt, on_event, is_operator),
         body.stream,
@@ -86,7 +86,7 @@ def _as_message(message: reports.Message) -> Json:
 @router.get("/{session}", response_model=shapes.Session)
 async def read_conversation(desk: TheDesk, is_operator: IsOperator, name: SessionName) -> Response:
     def read(connection: Connection) -> tuple[Stored, list[reports.Message]]:
-        stored = reachable(read_session(connection, name), is_operator)
+        stored = desk.find(connection, name, is_operator)
         return stored, reports.messages(connection, stored.id)
 
     stored, messages = await desk.store.read(read)
@@ -115,7 +115,7 @@ async def reply_as_a_person(
     if not (text := shapes.checked_message(body.message)).strip():
         raise Refusal(422, "bad_request", "The reply is empty. Write something first.")
     receipt = shapes.receipt_in(name, idempotency_key, "reply", text)
-    return await _answer(desk, lambda _: desk.person_says(name, text, receipt), False, True)
+    return await answer(desk, lambda _: desk.person_says(name, text, receipt), False, True)
 
 
 @router.post("/{session}/give-back", response_model=shapes.Turn, dependencies=_OPERATOR_ONLY)
@@ -124,4 +124,4 @@ async def give_back_to_the_agent(
 ) -> Response:
     """For operators. The agent goes on by the handoff row's branches."""
     receipt = shapes.receipt_in(name, idempotency_key, "give back")
-    return await _answer(desk, lambda _: desk.give_back(name, receipt), False, True)
+    return await answer(desk, lambda _: desk.give_back(name, receipt), False, True)

@@ -17,13 +17,13 @@ IdempotencyKey = Annotated[
 ]
 
 
-async def _session_name(session: str) -> str:
+async def checked_session_name(session: str) -> str:
     if not session.isprintable():
         raise no_such_session()
     return session
 
 
-SessionName = Annotated[str, Depends(_session_name)]
+SessionName = Annotated[str, Depends(checked_session_name)]
 
 
 def checked_message(message: str) -> str:

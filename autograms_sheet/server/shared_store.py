@@ -51,6 +51,7 @@ class SharedStore:
         # SQLite's writers wait for each other by sleeping, so they are better off in a queue.
         self._writers = ThreadPoolExecutor(CONNECTIONS - 2 if self._database.is_postgres else 1, "store")
         self._readers = ThreadPoolExecutor(2, "store-reader")
+        self._reporter = ThreadPoolExecutor(1, "store-reporter")
         self._queues: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self._held: set[str] = set()
         self._closing = threading.Event()
@@ -78,6 +79,11 @@ class SharedStore:
     async def read(self, work: Callable[[Connection], T]) -> T:
         attempt = partial(self._repeatable, work, writes=False)
         return await asyncio.get_running_loop().run_in_executor(self._readers, attempt)
+
+    async def report(self, work: Callable[[Connection], T]) -> T:
+        """For reading that goes through the whole store, and must not hold up visitors."""
+        attempt = partial(self._repeatable, work, writes=False)
+        return await asyncio.get_running_loop().run_in_executor(self._reporter, attempt)
 
     async def _take(self, name: str, read: Callable[[Connection], T], wait: bool) -> Held[T]:
         def attempt(connection: Connection) -> Held[T] | None:
@@ -120,5 +126,5 @@ class SharedStore:
     def close(self) -> None:
         self._closing.set()
         self._renewer.join()
-        self._writers.shutdown()
-        self._readers.shutdown()
+        for threads in (self._writers, self._readers, self._reporter):
+            threads.shutdown()

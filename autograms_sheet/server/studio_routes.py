@@ -1,5 +1,7 @@
 """What the studio reads. These routes serve its page alone, and may change with it."""
 
+import asyncio
+from io import BytesIO
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query, Request, Response
@@ -7,15 +9,19 @@ from sqlalchemy import Connection
 
 from autograms_sheet.language.data import as_json
 from autograms_sheet.problems import AutogramsError
+from autograms_sheet.server import shapes
 from autograms_sheet.server.access import COOKIE, require_operator
-from autograms_sheet.server.desk import Json, TheDesk, reachable
-from autograms_sheet.server.session_routes import json_response
-from autograms_sheet.server.shapes import SessionName
+from autograms_sheet.server.desk import Json, TheDesk
+from autograms_sheet.server.live_sheet import draw
+from autograms_sheet.server.session_routes import answer, json_response
 from autograms_sheet.store import reports
-from autograms_sheet.store.sessions import read_session, status_of
+from autograms_sheet.store.database import Database
+from autograms_sheet.store.receipts import digest
+from autograms_sheet.store.sessions import status_of
 
 _MOST_PROBLEMS = 200
 _MOST_WAITING = 200
+_WORKBOOK = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 
 router = APIRouter(prefix="/api/studio", dependencies=[Depends(require_operator)], include_in_schema=False)
 
@@ -28,20 +34,19 @@ async def sign_in(request: Request, response: Response) -> None:
 
 
 @router.get("/status")
-async def status(desk: TheDesk, agent: str | None = None) -> Response:
+async def status(desk: TheDesk) -> Response:
     sheet = desk.sheet
-    waiting = await desk.store.read(
-        lambda connection: reports.summaries(
-            connection, agent or sheet.title, with_person=True, limit=_MOST_WAITING
-        )
-    )
-    problems = sorted(sheet.problems, key=lambda problem: problem.severity != "error")[:_MOST_PROBLEMS]
+    waiting = await desk.store.read(lambda c: reports.waiting(c, sheet.titles, _MOST_WAITING))
+    problems = sorted(sheet.problems, key=lambda problem: problem.severity != "error")
+    errors = len(sheet.problems.errors)
     return json_response(
         {
             "title": sheet.title,
             "version": sheet.version,
-            "problems": [problem.to_dict() for problem in problems],
-            "waiting": waiting[::-1],
+            "errors": errors,
+            "warnings": len(problems) - errors,
+            "problems": [problem.to_dict() for problem in problems[:_MOST_PROBLEMS]],
+            "waiting": waiting,
         }
     )
 
@@ -52,41 +57,78 @@ async def reload(desk: TheDesk) -> None:
 
 
 @router.get("/graph")
-async def graph(desk: TheDesk) -> Response:
-    places = {node.id: f"{node.tab}, row {node.row}" for node in desk.sheet.interpreter.graph.nodes.values()}
+async def graph(desk: TheDesk, session: str | None = None) -> Response:
+    """With a session, as that conversation has changed it."""
+    shown = desk.sheet.interpreter.graph
     try:
-        return json_response({"svg": await desk.sheet.picture(), "places": places})
+        if session is not None:
+            name = await shapes.checked_session_name(session)
+            stored = await desk.store.read(lambda connection: desk.find(connection, name))
+            shown = desk.sheet.interpreter.graph_of(stored.state)
+        picture = {"svg": await (desk.sheet.picture() if session is None else draw(shown))}
     except AutogramsError as error:
-        return json_response({"trouble": str(error), "places": places})
+        picture = {"trouble": str(error)}
+    places = {node.id: f"{node.tab}, row {node.row}" for node in shown.nodes.values()}
+    return json_response({**picture, "places": places})
 
 
 @router.get("/counts")
-async def counts(desk: TheDesk, agent: str | None = None) -> Response:
+async def counts(desk: TheDesk, with_tries: bool = True) -> Response:
     def read(connection: Connection) -> Json:
-        rows = reports.row_counts(connection, agent or desk.sheet.title)
-        return {"agents": reports.agents(connection), "rows": rows}
+        title = desk.sheet.title
+        return {
+            "statuses": reports.agents(connection, with_tries=with_tries).get(title, {}),
+            "rows": reports.row_counts(connection, title, with_tries=with_tries),
+        }
 
-    return json_response(await desk.store.read(read))
+    return json_response(await desk.store.report(read))
+
+
+@router.post("/sessions")
+async def try_the_agent(desk: TheDesk, idempotency_key: shapes.IdempotencyKey = None) -> Response:
+    receipt = shapes.receipt_without_session(desk.sheet.title, idempotency_key, True, "try")
+    return await answer(desk, lambda on_event: desk.start("studio", receipt, on_event), True, True)
 
 
 @router.get("/sessions")
-async def conversations(
-    desk: TheDesk, agent: str | None = None, before: Annotated[int | None, Query(ge=0, lt=2**31)] = None
-) -> Response:
-    title = agent or desk.sheet.title
-    return json_response(await desk.store.read(lambda c: reports.summaries(c, title, before=before)))
+async def conversations(desk: TheDesk, limit: Annotated[int, Query(ge=1, le=100_000)] = 50) -> Response:
+    def read(connection: Connection) -> Json:
+        listed = reports.newest(connection, desk.sheet.titles, limit)
+        # Said at the end of the list, to whoever is looking for one that is not in it.
+        others = reports.agents(connection) if len(listed) < limit else {}
+        elsewhere = (sum(each.values()) for title, each in others.items() if title not in desk.sheet.titles)
+        return {"conversations": listed, "elsewhere": sum(elsewhere)}
+
+    return json_response(await desk.store.report(read))
 
 
 @router.get("/sessions/{session}")
-async def conversation(desk: TheDesk, name: SessionName) -> Response:
+async def conversation(desk: TheDesk, name: shapes.SessionName) -> Response:
     def read(connection: Connection) -> Json:
-        stored = reachable(read_session(connection, name), is_operator=True)
+        stored = desk.find(connection, name)
+        state = stored.state
         return {
-            "status": status_of(stored.state),
-            "waiting_at": stored.state.waiting_at,
-            "variables": as_json(stored.state.public_variables()),
+            "status": status_of(state),
+            "waiting_at": state.waiting_at,
+            "edits": digest(state.edits) if state.edits else None,
+            "variables": as_json(state.public_variables()),
             "messages": [message._asdict() for message in reports.messages(connection, stored.id)],
             "turns": reports.steps_by_turn(connection, stored.id),
         }
 
     return json_response(await desk.store.read(read))
+
+
+def _exported(database: Database) -> bytes:
+    from autograms_sheet.export.tables import read_tables
+    from autograms_sheet.export.workbook import workbook_of
+
+    workbook_of(read_tables(database)).save(file := BytesIO())
+    return file.getvalue()
+
+
+@router.get("/export")
+async def export(desk: TheDesk) -> Response:
+    workbook = await asyncio.to_thread(_exported, desk.store.sessions.database)
+    headers = {"Content-Disposition": 'attachment; filename="results.xlsx"'}
+    return Response(workbook, media_type=_WORKBOOK, headers=headers)

@@ -4,8 +4,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from autograms_sheet.engine.events import Decided, Entered, Event, Noted, Recovered, Thought
+from autograms_sheet.engine.events import Decided, Entered, Event, Noted, Recovered, Thought, ToolUsed
 from autograms_sheet.graph.model import BranchKind, Graph
+from autograms_sheet.language.data import as_text
+from autograms_sheet.models.acting import call_text
 
 _STEPS_AT_EACH_END = 30
 _LONGEST_DETAIL = 300
@@ -32,6 +34,13 @@ def _step(event: Event) -> Step | None:
             return ("branch", node.id, reason[:_LONGEST_DETAIL] + sure, to)
         case Thought(node, text):
             return ("thought", node.id, text[:_LONGEST_DETAIL])
+        case ToolUsed(node, tool, arguments, result, _, error):
+            outcome = f"failed: {error}" if error else f"gave {as_text(result)}"
+            return (
+                "tool",
+                node.id,
+                f"{call_text(tool, arguments)[:_LONGEST_DETAIL]} {outcome[:_LONGEST_DETAIL]}",
+            )
         case Recovered(node, error):
             return ("failure", node.id, str(error)[:_LONGEST_DETAIL])
         case Noted(node, text):

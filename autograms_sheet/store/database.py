@@ -79,7 +79,7 @@ def _postgres_engine(url: URL) -> Engine:
         return create_engine(
             url.set(query=defaults | dict(url.query)),
             pool_size=CONNECTIONS,
-            max_overflow=2,
+            max_overflow=4,
             pool_timeout=_LOCK_WAIT_SECONDS,
         )
     except ImportError:

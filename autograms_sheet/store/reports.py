@@ -1,10 +1,10 @@
 """Reads a store for the studio and for exports."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Collection
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, func, select
+from sqlalchemy import ColumnElement, Connection, Select, func, select, true
 
 from autograms_sheet.engine.history import Entry
 from autograms_sheet.store.schema import IS_WITH_PERSON, counts, entries, outlines, sessions, trails
@@ -51,7 +51,7 @@ def steps_by_turn(connection: Connection, session_id: int) -> list[dict[str, Any
     ]
 
 
-def _summaries(connection: Connection, which: list[Any], limit: int) -> Iterator[dict[str, Any]]:
+def _summaries(connection: Connection, which: Select[Any]) -> list[dict[str, Any]]:
     latest_message = (
         select(entries.c.entry)
         .where(entries.c.session_id == sessions.c.id, entries.c.entry.startswith('["user"'))
@@ -59,46 +59,41 @@ def _summaries(connection: Connection, which: list[Any], limit: int) -> Iterator
         .limit(1)
         .scalar_subquery()
     )
-    shown = [sessions.c[name] for name in ("agent", "status", "waiting_at", "started", "updated")]
-    query = select(
-        sessions.c.id.label("number"),
-        sessions.c.name.label("session"),
-        *shown,
-        latest_message.label("preview"),
-    )
-    for row in connection.execute(query.where(*which).order_by(sessions.c.id.desc()).limit(limit)):
-        yield row._asdict() | {
-            "preview": json.loads(row.preview)[1][:_PREVIEW_CHARACTERS] if row.preview else ""
-        }
+    shown = [sessions.c[name] for name in ("via", "status", "waiting_at", "updated")]
+    query = which.with_only_columns(sessions.c.name.label("session"), *shown, latest_message.label("preview"))
+    return [
+        row._asdict() | {"preview": json.loads(row.preview)[1][:_PREVIEW_CHARACTERS] if row.preview else ""}
+        for row in connection.execute(query)
+    ]
 
 
-def summaries(
-    connection: Connection,
-    agent: str,
-    *,
-    with_person: bool = False,
-    before: int | None = None,
-    limit: int = 50,
-) -> list[dict[str, Any]]:
-    """Newest first. `before` is the `number` of the last one on the page before."""
-    which: list[Any] = [sessions.c.agent == agent]
-    if with_person:
-        which.append(IS_WITH_PERSON)
-    if before is not None:
-        which.append(sessions.c.id < before)
-    return list(_summaries(connection, which, limit))
+def newest(connection: Connection, titles: Collection[str], limit: int) -> list[dict[str, Any]]:
+    own = select(sessions).where(sessions.c.agent.in_(titles))
+    return _summaries(connection, own.order_by(sessions.c.id.desc()).limit(limit))
 
 
-def agents(connection: Connection) -> dict[str, dict[str, int]]:
+def waiting(connection: Connection, titles: Collection[str], limit: int) -> list[dict[str, Any]]:
+    """Those that are with a person, oldest first."""
+    own = select(sessions).where(sessions.c.agent.in_(titles), IS_WITH_PERSON)
+    return _summaries(connection, own.order_by(sessions.c.id).limit(limit))
+
+
+def _counted(with_tries: bool) -> ColumnElement[bool]:
+    """Tries are the author's own conversations, in the studio or at the terminal."""
+    return true() if with_tries else sessions.c.via.not_in(("studio", "terminal"))
+
+
+def agents(connection: Connection, *, with_tries: bool = True) -> dict[str, dict[str, int]]:
     """How many conversations each agent has, by status."""
     found: dict[str, dict[str, int]] = {}
     by = (sessions.c.agent, sessions.c.status)
-    for agent, status, number in connection.execute(select(*by, func.count()).group_by(*by).order_by(*by)):
+    query = select(*by, func.count()).where(_counted(with_tries)).group_by(*by).order_by(*by)
+    for agent, status, number in connection.execute(query):
         found.setdefault(agent, {})[status] = number
     return found
 
 
-def row_counts(connection: Connection, agent: str) -> list[dict[str, Any]]:
+def row_counts(connection: Connection, agent: str, *, with_tries: bool = True) -> list[dict[str, Any]]:
     """In sheet order, followed by any rows that the sheet no longer has."""
     outline = connection.execute(select(outlines.c.nodes).where(outlines.c.agent == agent)).scalar()
     zeros = dict.fromkeys(("conversations", "visits", "stopped", "asked_again", "no_match"), 0)
@@ -106,7 +101,7 @@ def row_counts(connection: Connection, agent: str) -> list[dict[str, Any]]:
         node: {"node": node, "tab": tab, "row": row, "action": action, **zeros}
         for node, tab, row, action in json.loads(outline or "[]")
     }
-    is_agents: ColumnElement[bool] = sessions.c.agent == agent
+    is_agents = (sessions.c.agent == agent) & _counted(with_tries)
     totals = (func.sum(counts.c[name]).label(name) for name in ("visits", "asked_again", "no_match"))
     reached = func.count().filter(counts.c.visits > 0).label("conversations")
     visited = select(counts.c.node, reached, *totals).join_from(counts, sessions).group_by(counts.c.node)

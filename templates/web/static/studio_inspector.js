@@ -1,0 +1,32 @@
+import { byId, element, redraw } from "./dom.js";
+
+const LONGEST_VALUE = 600;
+const KINDS = { thought: "Thought: ", failure: "Failed: " };
+
+function variable([name, value]) {
+  const text = JSON.stringify(value);
+  const shown = text.length > LONGEST_VALUE ? `${text.slice(0, LONGEST_VALUE)}…` : text;
+  return element("div", {}, element("dt", { dir: "auto" }, name), element("dd", { dir: "auto" }, shown));
+}
+
+function step({ kind, node, detail, to }, graph) {
+  const row = (id) => element("button", { className: "row", dir: "auto", title: graph.places[id] ?? "", onclick: () => graph.point(id) }, id);
+  if (kind === "row") return element("li", { className: "step row" }, row(node));
+  const text = element("span", { dir: "auto" }, (KINDS[kind] ?? "") + detail);
+  return element("li", { className: `step ${kind}` }, text, kind === "branch" && to !== node && element("b", {}, ` → ${to}`));
+}
+
+function turn({ turn: number, steps, said }, graph) {
+  const heading = said ? element("q", { dir: "auto" }, said) : number === 1 ? "Opening" : "The agent went on";
+  return element("li", { className: "turn" }, element("h3", {}, heading), element("ol", {}, ...steps.map((each) => step(each, graph))));
+}
+
+// Shows one conversation's variables, reasons and path, or none.
+export function inspect(graph, { variables = {}, turns = [], messages = [], waiting_at } = {}) {
+  const said = new Map(messages.filter(({ speaker }) => speaker === "user").map((message) => [message.turn, message.text]));
+  const newestFirst = turns.map((each) => ({ ...each, said: said.get(each.turn) })).reverse();
+  const steps = turns.flatMap((each) => each.steps);
+  redraw(byId("variables"), variables, () => Object.entries(variables).map(variable));
+  redraw(byId("turns"), [newestFirst, graph.path], () => newestFirst.map((each) => turn(each, graph)));
+  graph.showPath(steps, waiting_at ?? steps.findLast(({ kind }) => kind === "row")?.node);
+}

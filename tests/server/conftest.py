@@ -1,0 +1,109 @@
+import asyncio
+import json
+import time
+from contextlib import ExitStack
+from functools import partial
+
+import httpx2
+import pytest
+
+from autograms_sheet.blocking import in_background
+from autograms_sheet.cli.running import running
+from autograms_sheet.loading import check_source, load_graph
+from autograms_sheet.models.prompted import PromptedModel
+from autograms_sheet.models.protocol import Completion, Usage
+from autograms_sheet.problems import ModelError
+from autograms_sheet.server.access import Access
+from autograms_sheet.server.app import create_app
+from autograms_sheet.server.listening import listen, server_for
+from autograms_sheet.server.live_sheet import LiveSheet
+from tests.postgres import postgres_url  # noqa: F401
+
+TOKEN = "a-token-for-the-tests"
+
+
+def until(holds):
+    deadline = time.monotonic() + 30
+    while not (found := holds()):
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+    return found
+
+
+class Parrot:
+    """Says back the user's message in two pieces. Between them it stalls on "slow" and may fail on "break"."""
+
+    name, context_tokens = "parrot", 8192
+
+    def __init__(self):
+        self.heard, self.is_stalling, self.is_broken = [], True, True
+
+    async def complete(self, request, on_text=None):
+        said = next(m.content for m in reversed(request.messages[:-1]) if "PLUM" not in m.content)
+        self.heard.append(said)
+        on_text = on_text or (lambda text: None)
+        on_text("You said ")
+        while said == "slow" and self.is_stalling:
+            await asyncio.sleep(0.01)
+        if said == "break" and self.is_broken:
+            raise ModelError("The parrot at /private/path is unwell.")
+        on_text(said)
+        return Completion(f"You said {said}", Usage(requests=1, input_tokens=7, output_tokens=3))
+
+    async def read_ahead(self, request):
+        pass
+
+    async def close(self):
+        pass
+
+
+class Served:
+    """A real server on loopback. `visitor` sends no token, and `operator` does if the server has one."""
+
+    def __init__(
+        self, stack, source, store, token=None, rate=0, hosts=(), keep_days=None, model=None, **options
+    ):
+        self.source, self.parrot = source, Parrot()
+        graph, warnings = load_graph(source)
+        set_up = running(graph, model or PromptedModel(self.parrot), None, store=str(store), **options)
+        interpreter, self.store = stack.enter_context(set_up)
+        self.sheet = LiveSheet(interpreter, warnings, str(source), partial(check_source, source))
+        listener = stack.enter_context(listen("127.0.0.1", 0))
+        self.url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        server = server_for(
+            create_app(self.sheet, self.store, Access(token, frozenset(hosts), rate), keep_days)
+        )
+        serving = in_background(server.serve([listener]))
+        stack.callback(serving.result, 30)
+        stack.callback(setattr, server, "should_exit", True)
+        stack.callback(setattr, self.parrot, "is_stalling", False)
+        client = partial(httpx2.Client, base_url=self.url, trust_env=False, timeout=60, verify=False)
+        self.visitor = stack.enter_context(client())
+        self.operator = stack.enter_context(
+            client(headers={"Authorization": f"Bearer {token}"} if token else {})
+        )
+
+    def start(self):
+        return self.visitor.post("/api/sessions").json()["session"]
+
+    def send(self, session, message, key=None, **body):
+        content = json.dumps({"message": message, **body})
+        headers = {"Idempotency-Key": key} if key else {}
+        return self.visitor.post(f"/api/sessions/{session}/messages", content=content, headers=headers)
+
+    def texts(self, session):
+        return [each["content"] for each in self.visitor.get(f"/api/sessions/{session}").json()["messages"]]
+
+
+@pytest.fixture
+def serve(sheet_file, tmp_path):
+    """Takes a flow or a file. `tabs` are the sheet's other tabs; `public` gives the server a token."""
+    with ExitStack() as stack:
+
+        def start(
+            flow, *, store=tmp_path / "store.db", public=False, name="agent.xlsx", tabs=None, **options
+        ):
+            source = sheet_file(flow, name, **(tabs or {})) if isinstance(flow, str) else flow
+            return Served(stack, source, store, TOKEN if public else None, **options)
+
+        yield start

@@ -1,0 +1,272 @@
+"""The pages, in Chromium. With SCREENSHOTS set to a folder, pictures of them are saved there."""
+
+import os
+import re
+from pathlib import Path
+
+import openpyxl
+import pytest
+
+from tests.draw.test_page import browser  # noqa: F401
+from tests.models.stand_in import Answer, Loopback
+from tests.server.conftest import TOKEN, until
+from tests.server.sheets import COUNTER, SHOP, WRITER
+
+expect = pytest.importorskip("playwright.sync_api").expect
+expect.set_options(timeout=30_000)
+
+PHONE = {
+    "viewport": {"width": 375, "height": 667},
+    "is_mobile": True,
+    "has_touch": True,
+    "device_scale_factor": 2,
+}
+DESKTOP = {"viewport": {"width": 1360, "height": 800}}
+TITLED = {"settings": {"title": "Fern & Fig bookings"}}
+MARKUP = "<img src=x onerror=alert(1)><b>{{ 7*7 }}</b></textarea></title>"
+
+
+@pytest.fixture
+def visit(browser):  # noqa: F811
+    """Opens a page as a new person. Any script error, breach of policy or outside request fails the test."""
+    contexts, trouble = [], []
+
+    def open_page(url, device=DESKTOP, **options):
+        contexts.append(browser.new_context(**device, **options))
+        page = contexts[-1].new_page()
+        page.on("pageerror", lambda error: trouble.append(error))
+        page.on(
+            "console",
+            lambda said: said.text.startswith("Failed to load resource") or trouble.append(said.text),
+        )
+        page.on(
+            "dialog",
+            lambda dialog: (
+                dialog.accept()
+                if dialog.type == "confirm"
+                else (trouble.append(dialog.message), dialog.dismiss())
+            ),
+        )
+        page.on(
+            "request",
+            lambda request: (
+                request.url.startswith(("http://127.0.0.1:", "data:", "file:")) or trouble.append(request.url)
+            ),
+        )
+        page.goto(url)
+        return page
+
+    yield open_page
+    for context in contexts:
+        context.close()
+    assert trouble == []
+
+
+def photograph(page, name):
+    if folder := os.environ.get("SCREENSHOTS"):
+        page.wait_for_timeout(700)
+        page.screenshot(path=Path(folder, f"{name}.png"), full_page=True)
+
+
+def messages(page):
+    return page.locator(".message:visible p")
+
+
+def say(page, text):
+    expect(page.locator(".send:visible")).not_to_have_attribute("aria-disabled", "true")
+    box = page.locator(".composer textarea:visible")
+    box.fill(text)
+    box.press("Enter")
+
+
+def press(page, name):
+    page.get_by_role("button", name=name).first.click()
+
+
+def test_a_booking_on_a_phone_with_buttons_and_a_reload(serve, visit):
+    page = visit(serve(SHOP, public=True, tabs=TITLED).url, PHONE)
+    press(page, "A table")
+    expect(messages(page).last).to_have_text("For how many people?")
+    say(page, "four")
+    expect(page.locator(".choices button")).to_have_text(["Yes", "No"])
+    before = messages(page).all_inner_texts()
+    page.reload()
+    expect(messages(page)).to_have_text(before)
+    photograph(page, "chat-phone")
+    assert page.evaluate("document.documentElement.scrollWidth") == 375
+    assert min(each.bounding_box()["height"] for each in page.locator(".dock button").all()) >= 43
+    press(page, "Yes")
+    expect(page.get_by_role("status")).to_have_text("This conversation has ended.")
+    press(page, "Start a new conversation")
+    expect(messages(page)).to_have_text(before[:1])
+
+
+def test_the_keyboard_is_enough_and_a_screen_reader_hears_each_reply(serve, visit):
+    page = visit(serve(SHOP, tabs=TITLED).url, color_scheme="dark")
+    spoken = page.locator("[aria-live=polite]")
+    expect(spoken).to_contain_text("What can I help with?")
+    for key in ("Shift+Tab", "Shift+Tab", "Enter"):
+        page.keyboard.press(key)
+    expect(spoken).to_have_text("For how many people?")
+    page.keyboard.type("2\n")
+    expect(spoken).to_contain_text("A table for 2.")
+    photograph(page, "chat-dark")
+    page.keyboard.type("no\n")
+    expect(page.get_by_role("button", name="Start a new conversation")).to_be_focused()
+    assert "You said:" in page.get_by_role("region", name="Messages").aria_snapshot()
+
+
+def test_a_reply_streams_and_outlasts_a_reload_in_the_middle(serve, visit):
+    served = serve(WRITER)
+    page = visit(served.url)
+    expect(messages(page)).to_have_text(["Hello."])
+    say(page, "slow")
+    expect(messages(page)).to_have_text(["Hello.", "slow", "You said"])
+    page.reload()
+    expect(messages(page)).to_have_text(["Hello.", "slow", ""])
+    served.parrot.is_stalling = False
+    expect(messages(page)).to_have_text(["Hello.", "slow", "You said slow"])
+    assert served.parrot.heard == ["slow"]
+
+
+def test_a_message_that_fails_is_handed_back_and_a_lost_answer_is_fetched_again(serve, visit):
+    served = serve(WRITER, public=True)
+    page = visit(served.url, PHONE)
+    expect(messages(page)).to_have_text(["Hello."])
+    say(page, "break")
+    expect(page.get_by_role("alert")).to_contain_text("did not go through")
+    expect(messages(page)).to_have_text(["Hello."])
+    expect(page.get_by_role("textbox")).to_have_value("break")
+    photograph(page, "chat-failed")
+    served.parrot.is_broken = False
+    page.route("**/messages", lambda route: (route.fetch(), route.abort()), times=1)
+    press(page, "Send")
+    expect(messages(page)).to_have_text(["Hello.", "break", "You said break"])
+    assert served.parrot.heard == ["break"] * 2
+
+
+class Site(Loopback):
+    def answer(self, method, path, headers, body):
+        return Answer(self.page.encode(), headers={"Content-Type": "text/html"})
+
+
+def test_the_studio_s_snippet_embeds_the_chat_in_another_site(serve, visit):
+    served = serve(SHOP, public=True, tabs=TITLED)
+    studio = visit(f"{served.url}/studio#{TOKEN}")
+    press(studio, "Share")
+    photograph(studio, "studio-share")
+    with Site() as site:
+        site.page = f"<!doctype html><style>button {{ display: none }}</style><h1>Our menu</h1>{studio.input_value('#snippet')}"
+        page = visit(site.address)
+        assert [frame.url for frame in page.frames[1:]] in ([""], ["about:blank"])
+        press(page, "Chat")
+        chat = page.frame_locator("iframe")
+        press(chat, "A table")
+        expect(messages(chat).last).to_have_text("For how many people?")
+        photograph(page, "embedded")
+        page.keyboard.press("Escape")
+        expect(page.locator("iframe")).to_be_hidden()
+
+
+def test_the_studio_shows_the_row_the_reasons_and_the_sheet_as_it_is_saved(serve, visit, sheet_file):
+    page = visit(f"{serve(SHOP, tabs=TITLED).url}/studio")
+    current = page.locator(".node.current")
+    expect(current).to_have_attribute("data-node", "topic")
+    press(page, "A table")
+    expect(current).to_have_attribute("data-node", "guests")
+    say(page, "four")
+    expect(current).to_have_attribute("data-node", "garden")
+    expect(page.locator("#variables div")).to_have_text(['topic"A table"', "guests4"])
+    expect(page.locator("#turns")).to_contain_text('the rule topic == "A table" holds → guests')
+    photograph(page, "studio")
+
+    sheet_file(SHOP.replace("guests > 8", "gests > 8"), **TITLED)
+    expect(page.locator("#problems li")).to_contain_text(["Flow!E4"])
+    expect(page.locator("#health")).to_have_text("1 error")
+    photograph(page, "studio-problem")
+    sheet_file(SHOP.replace("booked", "done").replace("See you soon", "Until then"), **TITLED)
+    expect(page.locator('[data-node="done"]')).to_be_attached()
+    expect(page.locator("#problems")).to_be_hidden()
+    press(page, "Yes")
+    expect(messages(page).last).to_contain_text("Until then")
+    expect(current).to_have_attribute("data-node", "done")
+    page.set_viewport_size(PHONE["viewport"])
+    photograph(page, "studio-phone")
+    assert page.evaluate("document.documentElement.scrollWidth") == 375
+
+
+def test_a_person_signs_in_takes_over_and_gives_back(serve, visit):
+    served = serve(SHOP, public=True, tabs=TITLED)
+    studio, visitor = visit(f"{served.url}/studio"), visit(served.url, PHONE)
+    studio.get_by_label("Token").fill("a wrong one")
+    press(studio, "Sign in")
+    expect(studio.get_by_role("alert")).to_have_text("That is not the token.")
+    photograph(studio, "sign-in")
+    studio.get_by_label("Token").fill(TOKEN)
+    press(studio, "Sign in")
+
+    press(visitor, "A question")
+    expect(visitor.get_by_role("status")).to_contain_text("A person will reply")
+    say(visitor, "Can I bring my dog?")
+    expect(studio).to_have_title(re.compile(r"^\(1\)"))
+    press(studio, "Waiting")
+    press(studio, "Can I bring my dog?")
+    expect(messages(studio).last).to_have_text("Can I bring my dog?")
+    say(studio, "Of course. We keep a water bowl by the door.")
+    expect(visitor.locator(".message.person")).to_contain_text("water bowl")
+    say(visitor, "Lovely, thanks!")
+    expect(messages(studio).last).to_have_text("Lovely, thanks!")
+    photograph(studio, "handoff-studio")
+    photograph(visitor, "handoff-phone")
+    press(studio, "Give back")
+    expect(messages(visitor).last).to_have_text("That is all arranged. See you soon!")
+    expect(messages(visitor)).to_have_count(7)
+    expect(studio.locator("#waiting-count")).to_be_empty()
+
+
+def test_the_studio_shows_past_conversations_and_where_people_drop_out(serve, visit):
+    served = serve(SHOP, tabs=TITLED)
+    for said in (
+        ["A table"],
+        ["A table", "2.5"],
+        ["A table", "3", "yes"],
+        ["A table", "2.5", "1.5", "6", "no"],
+        ["A table", "12"],
+        [],
+    ):
+        session = served.start()
+        assert all(served.send(session, message).is_success for message in said)
+    page = visit(f"{served.url}/studio")
+    expect(page.locator(".node.current")).to_be_attached()
+    press(page, "Drop-outs")
+    expect(page.locator('[data-node="guests"] .badge')).to_have_text(["5", "2 stopped", "3 misunderstood"])
+    expect(page.locator("#totals dd")).to_have_text(["7", "2", "4"])
+    page.get_by_label("Count my own tries").uncheck()
+    expect(page.locator("#totals dd")).to_have_text(["6", "2", "3"])
+    photograph(page, "drop-outs")
+
+    press(page, "Conversations")
+    expect(page.locator("#conversations li")).to_have_count(7)
+    photograph(page, "conversations")
+    page.locator("#conversations button", has_text="2.5").click()
+    expect(page.locator("#turns")).to_contain_text("asks again")
+    press(page, "Delete")
+    expect(page.locator("#conversations li:visible")).to_have_count(6)
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Export").click()
+    with Path(download.value.path()).open("rb") as file:
+        assert openpyxl.load_workbook(file)["Conversations"].max_row == 1 + 6
+
+
+def test_what_anyone_writes_stays_text(serve, visit):
+    served = serve(COUNTER.replace("Hello.", "<i>Hello</i>"), tabs={"settings": {"title": MARKUP}})
+    for path in ("/", "/studio"):
+        page = visit(served.url + path)
+        expect(messages(page)).to_have_text(["<i>Hello</i>"])
+        say(page, MARKUP)
+        expect(messages(page)).to_have_text(["<i>Hello</i>", MARKUP, f"1: {MARKUP}"])
+        expect(page.locator("h1")).to_have_text(MARKUP)
+    expect(page.locator("#variables")).to_contain_text(MARKUP)
+    press(page, "Conversations")
+    until(lambda: page.locator("#conversations b").all_inner_texts() == [MARKUP] * 2)
+    assert page.locator("img:not(.logo), i, b b").count() == 0
