@@ -18,7 +18,6 @@ from autograms_sheet.cli.options import (
     Encoding,
     ModelName,
     Secrets,
-    Source,
 )
 from autograms_sheet.cli.output import open_graph, print_json, print_problems, printable
 from autograms_sheet.cli.running import running
@@ -96,7 +95,12 @@ def _print_summary(summary: "Summary", out: Path) -> None:
 
 
 def optimize(
-    source: Source,
+    source: Annotated[
+        str,
+        typer.Argument(
+            metavar="SOURCE", help="A workbook, a CSV file, a folder of CSV files or a Google Sheets link."
+        ),
+    ],
     out: Annotated[
         Path, typer.Option("--out", "-o", metavar="OUT.xlsx", dir_okay=False, help="The improved copy.")
     ],
@@ -218,6 +222,8 @@ def optimize(
             cases, problems = sources.read_conversations(graph)
             settings["Scored on"] = "the tests"
         print_problems(problems)
+        if allow_tools:
+            announce("Tools really run, many times over, and on wrong branches too. Ctrl-C stops.")
         settings |= {"Charge for each model call": f"{call_cost:g}"} if call_cost else {}
         summary = Summary(run.optimize(interpreter, cases, meter, rewriter, plan), settings)
     for note in write_result(source, summary, out):

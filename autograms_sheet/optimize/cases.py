@@ -81,7 +81,7 @@ class Conversation:
         if result.passed:
             return Attempt(turns, 1)
         first = result.failures[0]
-        is_error = any(step.address == first.address for step in self.test.steps)
+        is_error = any(step.address == first.address for step in self.test.steps[len(turns) :])
         failed_at = len(turns) - (not is_error)
         expectations = self.test.steps[failed_at].expectations
         return Attempt(

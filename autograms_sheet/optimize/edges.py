@@ -11,13 +11,13 @@ from autograms_sheet.graph.checks.calls import find_callee
 from autograms_sheet.language.faults import CellFault
 from autograms_sheet.language.spelling import split_outside_brackets
 from autograms_sheet.optimize.parts import Changes, Editor, Kind, Part
-from autograms_sheet.optimize.search import Edge, Search
+from autograms_sheet.optimize.search import TOLERANCE, Edge, Search
 from autograms_sheet.problems import AutogramsError, SheetError
 
 _STEPS_A_ROUND = 5
 _GRAPHS_A_STEP, _CASES_A_STEP = 4, 4
 RUNS_A_ROUND = _STEPS_A_ROUND * _GRAPHS_A_STEP * _CASES_A_STEP
-_LEARNING_RATE, _MEMORY = 0.3, 0.99
+_LEARNING_RATE, _GRADIENTS_REMEMBERED = 0.3, 10
 _OPTIONAL = re.compile(r"\s*\?\s*(off)?$", re.IGNORECASE)
 
 
@@ -117,19 +117,33 @@ def _gradient(search: Search, wiring: Wiring, start: Changes) -> list[float]:
     ]
 
 
+def _prune(search: Search, wiring: Wiring, start: Changes, drawn: dict[Edge, bool]) -> None:
+    """An edge that makes no difference may drift above even odds. One that is added must earn its place."""
+    for edge in sorted(drawn, key=search.probabilities.__getitem__):
+        without = drawn | {edge: False}
+        is_added = drawn[edge] and edge not in wiring.on_at_first
+        if is_added and search.offer(Kind.EDGES, wiring.version(start, without), wins_ties=True):
+            drawn = without
+
+
 def learn_edges(search: Search, wiring: Wiring) -> None:
-    start, offered = search.best, []
-    logits, mean_square = np.zeros(len(wiring.edges)), 0.0
+    start = offered = search.best
+    best: dict[Edge, bool] = {}
+    logits, sizes = np.zeros(len(wiring.edges)), []
     search.probabilities = dict.fromkeys(wiring.edges, 0.5)
     for step in range(1, search.rounds * _STEPS_A_ROUND + 1):
         gradient = np.array(_gradient(search, wiring, start))
-        # One scale for all edges lets a small charge for calls count, and keeps noise smaller than evidence.
-        mean_square = _MEMORY * mean_square + (1 - _MEMORY) * float(np.mean(gradient**2))
-        if mean_square:
-            logits += _LEARNING_RATE * gradient / np.sqrt(mean_square / (1 - _MEMORY**step))
-        search.probabilities = dict(zip(wiring.edges, (1 / (1 + np.exp(-logits))).tolist(), strict=True))
-        version = wiring.version(start, wiring.likeliest(search.probabilities))
-        if step % _STEPS_A_ROUND == 0 and version not in offered[-1:]:
-            offered.append(version)
+        if (size := float(np.mean(gradient**2))) > TOLERANCE**2:
+            # Scaled by recent gradients, so that a small charge for calls counts once nothing else does.
+            sizes.append(size)
+            logits += _LEARNING_RATE * gradient / np.sqrt(fmean(sizes[-_GRADIENTS_REMEMBERED:]))
+            search.probabilities = dict(
+                zip(wiring.edges, (0.5 + np.tanh(logits / 2) / 2).tolist(), strict=True)
+            )
+        drawn = wiring.likeliest(search.probabilities)
+        if step % _STEPS_A_ROUND == 0 and (version := wiring.version(start, drawn)) != offered:
+            offered = version
             # Among equals the later has more evidence behind it, but the author's own wiring must be beaten.
-            search.offer(Kind.EDGES, version, wins_ties=search.best != start)
+            if search.offer(Kind.EDGES, version, wins_ties=search.best != start):
+                best = drawn
+    _prune(search, wiring, start, best)

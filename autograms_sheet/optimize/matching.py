@@ -1,5 +1,6 @@
 """The ways of telling whether a callable row's result is the expected one."""
 
+import json
 import math
 import re
 from collections.abc import Awaitable, Callable, Mapping
@@ -74,13 +75,17 @@ def by_rule(source: str, names: set[str]) -> Match:
     return holds
 
 
+def _quoted(value: Any) -> str:
+    return json.dumps(as_text(value), ensure_ascii=False)
+
+
 def by_judge(judge: LanguageModel) -> Match:
     async def agrees(result: Any, wanted: Wanted) -> bool:
         if await is_exact(result, wanted):
             return True
-        given = {name: as_text(value) for name, value in wanted.arguments.items()}
+        given = {name: _quoted(value) for name, value in wanted.arguments.items()}
         prompt = render_template(
-            "prompts/optimize_judge.j2", given=given, expected=wanted.shown, result=as_text(result)
+            "prompts/optimize_judge.j2", given=given, expected=_quoted(wanted.shown), result=_quoted(result)
         )
         request = Request([Message("user", prompt.strip())], 8, temperature=0, choices=("Yes", "No"))
         return bool(re.match(r"\W*yes\b", (await judge.complete(request)).text, re.IGNORECASE))

@@ -143,15 +143,18 @@ class Editor:
             return node.branches[part.branch].condition
         return node.interjection.condition if node.interjection else ""
 
+    def header_row(self, tab: str) -> int:
+        header = find_flow_header(self._tabs[tab], Problems())
+        assert header
+        return header.row
+
     def _cell_in(self, node: Node, row: int, column: str, cells: dict[Address, str]) -> Address:
         """A column that the tab lacks is added on the right."""
         if column in node.columns:
             return Address(node.tab, row, node.columns[column])
-        header = find_flow_header(self._tabs[node.tab], Problems())
-        assert header
         rows = self._rows[node.tab].values()
         width = max(max(len(each.cells), max(each.marks, default=0) + 1) for each in rows)
-        heading = Address(node.tab, header.row, width + 1)
+        heading = Address(node.tab, self.header_row(node.tab), width + 1)
         while cells.setdefault(heading, column) != column:
             heading = heading._replace(column=heading.column + 1)
         return heading._replace(row=row)

@@ -188,6 +188,7 @@ def _fill_report(summary: Summary, sheet: Worksheet, titles: Mapping[str, str]) 
 
 def write_result(source: str | Path, summary: Summary, out: Path) -> list[str]:
     """Gives notes for the author on anything that the copy lacks."""
+    editor = summary.result.search.scorer.editor
     markup = Markup(
         "[autograms-sheet optimize]",
         (CHANGED,),
@@ -198,6 +199,6 @@ def write_result(source: str | Path, summary: Summary, out: Path) -> list[str]:
         "Report",
         partial(_fill_report, summary),
         is_report_tab,
-        {change.address: change.new for change in summary.changes},
+        editor.cells(summary.result.changes),
     )
-    return write_copy(source, summary.result.search.scorer.editor.graph, markup, out)
+    return write_copy(source, editor.graph, markup, out)

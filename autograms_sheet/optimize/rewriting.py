@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-import gepa
+from gepa.api import optimize
+from gepa.core.adapter import EvaluationBatch
 
 from autograms_sheet.blocking import wait_for
 from autograms_sheet.models.protocol import Message, Request
@@ -64,9 +65,9 @@ class _Rewriting:
 
     def evaluate(
         self, batch: list[Case], candidate: Candidate, capture_traces: bool = False
-    ) -> gepa.EvaluationBatch[Trial, None]:
+    ) -> EvaluationBatch[Trial, None]:
         trials = self._scorer.trials(self._changes(candidate), batch)
-        return gepa.EvaluationBatch([None] * len(trials), [each.attempt.progress for each in trials], trials)
+        return EvaluationBatch([None] * len(trials), [each.attempt.progress for each in trials], trials)
 
     def _blamed(self, candidate: Candidate, trials: Sequence[Trial]) -> Counter[Part | None]:
         if self._kind is Kind.CONDITIONS:
@@ -116,7 +117,7 @@ class _Rewriting:
         return self._scorer.editor.original(part)
 
     def make_reflective_dataset(
-        self, candidate: Candidate, batch: gepa.EvaluationBatch[Trial, None], names: list[str]
+        self, candidate: Candidate, batch: EvaluationBatch[Trial, None], names: list[str]
     ) -> Records:
         with self._keeping_failure():
             if self._kind is Kind.CONDITIONS:
@@ -172,7 +173,7 @@ class _Rewriting:
 
 def rewrite(search: Search, kind: Kind) -> None:
     rewriting: Any = _Rewriting(search, kind)
-    gepa.optimize(
+    optimize(
         rewriting.seed,
         list(search.cases),
         adapter=rewriting,

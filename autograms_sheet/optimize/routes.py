@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from autograms_sheet.engine.events import ModelUsed
 from autograms_sheet.engine.routing import branches_of_kind
 from autograms_sheet.graph.model import BranchKind
 from autograms_sheet.optimize.parts import Changes, Kind, Part
@@ -11,7 +12,8 @@ from autograms_sheet.optimize.watching import Overruling
 from autograms_sheet.optimize.wording import one_line
 
 _DECISIONS_DOUBTED = 3
-_CALLS_A_CASE = 10
+# Trying a branch is free unless a model writes along it.
+_PAID_TRIES_A_CASE = 8
 
 
 class Route(NamedTuple):
@@ -48,12 +50,14 @@ def _alternatives(trial: Trial) -> Iterator[tuple[Decision, int | None]]:
 
 def wrong_route(scorer: Scorer, changes: Changes, trial: Trial) -> Route | None:
     """None if the case passed, or no other branch would have taken it further."""
-    calls_before = scorer.meter.spent.requests
+    paid = 0
     for decision, choice in () if trial.attempt.passed else _alternatives(trial):
         again = scorer.overruled(changes, trial.case, Overruling(decision.question, choice))
         if again.attempt.progress > trial.attempt.progress:
             return _route(decision, choice)
-        if scorer.meter.spent.requests - calls_before >= _CALLS_A_CASE:
+        events = (event for turn in again.attempt.turns[-1:] for event in turn.outcome.events)
+        paid += any(isinstance(each, ModelUsed) and each.purpose != "understanding" for each in events)
+        if paid >= _PAID_TRIES_A_CASE:
             break
     return None
 

@@ -85,10 +85,11 @@ class Summary:
 
     @cached_property
     def changes(self) -> list[Change]:
+        """Leaves out the header of a column that was added."""
         editor = self._scorer.editor
+        cells = sorted(editor.cells(self.result.changes).items())
         return [
-            Change(at, editor.text_at(at), new)
-            for at, new in sorted(editor.cells(self.result.changes).items())
+            Change(at, editor.text_at(at), new) for at, new in cells if at.row != editor.header_row(at.tab)
         ]
 
     @cached_property

@@ -68,7 +68,8 @@ def test_connect_proposes_edges_that_the_sheet_lacks(optimize, sheet_file):
     result = optimize(
         source, "--data", source, *THROUGH_ANSWER, "--connect", "relay, knower, liar", "--rounds", 5
     )
-    assert (len(result.edges), result.book["Flow"]["E3"].value) == (6, "knower?")
+    assert len(result.edges) == 6
+    assert [(change["cell"], change["new"]) for change in result.changes] == [("E3", "knower?")]
     assert "Did you mean" in optimize(
         source, "--data", source, *THROUGH_ANSWER, "--connect", "relay,knowr", status=1
     )

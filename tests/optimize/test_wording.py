@@ -18,7 +18,7 @@ def better_condition(prompt):
 def test_examples_mend_wrong_routing_and_the_copy_passes_its_tests(optimize, sheet_file, command, toy):
     result = optimize(sheet_file(ROUTER, Tests=routing_tests()))
     assert scores(result) == (0, 4, 4)
-    assert [change["cell"] for change in result.changes] == ["G1", "G2", "G3"]
+    assert [change["cell"] for change in result.changes] == ["G2", "G3"]
     assert result.kinds["conditions"] == "not tried: every search case passes"
     assert command("test", result.out, "--model", "toy", "--base-url", toy.url).status == 0
 
@@ -134,7 +134,7 @@ def test_locked_rows_and_branches_are_left_alone(optimize, sheet_file):
     branch = optimize(
         sheet_file(ROUTER.replace("queue two  |  ", "queue two | legal [Locked]"), Tests=routing_tests())
     )
-    assert [change["cell"] for change in branch.changes] == ["G1", "G2"]
+    assert [change["cell"] for change in branch.changes] == ["G2"]
     row = optimize(
         sheet_file(ROUTER.replace("queue one  |  ", "queue one | [locked]"), Tests=routing_tests())
     )
