@@ -11,6 +11,7 @@ from autograms_sheet.graph.branches import split_conditions
 from autograms_sheet.graph.build import build_graph
 from autograms_sheet.graph.edits import with_cells
 from autograms_sheet.graph.model import BranchKind, Graph, Node
+from autograms_sheet.graph.nodes import lines_of
 from autograms_sheet.graph.rows import find_flow_header
 from autograms_sheet.models.understanding.wording import yes_or_no
 from autograms_sheet.optimize.wording import as_condition, with_examples
@@ -49,7 +50,17 @@ def _shape(graph: Graph) -> Iterator[object]:
     """What no change of wording may alter."""
     for node in graph.nodes.values():
         yield node.id, node.output_variable, node.text and (node.text.required, node.text.optional)
+        yield node.allowance
         yield [(branch.kind, branch.target.label) for branch in node.branches]
+
+
+def _instruction_cell(node: Node, text: str) -> str:
+    """Puts back what the cell holds besides its text: `x =` before it, and an agent row's limits."""
+    assert node.text
+    cell = node.cells["instruction"]
+    start = len(cell) - len(cell.partition("=")[2].lstrip()) if node.output_variable else 0
+    own = lines_of(node.text.source)
+    return "\n".join([cell[:start] + text, *(line for line in lines_of(cell[start:]) if line not in own)])
 
 
 class Editor:
@@ -190,10 +201,9 @@ class Editor:
             elif part.kind in (Kind.EXAMPLES, Kind.CONDITIONS):
                 conditions[part._replace(kind=Kind.CONDITIONS)] = None
             else:
-                saves_to = node.cells["instruction"].removesuffix(self.original(part))
                 worked = changes.get(part._replace(kind=Kind.WORKED_EXAMPLES), "")
                 instruction = changes.get(part._replace(kind=Kind.INSTRUCTIONS), self.original(part))
-                cells[self._address(part)] = saves_to + f"{worked}\n\n{instruction}".strip()
+                cells[self._address(part)] = _instruction_cell(node, f"{worked}\n\n{instruction}".strip())
         for part in conditions:
             self._write_condition(part, changes, cells)
         return {address: text for address, text in cells.items() if text != self.text_at(address)}

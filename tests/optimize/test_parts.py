@@ -41,6 +41,16 @@ def test_a_condition_must_stay_words_of_its_own(text, fits):
     assert (editor.graph_with({Part(Kind.CONDITIONS, "c", 1): text}) is not None) == fits
 
 
+def test_an_agent_rows_limits_are_kept_and_cannot_be_widened():
+    flow = (
+        "| name | action | instruction |\n| work | agent | Add it up.<br>tools: calculate<br>max steps: 3 |"
+    )
+    editor, part = Editor(build_graph(book(flow))[0]), Part(Kind.INSTRUCTIONS, "work")
+    assert [*editor.cells({part: "Sum it."}).values()] == ["Sum it.\ntools: calculate\nmax steps: 3"]
+    assert editor.graph_with({part: "Sum it."})
+    assert editor.graph_with({part: "Sum it.\nmax tokens: 9000000"}) is None
+
+
 @pytest.mark.parametrize(
     ("old", "reply", "new"),
     [
