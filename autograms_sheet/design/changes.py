@@ -5,10 +5,13 @@ from difflib import SequenceMatcher
 from itertools import zip_longest
 from typing import NamedTuple
 
+from rapidfuzz.fuzz import ratio
+
 from autograms_sheet.problems import Address
 from autograms_sheet.sheets.write import Grid
 
 _Row = tuple[str, ...]
+_NEARBY = 30
 
 
 class Change(NamedTuple):
@@ -36,27 +39,22 @@ def _trimmed(row: Sequence[str]) -> _Row:
 
 def _likeness(one: _Row, other: _Row) -> float:
     pairs = [(a, b) for a, b in zip_longest(one, other, fillvalue="") if a or b]
-    return sum(SequenceMatcher(None, a[:200], b[:200]).ratio() for a, b in pairs) / max(len(pairs), 1)
+    return sum(ratio(a, b) for a, b in pairs) / max(len(pairs), 1)
 
 
 def _paired(old: list[_Row], new: list[_Row]) -> Iterator[tuple[int | None, int | None]]:
-    """Which of the rows that differ are one row before and after."""
+    """Which of the rows that differ are one row before and after: those with no better match nearby."""
     for tag, i, i_end, j, j_end in SequenceMatcher(None, old, new).get_opcodes():
-        while tag != "equal" and (i < i_end or j < j_end):
-            surplus = (j_end - j) - (i_end - i)
-            if surplus > 0 and (
-                i == i_end or max(range(j, j + surplus + 1), key=lambda k: _likeness(old[i], new[k])) != j
-            ):
-                yield None, j
-                j += 1
-            elif surplus < 0 and (
-                j == j_end or max(range(i, i - surplus + 1), key=lambda k: _likeness(old[k], new[j])) != i
-            ):
-                yield i, None
-                i += 1
-            else:
-                yield i, j
-                i, j = i + 1, j + 1
+        while tag != "equal" and i < i_end and j < j_end:
+            lower_in_new = max((_likeness(old[i], row) for row in new[j + 1 : j_end][:_NEARBY]), default=0)
+            lower_in_old = max((_likeness(row, new[j]) for row in old[i + 1 : i_end][:_NEARBY]), default=0)
+            is_same = _likeness(old[i], new[j]) >= max(lower_in_new, lower_in_old)
+            was, now = is_same or lower_in_old > lower_in_new, is_same or lower_in_old <= lower_in_new
+            yield i if was else None, j if now else None
+            i, j = i + was, j + now
+        if tag != "equal":
+            yield from ((each, None) for each in range(i, i_end))
+            yield from ((None, each) for each in range(j, j_end))
 
 
 def list_changes(before: Mapping[str, Grid], after: Mapping[str, Grid]) -> list[Change]:

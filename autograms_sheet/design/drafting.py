@@ -7,13 +7,14 @@ from pathlib import Path
 
 from autograms_sheet.authoring.grids import Cells
 from autograms_sheet.blocking import wait_for
-from autograms_sheet.design.assemble import Assembler, Way
+from autograms_sheet.design.assemble import Assembler
 from autograms_sheet.design.checking import check
 from autograms_sheet.design.outline import Outline, read_outline
 from autograms_sheet.design.quiz import QUESTION_COLUMNS, QUESTIONS_TAB
 from autograms_sheet.design.rehearsal import Rehearsal
 from autograms_sheet.design.rows import Arrow, unused_name, written_out
 from autograms_sheet.design.spelling import literal
+from autograms_sheet.design.steps import Way
 from autograms_sheet.evaluate.cases import COLUMNS
 from autograms_sheet.graph.model import Graph
 from autograms_sheet.resources import render_template
@@ -53,9 +54,8 @@ def facts_left_out(description: str, text: str) -> list[str]:
         fact for fact in re.findall(f"{_ADDRESS}|{_PHONE}", description) if fact.lower() not in text.lower()
     ]
     used = _numbers(text)
-    near = {
-        round(each, 6) for n in used for each in (n, n + 1, n - 1, n * 100, abs(n - 1) * 100, n - 12, n + 12)
-    }
+    near = {round(each, 6) for n in used for each in (n, n + 1, n - 1, n * 100, abs(n - 1) * 100)}
+    near |= {int(hour) % 12 for hour in re.findall(r"(\d\d):\d\d", text)}
     plain = _NOT_A_FACT.sub("", re.sub(f"{_ADDRESS}|{_PHONE}", "", description))
     return missing + [number for number in re.findall(_NUMBER, plain) if _numbers(number).isdisjoint(near)]
 

@@ -1,14 +1,15 @@
 """Makes the designer's edits in a copy of a sheet's tabs."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 from autograms_sheet.authoring.grids import Cells, put
 from autograms_sheet.design import spelling
-from autograms_sheet.design.assemble import Assembler, Way
+from autograms_sheet.design.assemble import Assembler
 from autograms_sheet.design.outline import Step, read_outline, unquoted
 from autograms_sheet.design.parts import Part
-from autograms_sheet.design.rows import Arrow, unused_name, written_out
+from autograms_sheet.design.rows import Arrow, Row, unused_name, written_out
+from autograms_sheet.design.steps import Way
 from autograms_sheet.graph.model import Branch, BranchKind, Graph, Node, TargetKind
 from autograms_sheet.graph.rows import find_flow_header, read_steps
 from autograms_sheet.language.spelling import split_outside_brackets
@@ -92,6 +93,11 @@ class Editor:
             (o, b) for o, b in branches if b.target.kind is TargetKind.NODE and b.target.nodes == (node.id,)
         ]
 
+    def _redirect_failures(self, node: Node, to: Callable[[], str]) -> None:
+        for other in self._own:
+            if other.on_error and other.on_error.nodes == (node.id,):
+                self._set(other.address("on error"), to())
+
     def _main_branch(self, node: Node) -> Branch:
         """The one that most of the conversation lies beyond; of equals, the last."""
         onward = [b for b in node.branches if b.target.nodes != (node.id,)] or list(node.branches)
@@ -126,6 +132,25 @@ class Editor:
             if fold(branch.target.written) in ("", "next") and id(branch) not in self._targets:
                 self._redirect(node, branch, self._destination(branch))
 
+    def _enter_by(self, first: Row, node: Node) -> None:
+        """What led to the node leads to `first`, except that going back to it is still going back."""
+        arrivals = [(other, branch) for other, branch in self._arrivals(node) if other is not node]
+        from_above = [
+            (other, branch) for other, branch in arrivals if (other.tab, other.row) < (node.tab, node.row)
+        ]
+        for other, branch in from_above or ([] if self._graph.start == node.id else arrivals):
+            self._redirect(other, branch, first.name)
+        self._redirect_failures(node, lambda: first.name)
+        if self._graph.start == node.id and "start" in self._graph.settings.addresses:
+            self._set(self._graph.settings.addresses["start"], first.name)
+        if node.interjection and "interjection" in node.cells:
+            examples = "\n".join(node.interjection.examples)
+            first.cells |= {"interjection": node.interjection.condition, "examples": examples}
+            self._set(node.address("interjection"), "")
+            has_words = any(branch.kind is BranchKind.WORDS for branch in node.branches)
+            for row in self._rows_of(node) if examples and not has_words else ():
+                self._set(node.address("examples")._replace(row=row), "")
+
     def add_steps(self, node: Node, text: str, *, is_before: bool) -> None:
         made, steps = self._assembler(text)
         if any(step.keyword == "anytime" for step in steps):
@@ -136,19 +161,14 @@ class Editor:
         )
         if not made.rows:
             return self.faults.extend(made.faults)
-        first = made.rows[0].name
-        if is_before or not node.branches:
+        if not node.branches or (is_before and node.parameters is None):
             way.lead_to(self._name_of(node))
-            for other, branch in self._arrivals(node):
-                if other.tab != node.tab or other.row < node.row:
-                    self._redirect(other, branch, first)
-            if self._graph.start == node.id and "start" in self._graph.settings.addresses:
-                self._set(self._graph.settings.addresses["start"], first)
+            self._enter_by(made.rows[0], node)
             below = node.row - 1
         else:
             branch = self._main_branch(node)
             way.lead_to(self._destination(branch))
-            self._redirect(node, branch, first)
+            self._redirect(node, branch, made.rows[0].name)
             self._keep_fall(node)
             below = self._rows_of(node)[-1]
         made.add_side_rows()
@@ -171,11 +191,19 @@ class Editor:
     def remove(self, node: Node) -> None:
         """With the rows that only it led to."""
         main = self._main_branch(node) if node.branches else None
+
+        def onward() -> str:
+            """It names the row that it leads to, so it is worked out only if it is needed."""
+            return self._destination(main) if main else "end"
+
         for other, branch in self._arrivals(node):
-            if other is not node:
-                self._redirect(other, branch, self._destination(main) if main else "end")
+            # A blank simply falls into the row below, unless the removed row led elsewhere.
+            falls = main and not branch.target.written and not main.target.written
+            if other is not node and not falls:
+                self._redirect(other, branch, onward())
+        self._redirect_failures(node, onward)
         if self._graph.start == node.id and main and "start" in self._graph.settings.addresses:
-            self._set(self._graph.settings.addresses["start"], self._destination(main))
+            self._set(self._graph.settings.addresses["start"], onward())
         entries = (each.id for each in self._own if each.interjection or each.parameters is not None)
         needed = [row for row in (self._graph.start or "", *entries) if row != node.id]
         needed += main.target.nodes if main and not node.interjection else ()

@@ -11,6 +11,7 @@ from autograms_sheet.graph.model import BranchKind, Graph, Node
 from autograms_sheet.problems import Address
 
 _LONGEST_LABEL, _MOST_OF_A_KIND, _MOST_TABLE_ROWS = 70, 60, 2000
+_SAID = (Family.EXACT, Family.ASK, Family.END, Family.HANDOFF)
 
 
 class Part(NamedTuple):
@@ -31,12 +32,12 @@ def _short(text: str) -> str:
 
 def _of_row(node: Node, tabs: dict[str, Cells]) -> Iterator[Part]:
     text, at = node.cells.get("instruction", ""), node.address("instruction")
-    if text and node.action.family is not Family.DECISION:
+    if text and node.action.family in (*_SAID, Family.WRITTEN):
         yield Part("step", "step", _short(text), text, at, node.id)
     if text and node.action.name == "python_function":
         yield Part("rule", "Python sum", _short(text), text, at)
     elif text and node.action.takes is Takes.TEXT:
-        is_said = node.action.family in (Family.EXACT, Family.ASK, Family.END, Family.HANDOFF)
+        is_said = node.action.family in _SAID
         yield Part("text", "message" if is_said else "instruction", _short(text), text, at)
     if node.type and node.type.options:
         yield Part("choices", "list", _short(node.cells["type"]), node.cells["type"], node.address("type"))

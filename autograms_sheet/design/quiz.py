@@ -28,10 +28,12 @@ def question_rows(questions: list[list[str]], name_for: Callable[[str], str]) ->
         matches = Arrow(right, 'given.strip(" .!").lower() == str(q["answer"]).lower()')
         asking.arrows = [matches, Arrow(right, "the answer is right"), Arrow(missed)]
     return [
-        Row("ask_one(q)", "python", "hinted = False", "", {}, [Arrow(ask)]),
+        Row("ask_one(q)", "python", "misses = 0", "", {}, [Arrow(ask)]),
         asking,
-        Row(missed, "decide", "", "", {}, [Arrow(hint, 'q["hint"] and not hinted'), Arrow(wrong)]),
-        Row(hint, "say", "Not quite. {{ q.hint }}", "", {"save as": "hinted"}, [Arrow(ask)]),
+        Row(
+            missed, "python", "misses += 1", "", {}, [Arrow(hint, 'q["hint"] and misses == 1'), Arrow(wrong)]
+        ),
+        Row(hint, "say", "Not quite. {{ q.hint }}", "", {}, [Arrow(ask)]),
         Row(right, "say", "Correct!", "", {}, [Arrow("return 1")]),
-        Row(wrong, "say", "The answer is {{ q.answer }}.", "", {}, [Arrow("return 0")]),
+        Row(wrong, "say", "No, the answer is {{ q.answer }}.", "", {}, [Arrow("return 0")]),
     ]

@@ -4,7 +4,7 @@ from collections.abc import Collection, Hashable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from random import Random
-from typing import Any, NoReturn
+from typing import NoReturn
 
 from autograms_sheet.engine.interpreter import Interpreter, Outcome
 from autograms_sheet.engine.turn import Turn
@@ -12,9 +12,10 @@ from autograms_sheet.evaluate.answers import answers_at, interjecting
 from autograms_sheet.evaluate.cases import Case, ExpectNode
 from autograms_sheet.evaluate.clues import ClueFinder
 from autograms_sheet.evaluate.coverage import ways_taken
+from autograms_sheet.evaluate.guesses import SOME_TEXT
 from autograms_sheet.evaluate.recording import rows_of_test
 from autograms_sheet.evaluate.runner import run_case
-from autograms_sheet.evaluate.stand_in import Answer, StandIn, StandInModels, StandInTools
+from autograms_sheet.evaluate.stand_in import NONE_OF_THESE, Answer, StandIn, StandInModels, StandInTools
 from autograms_sheet.evaluate.turns import take_turn
 from autograms_sheet.graph.model import BranchKind, Graph, Node
 from autograms_sheet.models.protocol import OnText, Usage
@@ -25,6 +26,7 @@ Way = tuple[str, int | str]
 Test = list[dict[str, str]]
 
 _CONVERSATIONS, _TURNS_EACH, _TURNS_IN_ALL, _ANSWERS_A_ROW = 40, 60, 3000, 16
+_SOMETHING_ELSE = "My neighbour plays the tuba"
 
 
 class _Unknowable(Exception):
@@ -87,6 +89,10 @@ class _Move:
         return state.waiting_at, *(len(frame.repeat.results) for frame in state.frames if frame.repeat)
 
     @property
+    def interjects(self) -> bool:
+        return any(key == "interjection" for _, key in self.ways)
+
+    @property
     def branches(self) -> list[int]:
         return [key for _, key in self.ways if isinstance(key, int)]
 
@@ -122,8 +128,12 @@ class Rehearsal:
         # Where a rule leads to the same row, its message is the more natural.
         ruled = {branch.target.label for branch in turn.node.branches if branch.rule}
         needless = {branch.condition for branch in turn.node.branches if branch.target.label in ruled}
-        own = [each for each in answers_at(turn, self._clues) if each.condition not in needless]
-        yield from own[:_ANSWERS_A_ROW]
+        is_open = turn.node.type is None
+        for answer in answers_at(turn, self._clues)[:_ANSWERS_A_ROW]:
+            if answer.condition == NONE_OF_THESE or (is_open and answer.message == SOME_TEXT):
+                yield Answer(_SOMETHING_ELSE)
+            elif answer.condition not in needless and any(map(str.isalnum, answer.message)):
+                yield answer
         following: list[Node] = [self._graph.nodes[row] for row in turn.node.successors()]
         for node in following if len(following) == 1 and following[0].action.name == "transition" else ():
             words = (branch for branch in node.branches if branch.kind is BranchKind.WORDS)
@@ -142,14 +152,12 @@ class Rehearsal:
         while len(moves) < _TURNS_EACH:
             onward, places = await self._onward(moves[-1]), {move.place for move in moves}
             new = [move for move in onward if not seen.issuperset(move.ways)]
-            ahead = [
-                m for m in onward if m.place not in places and (m.ways or [("", "")])[0][1] != "interjection"
-            ]
+            ahead = [move for move in onward if move.place not in places and not move.interjects]
             choices = (ahead or new) if number < 2 else (new or ahead)
             if not choices:
                 break
-            pick: Any = (max, min)[number] if number < 2 else None
-            moves.append(pick(choices, key=lambda move: move.branches) if pick else chance.choice(choices))
+            in_order = sorted(choices, key=lambda move: move.branches, reverse=number == 0)
+            moves.append(in_order[0] if number < 2 else chance.choice(choices))
             seen.update(moves[-1].ways)
         return moves
 
@@ -162,10 +170,20 @@ class Rehearsal:
             new = [way for move in moves for way in move.ways if way not in seen]
             if any(rows is None or row in rows for row, _ in new):
                 seen.update(new)
-                test = rows_of_test([(move.message, move.outcome) for move in moves])
-                entered = [row for row, key in new if key in ("member", "interjection") and "+" not in row]
-                test[0]["test"] = (
-                    (entered[-1] if not tests else entered[0]) if entered else f"via {new[0][0]}"
-                )
-                tests.append(test)
+                tests.append(self._as_test(moves, new))
         return tests
+
+    def _as_test(self, moves: list[_Move], new: list[Way]) -> Test:
+        """It is named after the first thing that only it says, and expects each row that speaks."""
+
+        def speaking(ways: list[Way]) -> list[str]:
+            nodes = (self._graph.nodes[row] for row, key in ways if key == "member")
+            named = (node for node in nodes if "name" in node.cells and node.text)
+            return list(dict.fromkeys(node.id for node in named))
+
+        test = rows_of_test([(move.message, move.outcome) for move in moves])
+        for cells, move in zip(test, moves, strict=True):
+            cells["expect node"] = "\n".join(speaking(move.ways)) or cells["expect node"]
+        is_first = not set(new).isdisjoint(moves[0].ways)
+        test[0]["test"] = "main path" if is_first else next(iter(speaking(new)), f"past {new[0][0]}")
+        return test

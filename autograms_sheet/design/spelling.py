@@ -55,10 +55,10 @@ def read_type(written: str) -> AnswerType:
         return AnswerType(TypeSpec("integer"), (low, high))
     listed = re.sub(r"(?i)^(?:one of|choices?|options?|list|text)\s*[:,]\s*", "", written.strip())
     parts = (part.strip(" \"'[]$") for part in re.split(r"[,;|]|(?<!\d)/|\bor\b", listed))
-    options = tuple(dict.fromkeys(filter(None, parts)))
+    options = tuple(dict.fromkeys(part for part in parts if fold(part) not in ("", "optional", "required")))
     if sorted(map(fold, options)) == ["no", "yes"]:
         return AnswerType(TypeSpec("yes/no"))
-    for spelling in (written, *options[:1]):
+    for spelling in (written, *options) if len(options) == 1 else (written,):
         with suppress(ValueError):
             if not (spec := parse_type(spelling, ())).options and not spec.variable:
                 return AnswerType(spec)
@@ -79,7 +79,7 @@ def row_name(text: str) -> str:
 
 def literal(text: str) -> str:
     """Text that a cell shows as it is."""
-    text = re.sub(r"\$(?=[^\W\d])|\?\{", lambda found: f"\\{found[0]}", text)
+    text = re.sub(r"\$(?=[^\W\d])|\?\{|(?<=\\)[$}=]", lambda found: f"\\{found[0]}", text)
     text = re.sub(r"(?<!\?)\{(?=[{%#])|(?<=\?\{)\{", '{{ "{" }}', text)
     return re.sub(r"^(\w+\s*)=", r"\1\\=", text)
 

@@ -1,0 +1,144 @@
+"""Makes the rows for each kind of step that does not branch."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+from autograms_sheet.design import spelling
+from autograms_sheet.design.outline import Step
+from autograms_sheet.design.quiz import QUESTIONS_TAB, read_question
+from autograms_sheet.design.rows import Arrow, Row, unused_name
+from autograms_sheet.language.code import Code
+from autograms_sheet.language.types import TypeSpec
+
+_ASKED = re.compile(r"([^(]*)(?:\((.*)\))?.*")
+
+
+@dataclass
+class Way:
+    """The arrows that wait for the next row, and the variables that are set along all of them."""
+
+    arrows: list[Arrow]
+    sure: frozenset[str] = frozenset()
+
+    @staticmethod
+    def joining(ways: list["Way"]) -> "Way":
+        ways = [way for way in ways if way.arrows]
+        sure = frozenset.intersection(*(way.sure for way in ways)) if ways else frozenset()
+        return Way([arrow for way in ways for arrow in way.arrows], sure)
+
+    def lead_to(self, name: str) -> None:
+        for arrow in self.arrows:
+            arrow.to = name
+
+
+@dataclass
+class RowMaker:
+    """`taken` and `known` are the row names and variables of the sheet that the rows will join, if any."""
+
+    taken: Collection[str] = ()
+    known: dict[str, TypeSpec] = field(default_factory=dict)
+    rows: list[Row] = field(default_factory=list)
+    faults: list[str] = field(default_factory=list)
+    questions: list[list[str]] = field(default_factory=list)
+    _asks: dict[str, Row] = field(default_factory=dict)
+
+    def _fault(self, step: Step, message: str) -> None:
+        self.faults.append(f'In "{step.line}": {message}')
+
+    def _name(self, wanted: str) -> str:
+        return unused_name(wanted, [*self.taken, *(row.name for row in self.rows)])
+
+    def _add(self, way: Way, step: Step, name: str, action: str, instruction: str = "") -> Way:
+        row = Row(self._name(name), action, instruction, step.line, {}, [] if action == "end" else [Arrow()])
+        way.lead_to(row.name)
+        self.rows.append(row)
+        return Way(list(row.arrows), way.sure)
+
+    def _text(self, step: Step, way: Way) -> str:
+        text, unknown = spelling.text_of(step.text, self.known, way.sure)
+        for name in unknown:
+            self._fault(step, f"No earlier step asks for or sets {name}.")
+        return text if step.text else ""
+
+    def _ask(self, step: Step, way: Way) -> Way:
+        head = _ASKED.fullmatch(step.head)
+        assert head
+        name = spelling.variable_name(head[1] or spelling.row_name(step.text))
+        spec, limits = spelling.read_type(head[2] or head[1])
+        question = self._text(step, way) or f"{name.removeprefix('the_').replace('_', ' ').capitalize()}?"
+        if any(option.lower() not in question.lower() for option in spec.options):
+            question += spelling.literal(f" ({', '.join(spec.options)})")
+        if limits and not all(str(limit) in question for limit in limits):
+            question += " ({}–{})".format(*limits)
+        way = self._add(way, step, f"ask_{name.removeprefix('the_')}", "ask", question)
+        row = self._asks[name] = self.rows[-1]
+        row.cells, self.known[name] = {"save as": name, "type": spelling.type_cell(spec)}, spec
+        if limits:
+            row.arrows.insert(0, Arrow(row.name, f"{name} < {limits[0]} or {name} > {limits[1]}"))
+        return Way(way.arrows, way.sure | {name})
+
+    def _fit_answers_to(self, code: Code) -> None:
+        """An answer that is worked with must be a number, and one that is divided by must not be 0."""
+        for name in sorted(code.reads & self._asks.keys()):
+            row = self._asks[name]
+            is_number = re.search(rf"\b{name}\s*(?:[<>*/-]|[=!]=\s*\d)|[<>*/-]=?\s*{name}\b", code.source)
+            if is_number and self.known[name].kind == "text":
+                row.cells["type"], self.known[name] = "number", TypeSpec("number")
+            is_zero = f"{name} == 0"
+            if re.search(rf"[/%]\s*{name}\b", code.source) and all(
+                a.condition != is_zero for a in row.arrows
+            ):
+                row.arrows.insert(0, Arrow(row.name, is_zero))
+
+    def _set(self, step: Step, way: Way) -> Way:
+        written, _, source = re.sub(r"^([\w ]+?)(?:\(.*?\))?\s*(?::|\bto\b|=)", r"\1=", step.head).partition(
+            "="
+        )
+        name, code = spelling.variable_name(written), spelling.sum_of(source.strip(), self.known)
+        if code is None:
+            self._fault(step, "This must be a sum of numbers and of names that earlier steps ask for.")
+            return way
+        self._fit_answers_to(code)
+        is_text = bool(re.search("[\"']", code.source))
+        source = (
+            f"round({code.source}, 2)" if re.search(r"/|\d\.\d", code.source) and not is_text else code.source
+        )
+        self.known[name] = TypeSpec("words") if is_text else spelling.COMPUTED
+        way = self._add(way, step, f"set_{name}", "python", f"{name} = {source}")
+        return Way(way.arrows, way.sure | {name})
+
+    def _goto(self, step: Step, way: Way) -> Way:
+        name = spelling.variable_name(re.sub(r"^ask[ _]|\(.*", "", step.head))
+        named = {row.name: row.name for row in self.rows if row.action == "chat_exact"}
+        named |= {"end": "end", "start": self.rows[0].name if self.rows else ""}
+        if target := self._asks[name].name if name in self._asks else named.get(name):
+            way.lead_to(target)
+            return Way([])
+        self._fault(step, "goto needs the NAME of an earlier ask.")
+        return way
+
+    def _chat(self, step: Step, way: Way) -> Way:
+        way = self._add(way, step, "talk", "chat", self._text(step, way))
+        stop, row = way.arrows[0], self.rows[-1]
+        stop.condition, stop.example = "says goodbye, or wants to stop", "Goodbye"
+        row.arrows.append(Arrow(row.name))
+        return way
+
+    def _quiz(self, steps: list[Step], way: Way) -> Way:
+        questions = []
+        for step in steps:
+            if question := read_question(step.text):
+                questions.append(question)
+            else:
+                self._fault(step, "Write the question, then | and its answer.")
+        if not questions:
+            return way
+        part = f"{QUESTIONS_TAB}[{len(self.questions)}:{len(self.questions) + len(questions)}]"
+        way = self._add(way, steps[0], "quiz", "call", "ask_one(q)")
+        self.rows[-1].cells = {"for each": f"q in {part}", "save as": "points"}
+        self.questions += questions
+        total = "score += sum(points)" if "score" in way.sure else "score = sum(points)"
+        self.known["score"] = TypeSpec("integer")
+        way = self._add(way, steps[0], "add_up", "python", total)
+        return Way(way.arrows, way.sure | {"score"})
