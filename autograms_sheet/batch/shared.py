@@ -25,7 +25,7 @@ from autograms_sheet.store.schema import StoreError
 
 # A job on the queue costs far more than a quick row, but long jobs leave machines idle at the end.
 _JOBS_WANTED, _MOST_ROWS_A_JOB = 400, 25
-_POLL_SECONDS = 0.25
+_POLL_SECONDS = 0.2
 
 # Given a handler, DBOS adds none of its own, which would print tracebacks over the progress bar.
 logging.getLogger("dbos").addHandler(logging.NullHandler())
@@ -105,7 +105,7 @@ class _Queue:
             DBOS.register_queue(
                 self._name,
                 worker_concurrency=self._worker.at_once,
-                polling_interval_sec=_POLL_SECONDS / 5,
+                polling_interval_sec=_POLL_SECONDS,
                 on_conflict="always_update",
             )
             yield

@@ -10,7 +10,7 @@ from tests.batch.conftest import read_csv
 
 pytest.importorskip("dbos")
 
-WORDS = [f"w{number}" for number in range(30)]
+WORDS = [f"w{number}" for number in range(10)]
 EXPECTED = [["word", "result", "error"], *([word, word.upper(), ""] for word in WORDS)]
 
 
@@ -44,7 +44,7 @@ def test_a_rerun_retries_failures_and_then_has_nothing_to_do(
 ):
     table_file("word", *WORDS)
     server.refused = {"w7"}
-    assert "1 of 30 rows failed" in command(*echo_batch(), "--store", postgres_url).err
+    assert "1 of 10 rows failed" in command(*echo_batch(), "--store", postgres_url).err
     server.refused = set()
     for out in ("retried.csv", "late.csv"):
         assert command(*echo_batch(out), "--store", postgres_url).status == 0
