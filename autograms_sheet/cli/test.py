@@ -46,9 +46,11 @@ NoCache = Annotated[
 
 def print_coverage(coverage: "Coverage") -> None:
     if missed := coverage.missed:
+        from autograms_sheet.language.host import place_of
+
         print("\nBranches never taken:")
     for way in missed[:_BRANCHES_LISTED]:
-        print(printable(f"  {way.address}  {way.description}"))
+        print(printable(f"  {place_of(way.address, coverage.graph.host)}  {way.description}"))
     if more := missed[_BRANCHES_LISTED:]:
         print(f"  and {len(more)} more, which --json or --graph shows")
     print(f"\n{coverage.summary}.")

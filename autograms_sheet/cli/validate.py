@@ -27,12 +27,14 @@ def _describe(node: "Node") -> dict[str, Any]:
 
 
 def _print_readings(graph: "Graph") -> None:
+    from autograms_sheet.language.host import place_of
+
     branches = [b for node in graph.nodes.values() for b in node.branches if b.condition]
     if branches:
         print("How each condition is read:")
-    width = max((len(str(branch.condition_address)) for branch in branches), default=0)
+    width = max((len(place_of(branch.condition_address, graph.host)) for branch in branches), default=0)
     for branch in branches:
-        reading = f"{branch.condition_address!s:{width}}  {branch.kind:9}"
+        reading = f"{place_of(branch.condition_address, graph.host):{width}}  {branch.kind:9}"
         condition = "" if branch.kind == "otherwise" else f"{branch.condition} "
         print(printable(f"  {reading}  {condition}→ {branch.target.label}"))
 

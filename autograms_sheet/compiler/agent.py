@@ -25,7 +25,7 @@ from autograms_sheet.graph.model import Graph
 from autograms_sheet.language.code import parse_statements
 from autograms_sheet.language.faults import CellFault
 from autograms_sheet.language.host import Host
-from autograms_sheet.problems import Problem, Problems, SheetError
+from autograms_sheet.problems import Problem, Problems, SheetError, fold
 from autograms_sheet.sheets.cells import Book, Tab
 
 Tabs = dict[str, list[list[str]]]
@@ -60,15 +60,16 @@ class Compiled:
 
 
 def _top_level(program: Program, root: Function | None) -> Function:
-    """The root itself where it can be, which reads best; else a call of it."""
-    first = root or next(iter(program.functions.values()))
-    bodies = [statement for each in program.functions.values() for statement in each.body]
-    needed = [name for name in first.signature.parameters if name not in first.defaults]
-    if root is None or needed:
-        message = (
-            f"{first.name}() needs arguments, so a conversation cannot start there." if root else _NO_ROOT
-        )
-        body = statements("raise ValueError(message)", message=ast.Constant(message))
+    """Where the sheet starts: the root itself if it can, which reads best; else a call of it.
+
+    As in a sheet of functions written by hand, it may be one that needs arguments.
+    """
+    functions = list(program.functions.values())
+    if callable_only := [each for each in ([root] if root else functions) if each.needs_arguments]:
+        return callable_only[0]
+    first, bodies = functions[0], [statement for each in functions for statement in each.body]
+    if root is None:
+        body = statements("raise ValueError(message)", message=ast.Constant(_NO_ROOT))
     elif (
         root.defaults
         or root.name in calls_in(bodies, FUNCTION)
@@ -143,7 +144,10 @@ def compile_agent(
         [top, *sorted(program.functions.values(), key=lambda each: (each.file, each.line))]
     )
     rows = {
-        each: _rows(program, each, is_root=each is top, may_be_caught=each.name in caught) for each in ordered
+        each: _rows(
+            program, each, is_root=each is top and not top.needs_arguments, may_be_caught=each.name in caught
+        )
+        for each in ordered
     }
     if for_sheet:
         luggage = Luggage(reader, {function.__code__.co_filename for function in reader.functions})
@@ -154,14 +158,22 @@ def compile_agent(
         _refuse_lost_values(program, function, needed)
     program.raise_refusals()
 
-    table, every = Table(rows, top), [row for own_rows in rows.values() for row in own_rows]
+    table, every = (
+        Table(rows, None if top.needs_arguments else top),
+        [row for own_rows in rows.values() for row in own_rows],
+    )
     host = Host(places=table.places(), line_places=table.line_places())
     host.needed_after = {table.names[row]: names for each in after.values() for row, names in each.items()}
     if not for_sheet:
         used = {name for row in every for name in row.reads()}
         host.lookups = {name: each.look_up for name, each in program.outside.items() if name in used}
     file = Path(given[0].__code__.co_filename)
-    settings = [["setting", "value"], ["title", file.stem], ["start", table.start]]
+    if top.needs_arguments:
+        needs = f"{top.name}() needs arguments, so a conversation cannot start there. Call it with run."
+        host.why_no_start = needs if root else _NO_ROOT
+    # A row named start1 would otherwise come before the first.
+    settings = [["start", table.start]] if "start1" in map(fold, table.names.values()) else []
     if not all(program.steps_from(name) for name in program.functions):
         settings.append(["max steps", str(_STEPS_FOR_COMPUTING)])
-    return Compiled(file, {FLOW: table.grid, "Settings": settings}, host, for_sheet, program.warnings())
+    tabs = {FLOW: table.grid} | ({"Settings": [["setting", "value"], *settings]} if settings else {})
+    return Compiled(file, tabs, host, for_sheet, program.warnings())

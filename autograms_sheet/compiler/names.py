@@ -133,6 +133,12 @@ class _Resolver(ast.NodeTransformer):
             self._program.reserved.add(name)
         elif spelling := self._for_sandbox(node):
             return spelling
+        elif self._program.for_sheet and name in self._source.fleeting:
+            message = (
+                f'"{name}" comes from the environment, the clock or chance, and a sheet would hold its '
+                "present value for good. Work it out inside the function. A secret belongs to a tool."
+            )
+            self._program.refuse(self._source.file, node.lineno, message, "not-for-a-sheet")
         else:
             node.id = self._reader.share(name, Outside(self._lookup(name), name in self._source.changing))
         return node

@@ -9,11 +9,20 @@ from pathlib import Path
 from types import FunctionType
 from typing import Any
 
-from autograms_sheet.compiler.syntax import FUNCTION, STEP, bound_names, calls_in, changed_in_place, walk
+from autograms_sheet.compiler.syntax import (
+    FUNCTION,
+    STEP,
+    bound_names,
+    calls_in,
+    changed_in_place,
+    names_in,
+    walk,
+)
 from autograms_sheet.problems import Problem, Problems, SheetError
 
 # The names that the compiler's own rows use, which no local variable may hide.
 _RESERVED = frozenset({"bool", "format", "isinstance", "len", "list", "repr", "str"})
+_FLEETING = frozenset({"environ", "getenv", "now", "random", "secrets", "today", "uuid"})
 
 
 def place(file: str, first: int, last: int = 0) -> str:
@@ -22,11 +31,15 @@ def place(file: str, first: int, last: int = 0) -> str:
 
 @dataclass(frozen=True)
 class Source:
-    """`changing` are the file's globals that some function rebinds or changes in place."""
+    """`changing` are the file's globals that some function rebinds or changes in place.
+
+    `fleeting` are those that the file sets from the environment, the clock or chance.
+    """
 
     file: str
     definition: ast.FunctionDef
     changing: frozenset[str]
+    fleeting: frozenset[str]
 
 
 @lru_cache(maxsize=16)
@@ -37,6 +50,18 @@ def _changing_globals(text: str) -> frozenset[str]:
             names |= changed_in_place(node.body) - bound_names([node.args, *node.body])
         elif isinstance(node, ast.Global | ast.Nonlocal):
             names |= set(node.names)
+    return frozenset(names)
+
+
+@lru_cache(maxsize=16)
+def _fleeting_globals(text: str) -> frozenset[str]:
+    names: set[str] = set()
+    for node in ast.parse(text).body:
+        if not isinstance(node, ast.FunctionDef | ast.ClassDef | ast.Import | ast.ImportFrom):
+            used = names_in([node]) | {
+                each.attr for each in ast.walk(node) if isinstance(each, ast.Attribute)
+            }
+            names |= bound_names([node]) | changed_in_place([node]) if used & (_FLEETING | names) else set()
     return frozenset(names)
 
 
@@ -52,7 +77,9 @@ def read_source(function: FunctionType) -> Source | None:
         if isinstance(node, ast.FunctionDef) and node.name == code.co_name:
             first = node.decorator_list[0].lineno if node.decorator_list else node.lineno
             if first == code.co_firstlineno:
-                return Source(Path(code.co_filename).name, node, _changing_globals(text))
+                return Source(
+                    Path(code.co_filename).name, node, _changing_globals(text), _fleeting_globals(text)
+                )
     return None
 
 
@@ -69,6 +96,10 @@ class Function:
     defaults: dict[str, ast.expr] = field(default_factory=dict)
     local_uses: list[ast.Name | ast.ExceptHandler] = field(default_factory=list)
     spellings: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def needs_arguments(self) -> bool:
+        return not self.defaults.keys() >= self.signature.parameters.keys()
 
     def spelling(self, local: str) -> str:
         return self.spellings.get(local, local)

@@ -16,6 +16,9 @@ _SPECIAL = re.compile(
     r"|[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]+"
 )
 _LOOKS_LIKE_ASSIGNMENT = re.compile(r"\A([^\W\d]\w*\s*)=")
+_SMALL_WORDS = frozenset(
+    "a an and are be did do does for i if is it me of that the they this to user will would you your".split()  # noqa: SIM905
+)
 # In a template these are not variables.
 TEMPLATE_WORDS = frozenset({"true", "false", "none", "self", "loop", "caller", "varargs", "kwargs"})
 
@@ -85,5 +88,11 @@ def spell_words(choice: str) -> str:
     return '"' + re.sub('["“”]', "'", " ".join(choice.split())) + '"'
 
 
-def slug(text: str, words: int = 4) -> str:
-    return "_".join(re.findall(r"[^\W_]+", text.lower().replace("'", ""))[:words])[:40]
+def gist(text: str) -> str:
+    """A name for a row, from the words in its text that say most."""
+    words = slug(text, 30, longest=300).split("_")
+    return slug(" ".join(word for word in words if word not in _SMALL_WORDS)) or slug(text)
+
+
+def slug(text: str, words: int = 4, longest: int = 40) -> str:
+    return "_".join(re.findall(r"[^\W_]+", text.lower().replace("'", ""))[:words])[:longest]

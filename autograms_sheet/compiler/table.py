@@ -44,6 +44,8 @@ def _rule(rule: ast.expr) -> str:
         case ast.UnaryOp(ast.Not(), ast.Name() as name):
             rule = ast.UnaryOp(ast.Not(), call("bool", name))
     code = spell_code(rule)
+    # Excel drops a leading apostrophe when the cell is edited.
+    code = f"({code})" if code.startswith("'") else code
     has_variable = names_in([rule]) - HELPERS - bound_names(ast.walk(rule))
     is_plain = has_variable and not any(isinstance(node, ast.Lambda) for node in ast.walk(rule))
     return code if is_plain or re.search("[<>=]", code) else f"bool({code}) == True"
@@ -56,7 +58,7 @@ def _statements(body: list[ast.stmt]) -> list[ast.stmt]:
 class Table:
     """`root` is the function that is the top level of the sheet. The others become callable rows."""
 
-    def __init__(self, functions: Mapping[Function, list[Row]], root: Function) -> None:
+    def __init__(self, functions: Mapping[Function, list[Row]], root: Function | None) -> None:
         self.names: dict[Row, str] = {}
         self._titles: dict[Row, str] = {}
         for function, rows in functions.items():

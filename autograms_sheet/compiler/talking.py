@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from autograms_sheet.compiler.expressions import UNKNOWN, Expressions
 from autograms_sheet.compiler.rows import Exit, Row
-from autograms_sheet.compiler.spelling import TEMPLATE_WORDS, slug, spell_text, spell_words
+from autograms_sheet.compiler.spelling import TEMPLATE_WORDS, gist, slug, spell_text, spell_words
 from autograms_sheet.compiler.syntax import assign, expression, has_rows, load
 
 Arguments = Mapping[str, ast.expr]
@@ -57,7 +57,10 @@ class Talking(Expressions):
             pieces[0] = pieces[0].lstrip() if isinstance(pieces[0], str) else pieces[0]
             pieces[-1] = pieces[-1].rstrip() if isinstance(pieces[-1], str) else pieces[-1]
         row = Row(action, {column: spell_text(pieces)}, uses=[p for p in pieces if isinstance(p, ast.Name)])
-        row.hint = slug(" ".join(piece if isinstance(piece, str) else piece.id for piece in pieces))
+        written = " ".join(piece for piece in pieces if isinstance(piece, str))
+        row.hint = gist(written) or slug(
+            " ".join(piece.id for piece in pieces if isinstance(piece, ast.Name))
+        )
         for name in ("model", "temperature"):
             if name in arguments and (value := self.fixed(arguments[name], name)) is not None:
                 row.cells[name] = str(value)

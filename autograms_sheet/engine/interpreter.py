@@ -29,7 +29,7 @@ from autograms_sheet.graph.checks.calls import check_arguments, find_callee
 from autograms_sheet.graph.model import BranchKind, Graph, Node
 from autograms_sheet.language.data import copy_data, weigh
 from autograms_sheet.language.faults import CellFault
-from autograms_sheet.language.host import pin_to_line
+from autograms_sheet.language.host import Host, pin_to_line
 from autograms_sheet.language.raised import RAISED, describe_failure
 from autograms_sheet.models.choose import Models
 from autograms_sheet.models.protocol import Usage
@@ -225,6 +225,8 @@ class Interpreter:
         turn = self.begin_turn(state.restarted() if state else State(), on_event)
         if message:
             turn.receive(message)
+        if isinstance(self.graph.host, Host) and self.graph.host.why_no_start:
+            raise RunError(self.graph.host.why_no_start)
         if turn.node.parameters:
             raise RunError(
                 f'The sheet begins with "{turn.node.cells["name"]}", which needs arguments. Call it with '

@@ -39,6 +39,7 @@ class Host(Mapping[str, Any]):
     line_places: dict[tuple[Address, int], str] = field(default_factory=dict)
     needed_after: dict[str, set[str]] = field(default_factory=dict)
     trusted: set[str] = field(default_factory=set)
+    why_no_start: str = ""
 
     def __getitem__(self, name: str) -> Any:
         return self.lookups[name]()
@@ -77,6 +78,11 @@ def needs_host(code: Code, variables: Mapping[str, Any], host: Mapping[str, obje
 
 def is_trusted(code: Code, host: Mapping[str, object]) -> bool:
     return isinstance(host, Host) and code.source in host.trusted
+
+
+def place_of(address: Address, host: Mapping[str, object]) -> str:
+    """The cell or, in a Python agent, the line behind it."""
+    return host.places.get(address, str(address)) if isinstance(host, Host) else str(address)
 
 
 def pin_to_line(error: AutogramsError, host: Mapping[str, object]) -> None:

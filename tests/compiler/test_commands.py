@@ -34,7 +34,7 @@ def file(python_file):
     return python_file(AGENT)
 
 
-@pytest.mark.parametrize("decision", ["yes", True, "i_will_be_quick"])
+@pytest.mark.parametrize("decision", ["yes", True, "quick"])
 def test_chat_saves_and_resumes(command, file, script_file, decision):
     options = (
         "--json",
@@ -59,6 +59,8 @@ def test_root_names_another_function(command, file, sheet_file):
 def test_validate_graph_run_and_simulate(command, file, tmp_path):
     [report] = command("validate", file, "--json").lines
     assert (report["ok"], report["problems"]) == (True, [])
+    assert "agent.py, line 14  words      yes → quick" in command("validate", file).out
+    assert command("compile", file, "-o", "a.xlsx").status == 0
     assert command("graph", file, "-o", "a.mmd").status == 0
     assert "ask_name" in (tmp_path / "a.mmd").read_text()
     assert command("run", file, "--call", "double", "--args", "[4]", "--json").lines[0]["result"] == 8
@@ -81,6 +83,7 @@ def test_simulate_finds_a_failure_at_its_line(command, python_file):
 def test_a_file_of_functions_can_be_called_but_not_talked_to(command, python_file):
     path = python_file("@autograms_function()\ndef double(n):\n    return n * 2")
     assert command("run", path, "--call", "double", "--args", "[4]").out == "8\n"
+    assert command("simulate", path).status == 0
     assert "--root" in command("chat", path, "--json").lines[0]["error"]["message"]
     assert (
         "needs arguments" in command("chat", path, "--root", "double", "--json").lines[0]["error"]["message"]

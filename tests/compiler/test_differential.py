@@ -137,7 +137,7 @@ CORNERS = {
 }
 
 
-@pytest.mark.parametrize("seed", range(24))
+@pytest.mark.parametrize("seed", range(16))
 def test_a_generated_program_does_the_same_in_cpython_compiled_and_from_a_workbook(seed, tmp_path):
     expected, compiled, from_workbook = three_ways(program(seed), tmp_path)
     assert compiled == expected

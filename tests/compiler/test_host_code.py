@@ -45,7 +45,7 @@ def test_a_failure_names_its_line_and_the_turn_can_be_tried_again(from_file):
             left = size - 1
             reply(share)
     """)
-    with pytest.raises(RunError, match=r"^agent.py, line 6: ZeroDivisionError: integer division"):
+    with pytest.raises(RunError, match=r"^agent.py, line 6: ZeroDivisionError: .*by zero"):
         chat.send("0")
     assert chat.send("4").reply == "3"
 
@@ -237,6 +237,12 @@ def test_a_file_that_holds_no_agent(python_file, source, code, message):
         ("def read(): return open('a').read()", "read()", '"open", which "read" uses,'),
         ("from fractions import Fraction", "Fraction(1)", '"Fraction" cannot be in a sheet'),
         ("import re", "(m := re.match('a', 'a')) and reply('b') + m[0]", "cannot keep what re.match gives"),
+        (
+            "import os; PIN = os.environ.get('PIN', '1'); HINT = f'Try {PIN}'",
+            "HINT",
+            "comes from the environment",
+        ),
+        ("from datetime import date; DAY = date.today()", "DAY", "would hold its present value"),
         ("SEEN = []", "SEEN.append(1)", "no such shared variable"),
     ],
 )

@@ -233,3 +233,19 @@ def test_an_empty_reply_still_waits(talk):
             reply(reply(""))
     """)
     assert (chat.done, chat.send("hi").reply) == (False, "hi")
+
+
+def test_an_address_may_be_any_name(talk):
+    chat = talk("""
+        @autograms_function()
+        def chatbot():
+            reply("0")
+            reply("1", ADDRESS="start1")
+            reply("2", ADDRESS="next")
+            reply("3", ADDRESS="x.n")
+            reply("4", ADDRESS="# $a, b(c)")
+            reply("5", ADDRESS="return 1")
+            reply("6", ADDRESS="Next")
+            GOTO("x.n")
+    """)
+    assert [chat.reply, *(chat.send("ok").reply for _ in range(10))] == list("01234563456")
