@@ -5,7 +5,8 @@ import builtins
 import copy
 from collections.abc import Sequence
 
-from autograms_sheet.compiler.flow import Cleanup, Flow
+from autograms_sheet.compiler.flow import Cleanup
+from autograms_sheet.compiler.for_loops import ForLoops
 from autograms_sheet.compiler.rows import Exit, Row
 from autograms_sheet.compiler.syntax import assign, expression, load, walk
 from autograms_sheet.language.raised import RAISED
@@ -45,7 +46,7 @@ class _ErrorUses(ast.NodeTransformer):
         return self.generic_visit(node)
 
 
-class Failures(Flow):
+class Failures(ForLoops):
     # The variable that holds the failure being handled.
     _handling = ""
 

@@ -52,14 +52,17 @@ def _run_file(path: Path) -> ModuleType:
     module = ModuleType(f"_agent_{path.stem}")
     vars(module).update(__file__=str(path), print=_print_aside)
     sys.modules[module.__name__] = module
-    if str(path.parent) not in sys.path:
-        sys.path.insert(0, str(path.parent))
+    sys.path.insert(0, folder := str(path.parent))
     linecache.cache.pop(str(path), None)
     try:
         with redirect_stdout(sys.stderr):
             exec(compile(source, str(path), "exec", dont_inherit=True), vars(module))
     except (Exception, SystemExit) as error:  # The author's own code can raise anything.
         raise _failure(path, error) from None
+    finally:
+        # Left in front, an agent named email.py would hide the module that a command imports later.
+        sys.path.remove(folder)
+        sys.path += [] if folder in sys.path else [folder]
     return module
 
 

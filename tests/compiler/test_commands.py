@@ -1,6 +1,8 @@
 """Every command takes a .py agent."""
 
 import json
+from importlib.machinery import PathFinder
+from pathlib import Path
 
 import pytest
 from openpyxl import load_workbook
@@ -150,3 +152,8 @@ def test_a_bad_key_file_is_refused_without_showing_it(command, file, tmp_path, k
     (tmp_path / "api_keys.json").write_text(json.dumps(keys))
     ran = command("chat", file, "--api-key-file", "api_keys.json")
     assert (ran.status, "sk-secret" in ran.err, '"openai"' in ran.err) == (2, False, True)
+
+
+def test_an_agent_named_like_a_standard_module_does_not_hide_it(python_file, tmp_path):
+    load_graph(python_file(AGENT, "colorsys.py"))
+    assert Path(PathFinder.find_spec("colorsys").origin).parent != tmp_path
