@@ -20,7 +20,7 @@ from typing import Any
 from routing_cases import ANSWERS, TRAPS, Case
 
 from autograms_sheet.models.embedded import EmbeddedModel
-from autograms_sheet.models.embeddings import Embedder
+from autograms_sheet.models.embeddings import LARGE_ENGLISH, Embedder
 from autograms_sheet.models.protocol import Completion, Message, OnText, Request, Usage
 from autograms_sheet.models.tasks import Option, Question
 from autograms_sheet.models.understanding import Classifier
@@ -154,7 +154,8 @@ def report(name: str, total: int, mine: Sequence[Outcome], peers: Sequence[Outco
 
 async def main(arguments: argparse.Namespace) -> None:
     model, embedder = RecordedModel(arguments.replies, arguments.minutes), Embedder()
-    await embedder.embed(["Loading is not timed."])
+    for each in (embedder, Embedder(LARGE_ENGLISH)):
+        await each.embed(["Loading is not timed."])
     try:
         for name in arguments.sets:
             cases = load(name, arguments.data, arguments.half)[: arguments.cases]

@@ -17,7 +17,7 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
-from autograms_sheet.models.embeddings import Embedder
+from autograms_sheet.models.embeddings import ENGLISH, MULTILINGUAL, Embedder
 from autograms_sheet.models.search import TableSearch
 
 VERBS = ("return", "clean", "repair", "register", "recycle", "assemble", "insure", "store", "upgrade", "ship")
@@ -79,7 +79,7 @@ async def quality(folder: Path, half: str, embedder: Embedder) -> None:
 
 
 async def main(arguments: argparse.Namespace) -> None:
-    embedder = Embedder(arguments.multilingual)
+    embedder = Embedder(MULTILINGUAL if arguments.multilingual else ENGLISH)
     await embedder.embed(["Loading is not timed."])
     if arguments.data:
         await quality(arguments.data, arguments.half, embedder)

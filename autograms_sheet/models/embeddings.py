@@ -33,6 +33,7 @@ class MeaningModel:
 
 
 ENGLISH = MeaningModel("Xenova/all-MiniLM-L6-v2", "onnx/model_quantized.onnx", 23, 256)
+LARGE_ENGLISH = MeaningModel("sentence-transformers/all-mpnet-base-v2", "model.safetensors", 440, 128, 768)
 MULTILINGUAL = MeaningModel(
     "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", "model.safetensors", 480, 128
 )
@@ -49,8 +50,12 @@ _loading = threading.Lock()
 class Embedder:
     """Nothing is downloaded or loaded before the first use."""
 
-    def __init__(self, multilingual: bool = False) -> None:
-        self._model = MULTILINGUAL if multilingual else ENGLISH
+    def __init__(self, model: MeaningModel = ENGLISH) -> None:
+        self._model = model
+
+    async def larger(self) -> "Embedder | None":
+        """A slower model for the same language, for a second opinion."""
+        return Embedder(LARGE_ENGLISH) if await self.model() is ENGLISH else None
 
     async def model(self) -> MeaningModel:
         return self._model
@@ -92,7 +97,7 @@ def embedder_for(language: str, sample: Iterable[str]) -> Embedder:
     """The embedder for a sheet's `language` setting or, when that is blank, for the sheet's own text."""
     if not language.strip():
         return _EmbedderForSample(sample)
-    return Embedder(multilingual=not _NAMES_ENGLISH.fullmatch(language.strip()))
+    return Embedder(ENGLISH if _NAMES_ENGLISH.fullmatch(language.strip()) else MULTILINGUAL)
 
 
 def _is_english(text: str) -> bool:
@@ -141,9 +146,9 @@ def _tokenizer(model: MeaningModel) -> "Tokenizer":
 def _network(model: MeaningModel) -> _Network:
     weights = _fetch(model, model.weights)
     if weights.suffix == ".safetensors":
-        from autograms_sheet.models.bert import Bert
+        from autograms_sheet.models.bert import Bert, MPNet
 
-        return Bert(_fetch(model, "config.json"), weights)
+        return (MPNet if model is LARGE_ENGLISH else Bert)(_fetch(model, "config.json"), weights)
 
     import onnxruntime  # type: ignore[import-untyped]
 

@@ -1,21 +1,19 @@
 """Does the engine's tasks by prompting a language model."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from autograms_sheet.models.acting import constrained_request, native_request, read_step
 from autograms_sheet.models.json_reply import read_json
-from autograms_sheet.models.protocol import ContextOverflow, LanguageModel, NoNativeTools, OnText
+from autograms_sheet.models.protocol import LanguageModel, NoNativeTools, OnText, refitting
 from autograms_sheet.models.tasks import Acted, Acting, Question, Understanding, Writing, Written
 from autograms_sheet.models.writing import build_request
 
 if TYPE_CHECKING:
     from autograms_sheet.models.embeddings import Embedder
     from autograms_sheet.models.understanding import Classifier
-
-T = TypeVar("T")
 
 
 def _typed_value(text: str) -> Any:
@@ -50,41 +48,32 @@ class PromptedModel:
     def for_turn(self, number: int) -> "PromptedModel":
         return self
 
-    async def _refitting(self, attempt: Callable[[], Awaitable[T]]) -> T:
-        while True:
-            context_tokens = self.language_model.context_tokens
-            try:
-                return await attempt()
-            except ContextOverflow:
-                if self.language_model.context_tokens >= context_tokens:
-                    raise
-
     async def write(self, task: Writing, on_text: OnText | None = None) -> Written:
-        async def attempt() -> Written:
-            request, left_out = build_request(task, self.language_model.context_tokens)
+        async def attempt(context_tokens: int) -> Written:
+            request, left_out = build_request(task, context_tokens)
             completion = await self.language_model.complete(request, on_text)
             value = _typed_value(completion.text) if task.schema else completion.text
             return Written(value, completion.usage, left_out, completion.cut_short)
 
-        return await self._refitting(attempt)
+        return await refitting(self.language_model, attempt)
 
     async def understand(self, question: Question) -> Understanding:
         if question.settled is not None:
             return Understanding(question.settled, "exact match", confidence=1.0)
-        return await self._refitting(lambda: self._classifier.understand(question))
+        return await self._classifier.understand(question)
 
     async def act(self, task: Acting) -> Acted:
-        async def attempt() -> Acted:
+        async def attempt(context_tokens: int) -> Acted:
             is_native = self._has_native_tools
             build = native_request if is_native else constrained_request
-            request = build(task, self.language_model.context_tokens)
+            request = build(task, context_tokens)
             return read_step(task, await self.language_model.complete(request), is_native=is_native)
 
         try:
-            return await self._refitting(attempt)
+            return await refitting(self.language_model, attempt)
         except NoNativeTools:
             self._has_native_tools = False
-            return await self._refitting(attempt)
+            return await refitting(self.language_model, attempt)
 
     async def read_ahead(self, task: Question | Writing) -> None:
         if isinstance(task, Question):

@@ -1,11 +1,12 @@
 """What a language model must do: turn messages into text."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple, Protocol, TypeVar
 
 from autograms_sheet.problems import ModelError
 
+T = TypeVar("T")
 OnText = Callable[[str], None]
 
 
@@ -78,3 +79,14 @@ class LanguageModel(Protocol):
         """A hint that a request starting like this one will follow."""
 
     async def close(self) -> None: ...
+
+
+async def refitting(model: LanguageModel, attempt: Callable[[int], Awaitable[T]]) -> T:
+    """Tries again with less room for as long as the model learns that its context is smaller."""
+    while True:
+        context_tokens = model.context_tokens
+        try:
+            return await attempt(context_tokens)
+        except ContextOverflow:
+            if model.context_tokens >= context_tokens:
+                raise

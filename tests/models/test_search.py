@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from autograms_sheet.models.embeddings import Embedder
+from autograms_sheet.models.embeddings import ENGLISH, MULTILINGUAL, Embedder
 from autograms_sheet.models.search import TableSearch
 from tests.models.understanding_parts import WordEmbedder
 
@@ -102,4 +102,4 @@ def test_writers_at_once_lose_nothing(capsys):
     ],
 )
 def test_rows_are_found_by_meaning(query, multilingual, found):
-    assert rows(FAQ, query, top=1, embedder=Embedder(multilingual)) == found
+    assert rows(FAQ, query, top=1, embedder=Embedder(MULTILINGUAL if multilingual else ENGLISH)) == found

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from autograms_sheet.models.embeddings import Embedder
+from autograms_sheet.models.embeddings import MULTILINGUAL, Embedder
 from autograms_sheet.models.tasks import Option
 from tests.models.understanding_parts import WordEmbedder, question, understand
 
@@ -117,7 +117,7 @@ def test_the_model_chooses_between_the_options_that_are_close():
 )
 def test_a_sheet_in_another_language(message, method):
     asked = question(message, "quiere cancelar la cita", "pregunta por el aparcamiento")
-    found, _ = understand(asked, "A", embedder=Embedder(multilingual=True))
+    found, _ = understand(asked, "A", embedder=Embedder(MULTILINGUAL))
     assert (found.choice, found.method) == (0, method)
 
 
@@ -126,4 +126,35 @@ def test_a_judgement_is_recognised_in_another_language():
     asked = question(
         "quiero decir que la respuesta correcta es Sídney", "la respuesta es correcta", "pide una pista"
     )
-    assert understand(asked, "A", embedder=Embedder(multilingual=True))[0].method == "model"
+    assert understand(asked, "A", embedder=Embedder(MULTILINGUAL))[0].method == "model"
+
+
+def test_the_model_is_not_offered_a_specific_option_that_is_far_off():
+    asked = question(
+        "where do visitors find parking around here", PARKING, CANCEL, "has a problem", "is angry"
+    )
+    _, model = understand(asked, "A", embedder=WordEmbedder())
+    assert model.requests[0].choices == ["A", "C", "D", "E"]
+
+
+@pytest.mark.parametrize("message", ["the second one", "I don't want parking at all today"])
+def test_the_model_is_offered_everything_when_likeness_means_little(message):
+    _, model = understand(question(message, PARKING, CANCEL), "A", embedder=WordEmbedder())
+    assert model.requests[0].choices == ["A", "B", "C"]
+
+
+def test_a_larger_model_is_asked_only_when_the_small_one_is_unsure():
+    class KnowsCars(WordEmbedder):
+        async def embed(self, texts):
+            return await super().embed([text.replace("car", "parking") for text in texts])
+
+    class WithLarger(WordEmbedder):
+        large = KnowsCars()
+
+        async def larger(self):
+            return self.large
+
+    assert understand(question("parking?", CANCEL, PARKING), embedder=WithLarger())[0].choice == 1
+    assert WithLarger.large.embedded == []
+    found, _ = understand(question("my car", CANCEL, PARKING), embedder=WithLarger())
+    assert (found.choice, found.method) == (1, "similarity")

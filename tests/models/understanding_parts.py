@@ -27,6 +27,9 @@ class WordEmbedder(Embedder):
                 vector[zlib.crc32(word.encode()) % 384] += 1
         return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
 
+    async def larger(self):
+        return None
+
     async def can_read(self, text):
         return text.isascii()
 

@@ -34,8 +34,8 @@ _REFUSAL = _any_of(
     leave (?:it|my|the|things), avoid\w*, refus\w+, refrain, against, hate, skip, pass on, hold off, wait,
     last thing, out of the question, (?:see|find) (?:why|myself|(?:the|a|any) (?:point|need|reason)),
     elsewhere, \w+where else, unnecessary, already (?:\w+ed|did|done|have|got),
-    (?:was|were) (?:going|about|planning) to, used to, almost, nearly, kidding, joking, as if, why would,
-    by mistake, accident\w*, ignore, disregard, wanted .* but,
+    (?:was|were) (?:going|about|planning) to, (?:i|we) used to, almost, nearly, kidding, joking, as if,
+    why would, by mistake, accident\w*, ignore, disregard, wanted .* but,
     (?:i'm|i am|we're|we are) (?:good|fine|ok|okay|all set), enough"""
 )
 _DOUBT = _any_of(

@@ -1,11 +1,11 @@
 """The cascade: an exact match, then a clear likeness in meaning, then one request to the language model."""
 
-from collections.abc import Collection
+from collections.abc import Awaitable, Collection
 from contextlib import suppress
 from dataclasses import replace
 
 from autograms_sheet.models.embeddings import Embedder
-from autograms_sheet.models.protocol import Completion, ContextOverflow, LanguageModel, Message, Request
+from autograms_sheet.models.protocol import Completion, LanguageModel, Message, refitting
 from autograms_sheet.models.tasks import Question, Understanding
 from autograms_sheet.models.understanding.prompt import ask_again, build_request, labels
 from autograms_sheet.models.understanding.replies import read_reply
@@ -83,18 +83,12 @@ class Classifier:
     async def _complete(
         self, question: Question, likely: Collection[int | None], unusable: str | None = None
     ) -> Completion:
-        def request(context_tokens: int) -> Request:
-            built = build_request(question, context_tokens)
+        def attempt(context_tokens: int) -> Awaitable[Completion]:
+            request = build_request(question, context_tokens)
             if likely:
-                built = replace(
-                    built, choices=[a for a, index in labels(question).items() if index in likely]
-                )
-            return built if unusable is None else ask_again(built, question, unusable)
+                request = replace(request, choices=[a for a, n in labels(question).items() if n in likely])
+            return self._model.complete(
+                request if unusable is None else ask_again(request, question, unusable)
+            )
 
-        while True:
-            context_tokens = self._model.context_tokens
-            try:
-                return await self._model.complete(request(context_tokens))
-            except ContextOverflow:
-                if self._model.context_tokens >= context_tokens:
-                    raise
+        return await refitting(self._model, attempt)

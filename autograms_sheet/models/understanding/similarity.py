@@ -8,6 +8,7 @@ import numpy as np
 from autograms_sheet.models.embeddings import ENGLISH, Embedder, Vectors
 from autograms_sheet.models.tasks import Option, Question
 from autograms_sheet.models.understanding import cautions
+from autograms_sheet.models.understanding.likeness import Likeness, topic
 from autograms_sheet.models.understanding.wording import plain
 
 
@@ -17,6 +18,10 @@ class _Limits(NamedTuple):
 
 
 _ENGLISH_LIMITS = _Limits(close=0.3, margin=0.12)
+# Short of this, a larger model is asked too, and the two scores are averaged.
+_OBVIOUS = _Limits(close=0.35, margin=0.16)
+_AVERAGED_LIMITS = _Limits(close=0.3, margin=0.08)
+_WIDE_MARGIN = 0.25
 _MULTILINGUAL_LIMITS = _Limits(close=0.45, margin=0.2)
 _FAR = 0.11
 # Most messages are not interjections, so less distance is needed to say that one is not.
@@ -26,7 +31,6 @@ _MOST_SHOWN = 40
 _SHORTLIST = 25
 # A longer message says several things, and its vector is a blur of them.
 _LONGEST_MESSAGE = 400
-_VECTORS_KEPT = 20_000
 # The multilingual model places a condition in any language near its English twin.
 _JUDGEMENTS = (
     *("yes", "no", "maybe", "agrees", "refuses", "is not sure", "correct", "wrong"),
@@ -38,35 +42,52 @@ _LIKE_A_JUDGEMENT = 0.7
 class Similarity:
     def __init__(self, embedder: Embedder) -> None:
         self._embedder = embedder
-        self._vectors: dict[str, Vectors] = {}
+        self._quick = Likeness(embedder)
+        self._thorough: Likeness | None = None
 
     async def candidates(self, question: Question) -> list[int | None]:
         """The choices that the user's last message must be among; empty when similarity cannot tell."""
         message, options = question.exchange[-1].content, question.options
         said = plain(message)
-        if not is_about_topics(question) or not 0 < len(said) <= _LONGEST_MESSAGE:
+        if question.question or question.preamble or not 0 < len(said) <= _LONGEST_MESSAGE:
             return []
-        if cautions.refuses_or_doubts(said):
+        if cautions.refuses_or_doubts(said) or not any(map(_is_a_topic, options)):
             return []
         is_english = await self._embedder.model() is ENGLISH
         if not is_english and (not cautions.is_plain_abroad(said) or await self._has_judgement(options)):
             return []
         if (scores := await self._scores(options, message)) is None:
             return []
-
         limits = _ENGLISH_LIMITS if is_english else _MULTILINGUAL_LIMITS
-        best = float(scores.max())
-        if is_english and await self._is_unrelated(question, best):
+        if is_english and await self._is_unrelated(question, float(scores.max())):
             return [None]
-        leaders = [int(index) for index in np.flatnonzero(scores > best - limits.margin)]
+        if not _is_obvious(scores) and (second := await self._second_scores(options, message)) is not None:
+            scores, limits = (scores + second) / 2, _AVERAGED_LIMITS
+            if await self._is_unrelated(question, float(scores.max())):
+                return [None]
+
+        leaders = _within(scores, limits.margin)
+        if await self._was_put_as_yes_or_no(question, leaders):
+            return []
         # Standing clear of the other options is part of the evidence. Without it, more likeness is needed.
         stands_clear = len(leaders) == 1 and len(options) > 1
-        if best < (limits.close if stands_clear else limits.close + limits.margin):
+        is_close = scores.max() >= (limits.close if stands_clear else limits.close + limits.margin)
+        may_differ = any(
+            cautions.may_differ(said, plain(options[n].condition), plain(" ".join(options[n].examples)))
+            for n in leaders
+        )
+        if is_close and not may_differ and is_about_topics(question):
+            return [*leaders]
+        if not is_english or not question.allow_none or not (is_close or cautions.stands_alone(said)):
             return []
-        for option in (options[index] for index in leaders):
-            if cautions.may_differ(said, plain(option.condition), plain(" ".join(option.examples))):
-                return []
-        return [] if await self._was_put_as_yes_or_no(question, leaders) else [*leaders]
+        # A small model is good at "none of these", but now and then picks an option that is far off.
+        near = _within(scores, _WIDE_MARGIN if may_differ else limits.margin)
+        return [*(n for n, option in enumerate(options) if n in near or not _is_specific(option)), None]
+
+    async def _second_scores(self, options: Sequence[Option], text: str) -> Vectors | None:
+        if self._thorough is None and (larger := await self._embedder.larger()):
+            self._thorough = Likeness(larger)
+        return await self._thorough.scores(options, text) if self._thorough else None
 
     async def is_far_fetched(self, question: Question, choice: int) -> bool:
         """Whether the user's last message is a plain request that has little to do with the chosen option."""
@@ -94,21 +115,11 @@ class Similarity:
     async def read_ahead(self, options: Sequence[Option]) -> None:
         """Never starts a download, whose notice would break into the user's typing."""
         if await self._embedder.is_downloaded():
-            await self._directions(options)
-
-    async def _directions(self, options: Sequence[Option]) -> Vectors:
-        """A vector for each option: the mean of its condition and its examples."""
-        groups = [[_topic(option), *option.examples] for option in options]
-        means = np.array([(await self._remembered(group)).mean(axis=0) for group in groups])
-        directions: Vectors = means / np.linalg.norm(means, axis=1, keepdims=True)
-        return directions
+            await self._quick.directions(options)
 
     async def _scores(self, options: Sequence[Option], text: str) -> Vectors | None:
-        """How like each option the text is; None when the text is in a language that cannot be read."""
-        if not await self._embedder.can_read(text):
-            return None
-        scores: Vectors = await self._directions(options) @ (await self._embedder.embed([text]))[0]
-        return scores
+        """None when the text is in a language that cannot be read."""
+        return await self._quick.scores(options, text) if await self._embedder.can_read(text) else None
 
     async def _is_unrelated(self, question: Question, best: float) -> bool:
         """Whether the message is so unlike every option that it can be trusted to mean none of them."""
@@ -116,7 +127,7 @@ class Similarity:
         only_interjections = all(option.is_interjection for option in options)
         if not question.allow_none or best >= (_FAR_FROM_INTERJECTIONS if only_interjections else _FAR):
             return False
-        if cautions.is_negative(said) or not all(cautions.is_specific(plain(o.condition)) for o in options):
+        if cautions.is_negative(said) or not all(map(_is_specific, options)):
             return False
         if cautions.stands_alone(said):
             return True
@@ -135,29 +146,32 @@ class Similarity:
         return scores is None or bool(scores.max() >= _ENGLISH_LIMITS.close)
 
     async def _has_judgement(self, options: Sequence[Option]) -> bool:
-        topics = await self._remembered([_topic(option) for option in options])
-        return bool((topics @ (await self._remembered(_JUDGEMENTS)).T).max() >= _LIKE_A_JUDGEMENT)
+        topics = await self._quick.vectors([topic(option) for option in options])
+        return bool((topics @ (await self._quick.vectors(_JUDGEMENTS)).T).max() >= _LIKE_A_JUDGEMENT)
 
-    async def _remembered(self, texts: Sequence[str]) -> Vectors:
-        found = {text: self._vectors[text] for text in texts if text in self._vectors}
-        if missing := [text for text in texts if text not in found]:
-            found.update(zip(missing, await self._embedder.embed(missing), strict=True))
-            if len(self._vectors) > _VECTORS_KEPT:
-                self._vectors.clear()
-            self._vectors.update(found)
-        return np.array([found[text] for text in texts])
+
+def _within(scores: Vectors, margin: float) -> list[int]:
+    return [int(index) for index in np.flatnonzero(scores > scores.max() - margin)]
+
+
+def _is_obvious(scores: Vectors) -> bool:
+    return bool(scores.max() >= _OBVIOUS.close) and len(_within(scores, _OBVIOUS.margin)) == 1
+
+
+def _is_a_topic(option: Option) -> bool:
+    return not cautions.is_judgement(plain(option.condition))
+
+
+def _is_specific(option: Option) -> bool:
+    return _is_a_topic(option) and cautions.is_specific(plain(option.condition))
 
 
 def is_about_topics(question: Question) -> bool:
     """Whether the choice depends only on what the message is about."""
     if question.question or question.preamble:
         return False
-    return not any(cautions.is_judgement(plain(option.condition)) for option in question.options)
+    return all(map(_is_a_topic, question.options))
 
 
 def needs_shortlist(question: Question) -> bool:
     return len(question.options) > _MOST_SHOWN and bool(question.exchange) and not question.question
-
-
-def _topic(option: Option) -> str:
-    return cautions.topic_of(plain(option.condition))
