@@ -158,3 +158,9 @@ def test_a_larger_model_is_asked_only_when_the_small_one_is_unsure():
     assert WithLarger.large.embedded == []
     found, _ = understand(question("my car", CANCEL, PARKING), embedder=WithLarger())
     assert (found.choice, found.method) == (1, "similarity")
+
+
+def test_an_answer_that_touches_on_an_interjection_does_not_take_it(route):
+    asked = "What was your last job?"
+    assert route(question("Seven years designing stadium parking garages", *ASIDES, asked=asked)) == "model"
+    assert route(question("Where is your nearest visitor parking?", *ASIDES, asked=asked)) == 1

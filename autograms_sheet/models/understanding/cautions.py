@@ -85,6 +85,10 @@ _JUDGEMENT = _any_of(
 )
 _VERDICT = _any_of(r"(?:in)?correct(?:ly)?, wrong$, (?:is|was|it) right$, (?:right|wrong|good|bad) answer")
 _REQUEST = re.compile(r"(?:wants|asks|needs|requests|would like|says|reports|has)\b")
+_ASKING = _any_of(
+    r"""^(?:what|when|where|why|how|who|which|is|are|do|does)(?:'s)?, (?:can|could|may|would) (?:i|we|you),
+    please, (?:i|we) (?:want|need|would like), (?:i|we)'d like, let me, (?:get|tell|give|put) me"""
+)
 _BROAD = _any_of(r"problems?, issues?, trouble, a question, questions, anything, other, complain\w*, help$")
 _POINTS_BACK = _any_of(
     r"""yes, yeah, yep, ok, okay, sure, please, fine, great, sounds, let's, go ahead, it, it's, that,
@@ -133,6 +137,11 @@ def is_closed_question(text: str) -> bool:
     """Whether the text ends by asking for a yes or a no."""
     last = re.split(r"[.!?] ", text)[-1]
     return bool(_CLOSED.match(last)) and " or " not in last
+
+
+def is_asking(message: str) -> bool:
+    """Whether the message asks or requests something, and so is more than an answer."""
+    return bool(_ASKING.search(message))
 
 
 def stands_alone(message: str) -> bool:

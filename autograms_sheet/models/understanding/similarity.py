@@ -27,6 +27,7 @@ _FAR = 0.11
 # Most messages are not interjections, so less distance is needed to say that one is not.
 _FAR_FROM_INTERJECTIONS = 0.15
 _FAR_FETCHED = 0.2
+_CLOSE_TO_INTERRUPT = 0.55
 _MOST_SHOWN = 40
 _SHORTLIST = 25
 # A longer message says several things, and its vector is a blur of them.
@@ -72,6 +73,9 @@ class Similarity:
         # Standing clear of the other options is part of the evidence. Without it, more likeness is needed.
         stands_clear = len(leaders) == 1 and len(options) > 1
         is_close = scores.max() >= (limits.close if stands_clear else limits.close + limits.margin)
+        if any(options[n].is_interjection for n in leaders) and not cautions.is_asking(said):
+            # "I did support by phone" answers the agent, though it is somewhat like "wants a person".
+            is_close = scores.max() >= _CLOSE_TO_INTERRUPT
         may_differ = any(
             cautions.may_differ(said, plain(options[n].condition), plain(" ".join(options[n].examples)))
             for n in leaders
