@@ -3,11 +3,13 @@
 import json
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from datetime import timedelta
 from itertools import groupby
 from typing import Any
 
-from autograms_sheet.language.data import as_json
+from autograms_sheet.language.data import as_json, weigh
+from autograms_sheet.language.faults import CellFault
 from autograms_sheet.models.json_reply import read_json
 from autograms_sheet.models.protocol import Completion, Message, Request
 from autograms_sheet.models.tasks import Acted, Acting, Move, ToolCard
@@ -21,7 +23,8 @@ _NOT_IN_A_NAME = re.compile(r"[^A-Za-z0-9_-]+")
 
 
 def _json(value: Any) -> str:
-    return json.dumps(as_json(value), ensure_ascii=False)
+    # Half of a surrogate pair, which JSON can hold, cannot be sent or shown.
+    return json.dumps(as_json(value), ensure_ascii=False).encode("utf-8", "replace").decode("utf-8")
 
 
 def call_text(tool: str, arguments: Mapping[str, Any]) -> str:
@@ -122,20 +125,20 @@ def constrained_request(task: Acting, context_tokens: int) -> Request:
 def _arguments(given: Any) -> dict[str, Any] | None:
     try:
         given = read_json(given) if isinstance(given, str) and given.strip() else given or {}
-    except ValueError:
+        weigh(given)
+    except (ValueError, CellFault):
         return None
-    return given if isinstance(given, dict) else None
+    return json.loads(_json(given)) if isinstance(given, dict) else None
 
 
 def read_move(value: Any, text: str = "") -> Move | str:
-    """A call, or the answer."""
-    sent = {"text": text} if text else {}
+    """A call, or the answer. `text` is the reply that `value` was read from."""
     match value:
         case {"tool": str(name)} | {"name": str(name), "arguments": _} | {"name": str(name), "parameters": _}:
-            return Move(name, _arguments(value.get("arguments", value.get("parameters"))), sent)
+            return Move(name, _arguments(value.get("arguments", value.get("parameters"))))
         case {"answer": answer}:
             return answer if isinstance(answer, str) else _json(answer)
-    return value if isinstance(value, str) else _json(value)
+    return text or (value if isinstance(value, str) else _json(value))
 
 
 def read_step(task: Acting, completion: Completion, *, is_native: bool) -> Acted:
@@ -152,14 +155,10 @@ def read_step(task: Acting, completion: Completion, *, is_native: bool) -> Acted
         return Acted(moves, "", completion.usage)
     text = completion.text
     try:
-        move = read_move(read_json(text), "" if is_native else text)
+        move = read_move(read_json(text), text)
     except ValueError:
         # A server may ignore the schema. Half of a call must not be shown to the user as an answer.
-        move = (
-            Move("", None, {} if is_native else {"text": text})
-            if re.search(r'\{\s*"(todo|tool)"', text)
-            else text
-        )
-    return (
-        Acted([move], "", completion.usage) if isinstance(move, Move) else Acted([], move, completion.usage)
-    )
+        move = Move("", None) if re.search(r'\{\s*"(todo|tool)"', text) else text
+    if isinstance(move, str):
+        return Acted([], move, completion.usage)
+    return Acted([move if is_native else replace(move, sent={"text": text})], "", completion.usage)

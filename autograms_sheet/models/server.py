@@ -159,7 +159,7 @@ class ServerModel:
         return self._clients[loop]
 
     def _new_client(self) -> "AsyncOpenAI":
-        is_local = _is_loopback(_host(self._base_url))
+        is_local = is_loopback(_host(self._base_url))
         if self._base_url == OPENAI_URL and not self._api_key:
             raise ModelError(
                 f'The model "{self.name}" needs a key: set OPENAI_API_KEY. '
@@ -197,7 +197,7 @@ def _host(url: str) -> str:
     )
 
 
-def _is_loopback(host: str) -> bool:
+def is_loopback(host: str) -> bool:
     try:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:

@@ -7,8 +7,8 @@ from contextlib import closing, suppress
 from email.message import EmailMessage
 from email.utils import formatdate, make_msgid
 
+from autograms_sheet.models.server import is_loopback
 from autograms_sheet.tools.failures import InDoubt, ToolFailed
-from autograms_sheet.tools.vault import is_loopback
 
 _ENCRYPTED_PORT = 465
 

@@ -4,24 +4,17 @@ import json
 import os
 from base64 import b64encode
 from collections.abc import Mapping
-from ipaddress import ip_address
 from typing import Any
 from urllib.parse import quote, quote_plus, urlsplit
 
 from autograms_sheet.graph.tools import Tool
+from autograms_sheet.models.server import is_loopback
 from autograms_sheet.problems import AutogramsError
 
 _HIDDEN = "[secret]"
 _OUR_OWN = ("OPENAI_API_KEY", "SMTP_PASSWORD")
 # Local model servers take any key, and hiding every "x" or "none" would spoil results.
 _SHORTEST_OWN = 8
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 def _covers(tie: str, origin: str) -> bool:

@@ -12,8 +12,8 @@ import httpx2
 from autograms_sheet.graph.tools import PLACEHOLDER, Web
 from autograms_sheet.language.data import as_json, as_text
 from autograms_sheet.models.json_reply import parse_json
+from autograms_sheet.models.server import is_loopback
 from autograms_sheet.tools.failures import MAX_BYTES, InDoubt, ToolFailed, too_large
-from autograms_sheet.tools.vault import is_loopback
 
 _MOST_REDIRECTS = 5
 _CONNECT_SECONDS = 10

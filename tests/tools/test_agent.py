@@ -253,3 +253,9 @@ def test_a_no_that_asks_for_a_change_reaches_the_model(helper, shop):
     assert talk.reply.endswith("- to: ann@home.example")
     talk.send("yes", generations=["Sent."])
     assert [each.body for each in shop.requests] == [{"to": "ann@home.example"}]
+
+
+@pytest.mark.parametrize("answer", ["1.50", 'Use this:\n```json\n{"a": 1}\n```'])
+def test_an_answer_that_holds_json_is_said_as_written(helper, server, answer):
+    server.queue(natively(("calculate", '{"expression": ' + "[" * 600 + "]" * 600 + "}")), answer)
+    assert helper(model=server.model).send("Go").reply == f"{answer}\n\nYes?"
