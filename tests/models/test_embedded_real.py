@@ -7,6 +7,7 @@ from autograms_sheet.models.embedded import EmbeddedModel
 from autograms_sheet.models.protocol import Message, Request
 from autograms_sheet.models.server import ServerModel
 from autograms_sheet.problems import ModelError
+from autograms_sheet.resources import SAMPLE_SHEETS
 
 pytestmark = pytest.mark.real_model
 
@@ -66,3 +67,18 @@ def test_a_cancelled_reply_makes_way_for_the_next(embedded):
     task, reply = asyncio.run(interrupt())
     assert task.cancelled()
     assert "Paris" in reply.text
+
+
+def test_a_sample_is_talked_through_on_a_real_server(embedded, command, monkeypatch):
+    url, key = asyncio.run(embedded.endpoint())
+    monkeypatch.setenv("OPENAI_API_KEY", key)
+    said = ["what's on the menu?", "yes please", "There will be five of us"]
+    ran = command(
+        "chat", SAMPLE_SHEETS / "starter.xlsx", "--json", "--model", "smol", "--base-url", url, say=said
+    )
+    assert ran.status == 0
+    _, menu, party, answered = ran.lines
+    assert (menu["visited"], menu["model_calls"], party["visited"]) == (["menu"], 1, ["party"])
+    assert len(menu["reply"].split()) > 3
+    # So small a model may misread the sentence, but then it must be asked again.
+    assert answered["variables"] == {"guests": 5} or not answered["done"]
