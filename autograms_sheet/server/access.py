@@ -88,7 +88,10 @@ class Access:
                 "This server does not answer under that name, or through a proxy. Add --allow-host NAME."
             )
             return Refusal(400, "unknown_host", message)
-        if origin is None or origin.lower().partition("://")[2] == host or host_name(origin) in self.hosts:
+        if origin is None or origin.lower().partition("://")[2] == host:
+            return None
+        # A proxy may have replaced the Host, or dropped its port. Otherwise another port is another site.
+        if host_name(origin) in self.hosts and (host_name(origin) != name or host == name):
             return None
         return Refusal(403, "other_origin", "Pages on other sites may not call this server. Embed the chat.")
 

@@ -187,10 +187,10 @@ class Completion:
         sessions, graph = self._store.sessions, self._interpreter.graph
         activity = activity_of(graph, self._events)
         if before and not is_copy:
-            await self._store.write(partial(sessions.save, before, state, activity, also=also))
+            await self._store.save(partial(sessions.save, before, state, activity, also=also))
         else:
             create = partial(sessions.create, new_session_name(), graph.title, state, activity)
-            await self._store.write(partial(create, via="openai", copied_from=before, also=also))
+            await self._store.save(partial(create, via="openai", copied_from=before, also=also))
         return result
 
     async def _take(self) -> Json:

@@ -118,7 +118,7 @@ class Desk:
             graph = interpreter.graph
             activity = activity_of(graph, outcome.events)
             create = partial(self.store.sessions.create, name, graph.title, outcome.state, activity)
-            await self.store.write(partial(create, via=via, also=also))
+            await self.store.save(partial(create, via=via, also=also))
         if on_event:
             self._read_ahead(outcome.state)
         return result
@@ -150,7 +150,7 @@ class Desk:
                 held.release(connection)
 
             activity = activity_of(interpreter.graph, outcome.events, by_person=by_person)
-            await self.store.write(
+            await self.store.save(
                 partial(self.store.sessions.save, before, outcome.state, activity, also=also)
             )
         return result

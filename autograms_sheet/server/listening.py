@@ -1,5 +1,6 @@
 """Opens the port, and runs the server on the loop that the models and tools use."""
 
+import gc
 import os
 import signal
 import socket
@@ -48,6 +49,8 @@ def server_for(app: FastAPI) -> uvicorn.Server:
 def run(app: FastAPI, listener: socket.socket) -> None:
     """Until Ctrl-C or a request to stop. Turns under way are finished first, unless Ctrl-C comes again."""
     server = server_for(app)
+    # With hundreds of turns under way, the collector would keep going over objects that are all in use.
+    gc.set_threshold(50_000)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, server.handle_exit)
     serving = in_background(server.serve([listener]))

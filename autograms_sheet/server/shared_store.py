@@ -68,6 +68,12 @@ class SharedStore:
     async def write(self, work: Callable[[], T]) -> T:
         return await asyncio.get_running_loop().run_in_executor(self._writers, work)
 
+    async def save(self, turn: Callable[[], T]) -> T:
+        """Tries twice, as `_repeatable` does. Should the first have got through, the second conflicts."""
+        with suppress(Unavailable):
+            return await self.write(turn)
+        return await self.write(turn)
+
     def _repeatable(self, work: Callable[[Connection], T], *, writes: bool) -> T:
         """Tries twice, since after the database has restarted the first finds its connection dead."""
         begin = self._database.transaction if writes else self._database.reading

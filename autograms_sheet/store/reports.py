@@ -1,6 +1,7 @@
 """Reads a store for the studio and for exports."""
 
 import json
+from collections import defaultdict
 from collections.abc import Collection
 from typing import Any, NamedTuple
 
@@ -9,7 +10,8 @@ from sqlalchemy import ColumnElement, Connection, Select, func, select, true
 from autograms_sheet.engine.history import Entry
 from autograms_sheet.store.schema import IS_WITH_PERSON, counts, entries, outlines, sessions, trails
 
-_PREVIEW_CHARACTERS = 120
+_PREVIEW_CHARACTERS = 80
+_PREVIEW_ENTRIES = 20
 
 
 class Message(NamedTuple):
@@ -52,17 +54,21 @@ def steps_by_turn(connection: Connection, session_id: int) -> list[dict[str, Any
 
 
 def _summaries(connection: Connection, which: Select[Any]) -> list[dict[str, Any]]:
-    latest_message = (
-        select(entries.c.entry)
-        .where(entries.c.session_id == sessions.c.id, entries.c.entry.startswith('["user"'))
-        .order_by(entries.c.position.desc())
-        .limit(1)
-        .scalar_subquery()
+    """`preview` is the last few things that the user said."""
+    columns = ("id", "name", "via", "status", "waiting_at", "updated", "history_length")
+    query = which.with_only_columns(*(sessions.c[name] for name in columns))
+    listed = query.subquery()
+    is_recent = entries.c.position >= listed.c.history_length - _PREVIEW_ENTRIES
+    recent = select(entries.c.session_id, entries.c.entry).where(
+        entries.c.session_id == listed.c.id, is_recent
     )
-    shown = [sessions.c[name] for name in ("via", "status", "waiting_at", "updated")]
-    query = which.with_only_columns(sessions.c.name.label("session"), *shown, latest_message.label("preview"))
+    said: dict[int, list[str]] = defaultdict(list)
+    for session_id, text in connection.execute(recent.order_by(entries.c.position)):
+        if (entry := Entry(*json.loads(text))).role == "user":
+            said[session_id].append(entry.text[:_PREVIEW_CHARACTERS])
     return [
-        row._asdict() | {"preview": json.loads(row.preview)[1][:_PREVIEW_CHARACTERS] if row.preview else ""}
+        {"session": row.name, "via": row.via, "status": row.status, "waiting_at": row.waiting_at}
+        | {"updated": row.updated, "preview": " · ".join(said[row.id][-3:])}
         for row in connection.execute(query)
     ]
 

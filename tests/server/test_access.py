@@ -32,6 +32,9 @@ def test_a_public_server_answers_the_names_that_it_was_given(serve):
     assert served.visitor.get("/", headers={"Host": "other.example"}).status_code == 400
     own = {"Host": "chat.example", "Origin": "https://chat.example"}
     assert served.visitor.post("/api/sessions", headers=own).status_code == 200
+    assert served.visitor.post("/api/sessions", headers=own | {"Host": "127.0.0.1:8000"}).status_code == 200
+    other_port = {"Host": "chat.example:8000", "Origin": "http://chat.example:9000"}
+    assert served.visitor.post("/api/sessions", headers=other_port).status_code == 403
     assert (
         served.visitor.post("/api/sessions", headers=own | {"Origin": "https://other.example"}).status_code
         == 403

@@ -132,6 +132,17 @@ def test_a_database_that_restarts_in_a_turn_loses_nothing(serve, postgres_url):
     assert served.visitor.get("/healthz").json() == {"status": "ok"}
 
 
+def test_a_turn_outlasts_a_database_that_is_back_before_it_ends(serve, postgres_url):
+    served = serve(WRITER, store=postgres_url)
+    with ThreadPoolExecutor() as pool:
+        slow = pool.submit(served.send, served.start(), "slow")
+        until(lambda: served.parrot.heard)
+        shared_cluster().stop()
+        shared_cluster().start()
+        served.parrot.is_stalling = False
+    assert (slow.result().json()["reply"], served.parrot.heard) == ("You said slow", ["slow"])
+
+
 def test_a_stalled_model_and_a_runaway_cell_hold_up_nobody_else(serve):
     served = serve("""
         | name   | action     | instruction      | transitions  | conditions           |
@@ -164,7 +175,7 @@ def test_a_person_replies_and_gives_the_conversation_back(serve):
     assert served.send(session, "A question").json()["with_person"]
     assert served.send(session, "Are dogs welcome?").json()["reply"] is None
     [waiting] = served.operator.get("/api/studio/status").json()["waiting"]
-    assert (waiting["session"], waiting["preview"]) == (session, "Are dogs welcome?")
+    assert (waiting["session"], waiting["preview"]) == (session, "A question · Are dogs welcome?")
     assert code(served.operator.post(f"{path}/replies", json={"message": " "})) == (422, "bad_request")
     served.operator.post(f"{path}/replies", json={"message": "They are."})
     assert served.operator.post(f"{path}/give-back").json()["done"]

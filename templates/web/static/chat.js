@@ -125,7 +125,9 @@ export class Chat {
     const offers = retry ? [["Try again", retry]]
       : done ? [["Start a new conversation", () => this.start()]]
       : buttons.map((text) => [text, () => this.send(text)]);
-    part(".choices").replaceChildren(...offers.map(([text, onclick]) => element("button", { onclick, dir: "auto" }, text)));
+    // The second half of a double click would land on the next question's button.
+    const offer = ([text, take]) => element("button", { onclick: (event) => event.detail < 2 && take(), dir: "auto" }, text);
+    part(".choices").replaceChildren(...offers.map(offer));
     this.composer.form.hidden = Boolean(done || retry);
     this.composer.setBusy(false);
     this.transcript.show(this.messages);

@@ -63,8 +63,7 @@ async function refresh({ withCounts = true } = {}) {
     if (view.reading && !conversation) return go({ ...view, reading: null });
     if (view.reading) showReading(conversation);
     else if (view.name === "past" || view.name === "waiting") showList(status, past);
-    await graph.load(status.version, conversation?.edits ? { session, edits: conversation.edits } : {});
-    if (number !== refreshes) return;
+    graph.load(status.version, conversation?.edits ? { session, edits: conversation.edits } : {});
     view.isCounted ||= Boolean(counts);
     if (counts) showCounts(graph, counts);
     else if (view.name !== "counts") inspect(graph, conversation);

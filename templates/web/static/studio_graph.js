@@ -16,6 +16,7 @@ export class Graph {
     byId("zoom-in").onclick = () => this.zoom(this.scale * 1.25);
     byId("zoom-out").onclick = () => this.zoom(this.scale / 1.25);
     byId("zoom-fit").onclick = () => this.svg && this.zoom(Math.min(this.fitting("Width"), this.fitting("Height")));
+    new ResizeObserver(() => this.reveal(this.shownRow)).observe(this.canvas);
     this.canvas.addEventListener("pointermove", (event) => {
       if (event.pointerType === "mouse" && event.buttons === 1) {
         this.canvas.scrollBy({ left: -event.movementX, top: -event.movementY, behavior: "instant" });
@@ -30,18 +31,14 @@ export class Graph {
   // `changed` names a conversation that has changed its own rows, if one is being shown.
   async load(version, changed) {
     const path = `api/studio/graph?${new URLSearchParams({ version, ...changed })}`;
-    if (path !== this.path) this.loading = this.fetch((this.path = path));
-    await this.loading;
-  }
-
-  async fetch(path) {
-    const { svg, trouble, places } = await read(path).catch((failure) => {
-      this.path = null;
-      throw failure;
-    });
+    if (path === this.path) return;
+    this.path = path;
+    const picture = await read(path).catch(() => null);
     if (path !== this.path) return;
-    this.places = places;
-    this.put(svg, trouble);
+    // The next refresh asks again.
+    if (!picture) return void (this.path = null);
+    this.places = picture.places;
+    this.put(picture.svg, picture.trouble);
     this.boxes = new Map([...this.canvas.querySelectorAll("[data-node]")].map((box) => [box.dataset.node, box]));
     this.shownRow = null;
     this.look();
@@ -108,6 +105,7 @@ export class Graph {
   }
 
   showCounts(rows) {
+    this.shownRow = null;
     this.wear(() => {
       for (const { node, conversations, stopped, misunderstood } of rows) {
         const box = this.boxes.get(node);

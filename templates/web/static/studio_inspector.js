@@ -13,7 +13,7 @@ function step({ kind, node, detail, to }, graph) {
   const row = (id) => element("button", { className: "row", dir: "auto", title: graph.places[id] ?? "", onclick: () => graph.point(id) }, id);
   if (kind === "row") return element("li", { className: "step row" }, row(node));
   const text = element("span", { dir: "auto" }, (KINDS[kind] ?? "") + detail);
-  return element("li", { className: `step ${kind}` }, text, kind === "branch" && to !== node && element("b", {}, ` → ${to}`));
+  return element("li", { className: `step ${kind}` }, text, kind === "branch" && to !== node && element("b", {}, ` →\u00a0${to}`));
 }
 
 function turn({ turn: number, steps, said }, graph) {
@@ -27,6 +27,6 @@ export function inspect(graph, { variables = {}, turns = [], messages = [], wait
   const newestFirst = turns.map((each) => ({ ...each, said: said.get(each.turn) })).reverse();
   const steps = turns.flatMap((each) => each.steps);
   redraw(byId("variables"), variables, () => Object.entries(variables).map(variable));
-  redraw(byId("turns"), [newestFirst, graph.path], () => newestFirst.map((each) => turn(each, graph)));
+  redraw(byId("turns"), [newestFirst, turns.map(({ steps }) => steps.map(({ node }) => graph.places[node]))], () => newestFirst.map((each) => turn(each, graph)));
   graph.showPath(steps, waiting_at ?? steps.findLast(({ kind }) => kind === "row")?.node);
 }

@@ -21,7 +21,8 @@ export function showConversations(conversations, hint, onOpen) {
 export function showCounts(graph, counts) {
   const rows = counts.rows.map((row) => ({ ...row, misunderstood: row.asked_again + row.no_match }));
   const total = Object.values(counts.statuses).reduce((sum, number) => sum + number, 0);
-  const totals = { conversations: total, finished: counts.statuses.finished ?? 0, unfinished: counts.statuses.open ?? 0 };
+  const finished = counts.statuses.finished ?? 0;
+  const totals = { conversations: total, finished, unfinished: total - finished };
   const figure = ([name, number]) => element("div", {}, element("dt", {}, name), element("dd", {}, number.toLocaleString()));
   const cell = (number, className) => element("td", {}, element("span", { className: number ? className : "hint" }, number.toLocaleString()));
   const line = (row) => {
