@@ -18,20 +18,26 @@ _ONLY_TEXT = (
 
 
 class _ErrorUses(ast.NodeTransformer):
-    """An exception cannot be saved with a conversation, so `as e` holds its text."""
+    """An exception cannot be saved with a conversation, so `as e` holds its text.
+
+    `raise e` becomes a bare raise, whose cause names the variable that keeps the failure.
+    """
 
     def __init__(self, writer: "Failures", name: str) -> None:
         self._writer, self._name = writer, name
-        self.type_name = ""
+        self.type_name = self.kept_as = ""
 
     def _is_it(self, node: ast.AST | None) -> bool:
         return isinstance(node, ast.Name) and node.id == self._name
 
     def visit(self, node: ast.AST) -> ast.AST:
         match node:
+            case ast.ExceptHandler(name=self._name):  # Another error, under the same name.
+                return node
             case ast.Raise(exception) if self._is_it(exception):
-                return ast.copy_location(ast.Raise(None, None), node)
-            case ast.Raise():
+                self.kept_as = self.kept_as or self._writer.temporary("caught")
+                return ast.copy_location(ast.Raise(None, load(self.kept_as)), node)
+            case ast.Raise(exception) if exception:
                 node.cause = None
             case ast.Attribute(ast.Call(ast.Name("type"), [it]) | ast.Attribute(it, "__class__"), "__name__"):
                 if self._is_it(it):
@@ -88,7 +94,7 @@ class Failures(ForLoops):
     def raise_again(self, node: ast.Raise) -> None:
         if not self._handling:
             self.refuse(node, "raise alone belongs in an except block. Name the error to raise.")
-        self._pass_on(self._handling or RAISED)
+        self._pass_on(node.cause.id if isinstance(node.cause, ast.Name) else self._handling or RAISED)
 
     def _handler(self, handler: ast.ExceptHandler, done: Row) -> None:
         self.lines = (handler.lineno, handler.lineno)
@@ -105,6 +111,8 @@ class Failures(ForLoops):
             uses = _ErrorUses(self, handler.name)
             body = [each for each in map(uses.visit, copy.deepcopy(body)) if isinstance(each, ast.stmt)]
             self.run(assign(handler.name, expression(f"{RAISED}['text']")))
+            if uses.kept_as:
+                self.run(assign(uses.kept_as, load(RAISED)))
             if uses.type_name:
                 self.run(assign(uses.type_name, expression(f"{RAISED}['types'][0]")))
         self._handle(body)

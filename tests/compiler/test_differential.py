@@ -121,6 +121,24 @@ CORNERS = {
         finally:
             reply(f"last {log}")
     """,
+    "two errors under one name": """
+        try:
+            noted(log, {}["a"])
+        except KeyError as e:
+            try:
+                noted(log, 1 // 0)
+            except ZeroDivisionError as e:
+                log.append(type(e).__name__)
+    """,
+    "the first of two errors, raised by name": """
+        try:
+            noted(log, {}["a"])
+        except KeyError as first:
+            try:
+                noted(log, 1 // 0)
+            except ZeroDivisionError:
+                raise first
+    """,
     "an error raised while another is handled": """
         try:
             try:
