@@ -55,7 +55,7 @@ def _field_names(record: Any) -> list[str]:
 
 def copy_data(value: Any, seen: dict[int, Any] | None = None) -> Any:
     """A deep copy, of records too, in which two names for one list are still two names for one list."""
-    kind = type(value)
+    kind: Any = type(value)
     if kind in SCALARS or kind is frozenset:
         return value
     if seen is None:

@@ -87,7 +87,7 @@ def create_app(
         strict_content_type=False,
         lifespan=partial(_lifespan, sheet, sessions, keep_days),
         exception_handlers=dict.fromkeys(
-            (Refusal, AutogramsError, RequestValidationError, HTTPException), _explain
+            (Refusal, AutogramsError, RequestValidationError, HTTPException, Exception), _explain
         ),
     )
     app.state.access = access

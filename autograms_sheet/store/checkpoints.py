@@ -41,13 +41,13 @@ def _with_history(history_digest: str) -> Select[Any]:
 
 def any_checkpoint(connection: Connection, history_digest: str) -> Checkpoint | None:
     row = connection.execute(_with_history(history_digest).limit(1)).first()
-    return Checkpoint(*row) if row else None
+    return Checkpoint._make(row) if row else None
 
 
 def open_checkpoints(connection: Connection, history_digest: str) -> list[Checkpoint]:
     """Some from which nobody has gone on. The order is random, so that callers do not all pick one."""
     query = _with_history(history_digest).where(checkpoints.c.is_latest)
-    return [Checkpoint(*row) for row in connection.execute(query.order_by(func.random()).limit(_SAMPLE))]
+    return [Checkpoint._make(row) for row in connection.execute(query.order_by(func.random()).limit(_SAMPLE))]
 
 
 def keep_checkpoint(connection: Connection, stored: Stored, history_digest: str, private_digest: str) -> None:

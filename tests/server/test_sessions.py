@@ -70,6 +70,15 @@ def test_a_failed_turn_changes_nothing_and_its_key_can_be_used_again(serve, stre
     assert served.send(session, "break", "k").json()["reply"] == "You said break"
 
 
+def test_an_unforeseen_failure_is_json_too_and_frees_the_conversation(serve):
+    served = serve(WRITER, public=True)
+    session = served.start()
+    served.parrot.heard = None
+    assert code(served.send(session, "hi")) == (500, "turn_failed")
+    served.parrot.heard = []
+    assert served.operator.post(f"/api/sessions/{session}/messages", json={"message": "hi"}).is_success
+
+
 def test_a_repeated_key_gives_the_first_result(serve):
     served = serve(COUNTER)
     starts = [served.visitor.post("/api/sessions", headers={"Idempotency-Key": "s"}).json() for _ in "12"]

@@ -83,7 +83,8 @@ export class Chat {
 
   async send(message) {
     const { session, pending: unanswered } = this.memory.kept;
-    const key = unanswered?.message === message ? unanswered.key : newKey();
+    const isRepeat = unanswered?.message === message && unanswered.position === this.messages.length;
+    const key = isRepeat ? unanswered.key : newKey();
     const status = this.status;
     this.memory.keep({ session, pending: { key, message, position: this.messages.length } });
     this.messages.push({ speaker: "user", text: message });
@@ -119,7 +120,7 @@ export class Chat {
     const { done, with_person, buttons = [], retry } = (this.status = status);
     const part = (name) => this.root.querySelector(name);
     const hadFocus = this.root.contains(document.activeElement) && document.activeElement !== this.transcript.scroller;
-    const state = done && !failure ? "This conversation has ended." : with_person ? "A person will reply here. You can keep writing." : "";
+    const state = done && !failure ? "This conversation has ended." : with_person ? "A person will reply here." : "";
     redraw(part(".trouble"), failure?.message ?? "", (text) => (text ? [text] : []));
     redraw(part(".state"), state, (text) => (text ? [text] : []));
     const offers = retry ? [["Try again", retry]]

@@ -1,11 +1,13 @@
-import { byId, element, redraw } from "./dom.js";
+import { byId, counted, element, redraw } from "./dom.js";
 
-const LONGEST_VALUE = 600;
+const LONGEST_UNFOLDED = 80;
 const KINDS = { thought: "Thought: ", failure: "Failed: " };
 
 function variable([name, value]) {
   const text = JSON.stringify(value);
-  const shown = text.length > LONGEST_VALUE ? `${text.slice(0, LONGEST_VALUE)}…` : text;
+  const summary = Array.isArray(value) ? counted(value.length, "item") : `${text.slice(0, 20)}…`;
+  const folded = () => element("details", {}, element("summary", {}, summary), JSON.stringify(value, null, 1));
+  const shown = text.length > LONGEST_UNFOLDED ? folded() : text;
   return element("div", {}, element("dt", { dir: "auto" }, name), element("dd", { dir: "auto" }, shown));
 }
 
