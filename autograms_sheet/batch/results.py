@@ -76,12 +76,12 @@ def write_results(inputs: Inputs, outcomes: Sequence[RowOutcome], out: Path, *, 
     added = pd.DataFrame(outcomes, inputs.shown.index, headings, dtype=object)
     fields = [_fields(added[result])] if spread else []
     # Series.map would infer a type, and turn 1 beside None into 1.0 and NaN.
-    added[result] = pd.Series(map(_cell_value, added[result]), added.index, dtype=object)
+    added[result] = pd.Series([_cell_value(each.result) for each in outcomes], added.index, dtype=object)
     table = pd.concat([inputs.typed if is_workbook else inputs.shown, added, *fields], axis="columns")
     if is_workbook:
         save_workbook(workbook_of([("Results", table)]), out)
     else:
-        rows = [table.columns, *table.itertuples(index=False, name=None)]
+        rows = [tuple(table.columns), *table.itertuples(index=False, name=None)]
         write_tabs({"Results": [[_csv_text(value) for value in row] for row in rows]}, out)
 
     notes = []

@@ -75,17 +75,19 @@ def test_restart_makes_the_calls_again(command, order_batch, shop, table_file):
     assert shop.orders == [0, 0]
 
 
+@pytest.mark.parametrize("is_shared", [False, True])
 def test_a_call_cut_off_by_a_crash_is_reported_and_not_repeated(
-    command, start, order_batch, shop, table_file, tmp_path
+    command, start, order_batch, shop, table_file, tmp_path, request, is_shared
 ):
     table_file("n", 2, 3, 4)
-    process = start(*order_batch(), "--allow-tools", "--parallel", 1)
+    options = ["--allow-tools", *(["--store", request.getfixturevalue("postgres_url")] if is_shared else [])]
+    process = start(*order_batch(), *options, "--parallel", 1)
     assert shop.is_holding.wait(60)
     process.kill()
     process.wait()
-    assert command(*order_batch(), "--allow-tools").status == 1
+    assert command(*order_batch(), *options).status == 1
     _, first, cut_off, last = read_csv(tmp_path / "out.csv")
-    assert (first[1], "in doubt" in cut_off[2], last[1], shop.orders) == ("6", True, "3", [2, 3, 4])
+    assert (first[1], "in doubt" in cut_off[2], last[1], sorted(shop.orders)) == ("6", True, "3", [2, 3, 4])
 
 
 def test_rows_written_to_a_table_outlive_the_batch(command, sheet_file, table_file, tmp_path):
