@@ -121,7 +121,8 @@ def _comparison(name: str, spec: TypeSpec, is_equal: bool, value: str) -> str | 
 
 def rule_of(condition: str, known: Known, latest: str = "") -> Code | None:
     """None for a condition in words. A bare "yes" or choice is about the `latest` answer."""
-    if latest and (bare := _comparison(latest, known[latest], True, condition.strip("\"'"))):
+    answer = {"not": "no", "so": "yes"}.get(fold(condition), condition.strip("\"'"))
+    if latest and (bare := _comparison(latest, known[latest], True, answer)):
         return _code(bare, known)
     source = _with_known_names(condition, known)
     for words, sign in _COMPARISONS:

@@ -224,3 +224,9 @@ def test_any_outline_makes_rows_that_validate(lines):
         )
         make_draft("\n".join(map("".join, lines)), "", Path("a.xlsx"))
     assert [str(error) for checked in found for error in checked.errors if error.code != "endless-loop"] == []
+
+
+@pytest.mark.parametrize(("verdict", "last"), [("yes", "Sorry."), ("no", "Sorry.\n\nName?")])
+def test_the_model_is_asked_whether_a_rules_last_message_turns_the_user_away(design, replies, verdict, last):
+    design("Jobs", ["ask job (yes/no): Job?\nif not:\n  say: Sorry.\nask name: Name?", verdict])
+    assert replies("no")[-1] == last
