@@ -11,6 +11,7 @@ from datetime import time as time_of_day
 from typing import Any
 
 from jinja2 import StrictUndefined, Undefined, nodes, pass_context
+from jinja2.filters import make_attrgetter
 from jinja2.runtime import Context, LoopContext
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 from jinja2.utils import Namespace
@@ -112,6 +113,12 @@ def _finalize(_context: Context, value: Any) -> str:
     return text
 
 
+def _join(items: Iterable[Any], d: str = "", attribute: str | int | None = None) -> str:
+    """Jinja's join, but each item looks as it does alone. The parameters keep Jinja's names."""
+    picked = items if attribute is None else map(make_attrgetter(ENVIRONMENT, attribute), items)
+    return as_text(d).join(map(as_text, picked))
+
+
 class _Missing(StrictUndefined):
     """Showing a variable that has no value is an error, but `{% if name %}` may ask."""
 
@@ -153,6 +160,7 @@ class _Environment(ImmutableSandboxedEnvironment):
 ENVIRONMENT = _Environment(
     undefined=_Missing, finalize=_finalize, optimized=False, keep_trailing_newline=True
 )
+ENVIRONMENT.filters |= {"join": _join, "string": as_text}
 ENVIRONMENT.filters = {name: _metered_filter(name, ENVIRONMENT.filters[name]) for name in _FILTERS} | {
     "?charged": pass_context(lambda _context, value: _charged(value)),
     "?each": _each,
@@ -173,7 +181,7 @@ class _AddMeters(NodeTransformer):
         if isinstance(node, nodes.For):
             node.iter = _through("?each", node.iter, nodes.Const(self._loop_cost))
         elif isinstance(node, nodes.Concat):
-            node.nodes = [_through("?charged", part) for part in node.nodes]
+            node.nodes = [_through("string", part) for part in node.nodes]
         elif (
             isinstance(node, nodes.List | nodes.Dict)
             or (isinstance(node, nodes.Tuple) and node.ctx == "load")

@@ -115,3 +115,14 @@ def test_text_that_takes_too_long_is_stopped(monkeypatch):
     loops = "{% for a in range(99999) %}{% for b in range(99999) %}{% endfor %}{% endfor %}"
     with pytest.raises(CellFault, match="too long"):
         parse_text(loops).render({})
+
+
+@pytest.mark.parametrize(
+    "shown", ["at", "[at] | join(', ')", "[{'t': at}] | join(attribute='t')", "at | string", "at ~ ''"]
+)
+def test_a_time_looks_the_same_however_it_is_shown(chat, shown):
+    talk = chat(
+        "| action | instruction | save as | type |\n| ask | When? | at | time |\n"
+        f"| end | {{{{ {shown.replace('|', chr(92) + '|')} }}}} | | |"
+    )
+    assert talk.send("9 am").reply == "09:00"
