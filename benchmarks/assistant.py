@@ -30,6 +30,7 @@ from autograms_sheet.cli.trace import trace_line
 from autograms_sheet.engine.events import ModelUsed, ToolUsed
 from autograms_sheet.engine.interpreter import Interpreter
 from autograms_sheet.loading import load_graph
+from autograms_sheet.models.cache import ResponseCache
 from autograms_sheet.models.choose import Models
 from autograms_sheet.problems import RunError
 from autograms_sheet.resources import SAMPLE_SHEETS
@@ -125,10 +126,16 @@ async def attempt(interpreter, task, inbox, calendar):
         use_calendar(calendar, "add", {"title": title, "start": f"{day} {start}"})
     interpreter, events = replace(interpreter, tools=interpreter.tools.afresh()), []
     graph, state = interpreter.graph, (await interpreter.start()).state
+
+    def watch(event):
+        events.append(event)
+        if isinstance(event, ModelUsed | ToolUsed) and (line := trace_line(event)):
+            print(line, flush=True)
+
     try:
-        state = (await interpreter.send(state, task.message, events.append)).state
+        state = (await interpreter.send(state, task.message, watch)).state
         for _ in range(MOST_QUESTIONS):
-            state = (await interpreter.send(state, "yes", events.append)).state if state.pause else state
+            state = (await interpreter.send(state, "yes", watch)).state if state.pause else state
         reply = state.reply
     except RunError as error:
         reply = f"The turn failed: {error}"
@@ -136,7 +143,7 @@ async def attempt(interpreter, task, inbox, calendar):
     steps = [each for each in events if isinstance(each, ModelUsed) and each.purpose.startswith("step")]
     return {
         "wrong": judge(task, inbox, calendar, before["Contacts"], after["Contacts"]),
-        "seconds": [round(each.seconds, 1) for each in steps],
+        "seconds": [round(each.seconds, 1) for each in steps if each.usage.requests],
         "calls": [trace_line(each) for each in events if isinstance(each, ToolUsed)],
         "reply": reply,
     }
@@ -144,8 +151,9 @@ async def attempt(interpreter, task, inbox, calendar):
 
 async def measure(options, folder, inbox):
     graph = load_graph(shutil.copy(SAMPLE_SHEETS / "assistant.xlsx", folder))[0]
+    wrap = ResponseCache(options.results.with_suffix(".answers")).wrap if options.results else None
     interpreter = Interpreter(
-        graph, Models(graph, options.model, options.base_url), tools=Toolbox(allow=True)
+        graph, Models(graph, options.model, options.base_url, wrap), tools=Toolbox(allow=True)
     )
     path, tasks = options.results or folder / "results.json", PRACTICE if options.practice else TASKS
     results = json.loads(path.read_text(encoding="utf-8")) if path.exists() else {}
@@ -158,8 +166,7 @@ async def measure(options, folder, inbox):
                 )
                 path.write_text(json.dumps(results, indent=1), encoding="utf-8")
                 verdict = f"FAIL ({', '.join(result['wrong'])})" if result["wrong"] else "pass"
-                print(verdict, task.message, result["seconds"])
-                print(*result["calls"], f"  {result['reply']!r}", sep="\n", flush=True)
+                print(f"  {result['reply']!r}\n{verdict}: {task.message}", flush=True)
     finally:
         await interpreter.models.close()
     seconds = [each for result in results.values() for each in result["seconds"]]

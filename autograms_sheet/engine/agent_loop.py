@@ -81,12 +81,15 @@ class _Run:
         known = " ".join(
             [*sources, *(step.result for step in self.steps if step.is_refused or not step.has_failed)]
         )
-        for each in tool.parameters:
-            address = arguments.get(each.name) if each.type and each.type.kind == "email" else None
-            if address and not re.search(
-                rf"(?<![\w.+-]){re.escape(address)}(?!\.?[\w-])", known, re.IGNORECASE
-            ):
-                raise ToolFailed(f"Not done: nobody gave the address {address}. Look the right one up first.")
+        for name, given in arguments.items():
+            parameter, address = tool.parameter(name), str(given or "").strip()
+            if not (address and parameter and parameter.type and parameter.type.kind == "email"):
+                continue
+            whole = rf"(?<![\w.+-]){re.escape(address)}(?!\.?[\w-])"
+            if "@" not in address or not re.search(whole, known, re.IGNORECASE):
+                raise ToolFailed(
+                    f'Not done: "{address[:80]}" is not a known address. Look the address up first.'
+                )
 
     def _earlier(self, call: str) -> Step | None:
         """Looking again, or trying again, makes sense once something has changed. Acting again does not."""
@@ -119,8 +122,8 @@ class _Run:
                 raise ToolFailed("That is not a whole call in valid JSON. Write it again.")
             tool = self._tool(move.tool)
             tables = turn.tools.toolbox.tables(turn.graph, node.namespace, self.allowance.tables)
+            self._check_addresses(tool, {} if agreed else move.arguments)
             arguments = agreed.arguments if agreed else check_arguments(tool, (), move.arguments, tables)
-            self._check_addresses(tool, {} if agreed else arguments)
         except ToolFailed as failure:
             turn.emit(ToolUsed(node, move.tool, move.arguments or {}, None, 0.0, failure.message))
             if earlier := next(

@@ -4,7 +4,6 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from datetime import timedelta
 from itertools import groupby
 from typing import Any
 
@@ -16,7 +15,6 @@ from autograms_sheet.models.tasks import Acted, Acting, Move, ToolCard
 from autograms_sheet.models.writing import MAX_REPLY_TOKENS, fitted_history
 from autograms_sheet.resources import render_template
 
-_DAYS_LISTED = 8
 _CHARACTERS_A_TOKEN = 2
 _SHORTEST_RESULT = 200
 _NOT_IN_A_NAME = re.compile(r"[^A-Za-z0-9_-]+")
@@ -47,12 +45,7 @@ def _wire_names(tools: Sequence[ToolCard]) -> dict[str, str]:
 
 def _opening(task: Acting, context_tokens: int, *, is_native: bool) -> list[Message]:
     """What is the same for every goal comes first, so that a server reads it once."""
-    system = render_template(
-        "prompts/act.j2",
-        task=task,
-        is_native=is_native,
-        days=[task.today + timedelta(days=ahead) for ahead in range(_DAYS_LISTED)],
-    )
+    system = render_template("prompts/act.j2", task=task, is_native=is_native)
     goal = render_template("prompts/act_goal.j2", goal=task.goal).strip()
     return [
         Message("system", system.strip()),
@@ -116,7 +109,7 @@ def constrained_request(task: Acting, context_tokens: int) -> Request:
         result = result_text(step.result, most)
         told = render_template("prompts/act_result.j2", result=result, has_failed=step.has_failed)
         messages += [Message("assistant", said), Message("user", told.strip())]
-    todo = {"type": "string", "maxLength": 160}
+    todo = {"type": "string"}
     moves = [_object(todo=todo, tool={"const": tool.name}, arguments=tool.schema) for tool in task.tools]
     schema = {"type": "object", "anyOf": [*moves, _object(todo=todo, answer={"type": "string"})]}
     return _request(task, messages, context_tokens, schema=schema)

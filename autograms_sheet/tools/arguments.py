@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from autograms_sheet.language.values import Reader
 
 _WANTED = {"date": "a date", "time": "a time of day", "email": "an email address", "phone": "a phone number"}
-_FORMS = {"date": "YYYY-MM-DD", "time": "HH:MM", "email": "email address", "phone": "phone number"}
+_FORMS = {"date": "a day", "time": "HH:MM", "email": "email address", "phone": "phone number"}
 
 
 def _reader(parameter: Parameter, tables: Tables) -> "Reader":

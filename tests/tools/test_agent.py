@@ -91,8 +91,8 @@ def test_it_is_told_what_is_wrong_with_a_call_and_goes_on(helper, shop):
     reasons = [
         'Did you mean "send note"',
         'needs "to"',
-        "must be an email",
-        "nobody gave the address",
+        "not a known address",
+        "not a known address",
         "by zero",
     ]
     assert all(words in error for words, (_, error) in zip(reasons, used(talk)[1:6], strict=True))
