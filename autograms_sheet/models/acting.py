@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import groupby
 from typing import Any
@@ -16,6 +17,7 @@ from autograms_sheet.models.writing import MAX_REPLY_TOKENS, fitted_history
 from autograms_sheet.resources import render_template
 
 _CHARACTERS_A_TOKEN = 2
+_LONGEST_PLAN = 6
 _SHORTEST_RESULT = 200
 _NOT_IN_A_NAME = re.compile(r"[^A-Za-z0-9_-]+")
 
@@ -102,16 +104,33 @@ def _object(**properties: Any) -> dict[str, Any]:
     }
 
 
+def _plan(task: Acting) -> list[str]:
+    with suppress(ValueError):
+        match read_json(task.steps[0].move.sent.get("text", "")) if task.steps else None:
+            case {"plan": [*names]}:
+                return [name for name in names if any(name == tool.name for tool in task.tools)]
+    return []
+
+
 def constrained_request(task: Acting, context_tokens: int) -> Request:
+    """A small model forgets the second half of a request, so it names its calls first and is reminded."""
     messages, most = _opening(task, context_tokens, is_native=False), _result_room(task, context_tokens)
+    planned = _plan(task)
     for step in task.steps:
+        if step.move.tool in planned and (step.is_refused or not step.has_failed):
+            planned.remove(step.move.tool)
         said = step.move.sent.get("text") or _json({"tool": step.move.tool, "arguments": step.move.arguments})
         result = result_text(step.result, most)
-        told = render_template("prompts/act_result.j2", result=result, has_failed=step.has_failed)
+        told = render_template("prompts/act_result.j2", step=step, result=result, planned=planned)
         messages += [Message("assistant", said), Message("user", told.strip())]
-    todo = {"type": "string"}
-    moves = [_object(todo=todo, tool={"const": tool.name}, arguments=tool.schema) for tool in task.tools]
-    schema = {"type": "object", "anyOf": [*moves, _object(todo=todo, answer={"type": "string"})]}
+    names = {
+        "type": "array",
+        "items": {"enum": [tool.name for tool in task.tools]},
+        "maxItems": _LONGEST_PLAN,
+    }
+    plan = {} if task.steps else {"plan": names}
+    moves = [_object(**plan, tool={"const": tool.name}, arguments=tool.schema) for tool in task.tools]
+    schema = {"type": "object", "anyOf": [*moves, _object(answer={"type": "string"})]}
     return _request(task, messages, context_tokens, schema=schema)
 
 
@@ -151,7 +170,7 @@ def read_step(task: Acting, completion: Completion, *, is_native: bool) -> Acted
         move = read_move(read_json(text), text)
     except ValueError:
         # A server may ignore the schema. Half of a call must not be shown to the user as an answer.
-        move = Move("", None) if re.search(r'\{\s*"(todo|tool)"', text) else text
+        move = Move("", None) if re.search(r'\{\s*"(plan|tool)"', text) else text
     if isinstance(move, str):
         return Acted([], move, completion.usage)
     return Acted([move if is_native else replace(move, sent={"text": text})], "", completion.usage)

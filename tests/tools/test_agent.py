@@ -151,7 +151,7 @@ def test_a_server_without_native_calls_gets_constrained_output_with_a_stable_pre
 ):
     server.rule = lambda body: refusal if "tools" in body else None
     server.queue(
-        json.dumps(FIND),
+        json.dumps({"plan": ["find_rows", "send note"], **FIND}),
         '{"tool": "send note", "argu',
         f"```json\n{json.dumps(SEND)}\n```",
         '{"answer": "Told her."}',
@@ -159,6 +159,8 @@ def test_a_server_without_native_calls_gets_constrained_output_with_a_stable_pre
     assert helper(model=server.model).send("Tell Ann").reply.startswith("Told her.")
     _, *steps = server.requests
     assert len(steps) == 4 and len(shop.requests) == 1
+    assert steps[1]["messages"][-1]["content"].endswith("Still planned: send note")
+    assert "planned" not in steps[3]["messages"][-1]["content"]
     assert "send note" in json.dumps(steps[0]["response_format"])
     assert all(steps[-1]["messages"][: len(step["messages"])] == step["messages"] for step in steps)
 
