@@ -4,6 +4,7 @@
 
 --data holds banking.dev.jsonl and circa.dev.jsonl. --work gets the response cache and each improved
 workbook. A run that is stopped goes on from the cache. Each seed splits the same cases differently.
+The cost on a Report tab includes that of the seeds before it.
 """
 
 import argparse

@@ -153,7 +153,8 @@ def _progress(report: _Report, summary: Summary) -> None:
     tried.graphicalProperties.line.noFill = True
     tried.marker.symbol, tried.marker.size = "circle", 7
     tried.marker.graphicalProperties = GraphicalProperties(solidFill="E08A1E")
-    best_so_far.graphicalProperties.line.solidFill, best_so_far.smooth = NAVY[2:], False
+    best_so_far.graphicalProperties.line.solidFill = NAVY[2:]
+    tried.smooth = best_so_far.smooth = False
     chart.y_axis.scaling.min, chart.y_axis.scaling.max, chart.y_axis.majorUnit = 0, 1, 0.25
     chart.y_axis.number_format = "0%"
     # openpyxl's charts have no axes in Excel unless they are asked for.
