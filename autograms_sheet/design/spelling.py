@@ -86,6 +86,7 @@ def literal(text: str) -> str:
 
 def as_words(condition: str) -> str:
     """Quotes keep it from being read as a rule, or as two conditions."""
+    condition = condition.replace("==", " is ").replace("!=", " is not ")
     words = " ".join(re.sub(r"""["“”{}]""", "", condition).replace("_", " ").split()) or "anything"
     return words if re.fullmatch(r"[\w'’,-]+(?: [\w'’,-]+)+", words) and "not " not in words else f'"{words}"'
 

@@ -92,9 +92,9 @@ class RowMaker:
                 row.arrows.insert(0, Arrow(row.name, is_zero))
 
     def _set(self, step: Step, way: Way) -> Way:
-        written, _, source = re.sub(r"^([\w ]+?)(?:\(.*?\))?\s*(?::|\bto\b|=)", r"\1=", step.head).partition(
-            "="
-        )
+        assignment = re.sub(r"^(\w+)\s*([-+*/])=(.*)", r"\1 = \1 \2 (\3)", step.head)
+        assignment = re.sub(r"^([\w ]+?)(?:\(.*?\))?\s*(?::|\bto\b|=)", r"\1=", assignment)
+        written, _, source = assignment.partition("=")
         name, code = spelling.variable_name(written), spelling.sum_of(source.strip(), self.known)
         if code is None:
             self._fault(step, "This must be a sum of numbers and of names that earlier steps ask for.")

@@ -81,6 +81,7 @@ def test_a_quiz_of_numbers_is_a_table_marked_by_a_rule(design, replies, written)
     ("outline", "messages", "last"),
     [
         ("```\n1. **ask** Party Size (int): How many?\n2. END: {party size} it is\n```\nI hope this helps!", ["4"], "4 it is"),
+        ("set total: 1\nask n (integer): N?\nset total *= n + 1\nend: {total}", ["4"], "5"),
         ("ask age: Age?\nif age is under 18: end: No.\nend: Yes.", ["12"], "No."),
         ("ask ok (yes, no): Ok?\nif yes:\nsay: Good.\nif no:\nsay: Bad.\nend: {ok}", ["no"], "Bad.\n\nno"),
         ("ask n (1-5): Stars?\nend: Bye.\nif n = 5:\n  say: Wow.", ["9", "5"], "Wow.\n\nBye."),
