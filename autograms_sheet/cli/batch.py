@@ -114,7 +114,7 @@ def batch(
     ],
     call: Annotated[str, typer.Option(metavar="NAME", help="The callable row.")],
     out: Annotated[
-        Path, typer.Option("--out", "-o", metavar="OUT", help="An .xlsx or .csv file for the results.")
+        Path, typer.Option("--output", "-o", metavar="OUT", help="An .xlsx or .csv file for the results.")
     ],
     spread: Annotated[
         bool, typer.Option("--spread", help="Where results are dictionaries, add a column for each key.")

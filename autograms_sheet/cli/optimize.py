@@ -102,7 +102,7 @@ def optimize(
         ),
     ],
     out: Annotated[
-        Path, typer.Option("--out", "-o", metavar="OUT.xlsx", dir_okay=False, help="The improved copy.")
+        Path, typer.Option("--output", "-o", metavar="OUT.xlsx", dir_okay=False, help="The improved copy.")
     ],
     data: Annotated[
         str | None, typer.Option(metavar="TABLE", help="Score on this table's rows, not on the Tests tab.")
