@@ -93,7 +93,7 @@ def _names_worked_with(node: Node) -> set[str]:
     names = {name for code in _all_code(node) for name in code.reads}
     names |= {target.written[1:] for target in node.targets() if target.kind is TargetKind.VARIABLE}
     names |= {word for tag in _tags(node) for word in re.findall(r"\w+", tag)}
-    return names | set(filter(None, (node.type and node.type.variable, node.call and node.call.variable)))
+    return names | {part.variable for part in (node.type, node.call) if part and part.variable}
 
 
 class ClueFinder:

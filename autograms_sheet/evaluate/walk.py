@@ -180,7 +180,7 @@ class _Walker:
             self.onward[key] = onward = Onward()
             for answer in self._answers(place):
                 await self._try_answer(place, answer, onward)
-            for node in self._interjections_due(place.state and place.state.waiting_at):
+            for node in self._interjections_due(place.state.waiting_at if place.state else None):
                 await self._try_answer(place, interjecting(node), Onward())
 
     async def wander(self) -> None:

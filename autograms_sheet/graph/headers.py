@@ -39,8 +39,9 @@ class Header:
                     problems.warning(
                         "no-header",
                         Address(self.tab.name, row.number, index + 1),
-                        f"Column {column_letters(index + 1)} has text but no header, so it is ignored. Give it "
-                        "a header, or move the text. In a CSV file, a cell with a comma needs quotes around it.",
+                        f"Column {column_letters(index + 1)} has text but no header, so it is ignored. "
+                        "Give it a header, or move the text. In a CSV file, a cell with a comma needs quotes "
+                        "around it.",
                     )
             yield row, cells
 
@@ -56,15 +57,15 @@ class Header:
                 problems.error(
                     "excel-error",
                     address,
-                    f"This cell shows the spreadsheet error {shown or mark.value}. Mend its formula. If it is "
-                    "meant as text that starts with =, + or -, type an apostrophe (') before it.",
+                    f"This cell shows the spreadsheet error {shown or mark.value}. Mend its formula. "
+                    "If it is meant as text that starts with =, + or -, type an apostrophe (') before it.",
                 )
             else:
                 problems.error(
                     "formula-no-value",
                     address,
-                    f"The formula {mark.value} has no saved result. Open the file in Excel or LibreOffice and "
-                    "save it again. If it is meant as text, type an apostrophe (') before it.",
+                    f"The formula {mark.value} has no saved result. Open the file in Excel or LibreOffice "
+                    "and save it again. If it is meant as text, type an apostrophe (') before it.",
                 )
         return found
 

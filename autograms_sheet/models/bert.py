@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,7 +22,7 @@ class Bert:
         self._layers: int = settings["num_hidden_layers"]
         self._heads: int = settings["num_attention_heads"]
         self._epsilon: float = settings["layer_norm_eps"]
-        self._file: Any = safe_open(weights, framework="numpy")
+        self._file = cast(Any, safe_open(weights, framework="numpy"))
         # The vocabulary is four fifths of the file and little of it is ever used, so it stays on disk.
         self._words = self._file.get_slice(_WORDS)
         self._weights: dict[str, Floats] = {

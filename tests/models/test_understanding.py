@@ -46,6 +46,23 @@ def test_what_only_looks_like_a_match_goes_to_the_model(asked):
     assert (found.choice, found.method) == (1, "model")
 
 
+def test_the_model_copies_the_words_of_an_option():
+    found, model = understand(question("soup?", BOOK, MENU), '"asks about the food"')
+    assert model.requests[0].choices == [
+        '"wants to book a table"',
+        '"asks about the food"',
+        '"None of these"',
+    ]
+    assert found.choice == 1
+
+
+@pytest.mark.parametrize(
+    "message", ["please don't book", "I might book", "no quiero reservar", "予約しないで"]
+)
+def test_after_a_refusal_the_model_gives_a_letter(message):
+    assert understand(question(message, BOOK, MENU), "C")[1].requests[0].choices == ["A", "B", "C"]
+
+
 def test_options_are_lettered_in_order_with_none_last():
     _, model = understand(question("hm", BOOK, MENU), "A")
     assert "A. wants to book a table\nB. asks about the food\nC. None of these\n" in model.prompt
@@ -133,7 +150,7 @@ def test_unsure_and_yes_are_not_a_yes_no_pair():
 def test_letters_go_on_past_z():
     found, model = understand(question("hm", *(f"topic {n}" for n in range(60))), "AB")
     assert found.choice == 27
-    assert "BI. None of these" in model.prompt
+    assert "\nBI. " in model.prompt
 
 
 def test_very_many_options_are_shortlisted_and_keep_their_indexes():
@@ -174,13 +191,13 @@ def test_the_prompt_is_fitted_again_when_the_context_proves_smaller():
 
 
 def test_reading_ahead_covers_everything_before_the_message():
-    asked, model, embedder = question("maybe soup", BOOK, MENU), QueuedModel("B"), WordEmbedder()
+    asked, model, embedder = question("any soup", BOOK, MENU), QueuedModel("B"), WordEmbedder()
     classifier = Classifier(model, embedder)
     asyncio.run(classifier.read_ahead(replace(asked, exchange=asked.exchange[:-1])))
     assert embedder.embedded == [BOOK.condition, MENU.condition]
     asyncio.run(classifier.understand(asked))
     assert model.hints[0].messages[0] == model.requests[0].messages[0]
-    assert model.hints[0].messages[1].content.startswith(model.prompt.partition("maybe soup")[0])
+    assert model.hints[0].messages[1].content.startswith(model.prompt.partition("any soup")[0])
 
 
 @pytest.mark.parametrize("message", ["maybe", "Hmm, perhaps.", "I’m not sure yet"])
@@ -189,3 +206,9 @@ def test_maybe_is_neither_yes_nor_no(message):
     assert (found.choice, found.unusable, found.usage) == (None, None, Usage())
     assert understand(question(message, "is undecided", "yes"), "A")[0].choice == 0
     assert understand(question(message, "yes", "no", allow_none=False), "No")[0].choice == 1
+
+
+def test_maybe_is_not_a_wish():
+    found, _ = understand(question("maybe", BOOK, MENU))
+    assert (found.choice, found.usage) == (None, Usage())
+    assert understand(question("maybe", BOOK, "wants time to think"), "B")[0].choice == 1

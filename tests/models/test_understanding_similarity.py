@@ -99,7 +99,7 @@ def test_an_unsure_guess_at_an_unlike_option_is_none_of_these(confidence, choice
 def test_the_model_chooses_between_the_options_that_are_close():
     asked = question("refund status", "refund", PARKING, "status")
     found, model = understand(asked, "C", embedder=WordEmbedder())
-    assert (found.choice, model.requests[0].choices) == (2, ["A", "C"])
+    assert (found.choice, model.requests[0].choices) == (2, ['"refund"', '"status"'])
 
 
 @pytest.mark.real_model
@@ -134,13 +134,27 @@ def test_the_model_is_not_offered_a_specific_option_that_is_far_off():
         "where do visitors find parking around here", PARKING, CANCEL, "has a problem", "is angry"
     )
     _, model = understand(asked, "A", embedder=WordEmbedder())
-    assert model.requests[0].choices == ["A", "C", "D", "E"]
+    offered = [PARKING, "has a problem", "is angry", "None of these"]
+    assert model.requests[0].choices == [f'"{each}"' for each in offered]
 
 
 @pytest.mark.parametrize("message", ["the second one", "I don't want parking at all today"])
 def test_the_model_is_offered_everything_when_likeness_means_little(message):
     _, model = understand(question(message, PARKING, CANCEL), "A", embedder=WordEmbedder())
-    assert model.requests[0].choices == ["A", "B", "C"]
+    assert len(model.requests[0].choices) == 3
+
+
+@pytest.mark.parametrize(
+    ("message", "choice"),
+    [
+        ("I built a billing system for a bank", None),
+        ("where would a visitor leave a car?", 0),
+        ("parking", 0),
+    ],
+)
+def test_a_statement_is_not_taken_for_a_question_that_interrupts(message, choice):
+    aside = Option("parking", "asks about parking", is_interjection=True)
+    assert understand(question(message, aside, "is angry"), "A", embedder=WordEmbedder())[0].choice == choice
 
 
 def test_a_larger_model_is_asked_only_when_the_small_one_is_unsure():

@@ -26,7 +26,7 @@ class ToyModel(StandIn):
     def reply(self, prompt):
         if "Reply with only the new" in prompt:
             return self.rewrites(prompt)
-        if "Which letter?" in prompt:
+        if re.search(r"Which (option|letter)\?", prompt):
             said = words(re.findall(r"(?:User|Agent): (.*)", prompt)[-1])
             options = re.findall(r"^([A-Z])\. (.*)", prompt, re.MULTILINE)
             return max(reversed(options), key=lambda option: len(words(option[1]) & said))[0]

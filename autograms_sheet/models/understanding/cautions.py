@@ -89,7 +89,9 @@ _ASKING = _any_of(
     r"""^(?:what|when|where|why|how|who|which|is|are|do|does)(?:'s)?, (?:can|could|may|would) (?:i|we|you),
     please, (?:i|we) (?:want|need|would like), (?:i|we)'d like, let me, (?:get|tell|give|put) me"""
 )
-_BROAD = _any_of(r"problems?, issues?, trouble, a question, questions, anything, other, complain\w*, help$")
+_BROAD = _any_of(
+    r"problems?, issues?, trouble, (?:a question|questions)(?! about), anything, other, complain\w*, help$"
+)
 _POINTS_BACK = _any_of(
     r"""yes, yeah, yep, ok, okay, sure, please, fine, great, sounds, let's, go ahead, it, it's, that,
     that's, (?:this|these)$, those, them, one, the (?:first|second|last|former|latter), both"""
@@ -144,9 +146,17 @@ def is_asking(message: str) -> bool:
     return bool(_ASKING.search(message))
 
 
+def is_about_a_question(condition: str) -> bool:
+    return bool(re.match(r"asks (?:a question )?(?:about|what|when|where|how) ", topic_of(condition)))
+
+
+def points_back(message: str) -> bool:
+    return bool(_POINTS_BACK.search(message))
+
+
 def stands_alone(message: str) -> bool:
     """Whether the message can be understood without what the agent said before it."""
-    return len(message.split()) >= 5 and not _POINTS_BACK.search(message)
+    return len(message.split()) >= 5 and not points_back(message)
 
 
 def refuses_or_doubts(message: str) -> bool:
@@ -155,6 +165,14 @@ def refuses_or_doubts(message: str) -> bool:
 
 def is_negative(text: str) -> bool:
     return bool(_NEGATION.search(text))
+
+
+def may_turn_down(message: str) -> bool:
+    """Whether the message may refuse or doubt something, in any language."""
+    is_foreign = bool(_CAUTION_ABROAD.search(message)) or any(
+        c.isalpha() and not c.isascii() for c in message
+    )
+    return is_foreign or refuses_or_doubts(message) or is_negative(_TROUBLE.sub("", message))
 
 
 def is_plain_abroad(message: str) -> bool:

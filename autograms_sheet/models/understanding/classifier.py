@@ -7,7 +7,7 @@ from dataclasses import replace
 from autograms_sheet.models.embeddings import Embedder
 from autograms_sheet.models.protocol import Completion, LanguageModel, Message, refitting
 from autograms_sheet.models.tasks import Question, Understanding
-from autograms_sheet.models.understanding.prompt import ask_again, build_request, labels
+from autograms_sheet.models.understanding.prompt import answers, ask_again, build_request
 from autograms_sheet.models.understanding.replies import read_reply
 from autograms_sheet.models.understanding.similarity import Similarity, is_about_topics, needs_shortlist
 from autograms_sheet.models.understanding.values import given_values
@@ -58,11 +58,14 @@ class Classifier:
 
     async def _second_opinion(self, question: Question, found: Understanding) -> Understanding:
         """A small model would rather guess than say "none of these", so a guess needs some likeness too."""
-        if found.choice is None or found.confidence is None or found.confidence >= _SURE:
+        if found.choice is None or not self._similarity:
             return found
-        if not self._similarity or not question.allow_none or users_message(question) is None:
+        if not question.allow_none or users_message(question) is None:
             return found
-        is_far_fetched = await self._similarity.is_far_fetched(question, found.choice)
+        is_unsure = found.confidence is not None and found.confidence < _SURE
+        is_far_fetched = await self._similarity.is_unasked(question, found.choice) or (
+            is_unsure and await self._similarity.is_far_fetched(question, found.choice)
+        )
         return replace(found, choice=None, confidence=None) if is_far_fetched else found
 
     async def _ask(self, question: Question, likely: Collection[int | None]) -> Understanding:
@@ -86,7 +89,7 @@ class Classifier:
         def attempt(context_tokens: int) -> Awaitable[Completion]:
             request = build_request(question, context_tokens)
             if likely:
-                request = replace(request, choices=[a for a, n in labels(question).items() if n in likely])
+                request = replace(request, choices=[a for a, n in answers(question).items() if n in likely])
             return self._model.complete(
                 request if unusable is None else ask_again(request, question, unusable)
             )

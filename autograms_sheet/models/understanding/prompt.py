@@ -6,7 +6,7 @@ from typing import Any
 
 from autograms_sheet.models.protocol import Message, Request
 from autograms_sheet.models.tasks import Field, Option, Question
-from autograms_sheet.models.understanding.cautions import refuses_or_doubts
+from autograms_sheet.models.understanding.cautions import may_turn_down, refuses_or_doubts
 from autograms_sheet.models.understanding.wording import is_yes_no_pair, plain, users_message, yes_or_no
 from autograms_sheet.problems import ModelError, column_letters
 from autograms_sheet.resources import render_template
@@ -16,6 +16,7 @@ LONGEST_COPY = 120
 _MOST_LISTED = 50
 _MOST_EXAMPLES = 5
 _SHORTEST_TEXT = 60
+_LONGEST_CHECKED = 4000
 _BYTES_A_TOKEN = 2.5
 _TOKENS_FOR_RETRY = 200
 
@@ -29,12 +30,31 @@ def letters(question: Question) -> dict[str, int | None]:
 
 
 def labels(question: Question) -> dict[str, int | None]:
-    """What the model is asked to answer, and the option that each answer stands for."""
+    """What stands before each option in the prompt."""
     if not _is_asked_as_words(question):
         return letters(question)
     yes = 0 if yes_or_no(question.options[0].condition) else 1
     words: dict[str, int | None] = {"Yes": yes, "No": 1 - yes}
     return words | {"Neither": None} if question.allow_none else words
+
+
+def answers(question: Question) -> dict[str, int | None]:
+    """What the model is asked to answer, and the option that each answer stands for.
+
+    A small model that has understood the message still mixes up letters, so it copies the option's words.
+    But not after a refusal: setting out to write "wants to stay", it would be held to "wants to cancel".
+    """
+    conditions = [" ".join(option.condition.split()) for option in question.options]
+    conditions += ["None of these"] * (None in letters(question).values())
+    spellings = set(map(plain, conditions)) - set(map(str.lower, letters(question)))
+    can_be_copied = len(spellings) == len(conditions) and all(len(c) <= LONGEST_COPY for c in conditions)
+    if _is_asked_as_words(question) or not can_be_copied:
+        return labels(question)
+    if not question.fields:
+        if may_turn_down(plain((users_message(question) or "")[:_LONGEST_CHECKED])):
+            return labels(question)
+        conditions = [json.dumps(condition, ensure_ascii=False) for condition in conditions]
+    return dict(zip(conditions, letters(question).values(), strict=True))
 
 
 def choice_key(question: Question) -> str:
@@ -63,14 +83,15 @@ def build_request(question: Question, context_tokens: int) -> Request:
             )
     if question.fields:
         return Request(messages, max_tokens, temperature=0, schema=_schema(question))
-    return Request(messages, max_tokens, temperature=0, choices=list(labels(question)))
+    choices = list(answers(question))
+    return Request(messages, max_tokens + max(map(len, choices)) // 2, temperature=0, choices=choices)
 
 
 def ask_again(request: Request, question: Question, reply: str) -> Request:
     note = render_template(
         "prompts/understand_again.j2",
         has_fields=bool(question.fields),
-        labels=_choices(question),
+        labels=list(answers(question)),
         choice_key=choice_key(question),
     )
     added = [Message("assistant", _clipped(reply, 100)), Message("user", note.strip())]
@@ -112,6 +133,7 @@ def _messages(question: Question, longest: int, examples: int) -> list[Message]:
         "question": _clipped(question.question, longest),
         "allow_none": question.allow_none,
         "as_words": _is_asked_as_words(question),
+        "by_letter": answers(question) == letters(question),
         "choice_key": choice_key(question),
         "options": [
             (label, None if index is None else shown(question.options[index]))
@@ -133,23 +155,12 @@ def _clipped(text: str, longest: int) -> str:
     return text if len(text) <= longest else f"{text[: longest // 2]} [...] {text[-longest // 2 :]}"
 
 
-def _choices(question: Question) -> list[str]:
-    """Inside JSON a small model writes "A" whatever was said, so there it gives the option's words."""
-    if not question.fields:
-        return list(labels(question))
-    conditions = [" ".join(option.condition.split()) for option in question.options]
-    spellings = {plain(condition) for condition in conditions} - {
-        letter.lower() for letter in letters(question)
-    }
-    if len(spellings) < len(conditions) or any(len(condition) > LONGEST_COPY for condition in conditions):
-        return list(letters(question))
-    return conditions + ["None of these"] * question.allow_none
-
-
 def _schema(question: Question) -> dict[str, Any]:
     """Fields are optional, so that one the message does not give costs no tokens."""
     choice = (
-        {choice_key(question): {"type": "string", "enum": _choices(question)}} if question.options else {}
+        {choice_key(question): {"type": "string", "enum": list(answers(question))}}
+        if question.options
+        else {}
     )
     fields = {field.name: {"anyOf": [_field_schema(field), {"type": "null"}]} for field in question.fields}
     return {

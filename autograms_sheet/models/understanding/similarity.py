@@ -104,6 +104,17 @@ class Similarity:
         scores = await self._scores([option], message)
         return scores is not None and bool(scores[0] < _FAR_FETCHED)
 
+    async def is_unasked(self, question: Question, choice: int) -> bool:
+        """Whether the option is an interjection for a question, and the user has not asked it."""
+        message, option = question.exchange[-1].content, question.options[choice]
+        said = plain(message)
+        if not option.is_interjection or not cautions.is_about_a_question(plain(option.condition)):
+            return False
+        if "?" in message or cautions.is_asking(said) or cautions.points_back(said):
+            return False
+        scores = await self._scores([option], message)
+        return scores is not None and bool(scores[0] < _OBVIOUS.close)
+
     async def shortlist(self, question: Question) -> list[int]:
         """The options worth showing to the language model, in their own order."""
         options = question.options

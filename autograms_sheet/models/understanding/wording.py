@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Sequence
 
 from autograms_sheet.models.tasks import Option, Question
-from autograms_sheet.models.understanding.cautions import is_judgement, is_verdict
+from autograms_sheet.models.understanding.cautions import is_judgement, is_verdict, topic_of
 
 _YES = frozenset(
     {"yes", "y", "yeah", "yep", "yup", "yes please", "sure", "of course", "absolutely", "definitely"}
@@ -14,6 +14,9 @@ _NO = frozenset({"no", "n", "nope", "nah", "no thanks", "no thank you", "absolut
 _UNDECIDED = re.compile(
     r"(?:(?:h+m+|um+|well) )?(?:maybe|perhaps|possibly|(?:it )?depends|dunno|idk|"
     r"(?:i'm |i am )?(?:not sure|unsure)|i (?:don'?t|do not) know)(?: yet| later)?"
+)
+_FIRM_WISH = re.compile(
+    r"(?:wants|does(?: not|n't) want|asks about) (?!.*\b(?:help|advice|think|time|later)\b)"
 )
 _YES_OR_NO = re.compile(
     r"(?:if )?(?:the )?(?:(?:user|customer|caller|they)(?:'s)? )?(?:(?:answer|reply) )?"
@@ -57,7 +60,7 @@ def is_neither_yes_nor_no(question: Question, message: str) -> bool:
     return all(
         not is_judgement(plain(option.condition))
         if option.is_interjection
-        else yes_or_no(option.condition) is not None
+        else yes_or_no(option.condition) is not None or _FIRM_WISH.match(topic_of(plain(option.condition)))
         for option in question.options
     )
 
