@@ -46,6 +46,8 @@ _Row = dict[str | int, str]
 
 def keep_braces_as_text(text: str) -> str:
     def spell(match: re.Match[str]) -> str:
+        if match[0] == "?{" and "}" not in text[match.end() :]:
+            return "\\?{"  # In 0.1, a block that is never closed is text.
         if match["block"]:
             return '?{{{ "" }}'
         return f'{{{{ "{match[0]}" }}}}' if match["text"] else match[0]

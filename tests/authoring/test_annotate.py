@@ -32,7 +32,7 @@ def test_each_problem_is_marked_listed_and_linked(run, monkeypatch, kind):
     flow, listing = workbook["Flow"], workbook["Problems"]
     assert (flow["D2"].fill.fgColor.rgb, flow["A4"].fill.fgColor.rgb) == (RED, YELLOW)
     assert json.loads(result.stdout)["problems"][0]["message"] in flow["D2"].comment.text
-    assert [cell.hyperlink.location for cell in listing["B"][1:]] == ["'Flow'!D2", "'Flow'!A3", "'Flow'!A4"]
+    assert [cell.hyperlink.location for cell in listing["B"][1:]] == ["'Flow'!D2", "'Flow'!A4"]
     assert check_source("out.xlsx")[1] == check_source(source)[1]
 
 

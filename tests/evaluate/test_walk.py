@@ -22,8 +22,8 @@ def _less_work(monkeypatch):
     ids=lambda path: path.stem,
 )
 def test_sound_sheets_are_clean_and_covered_with_nothing_fetched(command, source, tmp_path, monkeypatch):
-    if source.stem == "self_consistency":
-        # One of its branches needs three rare picks at once, and so the usual effort.
+    if source.stem in ("self_consistency", "self_modifying"):
+        # One needs three rare picks at once, and the other the sandbox in every turn: the usual effort.
         monkeypatch.setattr("autograms_sheet.evaluate.walk._WORK", 25_000)
     ran = command("simulate", source, "--json", "-n", 1, "--allow-self-modify")
     assert (ran.status, ran.lines[0]["problems"]) == (0, [])
