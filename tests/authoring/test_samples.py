@@ -51,3 +51,9 @@ def test_a_sample_passes_its_tests(name, monkeypatch):
                 assert node in turn.visited, user
                 assert reply in turn.reply, user
                 assert eval(rule or "True", dict(turn.variables)), user
+
+
+@pytest.mark.parametrize("name", templates())
+def test_a_sample_has_the_help_tab_of_a_new_workbook(run, name):
+    run("new", "fresh.xlsx", "--template", name)
+    assert cells(templates()[name])["Help"] == cells("fresh.xlsx")["Help"]
