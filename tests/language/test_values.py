@@ -35,7 +35,8 @@ PLAIN = {
     "integer": {"4": 4, "four": 4, "4.": 4, "1,200": 1200, "Twenty-one, please": 21, "-3": -3, "a hundred": 100, "4.0": 4, "1,00,000": 100000},
     "number": {"$12.50": 12.5, "3.142": 3.142, ".5": 0.5, "two point five": 2.5, "minus two": -2, "1.234,56": 1234.56, "-$5": -5},
     "number de": {"1.234": 1234, "1,234": 1.234, "1,5 €": 1.5, "einundzwanzig": 21, "2.5": 2.5, "four": 4},
-    "yes/no": {"nope": False, "Yes please!": True, "No, thanks.": False, "yes, of course": True, "of course not": False},
+    "yes/no": {"nope": False, "Yes please!": True, "No, thanks.": False, "yes, of course": True, "of course not": False,
+        "yes I am": True, "Yeah, we do.": True, "no I don’t": False, "No, it's not": False, "nope, I can't": False},
     "yes/no fr": {"Oui, merci": True, "non": False, "yes": True},
     "date": {
         "next Friday": date(2027, 1, 8), "Wednesday": date(2027, 1, 13), "this Wednesday": date(2027, 1, 6), "Friday next week": date(2027, 1, 15),
@@ -81,7 +82,7 @@ REASONS = {
 }
 FOR_THE_MODEL = {
     "integer": ["4 or 5", "make that 5", "two of us, in the Loft", "4?", "4-5", "second", "a", "not 4", "4 5", "two three hundred", "nan", "1e9", "4²"],
-    "yes/no": ["maybe", "yes and no", "yes, no", "yes?", "not sure", "no problem", "yes but later", "thanks"],
+    "yes/no": ["maybe", "yes and no", "yes, no", "yes?", "not sure", "no problem", "yes but later", "thanks", "no I am", "yes I don't", "sure I am not"],
     "date": ["a", "may", "4", "second", "not Friday", "Friday or Saturday", "next week", "3-5 March", "March 2027", "the Friday after next"],
     "time": ["7 or 8", "5 to 7", "five to seven pm", "17 to 19", "7-8 pm", "not noon", "before 7 pm", "for 2", "in 10", "2027"],
     "email": ["Sam", "it is a@b.co", "a@b.co or c@d.co"],

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from autograms_sheet.models.embeddings import MULTILINGUAL, Embedder
-from autograms_sheet.models.tasks import Option
+from autograms_sheet.models.tasks import Field, Option
 from tests.models.understanding_parts import WordEmbedder, question, understand
 
 CANCEL, PARKING, BOOK = "wants to cancel", "asks about parking", "wants to book a table"
@@ -178,3 +178,15 @@ def test_an_answer_that_touches_on_an_interjection_does_not_take_it(route):
     asked = "What was your last job?"
     assert route(question("Seven years designing stadium parking garages", *ASIDES, asked=asked)) == "model"
     assert route(question("Where is your nearest visitor parking?", *ASIDES, asked=asked)) == 1
+
+
+@pytest.mark.parametrize(
+    ("role", "choices"),
+    [("ahead", [BOOK]), ("asked", [BOOK, "None of these"]), ("earlier", [BOOK, "None of these"])],
+)
+def test_a_model_that_reads_answers_is_kept_to_the_likely_options(role, choices):
+    day = Field("day", role, "Which day?", "text", {"type": "string"})
+    asked = question("book a table on Friday", BOOK, "needs nothing more", fields=[day])
+    found, model = understand(asked, f'{{"choice": "{BOOK}", "day": "Friday"}}', embedder=WordEmbedder())
+    assert model.requests[0].schema["properties"]["choice"]["enum"] == choices
+    assert (found.choice, found.values) == (0, {"day": "Friday"})

@@ -104,3 +104,13 @@ def test_beside_fields_a_branch_is_asked_for_by_its_words():
     found, model = understand(question("a car?", "food", "parking", fields=[AGE]), '{"choice": "parking"}')
     assert model.requests[0].schema["properties"]["choice"]["enum"] == ["food", "parking", "None of these"]
     assert found.choice == 1
+
+
+@pytest.mark.parametrize(
+    ("message", "is_kept"),
+    [("about 30", False), ("yes, 30", True), ("sí, 30", True), ("I have a dog, and I am 30", True)],
+)
+def test_a_short_answer_to_another_question_is_not_also_a_yes(message, is_kept):
+    pets = replace(AGE, name="pets", schema={"type": "boolean"})
+    found = values(message, {"pets": True, "age": 30}, pets, replace(AGE, role="ahead"))
+    assert found == {"age": 30} | ({"pets": True} if is_kept else {})

@@ -7,7 +7,7 @@ from dataclasses import replace
 from autograms_sheet.models.embeddings import Embedder
 from autograms_sheet.models.protocol import Completion, LanguageModel, Message, refitting
 from autograms_sheet.models.tasks import Question, Understanding
-from autograms_sheet.models.understanding.prompt import answers, ask_again, build_request
+from autograms_sheet.models.understanding.prompt import ask_again, build_request
 from autograms_sheet.models.understanding.replies import read_reply
 from autograms_sheet.models.understanding.similarity import Similarity, is_about_topics, needs_shortlist
 from autograms_sheet.models.understanding.values import given_values
@@ -37,6 +37,11 @@ class Classifier:
             likely = await self._similarity.candidates(question) if self._similarity else ()
             if len(likely) == 1:
                 return Understanding(next(iter(likely)), "similarity")
+        elif message is not None and question.options and self._similarity:
+            # The model must read the answers, but a small one chooses carelessly while it does.
+            likely = await self._similarity.candidates(question)
+            if likely and question.allow_none and any(field.role != "ahead" for field in question.fields):
+                likely = [*likely, None]
         if not self._similarity or not needs_shortlist(question):
             return await self._second_opinion(question, await self._ask(question, likely))
         kept = await self._similarity.shortlist(question)
@@ -87,9 +92,7 @@ class Classifier:
         self, question: Question, likely: Collection[int | None], unusable: str | None = None
     ) -> Completion:
         def attempt(context_tokens: int) -> Awaitable[Completion]:
-            request = build_request(question, context_tokens)
-            if likely:
-                request = replace(request, choices=[a for a, n in answers(question).items() if n in likely])
+            request = build_request(question, context_tokens, likely)
             return self._model.complete(
                 request if unusable is None else ask_again(request, question, unusable)
             )

@@ -1,6 +1,7 @@
 """Builds the one request that settles a question."""
 
 import json
+from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
 
@@ -64,8 +65,11 @@ def choice_key(question: Question) -> str:
     return key
 
 
-def build_request(question: Question, context_tokens: int) -> Request:
-    """Shortens the prompt until it fits: older messages go first, then the middle of the longest texts."""
+def build_request(question: Question, context_tokens: int, likely: Collection[int | None] = ()) -> Request:
+    """Shortens the prompt until it fits: older messages go first, then the middle of the longest texts.
+
+    The prompt shows every option, so that it can be read ahead, but only the `likely` ones can be chosen.
+    """
     max_tokens = min(24 + 128 * len(question.fields), context_tokens // 4)
     room = (context_tokens - max_tokens - _TOKENS_FOR_RETRY) * _BYTES_A_TOKEN
     longest, examples = int(room), _MOST_EXAMPLES
@@ -81,10 +85,11 @@ def build_request(question: Question, context_tokens: int) -> Request:
                 f"This row has too many branches and questions for a model that reads {context_tokens} "
                 "tokens at a time. Split them over several rows, or use a larger model."
             )
+    offered = answers(question)
+    choices = [answer for answer, index in offered.items() if not likely or index in likely]
     if question.fields:
-        return Request(messages, max_tokens, temperature=0, schema=_schema(question))
-    choices = list(answers(question))
-    return Request(messages, max_tokens + max(map(len, choices)) // 2, temperature=0, choices=choices)
+        return Request(messages, max_tokens, temperature=0, schema=_schema(question, choices))
+    return Request(messages, max_tokens + max(map(len, offered)) // 2, temperature=0, choices=choices)
 
 
 def ask_again(request: Request, question: Question, reply: str) -> Request:
@@ -155,13 +160,9 @@ def _clipped(text: str, longest: int) -> str:
     return text if len(text) <= longest else f"{text[: longest // 2]} [...] {text[-longest // 2 :]}"
 
 
-def _schema(question: Question) -> dict[str, Any]:
+def _schema(question: Question, choices: list[str]) -> dict[str, Any]:
     """Fields are optional, so that one the message does not give costs no tokens."""
-    choice = (
-        {choice_key(question): {"type": "string", "enum": list(answers(question))}}
-        if question.options
-        else {}
-    )
+    choice = {choice_key(question): {"type": "string", "enum": choices}} if choices else {}
     fields = {field.name: {"anyOf": [_field_schema(field), {"type": "null"}]} for field in question.fields}
     return {
         "type": "object",

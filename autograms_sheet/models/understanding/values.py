@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from autograms_sheet.language.values.vocabulary import ENGLISH, VOCABULARIES
 from autograms_sheet.models.tasks import Field, Question
 from autograms_sheet.models.understanding.prompt import LONGEST_COPY
 from autograms_sheet.models.understanding.wording import is_undecided, plain, users_message
@@ -16,6 +17,8 @@ _DECLINES = re.compile(
     r"(?:i'd |i would |i )?(?:rather not|prefer not to|don'?t want to) (?:say|answer|tell you)"
 )
 _BLANKS = frozenset({"null", "none", "n/a", "unknown", "not given", "not provided", "not specified"})
+_YES_AND_NO = {word for each in (ENGLISH, *VOCABULARIES.values()) for word in each.yes | each.no}
+_WORDS_OF_ONE_ANSWER = 4
 
 
 def given_values(reported: Mapping[str, Any], question: Question) -> dict[str, Any]:
@@ -39,11 +42,18 @@ def given_values(reported: Mapping[str, Any], question: Question) -> dict[str, A
                 value = None
         if value is not None and not (field.role == "earlier" and _spelling(value) == plain(field.current)):
             values[field.name] = value
+    values = _without_assumed_yes_or_no(values, message)
     return _as_correction(_each_used_once(values, question, plain(message)), question, plain(message))
 
 
 def _is_no_answer(text: str) -> bool:
     return is_undecided(text) or bool(_DECLINES.fullmatch(plain(text)))
+
+
+def _without_assumed_yes_or_no(values: dict[str, Any], message: str) -> dict[str, Any]:
+    """A few words that answer another question, such as "about five years", are not also a yes."""
+    others, words = {name: v for name, v in values.items() if not isinstance(v, bool)}, _words(message)
+    return others if others and len(words) <= _WORDS_OF_ONE_ANSWER and not words & _YES_AND_NO else values
 
 
 def _as_typed(value: str, message: str, field: Field) -> str | None:
