@@ -96,6 +96,13 @@ def test_an_unsure_guess_at_an_unlike_option_is_none_of_these(confidence, choice
     assert understand(asked, "A", embedder=WordEmbedder(), confidence=confidence)[0].choice == choice
 
 
+def test_even_a_sure_model_cannot_take_an_unlike_interjection():
+    message = "tell Sam that the parking office shuts at noon every Friday during term time"
+    asked = question(message, Option("a", "wants parking permits", is_interjection=True))
+    found, model = understand(asked, "A", embedder=WordEmbedder(), confidence=0.99)
+    assert (found.choice, len(model.requests)) == (None, 1)
+
+
 def test_the_model_chooses_between_the_options_that_are_close():
     asked = question("refund status", "refund", PARKING, "status")
     found, model = understand(asked, "C", embedder=WordEmbedder())

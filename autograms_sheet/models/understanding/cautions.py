@@ -93,8 +93,9 @@ _BROAD = _any_of(
     r"problems?, issues?, trouble, (?:a question|questions)(?! about), anything, other, complain\w*, help$"
 )
 _POINTS_BACK = _any_of(
-    r"""yes, yeah, yep, ok, okay, sure, please, fine, great, sounds, let's, go ahead, it, it's, that,
-    that's, (?:this|these)$, those, them, one, the (?:first|second|last|former|latter), both"""
+    r"""yes, yeah, yep, ok, okay, sure, please, fine, great, sounds, let's, go ahead, it, it's,
+    that(?! (?:the|an?|i|we|you|he|she|they|my|our|your|his|her|their)\b), (?:this|these)$, those, them, one,
+    the (?:first|second|last|former|latter), both"""
 )
 
 # The multilingual model reads fifty languages, but a refusal can only be ruled out in those listed here.

@@ -68,8 +68,10 @@ class Classifier:
         if not question.allow_none or users_message(question) is None:
             return found
         is_unsure = found.confidence is not None and found.confidence < _SURE
+        # A wrong interjection may end the conversation, so there even a sure model is checked.
+        is_in_doubt = is_unsure or question.options[found.choice].is_interjection
         is_far_fetched = await self._similarity.is_unasked(question, found.choice) or (
-            is_unsure and await self._similarity.is_far_fetched(question, found.choice)
+            is_in_doubt and await self._similarity.is_far_fetched(question, found.choice)
         )
         return replace(found, choice=None, confidence=None) if is_far_fetched else found
 

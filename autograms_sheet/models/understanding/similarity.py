@@ -27,6 +27,7 @@ _FAR = 0.11
 # Most messages are not interjections, so less distance is needed to say that one is not.
 _FAR_FROM_INTERJECTIONS = 0.15
 _FAR_FETCHED = 0.2
+_FAR_FETCHED_TO_INTERRUPT = 0.25
 _CLOSE_TO_INTERRUPT = 0.55
 _MOST_SHOWN = 40
 _SHORTLIST = 25
@@ -102,7 +103,8 @@ class Similarity:
         if not cautions.stands_alone(said) or not cautions.is_specific(plain(option.condition)):
             return False
         scores = await self._scores([option], message)
-        return scores is not None and bool(scores[0] < _FAR_FETCHED)
+        limit = _FAR_FETCHED_TO_INTERRUPT if option.is_interjection else _FAR_FETCHED
+        return scores is not None and bool(scores[0] < limit)
 
     async def is_unasked(self, question: Question, choice: int) -> bool:
         """Whether the option is an interjection for a question, and the user has not asked it."""
