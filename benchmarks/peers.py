@@ -12,11 +12,11 @@ import math
 import os
 import subprocess
 import sys
-import time
 from collections import defaultdict
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
+from timeit import repeat
 
 from jinja2 import Template
 
@@ -61,9 +61,7 @@ def python_of(peer: str, folder: Path) -> Path:
 
 
 def seconds_to_run(*command: object) -> float:
-    start = time.perf_counter()
-    run(*command)
-    return time.perf_counter() - start
+    return median(repeat(lambda: run(*command), number=1, repeat=3))
 
 
 def one_round(pythons: dict[str, Path], merge_sort: Path | None) -> Readings:
@@ -110,6 +108,8 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--environments", type=Path, default=cache_folder() / "peers")
     options = parser.parse_args()
+    # pip compiles the peers as it installs them; a checkout is compiled by its first run.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     pythons = {"ours": Path(sys.executable)} | {
         peer: python_of(peer, options.environments) for peer in PACKAGES
     }
