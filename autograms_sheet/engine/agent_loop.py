@@ -2,6 +2,7 @@
 
 import re
 import time
+from collections.abc import Iterator
 from dataclasses import asdict, replace
 from datetime import date
 from typing import Any
@@ -23,6 +24,7 @@ from autograms_sheet.tools.arguments import check_arguments, schema_of
 from autograms_sheet.tools.failures import InDoubt, ToolFailed
 
 _RESULT_CHARACTERS = 20_000
+_ADDRESS = re.compile(r"[^\s@]+@[^\s@]+")
 _REPEATS_BORNE = 2
 _REFUSED = 'Not done: the user said "{}". Make any change that they ask for, or else say it was not done.'
 _REPEATED = "You have made this very call already, so it was not made again. Do something else, or answer."
@@ -81,10 +83,7 @@ class _Run:
         known = " ".join(
             [*sources, *(step.result for step in self.steps if step.is_refused or not step.has_failed)]
         )
-        for name, given in arguments.items():
-            parameter, address = tool.parameter(name), str(given or "").strip()
-            if not (address and parameter and parameter.type and parameter.type.kind == "email"):
-                continue
+        for address in _addresses(tool, arguments):
             whole = rf"(?<![\w.+-]){re.escape(address)}(?!\.?[\w-])"
             if "@" not in address or not re.search(whole, known, re.IGNORECASE):
                 raise ToolFailed(
@@ -239,3 +238,14 @@ async def pursue_goal(turn: Turn, node: Node, agreed: Pause | None = None) -> st
     else:
         turn.say(node, answer)
     return answer
+
+
+def _addresses(tool: Tool, arguments: dict[str, Any]) -> Iterator[str]:
+    """The email addresses that a call would use, or write into a table."""
+    for name, given in arguments.items():
+        parameter = tool.parameter(name)
+        if given and parameter and parameter.type and parameter.type.kind == "email":
+            yield str(given).strip()
+        elif name != "where":
+            cells = given.values() if isinstance(given, dict) else [given]
+            yield from filter(_ADDRESS.fullmatch, (str(cell).strip() for cell in cells))

@@ -68,6 +68,10 @@ def _plain(text: str) -> str:
 def _add(calendar: Calendar, given: Mapping[str, Any]) -> dict[str, Any]:
     if "date" not in given or not given.get("title", "").strip():
         raise ToolFailed("An event needs a title and a date.")
+    if "time" in given and given.get("minutes", _USUAL_MINUTES) <= 0:
+        raise ToolFailed(
+            f'"minutes" is how long the event lasts. Give more than 0, such as {_USUAL_MINUTES}.'
+        )
     event = Event()
     if "time" in given:
         start = datetime.combine(given["date"], given["time"])

@@ -115,7 +115,7 @@ def test_going_in_circles_is_noticed_and_acts_once(helper, shop, move):
 
 def test_looking_again_after_a_change_is_no_circle(helper):
     change = use("update_row", table="People", where={"name": "Ann"}, values={"email": "new@work.example"})
-    talk = helper().send("Change it", generations=[FIND, change, FIND, "Done."])
+    talk = helper().send("Make it new@work.example", generations=[FIND, change, FIND, "Done."])
     assert used(talk)[-1][1][0]["email"] == "new@work.example"
 
 
@@ -261,3 +261,11 @@ def test_a_no_that_asks_for_a_change_reaches_the_model(helper, shop):
 def test_an_answer_that_holds_json_is_said_as_written(helper, server, answer):
     server.queue(natively(("calculate", '{"expression": ' + "[" * 600 + "]" * 600 + "}")), answer)
     assert helper(model=server.model).send("Go").reply == f"{answer}\n\nYes?"
+
+
+def test_a_made_up_address_is_not_written_to_a_table(helper):
+    change = use("update_row", table="People", where={"name": "Ann"}, values={"email": "ann@example.com"})
+    talk = helper().send("Invite Ann", generations=[change, FIND, "Done."])
+    (_, refusal), (_, rows) = used(talk)
+    assert "not a known address" in refusal
+    assert rows[0]["email"] == "ann@work.example"

@@ -12,6 +12,8 @@ import pytest
 from icalendar import Calendar
 
 from autograms_sheet.problems import RunError
+from autograms_sheet.tools.calendar_file import use_calendar
+from autograms_sheet.tools.failures import ToolFailed
 from tests.models.stand_in import Answer
 from tests.tools.conftest import Shop
 
@@ -222,3 +224,8 @@ def test_an_mcp_server_over_http(allowed, free_port):
 def test_an_mcp_server_that_cannot_start_is_blamed_on_its_cell(caller):
     with pytest.raises(RunError, match=r"Tools!C2: .*could not be started.*missing\.py"):
         caller("shop.add(1, 2)", f'| shop | mcp | "{sys.executable}" missing.py | | |')()
+
+
+def test_an_event_of_no_length_names_the_argument(tmp_path):
+    with pytest.raises(ToolFailed, match='"minutes" is how long'):
+        use_calendar(tmp_path / "c.ics", "add", {"title": "Tea", "start": "2027-01-05 16:00", "minutes": 0})
