@@ -1,6 +1,7 @@
 """The agent action."""
 
 import json
+from datetime import date
 
 import pytest
 
@@ -10,8 +11,9 @@ from autograms_sheet.engine.saving import dump_state, load_state
 from autograms_sheet.models.cache import ResponseCache
 from autograms_sheet.models.prompted import PromptedModel
 from autograms_sheet.models.server import ServerModel
+from autograms_sheet.models.tasks import Acting
 from autograms_sheet.problems import RunError
-from autograms_sheet.resources import SAMPLE_SHEETS
+from autograms_sheet.resources import SAMPLE_SHEETS, render_template
 from tests.models.stand_in import Answer, StandIn, fails, says
 
 FLOW = """
@@ -269,3 +271,10 @@ def test_a_made_up_address_is_not_written_to_a_table(helper):
     (_, refusal), (_, rows) = used(talk)
     assert "not a known address" in refusal
     assert rows[0]["email"] == "ann@work.example"
+
+
+def test_the_model_is_told_the_dates_of_the_coming_days():
+    task = Acting("", [], "Help.", [], {}, date(2026, 12, 30))
+    prompt = render_template("prompts/act.j2", task=task, is_native=True)
+    assert "Today is Wednesday 2026-12-30. Then come Thursday 2026-12-31, Friday 2027-01-01," in prompt
+    assert prompt.strip().endswith("Tuesday 2027-01-05.")
