@@ -103,11 +103,15 @@ def _cancel(calendar: Calendar, given: Mapping[str, Any]) -> dict[str, Any]:
     found = [each for each, title in titled if words == title] or [
         each for each, title in titled if words <= title
     ]
+    if not found and "date" in given:
+        # People say "the dentist appointment" for an event called "Dentist".
+        found = [each for each, title in titled if title and title <= words]
     found = [each for each in found if "time" not in given or _described(each)["time"] == given["time"]]
     if len(found) != 1 or not words:
-        listed = "; ".join("{title} on {date}".format(**_described(each)) for each in (found or events)[:10])
+        near = found or events or _occurrences(calendar, None, _DAYS_AHEAD)
+        listed = "; ".join("{title} on {date}".format(**_described(each)) for each in near[:10])
         problem = "More than one event fits. Give its title, date and time" if found else "No such event"
-        raise ToolFailed(f"{problem}. The calendar has: {listed or 'nothing then'}.")
+        raise ToolFailed(f"{problem}. The calendar has: {listed or 'nothing soon'}.")
     series = [each for each in calendar.events if each.get("UID") == found[0].get("UID")]
     if len(series) != 1 or "RRULE" in series[0] or "RDATE" in series[0]:
         raise ToolFailed("That event repeats. Cancel it in a calendar program.")

@@ -3,7 +3,7 @@
 import subprocess
 import sys
 import time as clock
-from datetime import date, time
+from datetime import date, time, timedelta
 from pathlib import Path
 from socket import create_connection
 from urllib.parse import parse_qs, unquote, urlsplit
@@ -229,3 +229,12 @@ def test_an_mcp_server_that_cannot_start_is_blamed_on_its_cell(caller):
 def test_an_event_of_no_length_names_the_argument(tmp_path):
     with pytest.raises(ToolFailed, match='"minutes" is how long'):
         use_calendar(tmp_path / "c.ics", "add", {"title": "Tea", "start": "2027-01-05 16:00", "minutes": 0})
+
+
+def test_an_event_is_cancelled_by_a_longer_name_on_its_own_date(tmp_path):
+    file, day = tmp_path / "c.ics", date.today() + timedelta(days=3)
+    use_calendar(file, "add", {"title": "Vet", "date": day})
+    for elsewhen in ({}, {"date": date.today()}):
+        with pytest.raises(ToolFailed, match=f"No such event. The calendar has: Vet on {day}"):
+            use_calendar(file, "cancel", {"title": "vet visit", **elsewhen})
+    assert use_calendar(file, "cancel", {"title": "vet visit", "date": day})["title"] == "Vet"
