@@ -11,6 +11,7 @@ from typing import Any
 from autograms_sheet.language.data import as_json, weigh
 from autograms_sheet.language.faults import CellFault
 from autograms_sheet.models.json_reply import read_json
+from autograms_sheet.models.named_days import named_days
 from autograms_sheet.models.protocol import Completion, Message, Request
 from autograms_sheet.models.tasks import Acted, Acting, Move, ToolCard
 from autograms_sheet.models.writing import MAX_REPLY_TOKENS, fitted_history
@@ -48,7 +49,9 @@ def _wire_names(tools: Sequence[ToolCard]) -> dict[str, str]:
 def _opening(task: Acting, context_tokens: int, *, is_native: bool) -> list[Message]:
     """What is the same for every goal comes first, so that a server reads it once."""
     system = render_template("prompts/act.j2", task=task, is_native=is_native)
-    goal = render_template("prompts/act_goal.j2", goal=task.goal).strip()
+    asked = [text for role, text in task.history if role == "user"][-1:]
+    days = named_days("\n".join([*asked, task.goal]), task.today)
+    goal = render_template("prompts/act_goal.j2", goal=task.goal, days=days).strip()
     return [
         Message("system", system.strip()),
         *fitted_history(task.history, context_tokens // 2),

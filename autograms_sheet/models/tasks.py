@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import date, timedelta
+from datetime import date
 from typing import Any, Literal, Protocol
 
 from autograms_sheet.models.protocol import Message, OnText, Usage
@@ -138,11 +138,6 @@ class Acting:
     today: date
     temperature: float | None = None
     steps: list[Step] = field(default_factory=list)
-
-    @property
-    def coming_days(self) -> list[date]:
-        """For the prompt, since a model cannot count from today to Tuesday."""
-        return [self.today + timedelta(days=ahead) for ahead in range(1, 7)]
 
 
 @dataclass(frozen=True, slots=True)

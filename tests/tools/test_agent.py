@@ -8,12 +8,14 @@ import pytest
 from autograms_sheet.cli.trace import trace_line
 from autograms_sheet.engine.events import ToolUsed
 from autograms_sheet.engine.saving import dump_state, load_state
+from autograms_sheet.models.acting import constrained_request
 from autograms_sheet.models.cache import ResponseCache
 from autograms_sheet.models.prompted import PromptedModel
+from autograms_sheet.models.protocol import Message
 from autograms_sheet.models.server import ServerModel
 from autograms_sheet.models.tasks import Acting
 from autograms_sheet.problems import RunError
-from autograms_sheet.resources import SAMPLE_SHEETS, render_template
+from autograms_sheet.resources import SAMPLE_SHEETS
 from tests.models.stand_in import Answer, StandIn, fails, says
 
 FLOW = """
@@ -273,8 +275,19 @@ def test_a_made_up_address_is_not_written_to_a_table(helper):
     assert rows[0]["email"] == "ann@work.example"
 
 
-def test_the_model_is_told_the_dates_of_the_coming_days():
-    task = Acting("", [], "Help.", [], {}, date(2026, 12, 30))
-    prompt = render_template("prompts/act.j2", task=task, is_native=True)
-    assert "Today is Wednesday 2026-12-30. Then come Thursday 2026-12-31, Friday 2027-01-01," in prompt
-    assert prompt.strip().endswith("Tuesday 2027-01-05.")
+@pytest.mark.parametrize(
+    ("message", "told"),
+    [
+        ("Gym tomorrow, piano on Tuesday at 5", '"tomorrow" is 2026-12-31.\n"Tuesday" is 2027-01-05.'),
+        ("Lunch the day after tomorrow", '"the day after tomorrow" is 2027-01-01.'),
+        ("Remind me in two weeks", '"in two weeks" is 2027-01-13.'),
+        ("What did I do last Monday?", '"last Monday" is 2026-12-28.'),
+        ("Book Tuesday 2 March, Friday, April 9 and Monday the 18th", ""),
+        ("Email Ann", ""),
+    ],
+)
+def test_the_model_is_told_the_dates_of_the_days_that_the_user_names(message, told):
+    task = Acting("", [Message("user", message)], "Help.", [], {}, date(2026, 12, 30))
+    system, *_, goal = constrained_request(task, 8192).messages
+    assert system.content.endswith("Today is Wednesday 2026-12-30.")
+    assert goal.content == f"Goal: Help.\n{told}".strip()
