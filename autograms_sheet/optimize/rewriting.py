@@ -2,14 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from gepa.api import optimize
 from gepa.core.adapter import EvaluationBatch
 
 from autograms_sheet.blocking import wait_for
-from autograms_sheet.models.protocol import Message, Request
+from autograms_sheet.models.protocol import Completion, Message, Request
 from autograms_sheet.optimize.cases import Case
 from autograms_sheet.optimize.parts import Changes, Kind, Part
 from autograms_sheet.optimize.routes import right_routes, wrong_routes
@@ -29,7 +29,8 @@ from autograms_sheet.resources import render_template
 _CASES_A_REFLECTION = 4
 _MESSAGES_SHOWN, _EARLIER_TRIES_SHOWN = 5, 2
 _LONGEST_SHOWN = 400
-_TOKENS_FOR_A_CONDITION, _TOKENS_TO_GROW = 60, 250
+_WORDS_OF_A_BARE_ANSWER = 3
+_TOKENS_FOR_A_CONDITION, _TOKENS_FOR_A_DIAGNOSIS, _TOKENS_TO_GROW = 60, 50, 250
 
 Candidate = dict[str, str]
 Records = Mapping[str, Sequence[Mapping[str, Any]]]
@@ -111,7 +112,14 @@ class _Rewriting:
                 # The row's own text is worth showing where it is not the whole result.
                 written = "" if one_line(written) in one_line(attempt.actual) else written
                 failures.append([_shown(each) for each in (given, written, attempt.actual, attempt.expected)])
-        return {"failures": failures, "placeholders": [*dict.fromkeys(placeholders(self._original(part)))]}
+        return {
+            "failures": failures,
+            "are_short": all(
+                not written and len(expected.split()) <= _WORDS_OF_A_BARE_ANSWER
+                for _, written, _, expected in failures
+            ),
+            "placeholders": [*dict.fromkeys(placeholders(self._original(part)))],
+        }
 
     def _original(self, part: Part) -> str:
         return self._scorer.editor.original(part)
@@ -126,21 +134,27 @@ class _Rewriting:
             return {name: [self._about_instruction(self._parts[name], trials)] for name in names}
         return {}
 
-    def _rewritten(self, name: str, current: str, about: Mapping[str, Any]) -> str | None:
+    def _ask(self, prompt_name: str, room: int, **values: Any) -> Completion:
         assert self._search.rewriter
+        prompt = render_template(f"prompts/optimize_{prompt_name}.j2", **values).strip()
+        return wait_for(self._search.rewriter.complete(Request([Message("user", prompt)], room, 0)))
+
+    def _rewritten(self, name: str, current: str, about: Mapping[str, Any]) -> str | None:
         self._reflections[name] += 1
-        is_condition = self._kind is Kind.CONDITIONS
         tried = [_shown(each) for each in self._tries[name] if each != current][-_EARLIER_TRIES_SHOWN:]
-        template = f"prompts/optimize_{'condition' if is_condition else 'instruction'}.j2"
-        prompt = render_template(template, current=current, tried=tried, **about).strip()
-        room = _TOKENS_FOR_A_CONDITION if is_condition else len(current) // 2 + _TOKENS_TO_GROW
-        try:
-            reply = wait_for(self._search.rewriter.complete(Request([Message("user", prompt)], room, 0)))
-        except ModelError:
-            return None
-        if reply.cut_short and not (is_condition and "\n" in reply.text.strip()):
-            return None
-        return read_condition(reply.text) if is_condition else read_instruction(reply.text, self.seed[name])
+        values = {**about, "current": current, "tried": tried}
+        with suppress(ModelError):
+            if self._kind is Kind.CONDITIONS:
+                reply = self._ask("condition", _TOKENS_FOR_A_CONDITION, **values)
+                is_whole = not reply.cut_short or "\n" in reply.text.strip()
+                return read_condition(reply.text) if is_whole else None
+            # Asked to do both at once, a small model only paraphrases the old instruction.
+            diagnosis = one_line(self._ask("diagnosis", _TOKENS_FOR_A_DIAGNOSIS, **values).text)
+            reply = self._ask(
+                "instruction", len(current) // 2 + _TOKENS_TO_GROW, diagnosis=diagnosis, **values
+            )
+            return None if reply.cut_short else read_instruction(reply.text, self.seed[name])
+        return None
 
     def propose_new_texts(self, candidate: Candidate, records: Records, _names: list[str]) -> Candidate:
         with self._keeping_failure():

@@ -8,7 +8,7 @@ _PLACEHOLDER = re.compile(
     re.DOTALL,
 )
 _LABEL = re.compile(
-    r"^\W*(?:new|better|improved|revised) (?:instruction|condition|description)\W*?:\**\s*", re.I
+    r"^[^\w`]*(?:new|better|improved|revised) (?:instruction|condition|description)\W*?:\**\s*", re.I | re.M
 )
 _FENCED = re.compile(r"```[^\n`]*\n(.*?)```|<instruction>(.*?)(?:</instruction>|$)", re.DOTALL)
 _QUOTED = re.compile(r'["“`]([^"“”`]*)["”`]')
@@ -48,10 +48,11 @@ def placeholders(text: str) -> list[str]:
 
 
 def _unwrapped(reply: str) -> str:
-    reply = _INVISIBLE.sub("", reply).strip()
+    # A small model may repeat the old text before it labels the new.
+    reply = _LABEL.split(_INVISIBLE.sub("", reply).strip())[-1]
     if fenced := _FENCED.search(reply):
-        reply = (fenced[1] or fenced[2] or "").strip()
-    reply = _LABEL.sub("", reply)
+        reply = fenced[1] or fenced[2] or ""
+    reply = reply.strip().removesuffix("```").strip()
     return quoted[1].strip() if (quoted := _QUOTED.fullmatch(reply)) else reply
 
 

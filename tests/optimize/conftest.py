@@ -24,7 +24,9 @@ class ToyModel(StandIn):
         return [request["messages"][-1]["content"] for request in self.requests]
 
     def reply(self, prompt):
-        if "Reply with only the new" in prompt:
+        if "technical name" in prompt:
+            return "loud words"
+        if re.search("Reply with only the (new|instruction)", prompt):
             return self.rewrites(prompt)
         if re.search(r"Which (option|letter)\?", prompt):
             said = words(re.findall(r"(?:User|Agent): (.*)", prompt)[-1])

@@ -55,6 +55,12 @@ def test_an_agent_rows_limits_are_kept_and_cannot_be_widened():
     ("old", "reply", "new"),
     [
         ("Sum {{ a }}", "**New instruction:** Add up {{a}}.", "Add up {{ a }}."),
+        (
+            "Sum {{ a }}",
+            "<instruction>Sum {{ a }}</instruction>\n\nNew Instruction: Add {{ a }}",
+            "Add {{ a }}",
+        ),
+        ("Sum {{ a }}", "```\nNew instruction: Add {{ a }}\n```", "Add {{ a }}"),
         ("Sum {{ a }} $b", '"Add up."', "Add up.\n{{ a }}\n$b"),
         ("Greet?{ $name} for $5", "Say hello to $name", None),
         ("Ready?{{ a }}", "Set? {{ a }}", "Set? {{ a }}"),

@@ -92,10 +92,12 @@ def test_an_instruction_is_rewritten_by_the_stronger_model(optimize, sheet_file,
     assert [change["new"] for change in result.changes] == ["said = Shout <{{ word }}>"]
     assert scores(result) == (0, 4, 4)
     asked = {
-        (request["model"], "only the new" in prompt)
+        (request["model"], "Reply with only" in prompt)
         for request, prompt in zip(toy.requests, toy.prompts, strict=True)
     }
     assert asked == {("toy", False), ("strong", True)}
+    rewriting = next(prompt for prompt in toy.prompts if "better instruction" in prompt)
+    assert "of this kind: loud words\nThey are bare" in rewriting
 
 
 @pytest.mark.parametrize(
