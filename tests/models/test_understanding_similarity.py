@@ -1,5 +1,6 @@
 """Each test runs on a stand-in that compares words and, with the real_model mark, on the real model."""
 
+import asyncio
 from dataclasses import replace
 
 import pytest
@@ -38,6 +39,32 @@ def test_a_report_of_trouble_is_not_a_refusal(route):
 @pytest.mark.parametrize(
     "message",
     [
+        *("When should I use parking?", "Should I use your parking?", "not sure where parking is"),
+        *("Is there parking if I'm not ill?", "Why isn't the parking open?"),
+    ],
+)
+def test_a_question_is_not_a_refusal_or_a_doubt(route, message):
+    assert route(question(message, CANCEL, PARKING)) == 1
+
+
+def test_a_topic_is_no_yes_or_no_after_an_invitation_to_ask(route):
+    assert route(question("Is there parking?", "no", PARKING, asked="Done. Anything else?")) == 1
+    assert route(question("Is there parking?", "no", PARKING, asked="Shall I book it?")) == "model"
+    assert route(question("Is there parking?", "is angry", PARKING, asked="Anything else?")) == "model"
+
+
+@pytest.mark.parametrize(
+    ("message", "choice"), [("Is it far?", None), ("Why not?", 0), ("Is it free? Good", 0)]
+)
+def test_a_question_back_is_not_a_yes(message, choice):
+    asked = question(message, "yes", "no", asked="Shall I book it?")
+    assert understand(asked, "Yes", embedder=WordEmbedder())[0].choice == choice
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        *("when should I cancel?", "not sure why I'd cancel", "why not cancel?", "why don't we cancel?"),
         *("please don't cancel", "please don’t cancel", "DONT CANCEL", "do not cancel", "no need to cancel"),
         *("I never said cancel", "I won't cancel", "cancel? no way", "I'd rather stay than cancel"),
         *("anything but cancel", "I'd hate to cancel", "I was going to cancel", "I can't see myself cancel"),
@@ -94,6 +121,28 @@ def test_a_message_far_from_every_interjection_needs_no_language_model(route):
 def test_an_unsure_guess_at_an_unlike_option_is_none_of_these(confidence, choice):
     asked = question("who sells good used pianos nearby", CANCEL, "has a problem")
     assert understand(asked, "A", embedder=WordEmbedder(), confidence=confidence)[0].choice == choice
+
+
+@pytest.mark.real_model
+def test_two_models_of_meaning_overrule_a_sure_guess_at_an_unlike_option():
+    asked = question("who sells good used pianos nearby", CANCEL, "is angry")
+    assert understand(asked, "A", embedder=Embedder(), confidence=0.99)[0].choice is None
+
+
+@pytest.mark.real_model
+def test_a_question_in_other_words_still_interrupts():
+    aside = Option("parking", "asks about parking", is_interjection=True)
+    asked = question("where would a visitor leave a car?", aside, "is angry")
+    assert understand(asked, "A", embedder=Embedder())[0].choice == 0
+
+
+@pytest.mark.real_model
+@pytest.mark.parametrize(
+    ("message", "is_english"),
+    [("What fertiliser is best for orchids?", True), ("Was kostet die Behandlung bei Ihnen?", False)],
+)
+def test_rare_words_do_not_make_a_short_message_foreign(message, is_english):
+    assert asyncio.run(Embedder().can_read(message)) == is_english
 
 
 def test_even_a_sure_model_cannot_take_an_unlike_interjection():
@@ -155,7 +204,7 @@ def test_the_model_is_offered_everything_when_likeness_means_little(message):
     ("message", "choice"),
     [
         ("I built a billing system for a bank", None),
-        ("where would a visitor leave a car?", 0),
+        ("where would a visitor find parking?", 0),
         ("parking", 0),
     ],
 )

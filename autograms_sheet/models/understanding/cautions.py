@@ -23,6 +23,8 @@ _TROUBLE = re.compile(
     r"(work|arriv|receiv|show|appear|go(?:ne|ing)? through|see\b|find|recogni[sz]|remember|access|log|"
     r"got|get\b|accept|let|allow|complet|posted|updat(?:ed|ing))\w*"
 )
+# So does "why isn't my card working?", whatever its verb.
+_WHY_NOT = re.compile(rf"\b(?:why|how come) (?!not\b|don'?t (?:you|we)\b)(?:\w+ ){{0,4}}?{_NOT}\b")
 _COMPLAINT = _any_of(
     "trouble, problems?, issues?, error, wrong, unknown, strange, missing, fail\\w*, where, why"
 )
@@ -43,9 +45,13 @@ _DOUBT = _any_of(
     don'?t know (?:if|yet), don'?t think, unsure, uncertain, undecided, unlikely, doubt\w*, dunno, idk,
     h+m+, depends, whether, unless, suppos\w+, guess, hypothetical\w*, torn, on the fence, tempted,
     two minds, think(?:ing)? (?:about|of|it over), consider\w*, debating, decid\w+, hesita\w+,
-    (?<!what )(?<!where )(?<!how )should (?:i|we), (?:i|we) should, (?:i|we) could,
-    if (?:i|we)(?! (?:can|have|want|need|forg[eo]t)), what if, only if, in case, later, some ?day, one day,
-    eventually, some point"""
+    (?:i|we) should, (?:i|we) could, only if, in case, later, some ?day, one day, eventually, some point"""
+)
+_SUPPOSING = _any_of("should (?:i|we), if (?:i|we)(?! (?:can|have|want|need|forg[eo]t)), what if")
+# These want a fact. They have the words of doubt, but leave nothing undecided.
+_WONDERING = _any_of(
+    r"""(?:what|when|where|which|who|how)(?: \w+)? should (?:i|we),
+    (?:not|n't)(?: \w+)? sure (?:why|how|where)(?! (?:i|we)(?:'d| would| should| feel))"""
 )
 # Each kind is close in meaning to the thing that it undoes: "cancel my booking" to "wants to book".
 _UNDOING = (
@@ -67,6 +73,8 @@ _ENQUIRY = re.compile(
 
 _CLOSED = _any_of("do, does, did, are, is, was, were, have, has, would, will, shall, should, can, could")
 
+_OPEN = _any_of("what, when, where, why, how(?! about), who, which")
+
 _SUBJECT = re.compile(
     r"^(?:if |when )?(?:the )?(?:user|customer|caller|client|candidate|student|patient|they) "
 )
@@ -85,6 +93,8 @@ _JUDGEMENT = _any_of(
 )
 _VERDICT = _any_of(r"(?:in)?correct(?:ly)?, wrong$, (?:is|was|it) right$, (?:right|wrong|good|bad) answer")
 _REQUEST = re.compile(r"(?:wants|asks|needs|requests|would like|says|reports|has)\b")
+_REPORT = _any_of("says, reports, was, were, got")
+_YES_OR_NO = re.compile(r"(?:says |means |is )?(?:yes|no|maybe|not sure|unsure)")
 _ASKING = _any_of(
     r"""^(?:what|when|where|why|how|who|which|is|are|do|does)(?:'s)?, (?:can|could|may|would) (?:i|we|you),
     please, (?:i|we) (?:want|need|would like), (?:i|we)'d like, let me, (?:get|tell|give|put) me"""
@@ -126,6 +136,10 @@ def is_judgement(condition: str) -> bool:
     return bool(_JUDGEMENT.search(topic_of(condition)))
 
 
+def is_yes_or_no(condition: str) -> bool:
+    return bool(_YES_OR_NO.fullmatch(topic_of(condition)))
+
+
 def is_verdict(condition: str) -> bool:
     """Whether the condition marks an answer."""
     return bool(_VERDICT.search(condition))
@@ -142,13 +156,23 @@ def is_closed_question(text: str) -> bool:
     return bool(_CLOSED.match(last)) and " or " not in last
 
 
+def invites_a_request(text: str) -> bool:
+    """Whether the text ends like "How can I help?" or "Anything else?", so that a topic is no "yes"."""
+    last = re.split(r"[.!?] ", text)[-1]
+    return "anything else" in last or bool(
+        _OPEN.match(last) and re.search(r"\bhelp|\bdo for\b|\bassist", last)
+    )
+
+
 def is_asking(message: str) -> bool:
     """Whether the message asks or requests something, and so is more than an answer."""
     return bool(_ASKING.search(message))
 
 
 def is_about_a_question(condition: str) -> bool:
-    return bool(re.match(r"asks (?:a question )?(?:about|what|when|where|how) ", topic_of(condition)))
+    return bool(
+        re.match(r"asks (?:a question )?(?:about|what|when|where|how|which|who|why) ", topic_of(condition))
+    )
 
 
 def points_back(message: str) -> bool:
@@ -157,11 +181,20 @@ def points_back(message: str) -> bool:
 
 def stands_alone(message: str) -> bool:
     """Whether the message can be understood without what the agent said before it."""
-    return len(message.split()) >= 5 and not points_back(message)
+    return len(message.split()) >= (4 if _OPEN.match(message) else 5) and not points_back(message)
 
 
 def refuses_or_doubts(message: str) -> bool:
-    return bool(_REFUSAL.search(message) or _DOUBT.search(message))
+    return holds_back(message) or supposes(message)
+
+
+def holds_back(message: str) -> bool:
+    return bool(_REFUSAL.search(message) or _DOUBT.search(_WONDERING.sub("", message)))
+
+
+def supposes(message: str) -> bool:
+    """Whether the message asks "should I?" or "what if?", which wants advice and decides nothing."""
+    return bool(_SUPPOSING.search(_WONDERING.sub("", message)))
 
 
 def is_negative(text: str) -> bool:
@@ -173,7 +206,12 @@ def may_turn_down(message: str) -> bool:
     is_foreign = bool(_CAUTION_ABROAD.search(message)) or any(
         c.isalpha() and not c.isascii() for c in message
     )
-    return is_foreign or refuses_or_doubts(message) or is_negative(_TROUBLE.sub("", message))
+    return is_foreign or refuses_or_doubts(message) or _denies(message)
+
+
+def _denies(message: str) -> bool:
+    """Whether the message has a negative that is more than a report of trouble."""
+    return is_negative(_WONDERING.sub("", _WHY_NOT.sub("", _TROUBLE.sub("", message))))
 
 
 def is_plain_abroad(message: str) -> bool:
@@ -184,14 +222,18 @@ def is_plain_abroad(message: str) -> bool:
 def may_differ(message: str, condition: str, examples: str) -> bool:
     """Whether a message on the condition's topic may still want something else."""
     described = f"{condition}\n{examples}"
-    if any(kind.search(message) and not kind.search(described) for kind in _UNDOING):
+    undoes = any(kind.search(message) and not kind.search(described) for kind in _UNDOING)
+    if undoes and not _REPORT.match(topic_of(condition)):
         return True
+    if is_about_a_question(condition) and (_OPEN.match(message) or _CLOSED.match(message)):
+        # "Is there parking if I'm not a patient?" asks about parking all the same.
+        return False
     if is_negative(condition):
-        return not is_negative(message) and not _COMPLAINT.search(message)
+        is_question = _REPORT.match(topic_of(condition)) and _OPEN.match(message)
+        return not (is_negative(message) or _COMPLAINT.search(message) or is_question)
     if is_negative(message):
-        denied = _TROUBLE.findall(message)
-        is_only_trouble = not is_negative(_TROUBLE.sub("", message)) and not _UNDOING[0].search(message)
-        if not is_only_trouble or any(verb in condition for verb in denied):
+        is_only_trouble = not _denies(message) and not _UNDOING[0].search(message)
+        if not is_only_trouble or any(verb in condition for verb in _TROUBLE.findall(message)):
             return True
     # "What is the fee to cancel?" is not a wish to cancel.
     return topic_of(condition).startswith("wants to") and bool(_ENQUIRY.match(message))

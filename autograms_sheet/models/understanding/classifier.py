@@ -11,7 +11,12 @@ from autograms_sheet.models.understanding.prompt import ask_again, build_request
 from autograms_sheet.models.understanding.replies import read_reply
 from autograms_sheet.models.understanding.similarity import Similarity, is_about_topics, needs_shortlist
 from autograms_sheet.models.understanding.values import given_values
-from autograms_sheet.models.understanding.wording import exact_match, is_neither_yes_nor_no, users_message
+from autograms_sheet.models.understanding.wording import (
+    exact_match,
+    is_neither_yes_nor_no,
+    only_asks_back,
+    users_message,
+)
 from autograms_sheet.problems import ModelError
 
 _SURE = 0.9
@@ -27,21 +32,23 @@ class Classifier:
     async def understand(self, question: Question) -> Understanding:
         if not question.options and not question.fields:
             return Understanding(None, "exact match")
-        likely: Collection[int | None] = ()
+        likely: list[int | None] = []
         message = users_message(question)
         if message is not None and is_neither_yes_nor_no(question, message):
             return Understanding(None, "exact match")
-        if message is not None and not question.fields:
-            if (choice := exact_match(question, message)) is not None:
-                return Understanding(choice, "exact match")
-            likely = await self._similarity.candidates(question) if self._similarity else ()
-            if len(likely) == 1:
-                return Understanding(next(iter(likely)), "similarity")
-        elif message is not None and question.options and self._similarity:
-            # The model must read the answers, but a small one chooses carelessly while it does.
+        if (
+            message is not None
+            and not question.fields
+            and (same := exact_match(question, message)) is not None
+        ):
+            return Understanding(same, "exact match")
+        if message is not None and question.options and self._similarity:
             likely = await self._similarity.candidates(question)
-            if likely and question.allow_none and any(field.role != "ahead" for field in question.fields):
-                likely = [*likely, None]
+        if len(likely) == 1 and not question.fields:
+            return Understanding(likely[0], "similarity")
+        # The model must read any answers, but a small one chooses carelessly while it does.
+        if likely and question.allow_none and any(field.role != "ahead" for field in question.fields):
+            likely = [*likely, None]
         if not self._similarity or not needs_shortlist(question):
             return await self._second_opinion(question, await self._ask(question, likely))
         kept = await self._similarity.shortlist(question)
@@ -67,11 +74,11 @@ class Classifier:
             return found
         if not question.allow_none or users_message(question) is None:
             return found
-        is_unsure = found.confidence is not None and found.confidence < _SURE
-        # A wrong interjection may end the conversation, so there even a sure model is checked.
-        is_in_doubt = is_unsure or question.options[found.choice].is_interjection
-        is_far_fetched = await self._similarity.is_unasked(question, found.choice) or (
-            is_in_doubt and await self._similarity.is_far_fetched(question, found.choice)
+        is_sure = found.confidence is None or found.confidence >= _SURE
+        is_far_fetched = (
+            only_asks_back(question, found.choice)
+            or await self._similarity.is_unasked(question, found.choice)
+            or (await self._similarity.is_far_fetched(question, found.choice, is_sure=is_sure))
         )
         return replace(found, choice=None, confidence=None) if is_far_fetched else found
 

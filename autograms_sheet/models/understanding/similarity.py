@@ -24,6 +24,7 @@ _AVERAGED_LIMITS = _Limits(close=0.3, margin=0.08)
 _WIDE_MARGIN = 0.25
 _MULTILINGUAL_LIMITS = _Limits(close=0.45, margin=0.2)
 _FAR = 0.11
+_FAR_BY_BOTH = 0.15
 # Most messages are not interjections, so less distance is needed to say that one is not.
 _FAR_FROM_INTERJECTIONS = 0.15
 _FAR_FETCHED = 0.2
@@ -53,7 +54,7 @@ class Similarity:
         said = plain(message)
         if question.question or question.preamble or not 0 < len(said) <= _LONGEST_MESSAGE:
             return []
-        if cautions.refuses_or_doubts(said) or not any(map(_is_a_topic, options)):
+        if cautions.holds_back(said) or not any(map(_is_a_topic, options)):
             return []
         is_english = await self._embedder.model() is ENGLISH
         if not is_english and (not cautions.is_plain_abroad(said) or await self._has_judgement(options)):
@@ -61,15 +62,18 @@ class Similarity:
         if (scores := await self._scores(options, message)) is None:
             return []
         limits = _ENGLISH_LIMITS if is_english else _MULTILINGUAL_LIMITS
-        if is_english and await self._is_unrelated(question, float(scores.max())):
+        if is_english and await self._is_unrelated(question, float(scores.max()), _FAR):
             return [None]
         if not _is_obvious(scores) and (second := await self._second_scores(options, message)) is not None:
             scores, limits = (scores + second) / 2, _AVERAGED_LIMITS
-            if await self._is_unrelated(question, float(scores.max())):
+            if await self._is_unrelated(question, float(scores.max()), _FAR_BY_BOTH):
                 return [None]
 
         leaders = _within(scores, limits.margin)
         if await self._was_put_as_yes_or_no(question, leaders):
+            return []
+        only_informs = all(cautions.is_about_a_question(plain(options[n].condition)) for n in leaders)
+        if cautions.supposes(said) and not only_informs:
             return []
         # Standing clear of the other options is part of the evidence. Without it, more likeness is needed.
         stands_clear = len(leaders) == 1 and len(options) > 1
@@ -81,7 +85,7 @@ class Similarity:
             cautions.may_differ(said, plain(options[n].condition), plain(" ".join(options[n].examples)))
             for n in leaders
         )
-        if is_close and not may_differ and is_about_topics(question):
+        if is_close and not may_differ and _topic_decides(question, leaders):
             return [*leaders]
         if not is_english or not question.allow_none or not (is_close or cautions.stands_alone(said)):
             return []
@@ -94,17 +98,23 @@ class Similarity:
             self._thorough = Likeness(larger)
         return await self._thorough.scores(options, text) if self._thorough else None
 
-    async def is_far_fetched(self, question: Question, choice: int) -> bool:
+    async def is_far_fetched(self, question: Question, choice: int, *, is_sure: bool) -> bool:
         """Whether the user's last message is a plain request that has little to do with the chosen option."""
         message, option = question.exchange[-1].content, question.options[choice]
         said = plain(message)
-        if not is_about_topics(question) or len(said) > _LONGEST_MESSAGE or cautions.is_negative(said):
+        if question.question or question.preamble or not _is_specific(option):
             return False
-        if not cautions.stands_alone(said) or not cautions.is_specific(plain(option.condition)):
+        if len(said) > _LONGEST_MESSAGE or cautions.is_negative(said) or not cautions.stands_alone(said):
             return False
-        scores = await self._scores([option], message)
-        limit = _FAR_FETCHED_TO_INTERRUPT if option.is_interjection else _FAR_FETCHED
-        return scores is not None and bool(scores[0] < limit)
+        if (scores := await self._scores([option], message)) is None:
+            return False
+        second = await self._second_scores([option], message)
+        score = float(scores[0] if second is None else (scores[0] + second[0]) / 2)
+        # A wrong interjection may end the conversation, so there even a sure model is checked.
+        if option.is_interjection:
+            return score < _FAR_FETCHED_TO_INTERRUPT
+        # Otherwise it takes both models of meaning to overrule a sure one.
+        return second is not None and score < _FAR_BY_BOTH if is_sure else score < _FAR_FETCHED
 
     async def is_unasked(self, question: Question, choice: int) -> bool:
         """Whether the option is an interjection for a question, and the user has not asked it."""
@@ -138,11 +148,11 @@ class Similarity:
         """None when the text is in a language that cannot be read."""
         return await self._quick.scores(options, text) if await self._embedder.can_read(text) else None
 
-    async def _is_unrelated(self, question: Question, best: float) -> bool:
+    async def _is_unrelated(self, question: Question, best: float, far: float) -> bool:
         """Whether the message is so unlike every option that it can be trusted to mean none of them."""
         options, said = question.options, plain(question.exchange[-1].content)
         only_interjections = all(option.is_interjection for option in options)
-        if not question.allow_none or best >= (_FAR_FROM_INTERJECTIONS if only_interjections else _FAR):
+        if not question.allow_none or best >= (_FAR_FROM_INTERJECTIONS if only_interjections else far):
             return False
         if cautions.is_negative(said) or not all(map(_is_specific, options)):
             return False
@@ -156,7 +166,7 @@ class Similarity:
 
     async def _was_put_as_yes_or_no(self, question: Question, leaders: Sequence[int]) -> bool:
         """Every answer to "Do you have a car?" is about cars, whichever way it goes."""
-        asked = question.exchange[-2].content if len(question.exchange) > 1 else ""
+        asked = _last_asked(question)
         if not cautions.is_closed_question(plain(asked)):
             return False
         scores = await self._scores([question.options[index] for index in leaders], asked)
@@ -181,6 +191,21 @@ def _is_a_topic(option: Option) -> bool:
 
 def _is_specific(option: Option) -> bool:
     return _is_a_topic(option) and cautions.is_specific(plain(option.condition))
+
+
+def _topic_decides(question: Question, leaders: Sequence[int]) -> bool:
+    """After "Anything else?", a clear topic settles it, although `no` is on offer too."""
+    judged = [n for n, option in enumerate(question.options) if not _is_a_topic(option)]
+    return not judged or (
+        cautions.invites_a_request(plain(_last_asked(question)))
+        and all(
+            n not in leaders and cautions.is_yes_or_no(plain(question.options[n].condition)) for n in judged
+        )
+    )
+
+
+def _last_asked(question: Question) -> str:
+    return question.exchange[-2].content if len(question.exchange) > 1 else ""
 
 
 def is_about_topics(question: Question) -> bool:

@@ -10,11 +10,14 @@ from autograms_sheet.models.understanding.cautions import is_judgement, is_verdi
 _YES = frozenset(
     {"yes", "y", "yeah", "yep", "yup", "yes please", "sure", "of course", "absolutely", "definitely"}
 )
-_NO = frozenset({"no", "n", "nope", "nah", "no thanks", "no thank you", "absolutely not", "definitely not"})
+_NO = frozenset(
+    {"no", "n", "nope", "nah", "no thanks", "no thank you", "absolutely not", "definitely not", "better not"}
+)
 _UNDECIDED = re.compile(
     r"(?:(?:h+m+|um+|well) )?(?:maybe|perhaps|possibly|(?:it )?depends|dunno|idk|"
     r"(?:i'm |i am )?(?:not sure|unsure)|i (?:don'?t|do not) know)(?: yet| later)?"
 )
+_QUESTION_BACK = re.compile(r"\s*(?:is|are|do|does|will|has|have) [^.!?,]*\?\s*", re.IGNORECASE)
 _FIRM_WISH = re.compile(
     r"(?:wants|does(?: not|n't) want|asks about) (?!.*\b(?:help|advice|think|time|later)\b)"
 )
@@ -63,6 +66,12 @@ def is_neither_yes_nor_no(question: Question, message: str) -> bool:
         else yes_or_no(option.condition) is not None or _FIRM_WISH.match(topic_of(plain(option.condition)))
         for option in question.options
     )
+
+
+def only_asks_back(question: Question, choice: int) -> bool:
+    """Whether the option is a yes or a no, and the user has only asked something like "Is it far?"."""
+    is_an_answer = not question.question and yes_or_no(question.options[choice].condition) is not None
+    return is_an_answer and bool(_QUESTION_BACK.fullmatch(question.exchange[-1].content))
 
 
 def exact_match(question: Question, message: str) -> int | None:
