@@ -34,7 +34,9 @@ def test_self_consistency_votes_on_the_same_prompt_as_chain_of_thought(attempts,
 
 
 def test_tree_of_thoughts_finishes_the_best_path():
-    answer, asked = solve("tree_of_thoughts", "A", "B", 2, 9, "B1", "B2", "A1", "A2", 3, 8, 5, 1, "Answer: 4")
+    first = ("A", "B", "doubtful", "correct")
+    second = ("B1", "B2", "A1", "A2", "wrong", "correct", "doubtful", "wrong")
+    answer, asked = solve("tree_of_thoughts", *first, *second, "Answer: 4")
     assert (answer, "so far:\nB\nB2\n" in asked[-1]) == (4, True)
 
 
