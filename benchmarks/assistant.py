@@ -62,6 +62,10 @@ PRACTICE = [
     Task("Put a haircut in for tomorrow at 4 pm, and drop the yoga.", adds=[("haircut", TOMORROW, "16:00")], cancels=["Yoga"]),
     Task("Work out 14 * 35 and send the result to Maria.", mails=[(MARIA, "490")]),
     Task(f"Tom has a new number, 555-0300. Save it, and book a call with him on {DAY} at 11 am.", rows=[("Tom", "phone", "555-0300")], adds=[("tom", SOON, "11:00")]),
+    Task(f"What is on {OTHER_DAY}? Mail the list to boss@firm.example.", mails=[("boss@firm.example", "yoga")]),
+    Task("Push the yoga to tomorrow at 8 pm instead.", cancels=["Yoga"], adds=[("yoga", TOMORROW, "20:00")]),
+    Task("Maria now works at Oakline. Note that, and write to thank her for the lunch.", rows=[("Maria", "company", "Oakline")], mails=[(MARIA, "lunch")]),
+    Task("New contact: Ivo Petrov, ivo@kiln.example. Set up a demo with him tomorrow at 2 pm.", rows=[("Ivo", "email", "ivo@kiln.example")], adds=[("demo", TOMORROW, "14:00")]),
 ]
 TASKS = [
     Task("Email Priya that the contract is signed.", mails=[(PRIYA, "contract")]),

@@ -24,6 +24,7 @@ from autograms_sheet.tools.arguments import check_arguments, schema_of
 from autograms_sheet.tools.failures import InDoubt, ToolFailed
 
 _RESULT_CHARACTERS = 20_000
+_NAMED_ROWS_CHARACTERS = 800
 _ADDRESS = re.compile(r"[^\s@]+@[^\s@]+")
 _REPEATS_BORNE = 2
 _REFUSED = 'Not done: the user said "{}". Make any change that they ask for, or else say it was not done.'
@@ -80,6 +81,7 @@ class _Run:
         """Asked to write to Sam, a model will cheerfully make up sam@example.com."""
         task = self.task
         sources = [task.system_prompt, task.goal, tool.description, *(text for _, text in task.history)]
+        sources += task.named_rows.values()
         known = " ".join(
             [*sources, *(step.result for step in self.steps if step.is_refused or not step.has_failed)]
         )
@@ -213,6 +215,11 @@ async def _begin(turn: Turn, node: Node, pause: Pause | None) -> _Run:
         date.today(),
         turn.graph.settings.temperature if node.temperature is None else node.temperature,
     )
+    if any(each.builtin == "find_rows" for each in tools):
+        # A small model often forgets to look someone up, or looks in the wrong column.
+        named = await tables.rows_named_in(task.request)
+        texts = {table: result_text(rows, _NAMED_ROWS_CHARACTERS) for table, rows in named.items()}
+        task = replace(task, named_rows=texts)
     return _Run(turn, node, tools, task, pause)
 
 

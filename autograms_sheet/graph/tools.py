@@ -123,7 +123,9 @@ _VALUES = Parameter("values", aliases=("set", "row", "data", "changes"))
 _TITLE = Parameter("title", _TEXT, aliases=("summary", "event", "name"))
 _DATE = Parameter("date", TypeSpec("date"), aliases=("day",))
 _TIME = Parameter("time", TypeSpec("time"))
-_MINUTES = Parameter("minutes", TypeSpec("integer"), True, aliases=("duration", "duration_minutes"))
+_MINUTES = Parameter(
+    "minutes", TypeSpec("integer"), True, "60 unless told", aliases=("duration", "duration_minutes")
+)
 _SUM = Parameter("expression", aliases=("sum", "formula"), schema={"type": "string"})
 
 ALWAYS_THERE = {

@@ -49,9 +49,9 @@ def _wire_names(tools: Sequence[ToolCard]) -> dict[str, str]:
 def _opening(task: Acting, context_tokens: int, *, is_native: bool) -> list[Message]:
     """What is the same for every goal comes first, so that a server reads it once."""
     system = render_template("prompts/act.j2", task=task, is_native=is_native)
-    asked = [text for role, text in task.history if role == "user"][-1:]
-    days = named_days("\n".join([*asked, task.goal]), task.today)
-    goal = render_template("prompts/act_goal.j2", goal=task.goal, days=days).strip()
+    goal = render_template(
+        "prompts/act_goal.j2", task=task, days=named_days(task.request, task.today)
+    ).strip()
     return [
         Message("system", system.strip()),
         *fitted_history(task.history, context_tokens // 2),

@@ -128,7 +128,10 @@ class Step:
 
 @dataclass(frozen=True, slots=True)
 class Acting:
-    """A goal, with the steps taken towards it so far. `tables` gives the columns of each."""
+    """A goal, with the steps taken towards it so far.
+
+    `tables` gives the columns of each, and `named_rows` those of its rows that the request names, as text.
+    """
 
     system_prompt: str
     history: Sequence[Message]
@@ -137,7 +140,13 @@ class Acting:
     tables: Mapping[str, Sequence[str]]
     today: date
     temperature: float | None = None
+    named_rows: Mapping[str, str] = field(default_factory=dict)
     steps: list[Step] = field(default_factory=list)
+
+    @property
+    def request(self) -> str:
+        """The user's last message, if any, and the goal."""
+        return "\n".join([*[text for role, text in self.history if role == "user"][-1:], self.goal])
 
 
 @dataclass(frozen=True, slots=True)

@@ -108,7 +108,10 @@ def _cancel(calendar: Calendar, given: Mapping[str, Any]) -> dict[str, Any]:
         found = [each for each, title in titled if title and title <= words]
     found = [each for each in found if "time" not in given or _described(each)["time"] == given["time"]]
     if len(found) != 1 or not words:
-        near = found or events or _occurrences(calendar, None, _DAYS_AHEAD)
+        soon = _occurrences(calendar, None, _DAYS_AHEAD)
+        # The title is more often right than the date.
+        namesakes = [each for each in soon if words & set(str(each.get("SUMMARY", "")).casefold().split())]
+        near = found or namesakes or events or soon
         listed = "; ".join("{title} on {date}".format(**_described(each)) for each in near[:10])
         problem = "More than one event fits. Give its title, date and time" if found else "No such event"
         raise ToolFailed(f"{problem}. The calendar has: {listed or 'nothing soon'}.")

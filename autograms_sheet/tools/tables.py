@@ -1,5 +1,6 @@
 """The table tools: finding, adding and changing rows."""
 
+import re
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from datetime import date, datetime, time
@@ -14,6 +15,9 @@ from autograms_sheet.tools.failures import ToolFailed
 from autograms_sheet.tools.written_rows import Change, MemoryRowLog, Overlay, Row, RowLog, comparable
 
 _KINDS = {bool: "yes/no", int: "number", float: "number", date: "date", time: "time"}
+_WORD = re.compile(r"[^\W\d_]{3,}")
+_LONGEST_NAME = 40
+_MOST_NAMED_ROWS = 3
 
 
 def _own_name(table: Table) -> str:
@@ -124,6 +128,22 @@ class Tables:
         cells = self._cells(overlay, where)
         found = self._matching(overlay, cells) or self._matching(overlay, cells, by_words=loosely)
         return [copy_data(overlay.rows[position]) for position in found]
+
+    async def rows_named_in(self, text: str) -> dict[str, list[Row]]:
+        """By table, the rows with a short cell that shares a capitalised word with the text, if they are few."""
+        names = {word for word in _WORD.findall(text) if word[0].isupper()}
+
+        def is_named(cell: Any) -> bool:
+            is_a_name = isinstance(cell, str) and len(cell) <= _LONGEST_NAME
+            return is_a_name and not names.isdisjoint(_WORD.findall(cell))
+
+        await self._shared.refresh()
+        found = {}
+        for table in self.headers if names else ():
+            rows = [row for row in self._overlay(table).rows if any(map(is_named, row.values()))]
+            if 0 < len(rows) <= _MOST_NAMED_ROWS:
+                found[table] = copy_data(rows)
+        return found
 
     async def append_row(self, table: str, values: Row) -> Row:
         def plan() -> Change:

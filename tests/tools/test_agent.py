@@ -239,7 +239,7 @@ def test_the_sample_assistant_books_and_writes(command, script_file, inbox, tmp_
     command("new", "mine.xlsx", "--template", "assistant")
     steps = [
         use("add_event", title="Lunch", date="2027-03-01", time="12:30"),
-        use("find_rows", table="Contacts", where={"name": "Maria"}),
+        use("find_contact", table="Contacts", where={"name": "Maria"}),
         use("send_email", to="mlopez@brightpath.example", subject="Lunch", body="Come!"),
     ]
     model = script_file({}, {"generations": steps}, {"generations": ["Done."]})
@@ -265,6 +265,31 @@ def test_a_no_that_asks_for_a_change_reaches_the_model(helper, shop):
 def test_an_answer_that_holds_json_is_said_as_written(helper, server, answer):
     server.queue(natively(("calculate", '{"expression": ' + "[" * 600 + "]" * 600 + "}")), answer)
     assert helper(model=server.model).send("Go").reply == f"{answer}\n\nYes?"
+
+
+@pytest.mark.parametrize(
+    ("message", "limits", "is_given"),
+    [
+        ("What is Ann's address?", "", True),
+        ("Tell Annette", "", False),
+        ("Tell Ann", "tools: send note, append_row", False),
+        ("Tell Ann", "tables: Staff", False),
+        ("Tell Sam", "", False),
+    ],
+)
+def test_the_few_rows_that_a_request_names_are_given_if_the_model_may_read_them(
+    helper, server, message, limits, is_given
+):
+    staff = "| name | email |" + "".join(f"\n| Sam {n} | sam{n}@work.example |" for n in range(4))
+    server.queue("Done.")
+    helper(limits, server.model, Staff=staff).send(message)
+    goal = server.requests[0]["messages"][-1]["content"]
+    assert ("ann@work.example" in goal, "sam0" in goal) == (is_given, False)
+
+
+def test_an_address_in_a_named_row_needs_no_looking_up(helper, shop):
+    helper().send("Tell Ann", generations=[SEND, "Told her."])
+    assert [each.body for each in shop.requests] == [{"to": "ann@work.example"}]
 
 
 def test_a_made_up_address_is_not_written_to_a_table(helper):

@@ -231,6 +231,14 @@ def test_an_event_of_no_length_names_the_argument(tmp_path):
         use_calendar(tmp_path / "c.ics", "add", {"title": "Tea", "start": "2027-01-05 16:00", "minutes": 0})
 
 
+def test_cancelling_on_the_wrong_day_tells_the_right_one(tmp_path):
+    file, day = tmp_path / "c.ics", date.today() + timedelta(days=3)
+    use_calendar(file, "add", {"title": "Vet", "date": day})
+    use_calendar(file, "add", {"title": "Gym", "date": date.today()})
+    with pytest.raises(ToolFailed, match=f"The calendar has: Vet on {day}"):
+        use_calendar(file, "cancel", {"title": "vet", "date": date.today()})
+
+
 def test_an_event_is_cancelled_by_a_longer_name_on_its_own_date(tmp_path):
     file, day = tmp_path / "c.ics", date.today() + timedelta(days=3)
     use_calendar(file, "add", {"title": "Vet", "date": day})
