@@ -96,6 +96,11 @@ def _occurrences(calendar: Calendar, day: date | None, days: int) -> list[Any]:
     return sorted(found, key=lambda event: _local(event.start).isoformat())
 
 
+def _in_words(event: Any) -> str:
+    told = _described(event)
+    return f"{told['title']} on {told['date']}" + (f" at {told['time']:%H:%M}" if told["time"] else "")
+
+
 def _cancel(calendar: Calendar, given: Mapping[str, Any]) -> dict[str, Any]:
     words = set(given.get("title", "").casefold().split())
     events = _occurrences(calendar, given.get("date"), 366)
@@ -112,7 +117,7 @@ def _cancel(calendar: Calendar, given: Mapping[str, Any]) -> dict[str, Any]:
         # The title is more often right than the date.
         namesakes = [each for each in soon if words & set(str(each.get("SUMMARY", "")).casefold().split())]
         near = found or namesakes or events or soon
-        listed = "; ".join("{title} on {date}".format(**_described(each)) for each in near[:10])
+        listed = "; ".join(map(_in_words, near[:10]))
         problem = "More than one event fits. Give its title, date and time" if found else "No such event"
         raise ToolFailed(f"{problem}. The calendar has: {listed or 'nothing soon'}.")
     series = [each for each in calendar.events if each.get("UID") == found[0].get("UID")]

@@ -233,9 +233,9 @@ def test_an_event_of_no_length_names_the_argument(tmp_path):
 
 def test_cancelling_on_the_wrong_day_tells_the_right_one(tmp_path):
     file, day = tmp_path / "c.ics", date.today() + timedelta(days=3)
-    use_calendar(file, "add", {"title": "Vet", "date": day})
+    use_calendar(file, "add", {"title": "Vet", "start": f"{day} 16:00"})
     use_calendar(file, "add", {"title": "Gym", "date": date.today()})
-    with pytest.raises(ToolFailed, match=f"The calendar has: Vet on {day}"):
+    with pytest.raises(ToolFailed, match=f"The calendar has: Vet on {day} at 16:00"):
         use_calendar(file, "cancel", {"title": "vet", "date": date.today()})
 
 
