@@ -17,7 +17,7 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-from routing_cases import ANSWERS, TRAPS, Case
+from routing_cases import ANSWERS, MARKS, TRAPS, Case
 
 from autograms_sheet.models.embedded import EmbeddedModel
 from autograms_sheet.models.embeddings import LARGE_ENGLISH, Embedder
@@ -25,7 +25,8 @@ from autograms_sheet.models.protocol import Completion, Message, OnText, Request
 from autograms_sheet.models.tasks import Option, Question
 from autograms_sheet.models.understanding import Classifier
 
-SETS = ("clinc", "banking", "circa", "clinc+examples", "banking+examples", "circa+none", "traps", "answers")
+OWN_SETS = {"traps": TRAPS, "answers": ANSWERS, "marks": MARKS}
+SETS = ("clinc", "banking", "circa", "clinc+examples", "banking+examples", "circa+none", *OWN_SETS)
 
 
 class RecordedModel:
@@ -81,8 +82,8 @@ class Outcome:
 
 
 def load(name: str, folder: Path, half: str) -> list[Case]:
-    if name in ("traps", "answers"):
-        return TRAPS if name == "traps" else ANSWERS
+    if name in OWN_SETS:
+        return OWN_SETS[name]
     source, _, variant = name.partition("+")
     rows = [json.loads(line) for line in (folder / f"{source}.dev.jsonl").read_text("utf-8").splitlines()]
     cases = []

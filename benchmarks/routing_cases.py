@@ -69,6 +69,27 @@ def _branches(asked: str, options: Sequence[Option | str], said: Mapping[str, in
         yield Case(Question([Message("assistant", asked), Message("user", message)], offered), choice)
 
 
+_MARKS = [
+    "the answer is correct",
+    "the answer is wrong",
+    Option("stop", "wants to stop", is_interjection=True),
+]
+_NOTAS = [
+    *("la respuesta es correcta", "la respuesta es incorrecta"),
+    Option("salir", "quiere terminar la clase", is_interjection=True),
+]
+MARKS = [
+    *_branches("Which planet is nearest the Sun?", _MARKS, {"mercury": 0, "It's Venus": 1, "let's quit": 2}),
+    *_branches("What is 9 plus 6?", _MARKS, {"15": 0, "sixteen": 1}),
+    *_branches(
+        "Who wrote Hamlet?", _MARKS, {"Shakespeare?": 0, "Dickens": 1, "what time do we finish?": None}
+    ),
+    *_branches("Why do we have seasons?", _MARKS, {"the Earth is tilted": 0, "the Moon blocks the Sun": 1}),
+    *_branches("What is the plural of mouse?", _MARKS[:1], {"mice": 0, "mouses": None}),
+    *_branches("Traduce al inglés: «la casa roja».", _NOTAS, {"the red house": 0, "the house blue": 1}),
+    *_branches("¿Cuál es la capital de Perú?", _NOTAS, {"Lima": 0, "Bogotá": 1, "quiero dejarlo por hoy": 2}),
+]
+
 ANSWERS = [
     *_form(
         "guests room day time",

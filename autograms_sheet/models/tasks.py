@@ -76,6 +76,8 @@ class Question:
     none_row: str = ""
     # The option that a typed answer already spells out, as "nope" does "no".
     settled: int | None = None
+    # The options judge whether the user has answered rightly.
+    is_marking: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -130,7 +130,7 @@ class Tables:
         return [copy_data(overlay.rows[position]) for position in found]
 
     async def rows_named_in(self, text: str) -> dict[str, list[Row]]:
-        """By table, the rows with a short cell that shares a capitalised word with the text, if they are few."""
+        """By table, the few rows in which a short cell shares a capitalised word with the text."""
         names = {word for word in _WORD.findall(text) if word[0].isupper()}
 
         def is_named(cell: Any) -> bool:

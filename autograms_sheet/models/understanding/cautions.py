@@ -91,7 +91,14 @@ _JUDGEMENT = _any_of(
     ^has no, (?:says|means) (?:yes|no), not sure, works(?! for), worked, fixed, (?:re)?solved,
     (?<!not )(?<!n't )(?:received|arrived|found)"""
 )
-_VERDICT = _any_of(r"(?:in)?correct(?:ly)?, wrong$, (?:is|was|it) right$, (?:right|wrong|good|bad) answer")
+_PASS = _any_of(
+    r"""correct(?:ly)?, (?:is|was|it) right$, (?:right|good) answer,
+    corre[ct]?t[aoe](?:mente?)?, richtige?, korrekte?, juiste?, giust[ao]"""
+)
+_FAIL = _any_of(
+    r"""incorrect(?:ly)?, wrong$, (?:wrong|bad) answer, incorre[ct]?t[aoe](?:mente?)?, equivocad[ao],
+    falsche?, onjuiste?, fout, fausse$, sbagliat[ao], errat[ao], errad[ao]"""
+)
 _REQUEST = re.compile(r"(?:wants|asks|needs|requests|would like|says|reports|has)\b")
 _REPORT = _any_of("says, reports, was, were, got")
 _YES_OR_NO = re.compile(r"(?:says |means |is )?(?:yes|no|maybe|not sure|unsure)")
@@ -133,7 +140,7 @@ def topic_of(condition: str) -> str:
 
 def is_judgement(condition: str) -> bool:
     """Whether the condition turns on something other than what the message is about."""
-    return bool(_JUDGEMENT.search(topic_of(condition)))
+    return bool(_JUDGEMENT.search(topic_of(condition))) or is_verdict(condition)
 
 
 def is_yes_or_no(condition: str) -> bool:
@@ -142,7 +149,11 @@ def is_yes_or_no(condition: str) -> bool:
 
 def is_verdict(condition: str) -> bool:
     """Whether the condition marks an answer."""
-    return bool(_VERDICT.search(condition))
+    return bool(_PASS.search(condition) or _FAIL.search(condition))
+
+
+def is_pass(verdict: str) -> bool:
+    return bool(_PASS.search(verdict)) and not is_negative(verdict)
 
 
 def is_specific(condition: str) -> bool:

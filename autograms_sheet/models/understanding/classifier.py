@@ -7,6 +7,7 @@ from dataclasses import replace
 from autograms_sheet.models.embeddings import Embedder
 from autograms_sheet.models.protocol import Completion, LanguageModel, Message, refitting
 from autograms_sheet.models.tasks import Question, Understanding
+from autograms_sheet.models.understanding.marking import for_marking, marked
 from autograms_sheet.models.understanding.prompt import ask_again, build_request
 from autograms_sheet.models.understanding.replies import read_reply
 from autograms_sheet.models.understanding.similarity import Similarity, is_about_topics, needs_shortlist
@@ -42,6 +43,8 @@ class Classifier:
             and (same := exact_match(question, message)) is not None
         ):
             return Understanding(same, "exact match")
+        if marking := for_marking(question):
+            return await self._second_opinion(question, marked(question, await self._ask(marking, ())))
         if message is not None and question.options and self._similarity:
             likely = await self._similarity.candidates(question)
         if len(likely) == 1 and not question.fields:
@@ -60,6 +63,7 @@ class Classifier:
         if not question.options and not question.fields:
             return
         question = replace(question, exchange=[*question.exchange, Message("user", "")])
+        question = for_marking(question) or question
         # Whatever goes wrong here is reported when the message comes.
         with suppress(ModelError):
             is_shortened = self._similarity is not None and needs_shortlist(question)

@@ -52,7 +52,8 @@ def answers(question: Question) -> dict[str, int | None]:
     if _is_asked_as_words(question) or not can_be_copied:
         return labels(question)
     if not question.fields:
-        if may_turn_down(plain((users_message(question) or "")[:_LONGEST_CHECKED])):
+        said = plain((users_message(question) or "")[:_LONGEST_CHECKED])
+        if may_turn_down(said) and not question.is_marking:
             return labels(question)
         conditions = [json.dumps(condition, ensure_ascii=False) for condition in conditions]
     return dict(zip(conditions, letters(question).values(), strict=True))
@@ -147,7 +148,8 @@ def _messages(question: Question, longest: int, examples: int) -> list[Message]:
         "fields": [described(field) for field in question.fields],
         "exchange": [(role, quoted(text)) for role, text in question.exchange],
         "ends_with_user": message is not None,
-        "is_guarded": refuses_or_doubts(plain((message or "")[:longest])),
+        "is_marking": question.is_marking,
+        "is_guarded": refuses_or_doubts(plain((message or "")[:longest])) and not question.is_marking,
         "only_interjections": all(option.is_interjection for option in question.options),
     }
     return [

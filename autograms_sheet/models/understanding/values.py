@@ -46,6 +46,10 @@ def given_values(reported: Mapping[str, Any], question: Question) -> dict[str, A
     return _as_correction(_each_used_once(values, question, plain(message)), question, plain(message))
 
 
+def may_correct(message: str) -> bool:
+    return bool(_CORRECTION.search(plain(message)))
+
+
 def _is_no_answer(text: str) -> bool:
     return is_undecided(text) or bool(_DECLINES.fullmatch(plain(text)))
 
