@@ -63,6 +63,11 @@ def test_after_a_refusal_the_model_gives_a_letter(message):
     assert understand(question(message, BOOK, MENU), "C")[1].requests[0].choices == ["A", "B", "C"]
 
 
+@pytest.mark.parametrize("message", ["Íñigo", "soy María, tengo 30 años", "Łukasz Wójcik"])
+def test_an_accent_is_no_sign_of_a_refusal(message):
+    assert "Copy its words" in understand(question(message, "quiere terminar"), "B")[1].prompt
+
+
 def test_options_are_lettered_in_order_with_none_last():
     _, model = understand(question("hm", BOOK, MENU), "A")
     assert "A. wants to book a table\nB. asks about the food\nC. None of these\n" in model.prompt

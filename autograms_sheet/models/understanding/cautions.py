@@ -132,6 +132,10 @@ _CAUTION_ABROAD = _any_of(
     zonder, misschien, wellicht, twijfel\w*, (?:be)?houden, liever, plaats van, maar"""
 )
 
+# The languages above need no more than Latin-1, so an accent alone, as in "soy María", shows nothing.
+_OTHER_ALPHABET = re.compile(r"[^\W\d_\x00-\xff]")
+_LATIN_NAME = re.compile(r"[a-z\xe0-\u024f-]+(?: [a-z\xe0-\u024f-]+)?")
+
 
 def topic_of(condition: str) -> str:
     """The condition without "the user", which makes all conditions look alike."""
@@ -214,8 +218,8 @@ def is_negative(text: str) -> bool:
 
 def may_turn_down(message: str) -> bool:
     """Whether the message may refuse or doubt something, in any language."""
-    is_foreign = bool(_CAUTION_ABROAD.search(message)) or any(
-        c.isalpha() and not c.isascii() for c in message
+    is_foreign = bool(_CAUTION_ABROAD.search(message)) or (
+        bool(_OTHER_ALPHABET.search(message)) and not _LATIN_NAME.fullmatch(message)
     )
     return is_foreign or refuses_or_doubts(message) or _denies(message)
 
