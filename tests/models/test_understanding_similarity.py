@@ -47,6 +47,12 @@ def test_a_question_is_not_a_refusal_or_a_doubt(route, message):
     assert route(question(message, CANCEL, PARKING)) == 1
 
 
+def test_what_follows_never_mind_is_meant(route):
+    assert route(question("Never mind, just cancel", CANCEL, PARKING)) == 0
+    assert route(question("never mind the cancel", CANCEL, PARKING)) == "model"
+    assert route(question("Never mind, I won't cancel", CANCEL, PARKING)) == "model"
+
+
 def test_a_topic_is_no_yes_or_no_after_an_invitation_to_ask(route):
     assert route(question("Is there parking?", "no", PARKING, asked="Done. Anything else?")) == 1
     assert route(question("Is there parking?", "no", PARKING, asked="Shall I book it?")) == "model"

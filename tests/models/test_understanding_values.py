@@ -100,6 +100,21 @@ def test_declining_to_answer_is_not_an_answer():
     assert values("I'm not sure", {"room": "Not sure"}, offered) == {"room": "Not sure"}
 
 
+@pytest.mark.parametrize(
+    ("message", "picked", "is_kept"),
+    [
+        ("Never mind, cancel it", "Loft", False),
+        ("I don't want any of those", "Loft", False),
+        ("I'd rather have the loft", "Loft", True),
+        ("the one upstairs", "Loft", True),
+        ("stop my plan", "Cancellation", True),
+    ],
+)
+def test_backing_out_is_not_a_pick_from_the_list(message, picked, is_kept):
+    listed = replace(ROOM, role="asked", schema={"type": "string", "enum": ["Loft", "Cancellation"]})
+    assert bool(values(message, {"room": picked}, listed)) == is_kept
+
+
 def test_beside_fields_a_branch_is_asked_for_by_its_words():
     found, model = understand(question("a car?", "food", "parking", fields=[AGE]), '{"choice": "parking"}')
     assert model.requests[0].schema["properties"]["choice"]["enum"] == ["food", "parking", "None of these"]

@@ -47,6 +47,10 @@ _DOUBT = _any_of(
     two minds, think(?:ing)? (?:about|of|it over), consider\w*, debating, decid\w+, hesita\w+,
     (?:i|we) should, (?:i|we) could, only if, in case, later, some ?day, one day, eventually, some point"""
 )
+# "Never mind, cancel it" drops what went before, and means what comes after.
+_DISMISSAL = re.compile(
+    r"^(?:never ?mind|nvm|forget it|scratch that) (?=(?:just|please|i|we|let's|can|cancel|stop)\b)"
+)
 _SUPPOSING = _any_of("should (?:i|we), if (?:i|we)(?! (?:can|have|want|need|forg[eo]t)), what if")
 # These want a fact. They have the words of doubt, but leave nothing undecided.
 _WONDERING = _any_of(
@@ -204,7 +208,11 @@ def refuses_or_doubts(message: str) -> bool:
 
 
 def holds_back(message: str) -> bool:
-    return bool(_REFUSAL.search(message) or _DOUBT.search(_WONDERING.sub("", message)))
+    return bool(_REFUSAL.search(_DISMISSAL.sub("", message)) or _DOUBT.search(_WONDERING.sub("", message)))
+
+
+def backs_out(message: str) -> bool:
+    return holds_back(message) or bool(_UNDOING[0].search(message))
 
 
 def supposes(message: str) -> bool:
@@ -213,7 +221,7 @@ def supposes(message: str) -> bool:
 
 
 def is_negative(text: str) -> bool:
-    return bool(_NEGATION.search(text))
+    return bool(_NEGATION.search(_DISMISSAL.sub("", text)))
 
 
 def may_turn_down(message: str) -> bool:

@@ -6,6 +6,7 @@ from typing import Any
 
 from autograms_sheet.language.values.vocabulary import ENGLISH, VOCABULARIES
 from autograms_sheet.models.tasks import Field, Question
+from autograms_sheet.models.understanding.cautions import backs_out
 from autograms_sheet.models.understanding.prompt import LONGEST_COPY
 from autograms_sheet.models.understanding.wording import is_undecided, plain, users_message
 
@@ -40,6 +41,8 @@ def given_values(reported: Mapping[str, Any], question: Question) -> dict[str, A
                 value = next(filter(None, (_as_typed(value, text, field) for text in spoken)), None)
             elif not re.search(r"\d", value) and not _words(value) & _words(" ".join(spoken)):
                 value = None
+        elif isinstance(value, str) and _is_picked_regardless(value, message):
+            value = None
         if value is not None and not (field.role == "earlier" and _spelling(value) == plain(field.current)):
             values[field.name] = value
     values = _without_assumed_yes_or_no(values, message)
@@ -52,6 +55,11 @@ def may_correct(message: str) -> bool:
 
 def _is_no_answer(text: str) -> bool:
     return is_undecided(text) or bool(_DECLINES.fullmatch(plain(text)))
+
+
+def _is_picked_regardless(value: str, message: str) -> bool:
+    """Offered a list, a small model picks from it even when the user has called it all off."""
+    return backs_out(plain(message)) and not backs_out(plain(value)) and not _words(value) & _words(message)
 
 
 def _without_assumed_yes_or_no(values: dict[str, Any], message: str) -> dict[str, Any]:
