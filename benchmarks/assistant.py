@@ -4,7 +4,7 @@
 
 Each task gets a fresh calendar, contacts table and mail server on this computer, and a user who says yes.
 It passes only if the calendar, the emails and the table all end as they should, with nothing extra.
-The prompt was developed on the --practice tasks alone. With --results, a stopped run goes on where it was.
+The --practice tasks are for developing the prompt. With --results, a stopped run goes on where it was.
 """
 
 # ruff: noqa: E501
