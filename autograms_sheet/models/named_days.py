@@ -3,6 +3,7 @@
 import re
 from contextlib import suppress
 from datetime import date, datetime, time
+from typing import cast
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)\w*"
 _DAY = re.compile(
@@ -19,8 +20,9 @@ def named_days(text: str, today: date) -> dict[str, date]:
     from autograms_sheet.language.types import TypeSpec
     from autograms_sheet.language.values import Unreadable, reader_for
 
-    days = {}
+    days: dict[str, date] = {}
     for words in _DAY.findall(text):
         with suppress(Unreadable):
-            days[words] = reader_for(TypeSpec("date"), now=datetime.combine(today, time())).check(words)
+            reader = reader_for(TypeSpec("date"), now=datetime.combine(today, time()))
+            days[words] = cast(date, reader.check(words))
     return days
