@@ -151,6 +151,15 @@ def test_rare_words_do_not_make_a_short_message_foreign(message, is_english):
     assert asyncio.run(Embedder().can_read(message)) == is_english
 
 
+@pytest.mark.parametrize(
+    ("message", "choice"),
+    [("I need a refund", None), ("I can't remember my password", None), ("I need a person", 0)],
+)
+def test_a_short_request_or_trouble_is_not_taken_for_an_unlike_interjection(message, choice):
+    asked = question(message, Option("a", "asks for a person", is_interjection=True), "is angry")
+    assert understand(asked, "A", embedder=WordEmbedder())[0].choice == choice
+
+
 def test_even_a_sure_model_cannot_take_an_unlike_interjection():
     message = "tell Sam that the parking office shuts at noon every Friday during term time"
     asked = question(message, Option("a", "wants parking permits", is_interjection=True))

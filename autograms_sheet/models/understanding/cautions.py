@@ -203,6 +203,12 @@ def stands_alone(message: str) -> bool:
     return len(message.split()) >= (4 if _OPEN.match(message) else 5) and not points_back(message)
 
 
+def states_a_need(message: str) -> bool:
+    """Whether the message is a request or a report of trouble, however short, such as "I need a refund"."""
+    is_need = len(message.split()) >= 4 and (is_asking(message) or bool(_TROUBLE.search(message)))
+    return is_need and not points_back(message) and not _denies(message)
+
+
 def refuses_or_doubts(message: str) -> bool:
     return holds_back(message) or supposes(message)
 

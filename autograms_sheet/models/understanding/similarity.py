@@ -104,7 +104,10 @@ class Similarity:
         said = plain(message)
         if question.question or question.preamble or not _is_specific(option):
             return False
-        if len(said) > _LONGEST_MESSAGE or cautions.is_negative(said) or not cautions.stands_alone(said):
+        is_plain = cautions.stands_alone(said) and not cautions.is_negative(said)
+        if option.is_interjection:
+            is_plain = is_plain or cautions.states_a_need(said)
+        if len(said) > _LONGEST_MESSAGE or not is_plain:
             return False
         if (scores := await self._scores([option], message)) is None:
             return False
