@@ -6,7 +6,7 @@ from dataclasses import replace
 from autograms_sheet.models.tasks import Option, Question, Understanding
 from autograms_sheet.models.understanding.cautions import is_pass, is_verdict
 from autograms_sheet.models.understanding.values import may_correct
-from autograms_sheet.models.understanding.wording import plain, users_message
+from autograms_sheet.models.understanding.wording import last_asked, plain, users_message
 
 _USERS_OWN_VERDICT = re.compile(r"\b(?:says?|confirms?|thinks?|reports?|agrees?)\b")
 _OF_AN_ANSWER = re.compile(
@@ -45,6 +45,6 @@ def marked(question: Question, found: Understanding) -> Understanding:
 
 def _asks_to_confirm(question: Question) -> bool:
     """After "Is that correct?", the verdict is the user's."""
-    asked = question.exchange[-2].content if len(question.exchange) > 1 else ""
+    asked = last_asked(question)
     last_word = plain(asked).rpartition(" ")[2]
     return "?" in asked and (last_word == "right" or is_verdict(last_word))

@@ -9,7 +9,7 @@ from autograms_sheet.models.embeddings import ENGLISH, Embedder, Vectors
 from autograms_sheet.models.tasks import Option, Question
 from autograms_sheet.models.understanding import cautions
 from autograms_sheet.models.understanding.likeness import Likeness, topic
-from autograms_sheet.models.understanding.wording import plain
+from autograms_sheet.models.understanding.wording import last_asked, plain
 
 
 class _Limits(NamedTuple):
@@ -169,7 +169,7 @@ class Similarity:
 
     async def _was_put_as_yes_or_no(self, question: Question, leaders: Sequence[int]) -> bool:
         """Every answer to "Do you have a car?" is about cars, whichever way it goes."""
-        asked = _last_asked(question)
+        asked = last_asked(question)
         if not cautions.is_closed_question(plain(asked)):
             return False
         scores = await self._scores([question.options[index] for index in leaders], asked)
@@ -200,15 +200,11 @@ def _topic_decides(question: Question, leaders: Sequence[int]) -> bool:
     """After "Anything else?", a clear topic settles it, although `no` is on offer too."""
     judged = [n for n, option in enumerate(question.options) if not _is_a_topic(option)]
     return not judged or (
-        cautions.invites_a_request(plain(_last_asked(question)))
+        cautions.invites_a_request(plain(last_asked(question)))
         and all(
             n not in leaders and cautions.is_yes_or_no(plain(question.options[n].condition)) for n in judged
         )
     )
-
-
-def _last_asked(question: Question) -> str:
-    return question.exchange[-2].content if len(question.exchange) > 1 else ""
 
 
 def is_about_topics(question: Question) -> bool:

@@ -38,6 +38,11 @@ def users_message(question: Question) -> str | None:
     return next((text for role, text in question.exchange[-1:] if role == "user"), None)
 
 
+def last_asked(question: Question) -> str:
+    """What was said just before the last message."""
+    return question.exchange[-2].content if len(question.exchange) > 1 else ""
+
+
 def yes_or_no(condition: str) -> bool | None:
     """True for a condition that only means "yes", False for "no", else None."""
     match = _YES_OR_NO.fullmatch(plain(condition).replace('"', ""))
