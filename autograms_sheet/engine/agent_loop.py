@@ -220,6 +220,10 @@ async def _begin(turn: Turn, node: Node, pause: Pause | None) -> _Run:
         named = await tables.rows_named_in(task.request)
         texts = {table: result_text(rows, _NAMED_ROWS_CHARACTERS) for table, rows in named.items()}
         task = replace(task, named_rows=texts)
+        for table, rows in named.items():
+            turn.emit(
+                Noted(node, f"the model is shown {counted(len(rows), 'row')} of {table}: {texts[table]}")
+            )
     return _Run(turn, node, tools, task, pause)
 
 

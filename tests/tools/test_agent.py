@@ -6,7 +6,7 @@ from datetime import date
 import pytest
 
 from autograms_sheet.cli.trace import trace_line
-from autograms_sheet.engine.events import ToolUsed
+from autograms_sheet.engine.events import Noted, ToolUsed
 from autograms_sheet.engine.saving import dump_state, load_state
 from autograms_sheet.models.acting import constrained_request
 from autograms_sheet.models.cache import ResponseCache
@@ -282,7 +282,9 @@ def test_the_few_rows_that_a_request_names_are_given_if_the_model_may_read_them(
 ):
     staff = "| name | email |" + "".join(f"\n| Sam {n} | sam{n}@work.example |" for n in range(4))
     server.queue("Done.")
-    helper(limits, server.model, Staff=staff).send(message)
+    talk = helper(limits, server.model, Staff=staff).send(message)
+    notes = [event.text for event in talk.events if isinstance(event, Noted)]
+    assert any("ann@work.example" in note for note in notes) == is_given
     goal = server.requests[0]["messages"][-1]["content"]
     assert ("ann@work.example" in goal, "sam0" in goal) == (is_given, False)
 
