@@ -28,7 +28,8 @@ WAYS = ("at any branch", "through the app", "by phoning support", "with the form
 def generated_rows(count: int) -> list[str]:
     chance = random.Random(0)
     rows = []
-    for number in range(count):
+    # Numbers of one length, so that a bigger table does not have longer rows too.
+    for number in chance.sample(range(100_000, 1_000_000), count):
         verb, thing, way = chance.choice(VERBS), chance.choice(THINGS), chance.choice(WAYS)
         days = chance.randint(2, 30)
         rows.append(f"How do I {verb} {thing} model {number}?\nYou can {verb} it {way}. Allow {days} days.")

@@ -47,6 +47,8 @@ class VectorCache:
         self._path.parent.mkdir(parents=True, exist_ok=True)
         database = sqlite3.connect(self._path, timeout=30)
         try:
+            # Waiting for the disk would slow a big table down, and the checksums catch what a crash spoils.
+            database.execute("PRAGMA synchronous = OFF")
             database.execute("CREATE TABLE IF NOT EXISTS vectors (digest BLOB PRIMARY KEY, vector, checksum)")
         except sqlite3.Error:
             database.close()
