@@ -17,7 +17,7 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-from routing_cases import ANSWERS, MARKS, TRAPS, Case
+from routing_cases import ANSWERS, ASIDES, MARKS, TRAPS, Case
 
 from autograms_sheet.models.embedded import EmbeddedModel
 from autograms_sheet.models.embeddings import LARGE_ENGLISH, Embedder
@@ -25,8 +25,9 @@ from autograms_sheet.models.protocol import Completion, Message, OnText, Request
 from autograms_sheet.models.tasks import Option, Question
 from autograms_sheet.models.understanding import Classifier
 
-OWN_SETS = {"traps": TRAPS, "answers": ANSWERS, "marks": MARKS}
-SETS = ("clinc", "banking", "circa", "clinc+examples", "banking+examples", "circa+none", *OWN_SETS)
+OWN_SETS = {"traps": TRAPS, "answers": ANSWERS, "marks": MARKS, "asides": ASIDES}
+VARIANTS = ("clinc+examples", "banking+examples", "circa+none", "clinc+alone")
+SETS = ("clinc", "banking", "circa", *VARIANTS, *OWN_SETS)
 
 
 class RecordedModel:
@@ -81,6 +82,13 @@ class Outcome:
     used_model: bool = True
 
 
+def alone(exchange: list[Message], row: Any, *, is_meant: bool) -> Case:
+    """One of the conditions as an interjection, at a row with no branches: the right one, or another."""
+    is_meant = is_meant and row["answer"] is not None
+    condition = next(each for n, each in enumerate(row["options"]) if (n == row["answer"]) == is_meant)
+    return Case(Question(exchange, [Option("row", condition, is_interjection=True)]), 0 if is_meant else None)
+
+
 def load(name: str, folder: Path, half: str) -> list[Case]:
     if name in OWN_SETS:
         return OWN_SETS[name]
@@ -93,6 +101,9 @@ def load(name: str, folder: Path, half: str) -> list[Case]:
             for n, condition in enumerate(row["options"])
         ]
         exchange = [Message("assistant", row["question"]), Message("user", row["user"])]
+        if variant == "alone":
+            cases.append(alone(exchange, row, is_meant=len(cases) % 2 == 0))
+            continue
         # Every Circa answer is a yes or a no, so "none of these" is only on offer in circa+none.
         cases.append(Case(Question(exchange, options, source != "circa" or variant == "none"), row["answer"]))
     return cases

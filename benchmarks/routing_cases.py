@@ -207,3 +207,76 @@ TRAPS = [
         },
     ),
 ]
+
+
+def _asides(asked: str, conditions: Sequence[str], said: Mapping[str, int | None]) -> Iterator[Case]:
+    return _branches(asked, [Option("aside", each, is_interjection=True) for each in conditions], said)
+
+
+# Rows with no conditions of their own, where only interjections are on offer.
+ASIDES = [
+    *_asides(
+        "Welcome to the bank. How can I help?",
+        ["wants to talk to a human"],
+        {
+            "I need help with my mortgage": None,
+            "Someone used my card": None,
+            "Can you call off a payment for me?": None,
+            "I want to open an account": None,
+            "my app is broken": None,
+            "transfer me to an adviser": 0,
+            "I don't want a robot": 0,
+            "can I ring somebody instead": 0,
+        },
+    ),
+    *_asides(
+        "What did you think of the course?",
+        ["wants to stop the survey", "asks how the answers will be used"],
+        {
+            "It ended too early": None,
+            "I stopped going after week two": None,
+            "I can't say I learned much": None,
+            "Could it be held in the evening?": None,
+            "I'm done with these questions": 0,
+            "no more, I have to go": 0,
+            "who is going to read this?": 1,
+            "is this anonymous": 1,
+        },
+    ),
+    *_asides(
+        "Describe what is wrong with the flat.",
+        ["reports an emergency, such as fire or gas", "asks about the rent"],
+        {
+            "The kitchen tap drips": None,
+            "A light bulb in the hall has gone": None,
+            "Can somebody paint the door?": None,
+            "I pay a lot and the window still sticks": None,
+            "there's smoke coming out of the wall": 0,
+            "I can smell gas": 0,
+            "how much do I owe this month": 1,
+        },
+    ),
+    *_asides(
+        "Tell me about your weekend, in a few words.",
+        ["asks for a hint", "wants to end the lesson", "is frustrated"],
+        {
+            "I helped my father in the garden": None,
+            "We finished a long walk": None,
+            "Nothing much": None,
+            "My train was late but it was fine": None,
+            "how do I begin?": 0,
+            "that's enough for today": 1,
+            "ugh, this is impossible, I hate it": 2,
+        },
+    ),
+    *_asides(
+        "What can I do for you?",
+        ["reports a problem with the website"],
+        {
+            "My parcel came damaged": None,
+            "Do you sell gift cards?": None,
+            "the checkout page won't load": 0,
+            "your search box gives an error": 0,
+        },
+    ),
+]

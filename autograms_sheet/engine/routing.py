@@ -50,13 +50,23 @@ def without_words(node: Node) -> Choice:
     raise RunError(message, node.branches[0].condition_address)
 
 
+def _options(node: Node, words: Sequence[int]) -> list[Option]:
+    branches = (node.branches[index] for index in words)
+    return [Option(b.target.written or "next", b.condition, b.examples, row=b.target.label) for b in branches]
+
+
+def _later_options(turn: Turn, node: Node) -> list[Option]:
+    """The words of the decide rows that the message reaches if it meets none of this row's own."""
+    targets = (branch.target for branch in node.branches if branch.kind is not BranchKind.WORDS)
+    rows = (turn.graph.nodes[row] for target in targets for row in target.nodes)
+    deciders = (row for row in rows if row.action.name == "transition")
+    return [option for row in deciders for option in _options(row, branches_of_kind(row, BranchKind.WORDS))]
+
+
 async def build_question(
     turn: Turn, node: Node, words: Sequence[int], interjections: Sequence[Node] = ()
 ) -> Question:
-    branches = [node.branches[index] for index in words]
-    options = [
-        Option(b.target.written or "next", b.condition, b.examples, row=b.target.label) for b in branches
-    ]
+    options = _options(node, words)
     options += [
         Option(
             each.cells.get("name", each.id),
@@ -80,6 +90,7 @@ async def build_question(
         none_row=otherwise.label if otherwise else "",
         question=await turn.render(node, node.question, column) if words else "",
         preamble=node.cells.get("question prompt", "") if words else "",
+        later=_later_options(turn, node) if interjections else (),
     )
 
 

@@ -42,9 +42,7 @@ _WORD = re.compile(r"[^\W\d_]{3,}|[^\W\d_\x00-\x7f]+")
 _NAMES_ENGLISH = re.compile(r"en([-_].*)?|eng|.*\benglish\b.*", re.IGNORECASE)
 _ENGLISH_SHARE = 0.66
 _FEW_WORDS, _SHARE_OF_FEW_WORDS = 8, 0.5
-_ONLY_ENGLISH = frozenset(
-    ("what", "when", "where", "which", "why", "how", "the", "you", "your", "does", "with")
-)
+_ONLY_ENGLISH = re.compile("what|when|where|which|why|how|the|this|that|your?|does|with|need|please|[wc]ould")
 _SAMPLE_CELLS = 500
 _CHARACTERS_A_TOKEN = 12
 _TOKENS_A_BATCH = 512
@@ -111,7 +109,7 @@ def _is_english(text: str) -> bool:
     words = _WORD.findall(text.lower())
     known = sum(word.isascii() and tokenizer.token_to_id(word) is not None for word in words)
     # Two rare words are much of "What fertiliser suits orchids?".
-    is_short_and_english = len(words) <= _FEW_WORDS and not _ONLY_ENGLISH.isdisjoint(words)
+    is_short_and_english = len(words) <= _FEW_WORDS and any(map(_ONLY_ENGLISH.fullmatch, words))
     return known >= (_SHARE_OF_FEW_WORDS if is_short_and_english else _ENGLISH_SHARE) * len(words)
 
 

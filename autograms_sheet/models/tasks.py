@@ -78,6 +78,8 @@ class Question:
     settled: int | None = None
     # The options judge whether the user has answered rightly.
     is_marking: bool = False
+    # The conditions against which a following decide row will judge this same message.
+    later: Sequence[Option] = ()
 
 
 @dataclass(frozen=True, slots=True)

@@ -62,3 +62,17 @@ def test_an_interjection_wins_over_a_rule_and_saves_no_answer(chat):
 def test_with_no_interjection_a_single_transition_asks_nothing(chat):
     talk = chat("| name | action | instruction | transitions |\n| a | chat_exact | Hi | a |").send("Hi")
     assert (talk.model_calls, talk.model.questions) == (0, [])
+
+
+def test_the_topics_of_a_following_decide_row_are_made_known_beside_the_interjections(chat):
+    talk = chat("""
+        | name   | action     | instruction | transitions | conditions     | interjection   |
+        | hello  | chat_exact | Yes?        |             |                |                |
+        | sort   | decide     |             | refund      | wants a refund |                |
+        |        |            |             | hello       | otherwise      |                |
+        | refund | end        | Refunded.   |             |                |                |
+        | person | end        | Call us.    |             |                | wants a person |
+    """).send("I need a refund", ["refund"])
+    first, second = talk.model.questions
+    assert [each.condition for each in (*first.options, *first.later)] == ["wants a person", "wants a refund"]
+    assert (talk.reply, second.later) == ("Refunded.", ())

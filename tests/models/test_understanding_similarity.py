@@ -261,3 +261,27 @@ def test_a_model_that_reads_answers_is_kept_to_the_likely_options(role, choices)
     found, model = understand(asked, f'{{"choice": "{BOOK}", "day": "Friday"}}', embedder=WordEmbedder())
     assert model.requests[0].schema["properties"]["choice"]["enum"] == choices
     assert (found.choice, found.values) == (0, {"day": "Friday"})
+
+
+WITHDRAW = Option("a", "wants to withdraw the application", is_interjection=True)
+
+
+@pytest.mark.parametrize(
+    ("message", "may_be_none"),
+    [("I want to withdraw my application", False), ("how long would an application take to read", True)],
+)
+def test_a_clear_topic_beside_judgements_cannot_be_none_of_these(message, may_be_none):
+    asked = question(message, "yes, is ready", "no, not now", WITHDRAW, asked="Is now a good time?")
+    found, model = understand(asked, "C", embedder=WordEmbedder())
+    assert '"no, not now"' in model.requests[0].choices
+    assert ('"None of these"' in model.requests[0].choices, found.choice) == (may_be_none, 2)
+
+
+@pytest.mark.real_model
+@pytest.mark.parametrize(
+    ("message", "method"),
+    [("refund", "similarity"), ("I want a refund", "similarity"), ("quiero un reembolso", "model")],
+)
+def test_a_word_of_the_sheets_own_is_not_taken_for_a_foreign_one(message, method):
+    found, _ = understand(question(message, "wants a refund", PARKING), "A", embedder=Embedder())
+    assert (found.choice, found.method) == (0, method)

@@ -105,7 +105,6 @@ _FAIL = _any_of(
 )
 _REQUEST = re.compile(r"(?:wants|asks|needs|requests|would like|says|reports|has)\b")
 _REPORT = _any_of("says, reports, was, were, got")
-_YES_OR_NO = re.compile(r"(?:says |means |is )?(?:yes|no|maybe|not sure|unsure)")
 _ASKING = _any_of(
     r"""^(?:what|when|where|why|how|who|which|is|are|do|does)(?:'s)?, (?:can|could|may|would) (?:i|we|you),
     please, (?:i|we) (?:want|need|would like), (?:i|we)'d like, let me, (?:get|tell|give|put) me"""
@@ -149,10 +148,6 @@ def topic_of(condition: str) -> str:
 def is_judgement(condition: str) -> bool:
     """Whether the condition turns on something other than what the message is about."""
     return bool(_JUDGEMENT.search(topic_of(condition))) or is_verdict(condition)
-
-
-def is_yes_or_no(condition: str) -> bool:
-    return bool(_YES_OR_NO.fullmatch(topic_of(condition)))
 
 
 def is_verdict(condition: str) -> bool:

@@ -7,7 +7,8 @@ from dataclasses import replace
 from autograms_sheet.models.embeddings import Embedder
 from autograms_sheet.models.protocol import Completion, LanguageModel, Message, refitting
 from autograms_sheet.models.tasks import Question, Understanding
-from autograms_sheet.models.understanding.marking import for_marking, marked
+from autograms_sheet.models.understanding.asides import with_ordinary_options
+from autograms_sheet.models.understanding.marking import for_marking
 from autograms_sheet.models.understanding.prompt import ask_again, build_request
 from autograms_sheet.models.understanding.replies import read_reply
 from autograms_sheet.models.understanding.similarity import Similarity, is_about_topics, needs_shortlist
@@ -21,6 +22,11 @@ from autograms_sheet.models.understanding.wording import (
 from autograms_sheet.problems import ModelError
 
 _SURE = 0.9
+
+
+def _as_put(question: Question) -> Question:
+    """What the model is asked. An option that this adds stands for "none of these"."""
+    return for_marking(question) or with_ordinary_options(question)
 
 
 class Classifier:
@@ -43,15 +49,13 @@ class Classifier:
             and (same := exact_match(question, message)) is not None
         ):
             return Understanding(same, "exact match")
-        if marking := for_marking(question):
-            return await self._second_opinion(question, marked(question, await self._ask(marking, ())))
-        if message is not None and question.options and self._similarity:
+        if message is not None and question.options and self._similarity and not for_marking(question):
             likely = await self._similarity.candidates(question)
         if len(likely) == 1 and not question.fields:
             return Understanding(likely[0], "similarity")
         # The model must read any answers, but a small one chooses carelessly while it does.
         if likely and question.allow_none and any(field.role != "ahead" for field in question.fields):
-            likely = [*likely, None]
+            likely.append(None)
         if not self._similarity or not needs_shortlist(question):
             return await self._second_opinion(question, await self._ask(question, likely))
         kept = await self._similarity.shortlist(question)
@@ -63,7 +67,7 @@ class Classifier:
         if not question.options and not question.fields:
             return
         question = replace(question, exchange=[*question.exchange, Message("user", "")])
-        question = for_marking(question) or question
+        question = _as_put(question)
         # Whatever goes wrong here is reported when the message comes.
         with suppress(ModelError):
             is_shortened = self._similarity is not None and needs_shortlist(question)
@@ -87,6 +91,9 @@ class Classifier:
         return replace(found, choice=None, confidence=None) if is_far_fetched else found
 
     async def _ask(self, question: Question, likely: Collection[int | None]) -> Understanding:
+        own, question = len(question.options), _as_put(question)
+        if None in likely:
+            likely = [*likely, *range(own, len(question.options))]
         completion = await self._complete(question, likely)
         usage = completion.usage
         try:
@@ -98,8 +105,10 @@ class Classifier:
                 reading = read_reply(completion.text, question)
             except ValueError:
                 return Understanding(None, "model", usage, unusable=completion.text)
-        values = given_values(reading.values, question)
-        return Understanding(reading.choice, "model", usage, completion.confidence, values)
+        choice = reading.choice if reading.choice in range(own) else None
+        return Understanding(
+            choice, "model", usage, completion.confidence, given_values(reading.values, question)
+        )
 
     async def _complete(
         self, question: Question, likely: Collection[int | None], unusable: str | None = None

@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from autograms_sheet.models.tasks import Option, Question, Understanding
+from autograms_sheet.models.tasks import Option, Question
 from autograms_sheet.models.understanding.cautions import is_pass, is_verdict
 from autograms_sheet.models.understanding.values import may_correct
 from autograms_sheet.models.understanding.wording import last_asked, plain, users_message
@@ -36,11 +36,6 @@ def for_marking(question: Question) -> Question | None:
     is_a_question = "?" in message and len(message.split()) > _WORDS_OF_A_GUESS
     allow_none = question.allow_none and is_a_question
     return replace(question, options=options, fields=(), allow_none=allow_none, is_marking=True)
-
-
-def marked(question: Question, found: Understanding) -> Understanding:
-    """A verdict for which the row has no branch is "none of these"."""
-    return replace(found, choice=None) if found.choice == len(question.options) else found
 
 
 def _asks_to_confirm(question: Question) -> bool:

@@ -9,7 +9,13 @@ from autograms_sheet.models.embeddings import ENGLISH, Embedder, Vectors
 from autograms_sheet.models.tasks import Option, Question
 from autograms_sheet.models.understanding import cautions
 from autograms_sheet.models.understanding.likeness import Likeness, topic
-from autograms_sheet.models.understanding.wording import last_asked, plain
+from autograms_sheet.models.understanding.wording import (
+    is_one_clause,
+    last_asked,
+    plain,
+    short_answer,
+    without_words_of,
+)
 
 
 class _Limits(NamedTuple):
@@ -30,6 +36,7 @@ _FAR_FROM_INTERJECTIONS = 0.15
 _FAR_FETCHED = 0.2
 _FAR_FETCHED_TO_INTERRUPT = 0.25
 _CLOSE_TO_INTERRUPT = 0.55
+_CLOSER_TO_LATER = 0.3
 _MOST_SHOWN = 40
 _SHORTLIST = 25
 # A longer message says several things, and its vector is a blur of them.
@@ -64,6 +71,8 @@ class Similarity:
         limits = _ENGLISH_LIMITS if is_english else _MULTILINGUAL_LIMITS
         if is_english and await self._is_unrelated(question, float(scores.max()), _FAR):
             return [None]
+        if await self._belongs_later(question, options):
+            return [None]
         if not _is_obvious(scores) and (second := await self._second_scores(options, message)) is not None:
             scores, limits = (scores + second) / 2, _AVERAGED_LIMITS
             if await self._is_unrelated(question, float(scores.max()), _FAR_BY_BOTH):
@@ -91,7 +100,12 @@ class Similarity:
             return []
         # A small model is good at "none of these", but now and then picks an option that is far off.
         near = _within(scores, _WIDE_MARGIN if may_differ else limits.margin)
-        return [*(n for n, option in enumerate(options) if n in near or not _is_specific(option)), None]
+        kept: list[int | None] = [
+            n for n, option in enumerate(options) if n in near or not _is_specific(option)
+        ]
+        # Only a judgement on offer stood in the way of this topic, so one of the two holds.
+        is_one_of_them = stands_clear and not may_differ and scores.max() >= _CLOSE_TO_INTERRUPT
+        return kept if is_one_of_them and _is_specific(options[leaders[0]]) else [*kept, None]
 
     async def _second_scores(self, options: Sequence[Option], text: str) -> Vectors | None:
         if self._thorough is None and (larger := await self._embedder.larger()):
@@ -104,6 +118,8 @@ class Similarity:
         said = plain(message)
         if question.question or question.preamble or not _is_specific(option):
             return False
+        if await self._belongs_later(question, [option]):
+            return True
         is_plain = cautions.stands_alone(said) and not cautions.is_negative(said)
         if option.is_interjection:
             is_plain = is_plain or cautions.states_a_need(said)
@@ -149,7 +165,11 @@ class Similarity:
 
     async def _scores(self, options: Sequence[Option], text: str) -> Vectors | None:
         """None when the text is in a language that cannot be read."""
-        return await self._quick.scores(options, text) if await self._embedder.can_read(text) else None
+        can_read = self._embedder.can_read
+        # The model's vocabulary lacks words such as "refund", but the sheet's own are in its language.
+        if await can_read(text) or await can_read(without_words_of(options, text)):
+            return await self._quick.scores(options, text)
+        return None
 
     async def _is_unrelated(self, question: Question, best: float, far: float) -> bool:
         """Whether the message is so unlike every option that it can be trusted to mean none of them."""
@@ -166,6 +186,24 @@ class Similarity:
         # "Yes please" means whatever the agent has just offered.
         offered = await self._scores(options, question.exchange[-2].content)
         return offered is not None and bool(offered.max() < _ENGLISH_LIMITS.close)
+
+    async def _belongs_later(self, question: Question, rivals: Sequence[Option]) -> bool:
+        """Whether the rivals are interjections, and the message is far more like a decide row's topic."""
+        topics, message = list(filter(_is_a_topic, question.later)), question.exchange[-1].content
+        if not (topics and question.allow_none) or not all(
+            each.is_interjection and _is_specific(each) for each in rivals
+        ):
+            return False
+        # "I need a refund, so get me your manager" is mostly about refunds too.
+        if (
+            len(message) > _LONGEST_MESSAGE
+            or not is_one_clause(message)
+            or cautions.holds_back(plain(message))
+        ):
+            return False
+        if (scores := await self._scores([*topics, *rivals], message)) is None:
+            return False
+        return bool(scores[: len(topics)].max() - max(0, scores[len(topics) :].max()) >= _CLOSER_TO_LATER)
 
     async def _was_put_as_yes_or_no(self, question: Question, leaders: Sequence[int]) -> bool:
         """Every answer to "Do you have a car?" is about cars, whichever way it goes."""
@@ -201,9 +239,7 @@ def _topic_decides(question: Question, leaders: Sequence[int]) -> bool:
     judged = [n for n, option in enumerate(question.options) if not _is_a_topic(option)]
     return not judged or (
         cautions.invites_a_request(plain(last_asked(question)))
-        and all(
-            n not in leaders and cautions.is_yes_or_no(plain(question.options[n].condition)) for n in judged
-        )
+        and all(n not in leaders and short_answer(question.options[n].condition) for n in judged)
     )
 
 

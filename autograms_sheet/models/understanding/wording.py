@@ -17,13 +17,16 @@ _UNDECIDED = re.compile(
     r"(?:(?:h+m+|um+|well) )?(?:maybe|perhaps|possibly|(?:it )?depends|dunno|idk|"
     r"(?:i'm |i am )?(?:not sure|unsure)|i (?:don'?t|do not) know)(?: yet| later)?"
 )
+# Not "can", "could" or "would", which begin a request that may well mean yes.
 _QUESTION_BACK = re.compile(r"\s*(?:is|are|do|does|will|has|have) [^.!?,]*\?\s*", re.IGNORECASE)
+_WORD = re.compile(r"\w+")
+_CLAUSE_BREAK = re.compile(r"[,;:.!?\n–—]\s*[^\W\d]| - |\b(?:and|but|so|or|because)\b", re.IGNORECASE)
 _FIRM_WISH = re.compile(
     r"(?:wants|does(?: not|n't) want|asks about) (?!.*\b(?:help|advice|think|time|later)\b)"
 )
-_YES_OR_NO = re.compile(
+_SHORT_ANSWER = re.compile(
     r"(?:if )?(?:the )?(?:(?:user|customer|caller|they)(?:'s)? )?(?:(?:answer|reply) )?"
-    r"(?:(?:means|is|says?|said|answers|answered|replies|replied) )?(yes|no)"
+    r"(?:(?:means|is|says?|said|answers|answered|replies|replied) )?(yes|no|maybe|not sure|unsure)"
 )
 
 
@@ -43,10 +46,24 @@ def last_asked(question: Question) -> str:
     return question.exchange[-2].content if len(question.exchange) > 1 else ""
 
 
+def is_one_clause(message: str) -> bool:
+    return not _CLAUSE_BREAK.search(message.strip())
+
+
+def without_words_of(options: Sequence[Option], text: str) -> str:
+    used = set(_WORD.findall(plain(" ".join(option.condition for option in options))))
+    return _WORD.sub(lambda word: "" if word[0] in used else word[0], plain(text))
+
+
+def short_answer(condition: str) -> str:
+    """The bare yes, no or maybe that is all that the condition asks for, or else nothing."""
+    match = _SHORT_ANSWER.fullmatch(topic_of(plain(condition).replace('"', "")))
+    return match[1] if match else ""
+
+
 def yes_or_no(condition: str) -> bool | None:
     """True for a condition that only means "yes", False for "no", else None."""
-    match = _YES_OR_NO.fullmatch(plain(condition).replace('"', ""))
-    return match[1] == "yes" if match else None
+    return {"yes": True, "no": False}.get(short_answer(condition))
 
 
 def is_yes_no_pair(options: Sequence[Option]) -> bool:
