@@ -1,5 +1,6 @@
 """Turns any source, a sheet or a Python agent, into a graph, and tells when it has changed."""
 
+import gc
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -10,6 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from autograms_sheet.graph.build import build_graph
 from autograms_sheet.graph.model import Graph
 from autograms_sheet.problems import Problems, SheetError
+from autograms_sheet.sheets.cells import Book
 from autograms_sheet.sheets.limits import refusal
 from autograms_sheet.sheets.read import is_link, read_book
 
@@ -31,6 +33,17 @@ def is_python(source: str | Path) -> bool:
     return Path(source).suffix.lower() == ".py" and not is_link(source)
 
 
+def _build_sheet(book: Book) -> tuple[Graph, Problems]:
+    """Nearly all that is built is kept, so looking for garbage in it wastes a third of a big sheet's time."""
+    if not gc.isenabled():
+        return build_graph(book)
+    gc.disable()
+    try:
+        return build_graph(book)
+    finally:
+        gc.enable()
+
+
 def _build(source: Origin, encoding: str | None, root: str | None) -> tuple[Graph, Problems]:
     if isinstance(source, Made):
         return source._build()
@@ -38,7 +51,7 @@ def _build(source: Origin, encoding: str | None, root: str | None) -> tuple[Grap
         if root:
             message = 'A root function is for a Python agent. A sheet begins at its "start" setting.'
             raise refusal("no-root", message)
-        return build_graph(read_book(source, encoding=encoding))
+        return _build_sheet(read_book(source, encoding=encoding))
 
     from autograms_sheet.compiler.agent import Compiled, compile_agent
     from autograms_sheet.compiler.files import compile_file

@@ -1,10 +1,5 @@
 """The command line: parse, call, print. Each command imports what it needs only when it runs."""
 
-import atexit
-import gc
-import io
-import sys
-
 import typer
 
 from autograms_sheet.cli import (
@@ -71,13 +66,3 @@ def _options(
     ),
 ) -> None:
     pass
-
-
-def main() -> None:
-    # Searching fresh modules for garbage, while importing and again on exit, is a fifth of a short run.
-    gc.set_threshold(50_000)
-    atexit.register(gc.freeze)
-    for stream in (sys.stdin, sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors="replace")
-    app(prog_name="autograms-sheet")
