@@ -90,7 +90,7 @@ async def build_question(
         none_row=otherwise.label if otherwise else "",
         question=await turn.render(node, node.question, column) if words else "",
         preamble=node.cells.get("question prompt", "") if words else "",
-        later=_later_options(turn, node) if interjections else (),
+        later=_later_options(turn, node) if node.action.waits else (),
     )
 
 

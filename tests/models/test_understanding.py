@@ -31,7 +31,7 @@ def test_an_exact_match_needs_no_model(message, options, choice):
 @pytest.mark.parametrize(
     "asked",
     [
-        question("no", "unsure", "yes"),
+        question("no", "unsure", "declines"),
         question("yes?", "yes", "no"),
         question("yes and no", "yes", "no"),
         question("correct", "correct", "wrong"),
@@ -217,3 +217,24 @@ def test_maybe_is_not_a_wish():
     found, _ = understand(question("maybe", BOOK, MENU))
     assert (found.choice, found.usage) == (None, Usage())
     assert understand(question("maybe", BOOK, "wants time to think"), "B")[0].choice == 1
+
+
+@pytest.mark.parametrize(
+    ("message", "conditions", "choice"),
+    [
+        ("Yes.", ["no, needs nothing else"], None),
+        ("nope", ["yes"], None),
+        ("nope", ["Yes - is ready", "No: not now"], 1),
+        ("yeah", ["no, not now", "yes (ready)"], 1),
+    ],
+)
+def test_a_plain_answer_goes_by_the_word_that_a_condition_opens_with(message, conditions, choice):
+    found, model = understand(question(message, *conditions))
+    assert (found.choice, model.requests) == (choice, [])
+
+
+def test_a_plain_yes_leaves_the_model_only_what_is_not_a_no():
+    found, model = understand(
+        question("yes", "no, thanks", "yes, by post", "yes, by email", "no receipt"), "B"
+    )
+    assert (found.choice, "no, thanks" in model.prompt, "no receipt" in model.prompt) == (2, False, True)

@@ -67,3 +67,17 @@ def test_a_later_topic_overrules_the_model_but_not_a_judgement_or_the_rows_own_c
     angry = Option("angry", "is angry", is_interjection=True)
     asked = question("refund", "needs nothing else", PERSON, angry, later=[REFUND])
     assert [understand(asked, letter, embedder=WordEmbedder())[0].choice for letter in "ABC"] == [0, None, 2]
+
+
+@pytest.mark.parametrize("others", [(), (PERSON,)])
+@pytest.mark.parametrize(
+    ("asked", "message", "choice"),
+    [
+        ("Anything else?", "I need another refund", None),
+        ("Anything else?", "thanks for the refund", 0),
+        ("Shall I send a new one?", "I need a refund", 0),
+    ],
+)
+def test_a_new_request_is_not_the_no_that_ends_the_conversation(asked, message, choice, others):
+    put = question(message, "no, needs nothing else", *others, asked=asked, later=[REFUND])
+    assert understand(put, "A", embedder=WordEmbedder())[0].choice == choice

@@ -16,6 +16,7 @@ from autograms_sheet.models.understanding.values import given_values
 from autograms_sheet.models.understanding.wording import (
     exact_match,
     is_neither_yes_nor_no,
+    not_contradicted,
     only_asks_back,
     users_message,
 )
@@ -27,6 +28,14 @@ _SURE = 0.9
 def _as_put(question: Question) -> Question:
     """What the model is asked. An option that this adds stands for "none of these"."""
     return for_marking(question) or with_ordinary_options(question)
+
+
+def _narrowed(question: Question, kept: list[int]) -> Question:
+    return replace(question, options=[question.options[index] for index in kept])
+
+
+def _among(kept: list[int], found: Understanding) -> Understanding:
+    return found if found.choice is None else replace(found, choice=kept[found.choice])
 
 
 class Classifier:
@@ -49,6 +58,8 @@ class Classifier:
             and (same := exact_match(question, message)) is not None
         ):
             return Understanding(same, "exact match")
+        if message is not None and len(kept := not_contradicted(question, message)) < len(question.options):
+            return _among(kept, await self.understand(_narrowed(question, kept)))
         if message is not None and question.options and self._similarity and not for_marking(question):
             likely = await self._similarity.candidates(question)
         if len(likely) == 1 and not question.fields:
@@ -59,8 +70,7 @@ class Classifier:
         if not self._similarity or not needs_shortlist(question):
             return await self._second_opinion(question, await self._ask(question, likely))
         kept = await self._similarity.shortlist(question)
-        found = await self._ask(replace(question, options=[question.options[index] for index in kept]), ())
-        return found if found.choice is None else replace(found, choice=kept[found.choice])
+        return _among(kept, await self._ask(_narrowed(question, kept), ()))
 
     async def read_ahead(self, question: Question) -> None:
         """Does what can be done before the user's message, which the exchange lacks as yet, arrives."""

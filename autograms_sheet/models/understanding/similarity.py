@@ -116,10 +116,12 @@ class Similarity:
         """Whether the user's last message is a plain request that has little to do with the chosen option."""
         message, option = question.exchange[-1].content, question.options[choice]
         said = plain(message)
-        if question.question or question.preamble or not _is_specific(option):
+        if question.question or question.preamble:
             return False
         if await self._belongs_later(question, [option]):
             return True
+        if not _is_specific(option):
+            return False
         is_plain = cautions.stands_alone(said) and not cautions.is_negative(said)
         if option.is_interjection:
             is_plain = is_plain or cautions.states_a_need(said)
@@ -188,11 +190,9 @@ class Similarity:
         return offered is not None and bool(offered.max() < _ENGLISH_LIMITS.close)
 
     async def _belongs_later(self, question: Question, rivals: Sequence[Option]) -> bool:
-        """Whether the rivals are interjections, and the message is far more like a decide row's topic."""
+        """Whether the message is far more like a following decide row's topic than like the rivals."""
         topics, message = list(filter(_is_a_topic, question.later)), question.exchange[-1].content
-        if not (topics and question.allow_none) or not all(
-            each.is_interjection and _is_specific(each) for each in rivals
-        ):
+        if not (topics and question.allow_none and all(_gives_way(question, each) for each in rivals)):
             return False
         # "I need a refund, so get me your manager" is mostly about refunds too.
         if (
@@ -232,6 +232,18 @@ def _is_a_topic(option: Option) -> bool:
 
 def _is_specific(option: Option) -> bool:
     return _is_a_topic(option) and cautions.is_specific(plain(option.condition))
+
+
+def _gives_way(question: Question, option: Option) -> bool:
+    """Whether a request on another topic rules the option out, as it does "no" after "Anything else?"."""
+    if option.is_interjection:
+        return _is_specific(option)
+    return (
+        not _is_a_topic(option)
+        and cautions.is_negative(plain(option.condition))
+        and cautions.invites_a_request(plain(last_asked(question)))
+        and cautions.is_asking(plain(question.exchange[-1].content))
+    )
 
 
 def _topic_decides(question: Question, leaders: Sequence[int]) -> bool:

@@ -24,6 +24,7 @@ _CLAUSE_BREAK = re.compile(r"[,;:.!?\n–—]\s*[^\W\d]| - |\b(?:and|but|so|or|b
 _FIRM_WISH = re.compile(
     r"(?:wants|does(?: not|n't) want|asks about) (?!.*\b(?:help|advice|think|time|later)\b)"
 )
+_OPENING_ANSWER = re.compile(r"\s*(yes|no)\s*(?:[,;:(–—]|- )", re.IGNORECASE)
 _SHORT_ANSWER = re.compile(
     r"(?:if )?(?:the )?(?:(?:user|customer|caller|they)(?:'s)? )?(?:(?:answer|reply) )?"
     r"(?:(?:means|is|says?|said|answers|answered|replies|replied) )?(yes|no|maybe|not sure|unsure)"
@@ -96,19 +97,40 @@ def only_asks_back(question: Question, choice: int) -> bool:
     return is_an_answer and bool(_QUESTION_BACK.fullmatch(question.exchange[-1].content))
 
 
+def _plain_answer(message: str) -> bool | None:
+    said = plain(message)
+    return None if "?" in message else True if said in _YES else False if said in _NO else None
+
+
+def _answer_meant(condition: str) -> bool | None:
+    """As `yes_or_no`, but "no, needs nothing else" counts too."""
+    opening = _OPENING_ANSWER.match(condition)
+    return yes_or_no(opening[1] if opening else condition)
+
+
+def not_contradicted(question: Question, message: str) -> list[int]:
+    """The options that are left when a plain "yes" has ruled out those for no, or the reverse."""
+    answer = _plain_answer(message) if question.allow_none and not question.question else None
+    return [
+        index
+        for index, option in enumerate(question.options)
+        if answer is None or _answer_meant(option.condition) in (None, answer)
+    ]
+
+
 def exact_match(question: Question, message: str) -> int | None:
     """The one option whose example or condition the message repeats."""
     said = plain(message)
     if not said:
         return None
-    answer = None if "?" in message else True if said in _YES else False if said in _NO else None
+    answer = _plain_answer(message)
     matches = []
     for index, option in enumerate(question.options):
         # A user cannot pass a quiz by typing "correct", nor settle the author's own question.
         is_judged = is_verdict(plain(option.condition)) or bool(
             question.question and not option.is_interjection
         )
-        meaning = yes_or_no(option.condition)
+        meaning = _answer_meant(option.condition)
         repeats = said == plain(option.condition) if meaning is None else meaning == answer
         if said in map(plain, option.examples) or (repeats and not is_judged):
             matches.append(index)
