@@ -159,7 +159,7 @@ def is_pass(verdict: str) -> bool:
     return bool(_PASS.search(verdict)) and not is_negative(verdict)
 
 
-def is_specific(condition: str) -> bool:
+def is_specific_condition(condition: str) -> bool:
     """Whether a message that meets the condition is bound to be somewhat like it."""
     return bool(_REQUEST.match(topic_of(condition))) and not _BROAD.search(condition)
 

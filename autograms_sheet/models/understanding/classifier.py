@@ -8,21 +8,20 @@ from autograms_sheet.models.embeddings import Embedder
 from autograms_sheet.models.protocol import Completion, LanguageModel, Message, refitting
 from autograms_sheet.models.tasks import Question, Understanding
 from autograms_sheet.models.understanding.asides import with_ordinary_options
+from autograms_sheet.models.understanding.likeness import Scorer
 from autograms_sheet.models.understanding.marking import for_marking
 from autograms_sheet.models.understanding.prompt import ask_again, build_request
 from autograms_sheet.models.understanding.replies import read_reply
+from autograms_sheet.models.understanding.second_opinion import second_opinion
 from autograms_sheet.models.understanding.similarity import Similarity, is_about_topics, needs_shortlist
 from autograms_sheet.models.understanding.values import given_values
 from autograms_sheet.models.understanding.wording import (
     exact_match,
     is_neither_yes_nor_no,
     not_contradicted,
-    only_asks_back,
     users_message,
 )
 from autograms_sheet.problems import ModelError
-
-_SURE = 0.9
 
 
 def _as_put(question: Question) -> Question:
@@ -43,7 +42,8 @@ class Classifier:
 
     def __init__(self, language_model: LanguageModel, embedder: Embedder | None) -> None:
         self._model = language_model
-        self._similarity = Similarity(embedder) if embedder else None
+        self._scorer = Scorer(embedder) if embedder else None
+        self._similarity = Similarity(self._scorer) if self._scorer else None
 
     async def understand(self, question: Question) -> Understanding:
         if not question.options and not question.fields:
@@ -67,10 +67,11 @@ class Classifier:
         # The model must read any answers, but a small one chooses carelessly while it does.
         if likely and question.allow_none and any(field.role != "ahead" for field in question.fields):
             likely.append(None)
-        if not self._similarity or not needs_shortlist(question):
-            return await self._second_opinion(question, await self._ask(question, likely))
-        kept = await self._similarity.shortlist(question)
-        return _among(kept, await self._ask(_narrowed(question, kept), ()))
+        if self._similarity and needs_shortlist(question):
+            kept = await self._similarity.shortlist(question)
+            return _among(kept, await self._ask(_narrowed(question, kept), ()))
+        found = await self._ask(question, likely)
+        return await second_opinion(self._scorer, question, found) if self._scorer else found
 
     async def read_ahead(self, question: Question) -> None:
         """Does what can be done before the user's message, which the exchange lacks as yet, arrives."""
@@ -81,24 +82,10 @@ class Classifier:
         # Whatever goes wrong here is reported when the message comes.
         with suppress(ModelError):
             is_shortened = self._similarity is not None and needs_shortlist(question)
-            if self._similarity and question.options and (is_shortened or is_about_topics(question)):
-                await self._similarity.read_ahead(question.options)
+            if self._scorer and question.options and (is_shortened or is_about_topics(question)):
+                await self._scorer.read_ahead(question.options)
             if not is_shortened:
                 await self._model.read_ahead(build_request(question, self._model.context_tokens))
-
-    async def _second_opinion(self, question: Question, found: Understanding) -> Understanding:
-        """A small model would rather guess than say "none of these", so a guess needs some likeness too."""
-        if found.choice is None or not self._similarity:
-            return found
-        if not question.allow_none or users_message(question) is None:
-            return found
-        is_sure = found.confidence is None or found.confidence >= _SURE
-        is_far_fetched = (
-            only_asks_back(question, found.choice)
-            or await self._similarity.is_unasked(question, found.choice)
-            or (await self._similarity.is_far_fetched(question, found.choice, is_sure=is_sure))
-        )
-        return replace(found, choice=None, confidence=None) if is_far_fetched else found
 
     async def _ask(self, question: Question, likely: Collection[int | None]) -> Understanding:
         own, question = len(question.options), _as_put(question)

@@ -5,7 +5,12 @@ import unicodedata
 from collections.abc import Sequence
 
 from autograms_sheet.models.tasks import Option, Question
-from autograms_sheet.models.understanding.cautions import is_judgement, is_verdict, topic_of
+from autograms_sheet.models.understanding.cautions import (
+    is_judgement,
+    is_specific_condition,
+    is_verdict,
+    topic_of,
+)
 
 _YES = frozenset(
     {"yes", "y", "yeah", "yep", "yup", "yes please", "sure", "of course", "absolutely", "definitely"}
@@ -135,3 +140,11 @@ def exact_match(question: Question, message: str) -> int | None:
         if said in map(plain, option.examples) or (repeats and not is_judged):
             matches.append(index)
     return matches[0] if len(matches) == 1 else None
+
+
+def is_a_topic(option: Option) -> bool:
+    return not is_judgement(plain(option.condition))
+
+
+def is_specific(option: Option) -> bool:
+    return is_a_topic(option) and is_specific_condition(plain(option.condition))
