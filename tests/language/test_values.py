@@ -223,3 +223,10 @@ def test_no_text_causes_a_crash(kind, locale):
             assert subject.read_plain(message) is not None
         with suppress(Unreadable):
             assert subject.is_grounded(subject.check(message), message) in (True, False)
+
+
+@pytest.mark.parametrize(
+    ("message", "is_zero"), [("we have no pets", True), ("No thanks", False), ("no I can't", False)]
+)
+def test_a_refusal_is_not_the_number_zero(message, is_zero):
+    assert reader("integer").is_grounded(0, message) == is_zero

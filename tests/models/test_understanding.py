@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 
 from autograms_sheet.models.protocol import ContextOverflow, Message, Usage
-from autograms_sheet.models.tasks import Option, Question
+from autograms_sheet.models.tasks import Field, Option, Question
 from autograms_sheet.models.understanding import Classifier
 from autograms_sheet.problems import ModelError
 from tests.models.understanding_parts import QueuedModel, WordEmbedder, question, understand
@@ -238,3 +238,13 @@ def test_a_plain_yes_leaves_the_model_only_what_is_not_a_no():
         question("yes", "no, thanks", "yes, by post", "yes, by email", "no receipt"), "B"
     )
     assert (found.choice, "no, thanks" in model.prompt, "no receipt" in model.prompt) == (2, False, True)
+
+
+@pytest.mark.parametrize(
+    "reply", ['{"choice": "None of these", "guests": 2}', '{"choice": "B", "guests": 2}']
+)
+def test_an_example_takes_its_branch_although_the_model_reads_it_for_answers(reply):
+    guests = Field("guests", "ahead", "For how many?", "a whole number", {"type": "integer"})
+    asked = question("A table for 2", replace(BOOK, examples=["a table for 2"]), MENU, fields=[guests])
+    found, _ = understand(asked, reply)
+    assert (found.choice, found.values, found.usage.requests) == (0, {"guests": 2}, 1)

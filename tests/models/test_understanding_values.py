@@ -17,7 +17,7 @@ def values(message, reply, *fields):
 
 
 def test_one_request_covers_the_branch_and_the_answers():
-    asked = question("parking", "parking", "food", fields=[AGE, ROOM])
+    asked = question("parking please", "parking", "food", fields=[AGE, ROOM])
     found, model = understand(
         asked, '```json\n{"choice": "A", "age": 30, "room": null, "x": 1}\n```', embedder=WordEmbedder()
     )

@@ -28,7 +28,8 @@ _SCALES = {
     "dozen": 12,
 }
 _IMPLIED = {
-    r"none|nobody|no one|nil|no(?= [a-z])": 0,
+    # "No pets" counts them; "no thanks" and "no I can't" do not.
+    r"none|nobody|no one|nil|no(?= [a-z])(?! (?:thanks?|worries|idea|sorry|not|i|we|it|that)\b)": 0,
     r"half": 0.5,
     r"(?:just|only) me|myself|alone|solo|single|on my own|once": 1,
     r"couple|pair|both|twice|me and my|and (?:i|me)": 2,

@@ -52,12 +52,8 @@ class Classifier:
         message = users_message(question)
         if message is not None and is_neither_yes_nor_no(question, message):
             return Understanding(None, "exact match")
-        if (
-            message is not None
-            and not question.fields
-            and (same := exact_match(question, message)) is not None
-        ):
-            return Understanding(same, "exact match")
+        if message is not None and (same := exact_match(question, message)) is not None:
+            return await self._matched(question, same)
         if message is not None and len(kept := not_contradicted(question, message)) < len(question.options):
             return _among(kept, await self.understand(_narrowed(question, kept)))
         if message is not None and question.options and self._similarity and not for_marking(question):
@@ -72,6 +68,13 @@ class Classifier:
             return _among(kept, await self._ask(_narrowed(question, kept), ()))
         found = await self._ask(question, likely)
         return await second_opinion(self._scorer, question, found) if self._scorer else found
+
+    async def _matched(self, question: Question, choice: int) -> Understanding:
+        """The choice is settled, but an example such as "a table for two" may give an answer too."""
+        if not question.fields or question.options[choice].is_interjection:
+            return Understanding(choice, "exact match")
+        found = await self._ask(question, [choice])
+        return Understanding(choice, "exact match", found.usage, values=found.values)
 
     async def read_ahead(self, question: Question) -> None:
         """Does what can be done before the user's message, which the exchange lacks as yet, arrives."""
