@@ -220,17 +220,22 @@ def test_maybe_is_not_a_wish():
 
 
 @pytest.mark.parametrize(
-    ("message", "conditions", "choice"),
+    ("message", "condition"),
     [
-        ("Yes.", ["no, needs nothing else"], None),
-        ("nope", ["yes"], None),
-        ("nope", ["Yes - is ready", "No: not now"], 1),
-        ("yeah", ["no, not now", "yes (ready)"], 1),
+        ("Yes.", "no, needs nothing else"),
+        ("nope", "yes"),
+        ("nope", "Yes - is ready"),
+        ("yeah", "No: not now"),
     ],
 )
-def test_a_plain_answer_goes_by_the_word_that_a_condition_opens_with(message, conditions, choice):
-    found, model = understand(question(message, *conditions))
-    assert (found.choice, model.requests) == (choice, [])
+def test_a_plain_answer_never_meets_its_opposite(message, condition):
+    found, model = understand(question(message, condition))
+    assert (found.choice, model.requests) == (None, [])
+
+
+def test_a_plain_yes_does_not_settle_a_condition_that_asks_for_more():
+    found, _ = understand(question("yes", "yes, for a large party"), "None of these")
+    assert (found.choice, found.method) == (None, "model")
 
 
 def test_a_plain_yes_leaves_the_model_only_what_is_not_a_no():

@@ -135,7 +135,7 @@ def exact_match(question: Question, message: str) -> int | None:
         is_judged = is_verdict(plain(option.condition)) or bool(
             question.question and not option.is_interjection
         )
-        meaning = _answer_meant(option.condition)
+        meaning = yes_or_no(option.condition)
         repeats = said == plain(option.condition) if meaning is None else meaning == answer
         if said in map(plain, option.examples) or (repeats and not is_judged):
             matches.append(index)
