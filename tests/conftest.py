@@ -1,5 +1,6 @@
 import asyncio
 import json
+import signal
 from collections import namedtuple
 
 import pytest
@@ -15,6 +16,11 @@ from autograms_sheet.sheets.write import write_tabs
 from tests.tables import book, grids
 
 Ran = namedtuple("Ran", "status out err lines")
+
+
+def pytest_configure():
+    # A background job inherits "ignore Ctrl-C", and the tests that press it would wait for ever.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)
