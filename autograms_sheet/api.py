@@ -1,6 +1,6 @@
 """The Python interface: load an agent, talk to it, save and resume."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -29,10 +29,13 @@ class Turn:
     done: bool
     model_calls: int
     with_person: bool
+    # The choices on offer, when the agent has asked what was meant.
+    buttons: Sequence[str] = ()
 
     def to_dict(self) -> dict[str, Any]:
         """Ready for JSON: dates and times are ISO text."""
-        return vars(self) | {"variables": as_json(self.variables)}
+        fields = vars(self) | {"variables": as_json(self.variables)}
+        return {name: value for name, value in fields.items() if value or name != "buttons"}
 
 
 def turn_of(outcome: Outcome) -> Turn:
@@ -44,6 +47,7 @@ def turn_of(outcome: Outcome) -> Turn:
         outcome.state.done,
         outcome.usage.requests,
         outcome.state.with_person,
+        list(outcome.state.doubt.labels) if outcome.state.doubt else [],
     )
 
 

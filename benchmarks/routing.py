@@ -23,7 +23,7 @@ from autograms_sheet.models.embedded import EmbeddedModel
 from autograms_sheet.models.embeddings import LARGE_ENGLISH, Embedder
 from autograms_sheet.models.protocol import Completion, Message, OnText, Request, Usage
 from autograms_sheet.models.tasks import Option, Question
-from autograms_sheet.models.understanding import Classifier
+from autograms_sheet.models.classify import Classifier
 
 OWN_SETS = {"traps": TRAPS, "answers": ANSWERS, "marks": MARKS, "asides": ASIDES}
 VARIANTS = ("clinc+examples", "banking+examples", "circa+none", "clinc+alone")

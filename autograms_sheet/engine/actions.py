@@ -9,6 +9,7 @@ from autograms_sheet.engine.agent_loop import pursue_goal
 from autograms_sheet.engine.context import entries_in_scope
 from autograms_sheet.engine.interruptions import wait_at
 from autograms_sheet.engine.parallel import parallel
+from autograms_sheet.engine.review import read_back
 from autograms_sheet.engine.self_modify import run_changing_rows
 from autograms_sheet.engine.state import Pause
 from autograms_sheet.engine.tool_calls import use_tool
@@ -42,6 +43,7 @@ def _waiting(speak: Callable[[Turn, Node, str], Awaitable[str]]) -> Handler:
         if node.type:
             turn.reader(node)  # An empty list of choices is a fault now, not after the user has answered.
         wording = await turn.render(node, node.text)
+        wording = read_back(turn, node) if node.action.name == "review" else wording
         turn.frame.output = await speak(turn, node, wording)
         wait_at(turn, node, wording)
         return STOP
@@ -139,6 +141,7 @@ HANDLERS: dict[str, Handler] = {
     "chat_exact": _waiting(_say_exactly),
     "chat_suffix": _waiting(writing.write_with_ending),
     "ask": _waiting(_say_exactly),
+    "review": _waiting(_say_exactly),
     "say": _say,
     "tell": _tell,
     "end": _end,

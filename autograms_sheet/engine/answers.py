@@ -1,11 +1,19 @@
 """Takes an answer at a row, passes a row whose answer is known, and goes back to a corrected one."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 from autograms_sheet.engine.events import Noted
 from autograms_sheet.engine.fields import kind_of
-from autograms_sheet.engine.routing import Choice, branches_of_kind, choose_among_words, rule_that_holds, take
+from autograms_sheet.engine.routing import (
+    Choice,
+    branches_of_kind,
+    choice_for_skipped,
+    choose_among_words,
+    rule_that_holds,
+    take,
+)
 from autograms_sheet.engine.state import Answer
 from autograms_sheet.engine.turn import Turn
 from autograms_sheet.graph.model import Branch, BranchKind, Node
@@ -15,6 +23,8 @@ from autograms_sheet.problems import fold
 
 # How far back a correction can reach. Each answer kept holds a copy of the variables worked out before it.
 _ANSWERS_KEPT = 12
+_ANSWERS_KEPT_FOR_REVIEW = 200
+ASK_AFRESH = object()
 
 
 def spoken(value: Any) -> str:
@@ -36,7 +46,7 @@ def keep_answer(turn: Turn, node: Node, answer: Answer, choice: Choice) -> Branc
     if node.action.name == "ask":
         turn.frame.output = answer.value
     branch = node.branches[take(turn, node, choice)]
-    if turn.graph.has_questions and not turn.state.interruptions:
+    if turn.graph.can_go_back and not turn.state.interruptions:
         own = turn.frame.variables
         before = copy_data({name: own[name] for name in own if name in turn.graph.worked_out})
         chosen = branch.condition if branch.kind is not BranchKind.RULE else None
@@ -47,7 +57,8 @@ def keep_answer(turn: Turn, node: Node, answer: Answer, choice: Choice) -> Branc
             variables_before=before,
             effects_before=turn.state.effects,
         )
-        turn.frame.answers = [*turn.frame.answers, kept][-_ANSWERS_KEPT:]
+        most = _ANSWERS_KEPT_FOR_REVIEW if turn.graph.has_review else _ANSWERS_KEPT
+        turn.frame.answers = [*turn.frame.answers, kept][-most:]
     return branch
 
 
@@ -69,6 +80,8 @@ async def _still_answers(turn: Turn, node: Node, answer: Answer) -> bool:
     source = turn.graph.nodes.get(answer.row)
     if source is None or kind_of(source) != kind_of(node):
         return False
+    if answer.value is None and node.is_optional:
+        return True
     if kind_of(node) == "one of":
         try:
             answer.value = turn.reader(node).check(as_text(answer.value))
@@ -80,6 +93,8 @@ async def _still_answers(turn: Turn, node: Node, answer: Answer) -> bool:
 
 
 async def _choice_for(turn: Turn, node: Node, answer: Answer) -> Choice:
+    if answer.value is None and node.is_optional:
+        return await choice_for_skipped(turn, node)
     if choice := await rule_that_holds(turn, node, {node.save_as: answer.value} if node.save_as else None):
         return choice
     for index, branch in enumerate(node.branches):
@@ -113,27 +128,35 @@ async def pass_if_answered(turn: Turn, node: Node) -> Branch | None:
     return keep_answer(turn, node, answer, choice)
 
 
-def go_back(turn: Turn, node: Node, corrections: dict[str, Any]) -> Node | None:
-    """Undoes the flow as far as the first corrected row, which is returned; None if it is too late."""
+def label_of(node: Node) -> str:
+    return (node.save_as or "that answer").replace("_", " ")
+
+
+def go_back(turn: Turn, node: Node, corrections: Mapping[str, Any]) -> Node | None:
+    """Undoes the flow as far as the first corrected row, which is returned; None if it is too late.
+
+    A row whose correction is ASK_AFRESH is asked again.
+    """
     state, frame, nodes, settings = turn.state, turn.frame, turn.graph.nodes, turn.graph.settings
-    start = next(index for index, answer in enumerate(frame.answers) if answer.row in corrections)
-    undone, first = frame.answers[start:], frame.answers[start]
-    labels = {row: (nodes[row].save_as or "").replace("_", " ") for row in corrections}
-    if first.effects_before != state.effects:
-        turn.say(node, settings.too_late_message.replace("{name}", labels[first.row]))
+    start = next((index for index, answer in enumerate(frame.answers) if answer.row in corrections), None)
+    if start is None or frame.answers[start].effects_before != state.effects:
+        row = next(iter(corrections)) if start is None else frame.answers[start].row
+        turn.say(node, settings.too_late_message.replace("{name}", label_of(nodes[row])))
         return None
+    undone, first = frame.answers[start:], frame.answers[start]
     for row, value in corrections.items():
-        turn.say(
-            node, settings.correction_message.replace("{name}", labels[row]).replace("{value}", spoken(value))
-        )
+        if value is not ASK_AFRESH:
+            changed = settings.correction_message.replace("{name}", label_of(nodes[row]))
+            turn.say(node, changed.replace("{value}", spoken(value)))
     del frame.answers[start:]
     for answer in undone:
-        if answer.row in corrections:
-            answer = Answer(answer.row, corrections[answer.row], spoken(corrections[answer.row]))
-        state.answers_to_pass[answer.row] = answer
+        if answer.row not in corrections:
+            state.answers_to_pass[answer.row] = answer
+        elif (value := corrections[answer.row]) is not ASK_AFRESH:
+            state.answers_to_pass[answer.row] = Answer(answer.row, value, spoken(value))
     answered = {nodes[answer.row].save_as for answer in undone if answer.row in nodes}
     for name in [name for name in frame.variables if name in turn.graph.worked_out or name in answered]:
         del frame.variables[name]
     frame.variables.update(first.variables_before)
-    turn.is_correcting = True
+    state.pause, turn.is_correcting = None, True
     return nodes[first.row]

@@ -4,6 +4,8 @@ from dataclasses import replace
 from typing import Any
 
 from autograms_sheet.engine.answers import spoken
+from autograms_sheet.engine.asking_back import is_doubtful
+from autograms_sheet.engine.built_in import reply_to_talk
 from autograms_sheet.engine.events import Decided, Noted
 from autograms_sheet.engine.fields import check_values, other_fields
 from autograms_sheet.engine.interruptions import interrupt, wait_at
@@ -16,6 +18,7 @@ from autograms_sheet.graph.tools import Tool
 from autograms_sheet.language.faults import CellFault
 from autograms_sheet.language.types import TypeSpec
 from autograms_sheet.models.tasks import Option
+from autograms_sheet.understanding.encoding import TALK
 
 _YES_OR_NO = (Option("yes", "yes"), Option("no", "no"))
 _QUESTION = "Does the user agree to exactly this, with nothing changed?"
@@ -45,7 +48,7 @@ async def hear_consent(turn: Turn, node: Node) -> bool | Node:
     """Yes, no, or the row to enter instead: an interjection, a corrected row, or this one to ask again."""
     from autograms_sheet.language.values import NOT_PLAIN
 
-    state, interjections = turn.state, turn.graph.interjections
+    interjections = turn.graph.interjections
     reader = turn.reader(replace(node, type=TypeSpec("yes/no")))
     if (answer := reader.read_plain(turn.message)) is not NOT_PLAIN:
         turn.emit(Noted(node, f"read as {spoken(answer)}, with no model"))
@@ -59,15 +62,21 @@ async def hear_consent(turn: Turn, node: Node) -> bool | Node:
         fields=[each.field for each in wanted],
         none_target=None,
         none_row="",
+        allows_talk=turn.has_built_in_replies(node),
     )
     heard = await understand(turn, node, question)
+    if heard.act in TALK:
+        if heard.act != "skip":
+            return await reply_to_talk(turn, node, heard.act)
+        return False
+    if is_doubtful(heard, is_weighty=True):
+        heard = replace(heard, choice=None)
     if heard.choice is not None and heard.choice >= len(_YES_OR_NO):
         interjection = interjections[heard.choice - len(_YES_OR_NO)]
         turn.emit(Decided(node, None, interjection.id, "interjection", heard.confidence))
         return interrupt(turn, node, interjection)
-    given = check_values(wanted, heard.values, turn.message, trusted=heard.method == "script")
-    if corrected := hear_correction(turn, node, wanted, given):
-        state.pause = state.pause if corrected is node else None
+    given = check_values(wanted, heard, turn.message)
+    if corrected := hear_correction(turn, node, wanted, given, heard):
         return corrected
     if heard.choice is not None:
         return heard.choice == 0

@@ -70,6 +70,27 @@ def last_exchanges(turn: Turn, node: Node, *, awaiting_message: bool = False) ->
             messages[-1] = Message("assistant", f"{messages[-1].content}\n\n{entry.text}")
         else:
             messages.append(Message("user" if entry.role == "user" else "assistant", entry.text))
+    return messages if awaiting_message else _as_meant(turn, node, messages)
+
+
+def question_asked(turn: Turn, node: Node) -> str:
+    """What the row that waits said, which a built-in reply may since have followed."""
+    said = turn.frame.output if node.action.waits else None
+    return said if isinstance(said, str) else turn.state.wording
+
+
+def _as_meant(turn: Turn, node: Node, messages: list[Message]) -> list[Message]:
+    """Without the detour of a built-in reply: "Take your time" is not the question that was answered."""
+    last = max((index for index, each in enumerate(messages) if each.role == "user"), default=None)
+    if last is None:
+        return messages
+    if turn.restated:
+        return [*messages[: max(0, last - 1)], *turn.restated.exchange, *messages[last + 1 :]]
+    is_waiting = node.action.waits and node.id == turn.state.waiting_at and turn.pending is not None
+    if last and is_waiting and turn.has_built_in_replies(node):
+        asked = question_asked(turn, node)
+        if asked not in messages[last - 1].content:
+            messages[last - 1] = Message("assistant", asked)
     return messages
 
 

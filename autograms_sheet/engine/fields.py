@@ -2,20 +2,22 @@
 
 import re
 from collections import deque
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from autograms_sheet.engine.turn import Turn
 from autograms_sheet.graph.model import Node
 from autograms_sheet.language.data import as_text
-from autograms_sheet.models.tasks import Field
+from autograms_sheet.models.tasks import Field, Understanding
 from autograms_sheet.problems import RunError
 
 if TYPE_CHECKING:
     from autograms_sheet.language.values import Reader
 
 _QUESTIONS_AHEAD = 8
+_QUESTIONS_AT_REVIEW = 40
+_WORDED = ("text", "list", "yes/no")
 _ROWS_AHEAD = 200
 _CORRECTING = re.compile(
     r"\b(actually|make (that|it)|change|instead|meant|sorry|correction|oops)\b", re.IGNORECASE
@@ -46,10 +48,8 @@ def _wanted(
     turn: Turn, node: Node, role: Literal["asked", "ahead", "earlier"], wording: str, current: str = ""
 ) -> Wanted:
     reader = turn.reader(node)
-    name = node.save_as or "answer"
-    described = Field(
-        name, role, wording, reader.description, reader.schema, current, kind_of(node) == "text"
-    )
+    name, kind = node.save_as or "answer", kind_of(node)
+    described = Field(name, role, wording, reader.description, reader.schema, current, kind, parser=reader)
     return Wanted(node, reader, described)
 
 
@@ -70,21 +70,21 @@ def _questions_ahead(turn: Turn, node: Node) -> Iterator[Node]:
                 yield pending[-1]
 
 
-def _might_answer(wanted: Wanted, message: str) -> bool:
-    """Any sentence could be text or a yes, so those need a cue.
+def _is_consent(wanted: Wanted) -> bool:
+    """ "Shall I book it?" is never taken as answered before it is asked."""
+    is_choice = kind_of(wanted.node) == "yes/no" and len(wanted.node.branches) > 1
+    return is_choice and bool(re.search(r"(?i)\b(shall|confirm)", wanted.field.question))
 
-    "Shall I book it?" is never taken as answered.
-    """
+
+def _is_hinted(wanted: Wanted, message: str) -> bool:
+    """Any sentence could be text or a yes, so those cost a request to a language model only on a hint."""
     kind = kind_of(wanted.node)
-    if kind not in ("text", "list", "yes/no"):
+    if kind not in _WORDED:
         return wanted.reader.might_be_in(message)
     words = [word for word in wanted.field.name.lower().split("_") if len(word) > 3]
     is_named = any(re.search(rf"\b{re.escape(word)}", message, re.IGNORECASE) for word in words)
     if kind == "yes/no":
-        decides_something = len(wanted.node.branches) > 1 and re.search(
-            r"(?i)\b(shall|confirm)", wanted.field.question
-        )
-        return (is_named and not decides_something) or (
+        return (is_named and not _is_consent(wanted)) or (
             wanted.field.role == "earlier" and bool(_CORRECTING.search(message))
         )
     if wanted.field.role == "earlier":
@@ -110,7 +110,7 @@ def other_fields(turn: Turn, node: Node, message: str) -> list[Wanted]:
             (row, "ahead", row.text.source if row.text else "", "") for row in _questions_ahead(turn, node)
         ]
     taken = {node.save_as or "answer"}
-    found = []
+    found, unhinted, is_review = [], [], node.action.name == "review"
     for row, role, wording, current in candidates:
         if row.action.name != "ask" or not row.save_as or row.save_as in taken:
             continue
@@ -119,9 +119,13 @@ def other_fields(turn: Turn, node: Node, message: str) -> list[Wanted]:
             wanted = _wanted(turn, row, role, wording, current)
         except RunError:  # Its choices are not known yet.
             continue
-        if (role == "ahead" or settings.corrections) and _might_answer(wanted, message):
+        if role == "earlier" and not (settings.corrections or is_review):
+            continue
+        if _is_hinted(wanted, message):
             found.append(wanted)
-    return found[:_QUESTIONS_AHEAD]
+        elif kind_of(row) in _WORDED and not _is_consent(wanted) and not turn.model(node).is_scripted:
+            unhinted.append(wanted._replace(field=replace(wanted.field, is_hinted=False)))
+    return (found + unhinted)[: _QUESTIONS_AT_REVIEW if is_review else _QUESTIONS_AHEAD]
 
 
 def _keep_each_value_once(given: Given, wanted: list[Wanted], message: str) -> None:
@@ -139,17 +143,26 @@ def _keep_each_value_once(given: Given, wanted: list[Wanted], message: str) -> N
                 given.values.pop(first.node.id, None)
 
 
-def check_values(
-    wanted: list[Wanted], raw_values: Mapping[str, Any], message: str, *, trusted: bool
-) -> Given:
-    """A script is trusted. A model must also find support in the message for what was not asked."""
+def _is_unchanged(value: Any, described: Field, understanding: Understanding) -> bool:
+    if understanding.method == "script":
+        return as_text(value) == described.current
+    return as_text(value).casefold() == described.current.casefold()
+
+
+def check_values(wanted: list[Wanted], understanding: Understanding, message: str) -> Given:
+    """A language model must also find support in the message for what was not asked.
+
+    A script is trusted, and so is the reader, which only ever points at the message's own words.
+    """
     from autograms_sheet.language.values import Unreadable
 
-    given = Given()
+    given, trusted = Given(), understanding.method == "script" or bool(understanding.value_confidence)
     for node, reader, described in wanted:
-        if (raw := raw_values.get(described.name)) is None:
+        if (raw := understanding.values.get(described.name)) is None:
             continue
         try:
+            if isinstance(raw, Unreadable):
+                raise raw
             value = reader.check(raw)
         except Unreadable as unreadable:
             is_meant = trusted or as_text(raw).lower() in message.lower()
@@ -160,7 +173,7 @@ def check_values(
         if described.role == "asked":
             if is_supported or kind_of(node) not in ("text", "email", "phone", "date", "time"):
                 given.values[node.id] = value
-        elif is_supported and as_text(value) != described.current:
+        elif is_supported and not _is_unchanged(value, described, understanding):
             given.values[node.id] = value
     if not trusted:
         _keep_each_value_once(given, wanted, message)

@@ -10,12 +10,14 @@ from typing import Any
 from autograms_sheet.engine.actions import HANDLERS, STOP, use_tools
 from autograms_sheet.engine.agent_loop import refused
 from autograms_sheet.engine.answers import pass_if_answered
+from autograms_sheet.engine.asking_back import StillWaiting
+from autograms_sheet.engine.built_in import allows_talk, settle_doubt
 from autograms_sheet.engine.calls import close_frame, open_frame
 from autograms_sheet.engine.consent import hear_consent
 from autograms_sheet.engine.context import last_exchanges
 from autograms_sheet.engine.events import Entered, Event, ModelUsed, OnEvent, Recovered
 from autograms_sheet.engine.fields import asked_field
-from autograms_sheet.engine.listening import hear
+from autograms_sheet.engine.listening import hear, hear_at_decision
 from autograms_sheet.engine.moving import finish_row, follow
 from autograms_sheet.engine.objects import drop_objects
 from autograms_sheet.engine.parallel import receive_inputs
@@ -128,6 +130,8 @@ async def run_rows(turn: Turn, first_move: Awaitable[Node | None]) -> None:
                 if turn.spent.steps % _STEPS_BETWEEN_PAUSES == 0:
                     await asyncio.sleep(0)
             return
+        except StillWaiting:
+            return
         except CellFault as fault:
             move = _recover(turn, RunError(fault.message))
         except RunError as error:
@@ -163,6 +167,12 @@ async def _after_pause(turn: Turn, node: Node, pause: Pause) -> Node | None:
 
 
 async def _answer(turn: Turn, node: Node) -> Node | None:
+    if turn.doubt:
+        if row := await settle_doubt(turn, node, turn.doubt):
+            return row
+        if not (node.action.waits or turn.state.pause):
+            heard = await hear_at_decision(turn, node)
+            return heard if isinstance(heard, Node) else await follow(turn, node, heard.target, heard.address)
     if (pause := turn.state.pause) and node.tools and bool(pause.moves) == bool(node.allowance):
         return await _after_pause(turn, node, pause)
     turn.state.pause = None
@@ -317,9 +327,10 @@ class Interpreter:
         writer = next(
             (each for each in writers if each.action.family in (Family.WRITTEN, Family.THOUGHT)), None
         )
-        if words or node.type or turn.graph.interjections:
+        if words or node.type or turn.graph.interjections or turn.has_built_in_replies(node):
             question = await build_question(turn, node, words, turn.graph.interjections)
             question = replace(question, fields=[asked_field(turn, node).field] if node.type else [])
+            question = replace(question, allows_talk=allows_talk(turn, node))
             await turn.model(node).read_ahead(
                 replace(question, exchange=last_exchanges(turn, node, awaiting_message=True))
             )

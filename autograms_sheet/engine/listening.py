@@ -1,27 +1,35 @@
 """Makes sense of a message at the row that waits for it, in at most one request to the model."""
 
+import re
 from dataclasses import replace
 from typing import Any
 
 from autograms_sheet.engine.answers import condition_spelt_by, go_back, keep_answer, spoken
+from autograms_sheet.engine.asking_back import calls_a_tool, without_doubt
+from autograms_sheet.engine.built_in import allows_talk, confirm_change, reply_to_talk
 from autograms_sheet.engine.events import Decided, Noted
 from autograms_sheet.engine.fields import Given, Wanted, asked_field, check_values, kind_of, other_fields
 from autograms_sheet.engine.interruptions import interrupt
+from autograms_sheet.engine.review import ask_what_to_change
 from autograms_sheet.engine.routing import (
     Choice,
     branches_of_kind,
     build_question,
+    choice_for_skipped,
     choice_from,
     choose_among_words,
     how_chosen,
     rule_that_holds,
+    take,
     understand,
+    without_words,
 )
 from autograms_sheet.engine.state import Answer
 from autograms_sheet.engine.turn import Turn
 from autograms_sheet.graph.model import Branch, BranchKind, Node
-from autograms_sheet.models.tasks import Understanding
-from autograms_sheet.problems import RunError
+from autograms_sheet.models.tasks import SURE, VERY_SURE, Understanding
+from autograms_sheet.problems import RunError, fold
+from autograms_sheet.understanding.encoding import TALK
 
 # Where a message leads: along one of the row's branches, or straight to a row.
 Heard = Branch | Node
@@ -29,12 +37,16 @@ Heard = Branch | Node
 _NOTHING_TO_ASK = Understanding(None, "exact match")
 
 
-def _ask_again(turn: Turn, node: Node, why: str, reason: str = "") -> Node:
+def _count_failed_try(turn: Turn, node: Node, reason: str) -> None:
     state = turn.state
     state.failed_tries = turn.failed_tries + 1
     if node.on_error and state.failed_tries >= turn.graph.settings.tries:
         tries, state.failed_tries = state.failed_tries, 0
         raise RunError(f"No answer could be read in {tries} tries. {reason}".strip(), node.address("type"))
+
+
+def _ask_again(turn: Turn, node: Node, why: str, reason: str = "") -> Node:
+    _count_failed_try(turn, node, reason)
     turn.emit(Decided(node, None, node.id, f"asks again: {why}"))
     turn.say(node, turn.graph.settings.retry_message or reason)
     return node
@@ -47,7 +59,14 @@ def _trying(node: Node, value: Any) -> dict[str, Any] | None:
 def _accept(turn: Turn, node: Node, value: Any, choice: Choice) -> Heard:
     if choice.branch is None:
         return _ask_again(turn, node, choice.reason)
+    if node.action.name == "review" and value is False and len(node.branches) == 1:
+        ask_what_to_change(turn, node)
     return keep_answer(turn, node, Answer(node.id, value, turn.message, turn.state.wording), choice)
+
+
+async def _skip(turn: Turn, node: Node) -> Heard:
+    turn.emit(Noted(node, "skipped, as the row is optional"))
+    return _accept(turn, node, None, await choice_for_skipped(turn, node))
 
 
 async def _hear_plain(turn: Turn, node: Node, value: Any) -> Heard:
@@ -68,11 +87,18 @@ def _keep_for_later(turn: Turn, wanted: list[Wanted], given: Given, roles: tuple
             turn.emit(Noted(node, f"answered ahead: {node.save_as} is {spoken(given.values[node.id])}"))
 
 
-def hear_correction(turn: Turn, node: Node, wanted: list[Wanted], given: Given) -> Node | None:
-    earlier = [each.node.id for each in wanted if each.field.role == "earlier"]
-    if corrections := {row: given.values[row] for row in earlier if row in given.values}:
-        _keep_for_later(turn, wanted, given, ("asked",))
-        return go_back(turn, node, corrections) or node
+def hear_correction(
+    turn: Turn, node: Node, wanted: list[Wanted], given: Given, understanding: Understanding
+) -> Node | None:
+    earlier = [each for each in wanted if each.field.role == "earlier" and each.node.id in given.values]
+    if earlier and not turn.restated:
+        corrections = {each.node.id: given.values[each.node.id] for each in earlier}
+        if all(understanding.value_confidence.get(each.field.name, 1) >= VERY_SURE for each in earlier):
+            _keep_for_later(turn, wanted, given, ("asked",))
+            return go_back(turn, node, corrections) or node
+        if turn.has_built_in_replies(node):
+            answer = [given.values[node.id]] if node.id in given.values and node.action.name == "ask" else []
+            confirm_change(turn, node, corrections, answer)
     if given.has_faulty_correction and node.id not in given.values:
         turn.say(node, turn.graph.settings.retry_message or given.trouble)
         return node
@@ -87,40 +113,93 @@ async def _rule_if_it_runs(turn: Turn, node: Node, value: Any) -> Choice | RunEr
         return error
 
 
+def _interject(turn: Turn, node: Node, row: Node, understanding: Understanding) -> Node:
+    assert row.interjection
+    reason = how_chosen(row.interjection.condition, understanding)
+    turn.emit(Decided(node, None, row.id, f"interjection {reason}", understanding.confidence))
+    return interrupt(turn, node, row)
+
+
+async def hear_at_decision(turn: Turn, node: Node) -> Heard:
+    """At a row that only waits because it asked back. It has done its work, so only its choice is left."""
+    # An interjection resumes by running the row again, which only a decide row can safely do.
+    interjections = turn.graph.interjections if node.action.name == "transition" else ()
+    choice, words = await rule_that_holds(turn, node), branches_of_kind(node, BranchKind.WORDS)
+    if choice is None and words:
+        question = await build_question(turn, node, words, interjections)
+        question = replace(question, allows_talk=allows_talk(turn, node))
+        understanding = await understand(turn, node, question)
+        if understanding.act in TALK:
+            return await reply_to_talk(turn, node, understanding.act)
+        understanding = without_doubt(turn, node, question, understanding)
+        if understanding.choice is not None and understanding.choice >= len(words):
+            return _interject(turn, node, interjections[understanding.choice - len(words)], understanding)
+        choice = choice_from(node, words, understanding)
+    return node.branches[take(turn, node, choice or without_words(node))]
+
+
+def _is_named_by_rule(node: Node, ruled: Choice | RunError | None, message: str) -> bool:
+    """The rule "skip" in user_reply is the author's own reply to "skip". len(user_reply) > 3 is not."""
+    if not isinstance(ruled, Choice) or ruled.branch is None:
+        return False
+    quoted = re.findall(r"""["'“‘](\w[^"'”’]*)""", node.branches[ruled.branch].condition)
+    return any(fold(words) in fold(message) for words in quoted)
+
+
+async def _hear_talk(turn: Turn, node: Node, understanding: Understanding, value: Any) -> Heard | None:
+    act = understanding.act
+    declines = act == "no" and kind_of(node) not in ("yes/no", "text") and not understanding.values
+    if node.is_optional and understanding.choice is None and (act in ("skip", "unsure") or declines):
+        return await _skip(turn, node)
+    if act not in TALK:
+        return None
+    if node.type and node.type.kind == "text":
+        value = turn.message
+    ruled = await _rule_if_it_runs(turn, node, value)
+    if isinstance(ruled, Choice) and _is_named_by_rule(node, ruled, turn.message):
+        return _accept(turn, node, value, ruled)
+    if act == "skip":
+        _count_failed_try(turn, node, "The user would not answer.")
+    return await reply_to_talk(turn, node, act)
+
+
 async def _hear_sentence(turn: Turn, node: Node, value: Any, asked: Wanted | None) -> Heard:
     """`asked` is the typed value still to be found in the message; without it, `value` is the answer."""
     message = turn.message
     ruled = None if asked else await _rule_if_it_runs(turn, node, value)
     words = [] if ruled else branches_of_kind(node, BranchKind.WORDS)
     wanted = [*([asked] if asked else []), *other_fields(turn, node, message)]
-    interjections = turn.graph.interjections
+    interjections, may_talk = turn.graph.interjections, allows_talk(turn, node)
     understanding = _NOTHING_TO_ASK
-    if words or wanted or interjections:
+    if words or wanted or interjections or may_talk:
         question = await build_question(turn, node, words, interjections)
-        understanding = await understand(
-            turn, node, replace(question, fields=[each.field for each in wanted])
+        question = replace(question, fields=[each.field for each in wanted], allows_talk=may_talk)
+        understanding = await understand(turn, node, question)
+        if heard := await _hear_talk(turn, node, understanding, None if asked else value):
+            return heard
+        corrects = any(
+            each.role == "earlier" and each.name in understanding.values for each in question.fields
         )
+        if not (corrects and understanding.choice is None):
+            understanding = without_doubt(turn, node, question, understanding)
     if understanding.choice is not None and understanding.choice >= len(words):
-        interjection = interjections[understanding.choice - len(words)]
-        reason = how_chosen(question.options[understanding.choice].condition, understanding)
-        turn.emit(Decided(node, None, interjection.id, f"interjection {reason}", understanding.confidence))
-        return interrupt(turn, node, interjection)
+        return _interject(turn, node, interjections[understanding.choice - len(words)], understanding)
     if understanding.unusable is not None and not words:
         turn.emit(Noted(node, f'the model gave no usable answer ("{understanding.unusable[:60]}")'))
 
-    given = (
-        check_values(wanted, understanding.values, message, trusted=understanding.method == "script")
-        if wanted
-        else Given()
-    )
+    given = check_values(wanted, understanding, message) if wanted else Given()
+    if asked and _is_doubtful_answer(turn, node, asked, understanding):
+        given.values.pop(node.id, None)
     _keep_for_later(turn, wanted, given, ("ahead",))
-    if corrected := hear_correction(turn, node, wanted, given):
+    if corrected := hear_correction(turn, node, wanted, given, understanding):
         return corrected
     if isinstance(ruled, RunError):
         raise ruled
     if asked:
         # Free text that answers nothing else is its own answer, whatever the model made of it.
-        if node.id not in given.values and (given.values or not asked.field.is_free_text):
+        # But a question on some other matter is not, unless the user insists.
+        is_aside = understanding.act == "other" and not turn.failed_tries
+        if node.id not in given.values and (given.values or is_aside or not asked.field.is_free_text):
             choice = None if understanding.choice is None else choice_from(node, words, understanding)
             return _without_answer(turn, node, asked, given, choice)
         value = given.values.get(node.id, message)
@@ -133,6 +212,14 @@ async def _hear_sentence(turn: Turn, node: Node, value: Any, asked: Wanted | Non
     if settled is not None:
         understanding = replace(understanding, choice=settled)
     return _accept(turn, node, value, choice_from(node, words, understanding))
+
+
+def _is_doubtful_answer(turn: Turn, node: Node, asked: Wanted, understanding: Understanding) -> bool:
+    """Free text is never in doubt: at worst it is kept whole."""
+    confidence = understanding.value_confidence.get(asked.field.name, 1)
+    if asked.field.is_free_text or confidence >= VERY_SURE:
+        return False
+    return asked.field.kind == "yes/no" and (confidence < SURE or calls_a_tool(turn.graph, node.successors()))
 
 
 def _without_answer(turn: Turn, node: Node, asked: Wanted, given: Given, choice: Choice | None) -> Heard:
@@ -152,10 +239,18 @@ def _without_answer(turn: Turn, node: Node, asked: Wanted, given: Given, choice:
     return _ask_again(turn, node, "the message holds no answer", given.trouble or asked.reader.hint)
 
 
+def _says_skip(turn: Turn, node: Node) -> bool:
+    """The Skip button needs no model, unless the author has given that word a meaning."""
+    own = [*(branch.condition for branch in node.branches), *(node.type.options if node.type else ())]
+    return fold(turn.message).strip(".!") == "skip" and not any("skip" in fold(each) for each in own)
+
+
 async def hear(turn: Turn, node: Node) -> Heard:
     message = turn.message
     if node.output_variable:
         turn.save(node.output_variable, turn.frame.output)
+    if node.is_optional and _says_skip(turn, node):
+        return await _skip(turn, node)
     if node.type is None:
         return await _hear_sentence(turn, node, message, None)
 
@@ -168,7 +263,9 @@ async def hear(turn: Turn, node: Node) -> Heard:
         return _ask_again(turn, node, "the answer does not fit the type", unreadable.reason)
     if value is NOT_PLAIN:
         return await _hear_sentence(turn, node, message, asked)
-    if kind_of(node) in ("text", "list") and (turn.graph.interjections or other_fields(turn, node, message)):
+    if kind_of(node) in ("text", "list") and (
+        turn.graph.interjections or allows_talk(turn, node) or other_fields(turn, node, message)
+    ):
         # "cancel" would pass for a name, so a short text is still checked.
         return await _hear_sentence(turn, node, value, None)
     return await _hear_plain(turn, node, value)

@@ -2,18 +2,23 @@
 
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from autograms_sheet.engine.asking_back import chosen_by_user, without_doubt
 from autograms_sheet.engine.context import last_exchanges
 from autograms_sheet.engine.events import Decided, ModelUsed
 from autograms_sheet.engine.turn import Turn
 from autograms_sheet.graph.model import BranchKind, Node
+from autograms_sheet.models.classify.judged import is_judged_by_model
 from autograms_sheet.models.tasks import Option, Question, Understanding
 from autograms_sheet.problems import ModelError, RunError
 
 _METHODS = {
     "exact match": "an exact match",
+    "reader": "chosen by the reader",
+    "user": "chosen by the user, when asked",
     "similarity": "closest in meaning",
     "model": "chosen by the model",
     "script": "chosen by the script",
@@ -39,6 +44,17 @@ async def rule_that_holds(turn: Turn, node: Node, extra: Mapping[str, Any] | Non
         if branch.rule and await turn.evaluate(node, branch.rule, branch.condition_address, extra):
             return Choice(index, f"the rule {branch.condition} holds")
     return None
+
+
+async def choice_for_skipped(turn: Turn, node: Node) -> Choice:
+    """A rule that None cannot be put through, such as age < 16, does not hold."""
+    for index, branch in enumerate(node.branches):
+        with suppress(RunError):
+            extra = {node.save_as: None} if node.save_as else None
+            if branch.rule and await turn.evaluate(node, branch.rule, branch.condition_address, extra):
+                return Choice(index, f"the rule {branch.condition} holds")
+    always = branches_of_kind(node, BranchKind.ALWAYS)
+    return Choice(always[0], "") if always else without_words(node)
 
 
 def without_words(node: Node) -> Choice:
@@ -91,6 +107,8 @@ async def build_question(
         question=await turn.render(node, node.question, column) if words else "",
         preamble=node.cells.get("question prompt", "") if words else "",
         later=_later_options(turn, node) if node.action.waits else (),
+        needs_language_model=bool(words) and is_judged_by_model(turn.graph, node),
+        may_ask_back=bool(turn.message) and turn.has_built_in_replies(node),
     )
 
 
@@ -103,7 +121,7 @@ async def understand(turn: Turn, node: Node, question: Question) -> Understandin
         error.address = error.address or next(iter(judged), node.address("type" if node.type else "name"))
         raise
     turn.emit(ModelUsed(node, "understanding", understanding.usage, time.perf_counter() - started))
-    return understanding
+    return chosen_by_user(turn, question, understanding)
 
 
 def how_chosen(condition: str, understanding: Understanding) -> str:
@@ -135,7 +153,10 @@ async def choose_among_words(turn: Turn, node: Node, **overrides: Any) -> Choice
     if not words:
         return without_words(node)
     question = replace(await build_question(turn, node, words), **overrides)
-    return choice_from(node, words, await understand(turn, node, question))
+    understanding = await understand(turn, node, question)
+    # A row that is being passed has no message of its own to ask about.
+    may_ask = "exchange" not in overrides
+    return choice_from(node, words, without_doubt(turn, node, question, understanding, may_ask=may_ask))
 
 
 def take(turn: Turn, node: Node, choice: Choice) -> int:

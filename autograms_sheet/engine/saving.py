@@ -10,10 +10,11 @@ from types import UnionType
 from typing import Any, Literal, get_args, get_origin, get_type_hints
 
 from autograms_sheet.engine.history import Entry, History
-from autograms_sheet.engine.state import Answer, Frame, Interruption, Pause, Repeat, State
+from autograms_sheet.engine.state import Answer, Doubt, Frame, Interruption, Pause, Repeat, State
 from autograms_sheet.problems import AutogramsError
 
-FORMAT = 1
+# Format 2 added the doubt, which a state in format 1 simply lacks.
+FORMAT = 2
 
 _RECORDS: dict[str, type] = {
     "state": State,
@@ -22,6 +23,7 @@ _RECORDS: dict[str, type] = {
     "answer": Answer,
     "interruption": Interruption,
     "pause": Pause,
+    "doubt": Doubt,
 }
 _RECORD_TAGS = {record: tag for tag, record in _RECORDS.items()}
 _SAVED_FIELDS = {record: [f.name for f in fields(record) if f.name != "history"] for record in _RECORD_TAGS}
@@ -132,7 +134,7 @@ def dump_state(state: State, *, with_history: bool = True) -> str:
 
 def _check_format(text: str) -> None:
     version = json.loads(text)["format"]
-    if version != FORMAT:
+    if version not in range(1, FORMAT + 1):
         raise UnreadableSession(
             f"This conversation was saved in format {version}, by a newer version. Upgrade autograms-sheet."
         )

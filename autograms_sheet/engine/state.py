@@ -66,6 +66,20 @@ class Pause:
 
 
 @dataclass(slots=True)
+class Doubt:
+    """A question that the agent has put about `message`. Each of the `labels` on offer has a meaning:
+
+    for "branch", the words of a condition or interjection, or None; for "review", a row; for "change",
+    the corrections, or None; for "stop" and "restart", whether to do it.
+    """
+
+    kind: Literal["branch", "change", "review", "stop", "restart"]
+    message: str
+    labels: list[str]
+    meanings: list[Any]
+
+
+@dataclass(slots=True)
 class Interruption:
     """The row that an interjection broke into, and the calls that were open there."""
 
@@ -95,6 +109,7 @@ class State:
     scopes_opened: int = 0
     effects: int = 0
     pause: Pause | None = None
+    doubt: Doubt | None = None
     edits: dict[str, dict[str, str] | None] = field(default_factory=dict)
     latest_turn_starts: int = 0
     history: History = field(default_factory=History)

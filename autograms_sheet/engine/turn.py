@@ -20,6 +20,7 @@ from autograms_sheet.language.faults import CellFault, no_value_yet
 from autograms_sheet.language.host import is_trusted, needs_host, objects_as_text, run_on_host
 from autograms_sheet.language.text import Text
 from autograms_sheet.models.choose import Models
+from autograms_sheet.models.protocol import Message
 from autograms_sheet.models.tasks import Model
 from autograms_sheet.problems import Address, RunError
 from autograms_sheet.tools.attempt import Attempt
@@ -44,6 +45,13 @@ class Spent:
     code_seconds: float = 0.0
     # How many calls can be running at once just now.
     workers: int = 1
+
+
+@dataclass(slots=True)
+class Restated:
+    exchange: list[Message]
+    condition: str | None = None
+    is_chosen: bool = False
 
 
 def valid_text(text: str) -> str:
@@ -87,6 +95,10 @@ class Turn:
         self.depth_at_start = len(state.frames)
         # Only asking again keeps the count going.
         self.failed_tries, self.state.failed_tries = state.failed_tries, 0
+        # A doubt lasts for one message.
+        self.doubt, self.state.doubt = self.state.doubt, None
+        # Once the user has said what they meant: the exchange that was in doubt, and what it meant.
+        self.restated: Restated | None = None
         self.is_streaming = on_event is not None
         self._on_event = on_event
         self._models_in_use: dict[int, Model] = {}
@@ -138,6 +150,9 @@ class Turn:
         if id(model) not in self._models_in_use:
             self._models_in_use[id(model)] = model.for_turn(self.state.turns)
         return self._models_in_use[id(model)]
+
+    def has_built_in_replies(self, node: Node) -> bool:
+        return self.graph.has_built_in_replies and self.has_user and not self.model(node).is_scripted
 
     def save(self, name: str, value: Any) -> None:
         self.variables[name] = value

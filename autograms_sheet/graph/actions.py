@@ -49,6 +49,7 @@ _TABLE = (
     Action("chat", Family.WRITTEN, "The model writes a reply by your instruction, then waits.", waits=True),
     Action("chat_exact", Family.EXACT, "Says your text as written, then waits.", waits=True),
     Action("ask", Family.ASK, "Asks your question and saves the answer as a typed value.", waits=True, assigns=False),
+    Action("review", Family.ASK, "Reads the answers back, takes corrections, and goes on at a yes.", waits=True, needs_instruction=False, assigns=False),
     Action("say", Family.EXACT, "Says your text as written and goes on.", assigns=False),
     Action("tell", Family.WRITTEN, "The model writes a reply by your instruction and goes on.", assigns=False),
     Action("end", Family.END, "Says your text, if any, and ends.", needs_instruction=False, assigns=False),

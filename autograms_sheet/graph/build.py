@@ -10,6 +10,7 @@ from autograms_sheet.graph.checks.flow import check_flow
 from autograms_sheet.graph.checks.groups import read_guards
 from autograms_sheet.graph.checks.names import check_names, check_tables, check_text
 from autograms_sheet.graph.checks.swarms import check_swarms
+from autograms_sheet.graph.checks.talk import check_talk
 from autograms_sheet.graph.checks.tools import check_tools, link_tools
 from autograms_sheet.graph.model import Graph, Namespace, Node, TargetKind
 from autograms_sheet.graph.sheet import Sheet, read_sheets
@@ -120,6 +121,13 @@ def _in_sheet_order(problems: Problems, book: Book) -> Problems:
     return Problems(sorted(dict.fromkeys(problems), key=position))
 
 
+def _has_built_in_replies(sheet: Sheet) -> bool:
+    """A sheet in AutoGRAMS 0.1's columns goes on as it did there, unless it asks for them."""
+    if sheet.settings.built_in_replies is not None:
+        return sheet.settings.built_in_replies
+    return all(flow[0][1].has_jinja for flow in sheet.flows)
+
+
 def build_graph(book: Book, host: Mapping[str, object] | None = None) -> tuple[Graph, Problems]:
     """The graph is fit to run only if there is no error among the problems."""
     problems = Problems()
@@ -150,9 +158,11 @@ def build_graph(book: Book, host: Mapping[str, object] | None = None) -> tuple[G
         system_prompt=system_prompt,
         imported_files=tuple(sheet.path for sheet in sheets if sheet.path),
         host=host or {},
+        has_built_in_replies=_has_built_in_replies(own),
     )
     link_calls(graph, problems)
     check_tools(graph, problems)
     check_swarms(graph, problems)
     check_flow(graph, problems)
+    check_talk(graph, problems)
     return graph, _in_sheet_order(problems, book)

@@ -12,6 +12,8 @@ HINTS = {
     "conditions": "When to take that transition: plain words, a rule such as guests > 8, or otherwise.",
     "save as": "A variable to keep the user's answer, or this row's result, in.",
     "type": "What kind of answer to accept, such as integer, date or one of: tea, coffee.",
+    "optional": "Write yes to let the user skip this question. Its variable is then None.",
+    "help": "What to say when the user asks why this is needed, or what is meant.",
     "question": "What the model should ask itself when it chooses between words conditions.",
     "examples": "Things a user might say for this branch or interjection, one a line.",
     "interjection": "When to jump here from anywhere, in plain words. Go back with the transition resume.",

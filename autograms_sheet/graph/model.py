@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from autograms_sheet.graph.actions import Action
+from autograms_sheet.graph.actions import Action, Family
 from autograms_sheet.problems import Address, fold
 
 if TYPE_CHECKING:
@@ -125,6 +125,10 @@ class Node:
     output_variable: str | None = None
     save_as: str | None = None
     type: TypeSpec | None = None
+    is_optional: bool = False
+    help: Text | None = None
+    # The variables that a review row lists.
+    reviewed: tuple[str, ...] = ()
     question: Text | None = None
     interjection: Interjection | None = None
     on_error: Target | None = None
@@ -139,6 +143,11 @@ class Node:
     def name(self) -> str:
         """The id, without the sheet that it was imported from."""
         return self.id[len(self.namespace) + 1 :] if self.namespace else self.id
+
+    @property
+    def is_answered(self) -> bool:
+        """Whether the row saves an answer of the user's, which a review may read back."""
+        return bool(self.save_as) and self.action.waits and self.action.name not in ("review", "handoff")
 
     def address(self, column: str = "name") -> Address:
         return Address(self.tab, self.row, self.columns.get(column) or self.columns["action"])
@@ -193,6 +202,7 @@ class Graph:
     imported_files: tuple[Path, ...] = ()
     # A Python agent's own functions and imports, which its cells may use.
     host: Mapping[str, object] = field(default_factory=dict)
+    has_built_in_replies: bool = False
 
     def reachable(self, roots: Iterable[str], *, into_calls: bool = False) -> set[str]:
         found = set(roots)
@@ -251,7 +261,28 @@ class Graph:
 
     @cached_property
     def has_questions(self) -> bool:
-        return any(node.action.name == "ask" for node in self.nodes.values())
+        return any(node.action.family is Family.ASK for node in self.nodes.values())
+
+    @cached_property
+    def has_review(self) -> bool:
+        return any(node.action.name == "review" for node in self.nodes.values())
+
+    @cached_property
+    def can_go_back(self) -> bool:
+        """Whether a user can ever return to an earlier answer, so that answers are worth keeping."""
+        waiting = sum(node.action.waits for node in self.nodes.values())
+        return self.has_questions or (self.has_built_in_replies and waiting > 1)
+
+    def reached_without_waiting(self, roots: Iterable[str]) -> set[str]:
+        """The rows that can run from these on, calls included, before the user is next asked anything."""
+        found: set[str] = set()
+        pending = list(roots)
+        while pending:
+            node = self.nodes[pending.pop()]
+            if node.id not in found and not node.action.waits:
+                found.add(node.id)
+                pending += [*node.successors(), *node.callees()]
+        return found
 
     @cached_property
     def worked_out(self) -> set[str]:

@@ -8,13 +8,13 @@ from autograms_sheet.graph.actions import ACTIONS, SPELLINGS, Action, Family, Ta
 from autograms_sheet.graph.columns import CHOICE_COLUMNS
 from autograms_sheet.graph.model import Interjection, Node
 from autograms_sheet.graph.rows import Step
-from autograms_sheet.graph.settings import read_count, read_temperature
+from autograms_sheet.graph.settings import read_count, read_switch, read_temperature
 from autograms_sheet.graph.tools_tab import split_allowance
 from autograms_sheet.language.code import is_variable_name, parse_call, parse_loop, parse_statements
 from autograms_sheet.language.faults import CellFault
 from autograms_sheet.language.spelling import split_outside_brackets
 from autograms_sheet.language.text import parse_text
-from autograms_sheet.language.types import parse_type
+from autograms_sheet.language.types import TypeSpec, parse_type
 from autograms_sheet.problems import Problems, did_you_mean
 
 T = TypeVar("T")
@@ -74,6 +74,36 @@ def _variable_name(text: str) -> str:
     return name
 
 
+def _reviewed_variables(source: str) -> tuple[str, ...]:
+    names = [name.strip("{} $") for name in re.split(r"[,;\n]", source) if name.strip()]
+    if wrong := next((name for name in names if not is_variable_name(name)), None):
+        raise CellFault(
+            f'A review row lists variables, such as "name, postcode", and "{wrong}" is not one. Leave the '
+            "cell blank to read back every answer. Put any words of your own in a say row above.",
+            "bad-variable-name",
+        )
+    return tuple(dict.fromkeys(names))
+
+
+def _read_talk(node: Node, step: Step, problems: Problems) -> None:
+    """A sheet may have had columns of these names for its own ends, so a stray cell is no error."""
+    if not node.action.waits or node.action.name == "handoff":
+        for column in step.cells.keys() & {"help", "optional"}:
+            message = f'"{column}" has no effect on a {node.action.name} row. Move it to the row that asks.'
+            problems.warning("no-effect", step.address(column), message)
+        return
+    node.help = read_cell(step, "help", lambda text: parse_text(text, jinja=step.has_jinja), problems)
+    try:
+        node.is_optional = read_switch(step.cells.get("optional", "no"))
+    except ValueError as error:
+        problems.warning("bad-value", step.address("optional"), f"{error} Until then, the answer is needed.")
+    if node.is_optional and node.action.name == "review":
+        node.is_optional = False
+        problems.warning(
+            "no-effect", step.address("optional"), "A review cannot be skipped. Clear this cell."
+        )
+
+
 def _action(step: Step, problems: Problems) -> Action:
     written = step.cells.get("action", "")
     if action := find_action(written):
@@ -108,6 +138,8 @@ def _read_instruction(node: Node, step: Step, source: str) -> None:
         node.parallel_calls = tuple(
             parse_call(line) for line in split_outside_brackets(source, "\n;,") if line
         )
+    elif node.action.name == "review":
+        node.reviewed = _reviewed_variables(source)
     elif node.action.name == "agent":
         goal, node.allowance = split_allowance(source)
         node.text = parse_text(goal, jinja=step.has_jinja)
@@ -196,5 +228,11 @@ def read_node(step: Step, node_id: str, tab_names: Collection[str], problems: Pr
         column = "question" if "question" in cells else "transition question"
         question = read_cell(step, column, lambda text: parse_text(text, jinja=step.has_jinja), problems)
         node.question = question or node.question
+        _read_talk(node, step, problems)
+    if node.action.name == "review":
+        if node.type and node.type.kind != "yes/no":
+            message = "A review row always asks for a yes or a no. Clear this cell."
+            problems.warning("no-effect", step.address("type"), message)
+        node.type = TypeSpec("yes/no")
     _check_cells_suit_action(node, step, problems)
     return node

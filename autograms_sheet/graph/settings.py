@@ -37,6 +37,7 @@ class Settings:
     tries: int = 3
     early_answers: bool = True
     corrections: bool = True
+    built_in_replies: bool | None = None
     correction_message: str = "I have changed {name} to {value}."
     too_late_message: str = "Sorry, it is too late to change {name}: I have already acted on it."
     retry_message: str = ""
@@ -91,12 +92,16 @@ SETTINGS = {
     "tries": Setting(read_count, "How many unreadable answers lead to on error. 3 if blank."),
     "early answers": Setting(read_switch, "Whether a message may answer questions not yet asked."),
     "corrections": Setting(read_switch, "Whether a message may change an earlier answer."),
+    "built-in replies": Setting(
+        read_switch, 'Whether "go back", "why?", "skip" and the like are understood.'
+    ),
     "correction message": Setting(str, "Said after a correction. {name} and {value} are filled in."),
     "too late message": Setting(str, "Said when an answer can no longer be changed. {name} is filled in."),
     "retry message": Setting(str, "Said before asking again, in place of the built-in English reasons."),
-    "similarity shortcut": Setting(read_switch, "Whether a clear match in meaning may skip the model."),
+    "similarity shortcut": Setting(read_switch, "Whether the reader may choose without the language model."),
     "format": Setting(_read_format, "The version of the sheet format. 1 if blank."),
 }
+_SPELLINGS = dict.fromkeys(("built in replies", "builtin replies"), "built-in replies")
 
 
 def _header(tab: Tab, problems: Problems) -> Header:
@@ -135,7 +140,7 @@ def read_settings(tab: Tab, problems: Problems) -> Settings:
             or "value" not in cells
         ):
             continue
-        name, address = fold(written), header.address(row.number, "value")
+        name, address = _SPELLINGS.get(fold(written), fold(written)), header.address(row.number, "value")
         if name not in SETTINGS:
             _report_unknown(written, header.address(row.number, "setting"), problems)
         elif name == "import":
@@ -146,7 +151,7 @@ def read_settings(tab: Tab, problems: Problems) -> Settings:
         else:
             addresses[name] = address
             try:
-                values[name.replace(" ", "_")] = SETTINGS[name].read(cells["value"])
+                values[re.sub("[ -]", "_", name)] = SETTINGS[name].read(cells["value"])
             except ValueError as error:
                 problems.error("bad-setting", address, str(error))
     return Settings(**values, imports=tuple(imports), addresses=addresses)

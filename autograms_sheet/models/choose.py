@@ -2,20 +2,22 @@
 
 import os
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from autograms_sheet.graph.model import Graph
 from autograms_sheet.language.data import as_text
+from autograms_sheet.models.classify.setup import Setup
 from autograms_sheet.models.prompted import PromptedModel
 from autograms_sheet.models.protocol import LanguageModel
 from autograms_sheet.models.scripted import ScriptedModel, read_script
 from autograms_sheet.models.tasks import Model
 from autograms_sheet.problems import ModelError
+from autograms_sheet.understanding.english import is_english_sheet
 
 if TYPE_CHECKING:
-    from autograms_sheet.models.embeddings import Embedder
     from autograms_sheet.models.search import TableSearch
 
 OPENAI_DEFAULT = "gpt-4.1-mini"
@@ -29,6 +31,10 @@ def _sheets_words(graph: Graph) -> Iterator[str]:
         yield from (branch.condition for branch in node.branches if branch.kind == "words")
         yield from [node.interjection.condition] if node.interjection else ()
         yield from [node.text.source] if node.text else ()
+
+
+def is_english_graph(graph: Graph) -> bool:
+    return is_english_sheet(graph.settings.language or graph.settings.locale, _sheets_words(graph))
 
 
 class Models:
@@ -70,17 +76,15 @@ class Models:
         return "local", "which runs on this computer and needs no key"
 
     @cached_property
-    def embedder(self) -> "Embedder":
-        from autograms_sheet.models.embeddings import embedder_for
-
-        settings = self._graph.settings
-        return embedder_for(settings.language or settings.locale, _sheets_words(self._graph))
+    def is_english(self) -> bool:
+        return is_english_graph(self._graph)
 
     @cached_property
     def _search(self) -> "TableSearch":
+        from autograms_sheet.models.embeddings import ENGLISH, MULTILINGUAL, Embedder
         from autograms_sheet.models.search import TableSearch
 
-        return TableSearch(self.embedder)
+        return TableSearch(Embedder(ENGLISH if self.is_english else MULTILINGUAL))
 
     async def search_rows(self, table: str, rows: Rows, query: str, top: int) -> Rows:
         if self._searched.get(table, (None,))[0] is not rows:
@@ -99,25 +103,23 @@ class Models:
             if kind == "script":
                 self._by_name[name] = ScriptedModel(read_script((folder or Path()) / Path(rest).expanduser()))
             else:
-                shortcut = self._graph.settings.similarity_shortcut
-                uses_shortcut = is_local if shortcut is None else shortcut
-                language_model = self._language_model(name, rest if is_local else None)
-                self._by_name[name] = PromptedModel(
-                    language_model, (lambda: self.embedder) if uses_shortcut else None
-                )
+                self._by_name[name] = self._prompted(name, rest if is_local else None)
         return self._by_name[name]
 
-    def _language_model(self, name: str, local_name: str | None) -> LanguageModel:
+    def _prompted(self, name: str, local_name: str | None) -> PromptedModel:
+        is_server, shortcut = local_name is None, self._graph.settings.similarity_shortcut
+        setup = Setup(not is_server if shortcut is None else shortcut, is_server, lambda: self.is_english)
         model: LanguageModel
-        if local_name is None:
+        if is_server:
             from autograms_sheet.models.server import ServerModel
 
             model = ServerModel(name, base_url=self._base_url, api_key=self._api_key)
         else:
             from autograms_sheet.models.embedded import EmbeddedModel
 
-            model = EmbeddedModel(local_name or None)
-        return self._wrap(model) if self._wrap else model
+            model = embedded = EmbeddedModel(local_name or None)
+            setup = replace(setup, is_at_hand=embedded.is_downloaded)
+        return PromptedModel(self._wrap(model) if self._wrap else model, setup)
 
     def for_row(self, name: str | None) -> Model:
         """A row's own model, unless a script is playing, or it is a hosted one and there is no server."""

@@ -1,12 +1,10 @@
 """Turns texts into vectors whose dot product says how close they are in meaning."""
 
 import asyncio
-import re
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -38,12 +36,6 @@ MULTILINGUAL = MeaningModel(
     "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", "model.safetensors", 480, 128
 )
 
-_WORD = re.compile(r"[^\W\d_]{3,}|[^\W\d_\x00-\x7f]+")
-_NAMES_ENGLISH = re.compile(r"en([-_].*)?|eng|.*\benglish\b.*", re.IGNORECASE)
-_ENGLISH_SHARE = 0.66
-_FEW_WORDS, _SHARE_OF_FEW_WORDS = 8, 0.5
-_ONLY_ENGLISH = re.compile("what|when|where|which|why|how|the|this|that|your?|does|with|need|please|[wc]ould")
-_SAMPLE_CELLS = 500
 _CHARACTERS_A_TOKEN = 12
 _TOKENS_A_BATCH = 512
 _loading = threading.Lock()
@@ -53,64 +45,14 @@ class Embedder:
     """Nothing is downloaded or loaded before the first use."""
 
     def __init__(self, model: MeaningModel = ENGLISH) -> None:
-        self._model = model
-
-    async def larger(self) -> "Embedder | None":
-        """A slower model for the same language, for a second opinion."""
-        return Embedder(LARGE_ENGLISH) if await self.model() is ENGLISH else None
-
-    async def model(self) -> MeaningModel:
-        return self._model
+        self.model = model
 
     async def embed(self, texts: Sequence[str]) -> Vectors:
         """One vector of length 1 for each text. Only the start of a long text is read."""
-        return await asyncio.to_thread(_embed, await self.model(), texts)
+        return await asyncio.to_thread(_embed, self.model, texts)
 
     async def is_downloaded(self) -> bool:
-        model = await self.model()
-        return await asyncio.to_thread(_stored, model, model.weights) is not None
-
-    async def can_read(self, text: str) -> bool:
-        """False when the text's vector would mean little, as it is not in the model's language."""
-        return await self.model() is MULTILINGUAL or await asyncio.to_thread(_is_english, text)
-
-
-class _EmbedderForSample(Embedder):
-    def __init__(self, sample: Iterable[str]) -> None:
-        super().__init__()
-        self._sample = sample
-        self._text: str | None = None
-        self._is_chosen = False
-
-    async def model(self) -> MeaningModel:
-        if not self._is_chosen:
-            if self._text is None:
-                self._text = "\n".join(cell[:300] for cell in islice(self._sample, _SAMPLE_CELLS))
-            self._model = ENGLISH if await asyncio.to_thread(_is_english, self._text) else MULTILINGUAL
-            self._is_chosen = True
-        return self._model
-
-    async def is_downloaded(self) -> bool:
-        can_choose = await asyncio.to_thread(_stored, ENGLISH, "tokenizer.json") is not None
-        return can_choose and await super().is_downloaded()
-
-
-def embedder_for(language: str, sample: Iterable[str]) -> Embedder:
-    """The embedder for a sheet's `language` setting or, when that is blank, for the sheet's own text."""
-    if not language.strip():
-        return _EmbedderForSample(sample)
-    return Embedder(ENGLISH if _NAMES_ENGLISH.fullmatch(language.strip()) else MULTILINGUAL)
-
-
-def _is_english(text: str) -> bool:
-    """Whether most of the words are whole entries in the English model's vocabulary."""
-    with _loading:
-        tokenizer = _tokenizer(ENGLISH)
-    words = _WORD.findall(text.lower())
-    known = sum(word.isascii() and tokenizer.token_to_id(word) is not None for word in words)
-    # Two rare words are much of "What fertiliser suits orchids?".
-    is_short_and_english = len(words) <= _FEW_WORDS and any(map(_ONLY_ENGLISH.fullmatch, words))
-    return known >= (_SHARE_OF_FEW_WORDS if is_short_and_english else _ENGLISH_SHARE) * len(words)
+        return await asyncio.to_thread(_stored, self.model, self.model.weights) is not None
 
 
 def _embed(model: MeaningModel, texts: Sequence[str]) -> Vectors:

@@ -1,19 +1,18 @@
 """Does the engine's tasks by prompting a language model."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from autograms_sheet.models.acting import constrained_request, native_request, read_step
+from autograms_sheet.models.classify.setup import Setup
 from autograms_sheet.models.json_reply import read_json
 from autograms_sheet.models.protocol import LanguageModel, NoNativeTools, OnText, refitting
 from autograms_sheet.models.tasks import Acted, Acting, Question, Understanding, Writing, Written
 from autograms_sheet.models.writing import build_request
 
 if TYPE_CHECKING:
-    from autograms_sheet.models.embeddings import Embedder
-    from autograms_sheet.models.understanding import Classifier
+    from autograms_sheet.models.classify.classifier import Classifier
 
 
 def _typed_value(text: str) -> Any:
@@ -26,13 +25,13 @@ def _typed_value(text: str) -> Any:
 
 
 class PromptedModel:
-    """`embedder` gives the model for the similarity shortcut; without it there is no shortcut."""
+    """`setup` says how far the trained reader stands in for the language model. By default it does not."""
 
-    def __init__(
-        self, language_model: LanguageModel, embedder: "Callable[[], Embedder] | None" = None
-    ) -> None:
+    is_scripted = False
+
+    def __init__(self, language_model: LanguageModel, setup: Setup | None = None) -> None:
         self.language_model = language_model
-        self._embedder = embedder
+        self._setup = setup or Setup()
         self._has_native_tools = True
 
     @property
@@ -41,9 +40,9 @@ class PromptedModel:
 
     @cached_property
     def _classifier(self) -> "Classifier":
-        from autograms_sheet.models.understanding import Classifier
+        from autograms_sheet.models.classify.classifier import Classifier
 
-        return Classifier(self.language_model, self._embedder() if self._embedder else None)
+        return Classifier(self.language_model, self._setup)
 
     def for_turn(self, number: int) -> "PromptedModel":
         return self

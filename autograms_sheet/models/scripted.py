@@ -48,6 +48,7 @@ def _by_condition(question: Question, answer: Any) -> list[int | None]:
 
 class ScriptedModel:
     name = "script"
+    is_scripted = True
 
     def __init__(self, turns: Sequence[Mapping[str, Any]], number: int = 0) -> None:
         self._turns = turns

@@ -56,7 +56,7 @@ class TableSearch:
     async def _build(self, key: str, texts: Sequence[str], old: _Index | None) -> _Index:
         places: dict[str, int] = {}
         views = np.array([[places.setdefault(view, len(places)) for view in _views(text)] for text in texts])
-        model = await self._embedder.model()
+        model = self._embedder.model
         # A blank row keeps the zero vector, which is close to nothing.
         matrix = np.zeros((len(places), model.dimensions), dtype=np.float32)
         missing = []

@@ -1,11 +1,19 @@
 """What the engine asks of a model: to write, to understand a message, and to act."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
-from typing import Any, Literal, Protocol
+from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 from autograms_sheet.models.protocol import Message, OnText, Usage
+from autograms_sheet.understanding.encoding import Act, Role
+
+if TYPE_CHECKING:
+    from autograms_sheet.language.values import Reader
+
+# The reader's confidence is calibrated, so these are the chances of being right that are acted on.
+SURE = 0.75
+VERY_SURE = 0.9
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,12 +58,19 @@ class Field:
     """A value to look for in the message: the one just asked for, one not asked yet, or one to correct."""
 
     name: str
-    role: Literal["asked", "ahead", "earlier"]
+    role: Role
     question: str
     description: str
-    schema: Mapping[str, Any]
+    schema: Mapping[str, Any] = field(hash=False)
     current: str = ""
-    is_free_text: bool = False
+    kind: str = "text"
+    # Whether the message's words hint at it. If not, it is not worth a request to a language model.
+    is_hinted: bool = True
+    parser: "Reader | None" = field(default=None, compare=False, repr=False)
+
+    @property
+    def is_free_text(self) -> bool:
+        return self.kind == "text"
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,6 +95,14 @@ class Question:
     is_marking: bool = False
     # The conditions against which a following decide row will judge this same message.
     later: Sequence[Option] = ()
+    # The row's conditions are beyond the reader, as a verdict on an answer is.
+    needs_language_model: bool = False
+    # Whether to look out for talk about the conversation, such as "go back".
+    allows_talk: bool = False
+    may_ask_back: bool = False
+
+    def narrowed(self, kept: Sequence[int]) -> "Question":
+        return replace(self, options=[self.options[index] for index in kept])
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,13 +113,24 @@ class Understanding:
     """
 
     choice: int | None
-    method: Literal["exact match", "similarity", "model", "script"]
+    method: Literal["exact match", "reader", "similarity", "model", "script", "user"]
     usage: Usage = field(default_factory=Usage)
     confidence: float | None = None
     values: Mapping[str, Any] = field(default_factory=dict)
     unusable: str | None = None
     # A script gave the values but no decision, expecting a rule to hold.
     is_undecided: bool = False
+    # What the message does, if that is clear.
+    act: Act | None = None
+    # The options that it may well mean, likeliest first: what to offer if the choice is in doubt.
+    likely: Sequence[int] = ()
+    # How sure each value is, where that is known.
+    value_confidence: Mapping[str, float] = field(default_factory=dict)
+
+    def among(self, kept: Sequence[int]) -> "Understanding":
+        """For the whole of a question that was narrowed to these options."""
+        choice = None if self.choice is None else kept[self.choice]
+        return replace(self, choice=choice, likely=[kept[index] for index in self.likely])
 
 
 @dataclass(frozen=True, slots=True)
@@ -165,6 +199,10 @@ class Acted:
 class Model(Protocol):
     @property
     def name(self) -> str: ...
+
+    @property
+    def is_scripted(self) -> bool:
+        """A script says what each message means, so it is never asked about talk or unhinted values."""
 
     def for_turn(self, number: int) -> "Model":
         """The model to use for one attempt at a turn; the opening turn is 0."""

@@ -11,7 +11,7 @@ from autograms_sheet.evaluate.runner import run_case
 from autograms_sheet.language.data import as_text
 from autograms_sheet.language.faults import CellFault
 from autograms_sheet.models.cache import separate_samples
-from autograms_sheet.models.understanding.wording import plain
+from autograms_sheet.models.classify.wording import plain
 from autograms_sheet.optimize.matching import Match, Wanted
 from autograms_sheet.problems import RunError
 

@@ -12,8 +12,8 @@ from autograms_sheet.language.data import as_text
 from autograms_sheet.language.evaluate import evaluate_in_sandbox, evaluate_quickly
 from autograms_sheet.language.faults import CellFault
 from autograms_sheet.language.helpers import HELPERS
+from autograms_sheet.models.classify.wording import plain
 from autograms_sheet.models.protocol import LanguageModel, Message, Request
-from autograms_sheet.models.understanding.wording import plain
 from autograms_sheet.problems import AutogramsError, did_you_mean
 from autograms_sheet.resources import render_template
 

@@ -13,7 +13,7 @@ from autograms_sheet.graph.edits import with_cells
 from autograms_sheet.graph.model import BranchKind, Graph, Node
 from autograms_sheet.graph.nodes import lines_of
 from autograms_sheet.graph.rows import find_flow_header
-from autograms_sheet.models.understanding.wording import yes_or_no
+from autograms_sheet.models.classify.wording import yes_or_no
 from autograms_sheet.optimize.wording import as_condition, with_examples
 from autograms_sheet.problems import Address, Problems
 from autograms_sheet.sheets.cells import MarkKind, Row, Tab

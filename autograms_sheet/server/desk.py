@@ -40,14 +40,18 @@ def first_state(receipt: Receipt | None) -> State:
 def buttons_for(interpreter: Interpreter, state: State) -> list[str]:
     if state.waiting_at is None or state.with_person:
         return []
+    if state.doubt:
+        return list(state.doubt.labels)
     if state.pause:
         return ["Yes", "No"]
     with suppress(RunError):
         node = interpreter.graph_of(state).nodes.get(state.waiting_at)
+        skip = ["Skip"] if node and node.is_optional else []
         if node and node.type:
-            return list(interpreter.begin_turn(state).reader(node).buttons)
+            return [*interpreter.begin_turn(state).reader(node).buttons, *skip]
         if node and {fold(b.condition) for b in node.branches if b.kind is BranchKind.WORDS} == {"yes", "no"}:
-            return ["Yes", "No"]
+            return ["Yes", "No", *skip]
+        return skip
     return []
 
 

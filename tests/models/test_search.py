@@ -7,7 +7,7 @@ import pytest
 
 from autograms_sheet.models.embeddings import ENGLISH, MULTILINGUAL, Embedder
 from autograms_sheet.models.search import TableSearch
-from tests.models.understanding_parts import WordEmbedder
+from tests.models.classify_parts import WordEmbedder
 
 FAQ = [
     "When are you open?\nFrom noon until ten, every day except Monday.",

@@ -5,9 +5,9 @@ import pytest
 
 from autograms_sheet.models.protocol import ContextOverflow, Message, Usage
 from autograms_sheet.models.tasks import Field, Option, Question
-from autograms_sheet.models.understanding import Classifier
+from autograms_sheet.models.classify import Classifier
 from autograms_sheet.problems import ModelError
-from tests.models.understanding_parts import QueuedModel, WordEmbedder, question, understand
+from tests.models.classify_parts import QueuedModel, WordEmbedder, question, understand
 
 BOOK, MENU = Option("party", "wants to book a table"), Option("see menu", "asks about the food")
 

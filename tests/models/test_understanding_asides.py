@@ -5,8 +5,8 @@ import pytest
 
 from autograms_sheet.models.embeddings import Embedder
 from autograms_sheet.models.tasks import Field, Option
-from autograms_sheet.models.understanding import Classifier
-from tests.models.understanding_parts import QueuedModel, WordEmbedder, question, understand
+from autograms_sheet.models.classify import Classifier
+from tests.models.classify_parts import QueuedModel, WordEmbedder, question, understand
 
 PERSON = Option("person", "asks to speak to a person", is_interjection=True)
 OTHER_REQUEST = "makes some other request"

@@ -3,7 +3,7 @@
 import pytest
 
 from autograms_sheet.models.tasks import Field, Option
-from tests.models.understanding_parts import question, understand
+from tests.models.classify_parts import question, understand
 
 RIGHT, WRONG = "the answer is correct", "the answer is wrong"
 NAME = Field("name", "earlier", "Your name?", "text", {"type": "string"}, "Ana", is_free_text=True)

@@ -7,7 +7,7 @@ import pytest
 
 from autograms_sheet.models.embeddings import MULTILINGUAL, Embedder
 from autograms_sheet.models.tasks import Field, Option
-from tests.models.understanding_parts import WordEmbedder, question, understand
+from tests.models.classify_parts import WordEmbedder, question, understand
 
 CANCEL, PARKING, BOOK = "wants to cancel", "asks about parking", "wants to book a table"
 ASIDES = [Option("a", CANCEL, is_interjection=True), Option("b", PARKING, is_interjection=True)]

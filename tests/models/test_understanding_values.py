@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 
 from autograms_sheet.models.tasks import Field
-from tests.models.understanding_parts import WordEmbedder, question, understand
+from tests.models.classify_parts import WordEmbedder, question, understand
 
 AGE = Field("age", "asked", "How old are you?", "a whole number", {"type": "integer"})
 GUESTS = Field("guests", "earlier", "For how many?", "a whole number", {"type": "integer"}, current="4")

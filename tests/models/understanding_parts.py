@@ -7,7 +7,7 @@ import numpy as np
 from autograms_sheet.models.embeddings import Embedder
 from autograms_sheet.models.protocol import Completion, Message, Usage
 from autograms_sheet.models.tasks import Option, Question
-from autograms_sheet.models.understanding import Classifier
+from autograms_sheet.models.classify import Classifier
 
 SMALL_WORDS = {"a", "the", "to", "i", "my", "about", "wants", "asks", "is", "it", "please", "you", "do"}
 

@@ -46,6 +46,8 @@ def code_in(node: Node) -> Iterator[tuple[Code, Address]]:
         yield call.arguments, node.address("instruction")
     if node.for_each:
         yield node.for_each.items, node.address("for each")
+    for name in node.reviewed:
+        yield parse_expression(f"${name}"), node.address("instruction")
     if node.guard:
         yield node.guard, node.address("boolean condition")
     if node.type and node.type.variable:
@@ -64,6 +66,8 @@ def code_in(node: Node) -> Iterator[tuple[Code, Address]]:
 def _texts_in(node: Node) -> Iterator[tuple[Text, Address]]:
     if node.text:
         yield node.text, node.address("instruction")
+    if node.help:
+        yield node.help, node.address("help")
     if node.question:
         column = next(
             name for name in ("question", "transition question", "instruction") if name in node.cells

@@ -149,6 +149,22 @@ class ChoiceReader(Reader):
     def _convert(self, raw: object) -> object | NotPlain:
         return self.read_plain(_label(raw)) if isinstance(raw, int | float | date | time) else NOT_PLAIN
 
+    def find(self, words: str, message: str) -> object:
+        """Also the one option that the words name with a slip, or in short: "vidoes", "tues"."""
+        if (value := self.read_plain(words)) is not NOT_PLAIN:
+            return value
+        said = [word for word in _words(words) if word not in self._conventions.words.fillers]
+        named = [label for label, option in self._options.items() if self.is_grounded(option, words)] or [
+            label
+            for label, own in self._option_words.items()
+            if len(said) == len(own) == 1 and len(said[0]) > 2 and own[0].startswith(said[0])
+        ]
+        if len(named) > 1:
+            raise Unreadable(f"Please choose just one: {either(named[:_MOST_BUTTONS])}?")
+        if not named or _REVERSING & ({*said} ^ {*self._option_words[named[0]]}):
+            raise Unreadable(self.hint)
+        return self._options[named[0]]
+
     def _telling_words(self, label: str) -> set[str]:
         words = set(self._option_words[label]) - self._conventions.words.fillers
         return {

@@ -36,6 +36,7 @@ _IMPLIED = {
     r"half a dozen": 6,
     r"dozen": 12,
 }
+_NOT_JUST_ONE = re.compile(r"\b(?:and|plus|with|or|each|half|minus|under|over|than|couple)\b|[+&]")
 _LONGEST_NUMERAL = 40
 
 
@@ -83,6 +84,20 @@ class NumberReader(Reader):
         if isinstance(raw, float) and math.isfinite(raw):
             return int(raw) if raw.is_integer() else raw
         return raw if isinstance(raw, int) and not isinstance(raw, bool) else NOT_PLAIN
+
+    def find(self, words: str, message: str) -> object:
+        """One number with its unit or hedge, as in "about 5 years". A sum or a range is asked for again."""
+        if (value := self.read_plain(words)) is not NOT_PLAIN:
+            return value
+        text = self._conventions.with_digits(lowered(words))
+        if len(scaled := _SCALED.findall(text)) == 1 and len(_NUMERAL.findall(text)) == 1:
+            return self.check(float(Decimal(scaled[0][0]) * _SCALES[scaled[0][1]]))
+        if half := re.fullmatch(r"\D*(\d{1,9}) and a half\D*", text):
+            return self.check(int(half[1]) + 0.5)
+        numerals = [word for word in text.split() if re.search(r"\d", word)]
+        if len(numbers := self.mentioned(words)) != 1 or _NOT_JUST_ONE.search(text if numerals else ""):
+            raise Unreadable(self.hint)
+        return self.check(numerals[0] if numerals else numbers.pop())
 
     def might_be_in(self, message: str) -> bool:
         return bool(re.search(r"\d", message) or self.mentioned(message))

@@ -74,6 +74,10 @@ class Reader(ABC):
             raise Unreadable(self.hint)
         return value
 
+    def find(self, words: str, message: str) -> object:
+        """The value in the words that the trained reader picked from a message, or raises Unreadable."""
+        return self.check(words)
+
     def might_be_in(self, message: str) -> bool:
         """A cheap test that errs towards yes. Types that any sentence could hold say no."""
         return False

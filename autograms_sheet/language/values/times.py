@@ -39,6 +39,7 @@ _COPIED_LEAD = re.compile(
 )
 _MORNING = re.compile(r"\b(?:morning|breakfast)\b")
 _LATER = re.compile(r"\b(?:afternoon|evening|tonight|night|lunch|dinner|supper)\b")
+_PART_OF_DAY = re.compile(r"^(?:morning|afternoon|evening|night) (?:at )?", re.IGNORECASE)
 _RANGE = re.compile(r"(?<=\d) to (?=\d)")
 
 
@@ -113,6 +114,18 @@ class TimeReader(Reader):
         if isinstance(raw, str) and len(raw) <= LONGEST_PLAIN:
             raw = _COPIED_LEAD.sub("", raw.strip())
         return super().check(raw)
+
+    def find(self, words: str, message: str) -> object:
+        """The rest of the message may tell which half of the day: "dinner at 7", "evening 5:45"."""
+        found = self.readings(_PART_OF_DAY.sub("", _COPIED_LEAD.sub("", words)))
+        cues = [bool(cue.search(message.lower())) for cue in (_MORNING, _LATER)]
+        if len(found) == 2 and cues.count(True) == 1:
+            return found[cues.index(True)]
+        if len(found) == 1 and _PART_OF_DAY.match(words):
+            # "10:30" alone is on the 24-hour clock, but not in "night 10:30".
+            is_evening = found[0].hour < 12 and found[0].hour > 4 and not words.lower().startswith("morning")
+            return found[0].replace(hour=found[0].hour + 12 * is_evening)
+        return self.check(words)
 
     def _convert(self, raw: object) -> object | NotPlain:
         if isinstance(raw, int) and 0 <= raw < 24:

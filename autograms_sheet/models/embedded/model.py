@@ -44,6 +44,9 @@ class EmbeddedModel:
     def context_tokens(self) -> int:
         return self._server.context_tokens if self._server else CONTEXT_TOKENS
 
+    def is_downloaded(self) -> bool:
+        return self._file.is_ready()
+
     async def endpoint(self) -> Endpoint:
         """Starts the model if need be. The address is an ordinary llama.cpp server."""
         return (await self._started()).endpoint

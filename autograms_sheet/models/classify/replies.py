@@ -3,10 +3,10 @@
 import re
 from typing import Any, NamedTuple
 
+from autograms_sheet.models.classify.prompt import choice_key, letters
+from autograms_sheet.models.classify.wording import plain, yes_or_no
 from autograms_sheet.models.json_reply import read_json, without_fence
 from autograms_sheet.models.tasks import Question
-from autograms_sheet.models.understanding.prompt import choice_key, letters
-from autograms_sheet.models.understanding.wording import plain, yes_or_no
 from autograms_sheet.problems import fold
 
 _LEAD_IN = re.compile(

@@ -5,10 +5,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from autograms_sheet.language.values.vocabulary import ENGLISH, VOCABULARIES
+from autograms_sheet.models.classify.prompt import LONGEST_COPY
+from autograms_sheet.models.classify.wording import is_negative, is_undecided, plain, users_message
 from autograms_sheet.models.tasks import Field, Question
-from autograms_sheet.models.understanding.cautions import backs_out
-from autograms_sheet.models.understanding.prompt import LONGEST_COPY
-from autograms_sheet.models.understanding.wording import is_undecided, plain, users_message
 
 _CORRECTION = re.compile(
     r"\b(?:actually|make (?:that|it)|change|meant|instead|correction|sorry|wait|oops|after all|should be)\b"
@@ -59,7 +58,8 @@ def _is_no_answer(text: str) -> bool:
 
 def _is_picked_regardless(value: str, message: str) -> bool:
     """Offered a list, a small model picks from it even when the user has called it all off."""
-    return backs_out(plain(message)) and not backs_out(plain(value)) and not _words(value) & _words(message)
+    backs_out = [is_negative(plain(text)) or "cancel" in plain(text) for text in (message, value)]
+    return backs_out == [True, False] and not _words(value) & _words(message)
 
 
 def _without_assumed_yes_or_no(values: dict[str, Any], message: str) -> dict[str, Any]:

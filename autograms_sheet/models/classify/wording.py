@@ -5,12 +5,12 @@ import unicodedata
 from collections.abc import Sequence
 
 from autograms_sheet.models.tasks import Option, Question
-from autograms_sheet.models.understanding.cautions import (
-    is_judgement,
-    is_specific_condition,
-    is_verdict,
-    topic_of,
-)
+
+
+def any_of(phrases: str) -> re.Pattern[str]:
+    """Matches any of the comma-separated patterns as whole words."""
+    return re.compile(r"\b(?:" + "|".join(phrase.strip() for phrase in phrases.split(",")) + r")\b")
+
 
 _YES = frozenset(
     {"yes", "y", "yeah", "yep", "yup", "yes please", "sure", "of course", "absolutely", "definitely"}
@@ -22,13 +22,31 @@ _UNDECIDED = re.compile(
     r"(?:(?:h+m+|um+|well) )?(?:maybe|perhaps|possibly|(?:it )?depends|dunno|idk|"
     r"(?:i'm |i am )?(?:not sure|unsure)|i (?:don'?t|do not) know)(?: yet| later)?"
 )
-# Not "can", "could" or "would", which begin a request that may well mean yes.
-_QUESTION_BACK = re.compile(r"\s*(?:is|are|do|does|will|has|have) [^.!?,]*\?\s*", re.IGNORECASE)
-_WORD = re.compile(r"\w+")
-_CLAUSE_BREAK = re.compile(r"[,;:.!?\n–—]\s*[^\W\d]| - |\b(?:and|but|so|or|because)\b", re.IGNORECASE)
-_FIRM_WISH = re.compile(
-    r"(?:wants|does(?: not|n't) want|asks about) (?!.*\b(?:help|advice|think|time|later)\b)"
+_SUBJECT = re.compile(
+    r"^(?:if |when )?(?:the )?(?:user|customer|caller|client|candidate|student|patient|they) ", re.IGNORECASE
 )
+_PASS = any_of(
+    r"""correct(?:ly)?, (?:is|was|it) right$, (?:right|good) answer,
+    corre[ct]?t[aoe](?:mente?)?, richtige?, korrekte?, juiste?, giust[ao]"""
+)
+_FAIL = any_of(
+    r"""incorrect(?:ly)?, wrong$, (?:wrong|bad) answer, incorre[ct]?t[aoe](?:mente?)?, equivocad[ao],
+    falsche?, onjuiste?, fout, fausse$, sbagliat[ao], errat[ao], errad[ao]"""
+)
+_NEGATION = any_of(r"\w+n't, not, never, cannot, dont, no")
+# In the languages that go to a language model. English goes to the reader, which has learnt its own.
+_TURNS_DOWN = any_of(
+    r"""ni, nunca, jamás, tampoco, nada, ning[uú]n\w*, sin, quizás?, tal vez, a lo mejor, acaso, puede que,
+    si, dud\w+, pensando, mantener, conservar, prefiero, vez de, lugar de, evitar, pero, ya, debería,
+    nicht\w*, kein\w*, nein, nie, niemals, ohne, vielleicht, eventuell, ob, falls, wenn, unsicher,
+    überleg\w+, behalten, lieber, \w*statt, doch, aber, soll\w*, ne, n'\w+, pas, jamais, aucune?, rien,
+    sans, peut.[êe]tre, éventuellement, j'hésite, demande, garder, plutôt, lieu de, éviter, mais, déjà, mai,
+    nessun\w*, niente, senza, forse, magari, se, indecis\w, mantenere, tenere, invece, evitare, ma, già,
+    n[ãa]o, nem, nenhum\w*, sem, talvez, dúvida, manter, prefiro, mas, já, niet\w*, geen, nee, nooit,
+    zonder, misschien, wellicht, twijfel\w*, (?:be)?houden, liever, plaats van, maar"""
+)
+# Those languages need no more than Latin-1, so an accent alone, as in "soy María", shows nothing.
+_OTHER_ALPHABET = re.compile(r"[^\W\d_\x00-\u024f]")
 _OPENING_ANSWER = re.compile(r"\s*(yes|no)\s*(?:[,;:(–—]|- )", re.IGNORECASE)
 _SHORT_ANSWER = re.compile(
     r"(?:if )?(?:the )?(?:(?:user|customer|caller|they)(?:'s)? )?(?:(?:answer|reply) )?"
@@ -52,13 +70,27 @@ def last_asked(question: Question) -> str:
     return question.exchange[-2].content if len(question.exchange) > 1 else ""
 
 
-def is_one_clause(message: str) -> bool:
-    return not _CLAUSE_BREAK.search(message.strip())
+def topic_of(condition: str) -> str:
+    """The condition without "the user", which makes all conditions look alike."""
+    return _SUBJECT.sub("", condition)
 
 
-def without_words_of(options: Sequence[Option], text: str) -> str:
-    used = set(_WORD.findall(plain(" ".join(option.condition for option in options))))
-    return _WORD.sub(lambda word: "" if word[0] in used else word[0], plain(text))
+def is_verdict(condition: str) -> bool:
+    """Whether the condition marks an answer."""
+    return bool(_PASS.search(condition) or _FAIL.search(condition))
+
+
+def is_pass(verdict: str) -> bool:
+    return bool(_PASS.search(verdict)) and not is_negative(verdict)
+
+
+def is_negative(text: str) -> bool:
+    return bool(_NEGATION.search(text))
+
+
+def may_turn_down(message: str) -> bool:
+    """Whether the message may refuse or doubt something, in any language."""
+    return is_negative(message) or bool(_TURNS_DOWN.search(message) or _OTHER_ALPHABET.search(message))
 
 
 def short_answer(condition: str) -> str:
@@ -88,18 +120,7 @@ def is_neither_yes_nor_no(question: Question, message: str) -> bool:
         return False
     if plain(message) in (plain(example) for option in question.options for example in option.examples):
         return False
-    return all(
-        not is_judgement(plain(option.condition))
-        if option.is_interjection
-        else yes_or_no(option.condition) is not None or _FIRM_WISH.match(topic_of(plain(option.condition)))
-        for option in question.options
-    )
-
-
-def only_asks_back(question: Question, choice: int) -> bool:
-    """Whether the option is a yes or a no, and the user has only asked something like "Is it far?"."""
-    is_an_answer = not question.question and yes_or_no(question.options[choice].condition) is not None
-    return is_an_answer and bool(_QUESTION_BACK.fullmatch(question.exchange[-1].content))
+    return all(yes_or_no(option.condition) is not None for option in branches)
 
 
 def _plain_answer(message: str) -> bool | None:
@@ -140,11 +161,3 @@ def exact_match(question: Question, message: str) -> int | None:
         if said in map(plain, option.examples) or (repeats and not is_judged):
             matches.append(index)
     return matches[0] if len(matches) == 1 else None
-
-
-def is_a_topic(option: Option) -> bool:
-    return not is_judgement(plain(option.condition))
-
-
-def is_specific(option: Option) -> bool:
-    return is_a_topic(option) and is_specific_condition(plain(option.condition))

@@ -5,10 +5,16 @@ from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
 
+from autograms_sheet.models.classify.wording import (
+    is_negative,
+    is_yes_no_pair,
+    may_turn_down,
+    plain,
+    users_message,
+    yes_or_no,
+)
 from autograms_sheet.models.protocol import Message, Request
 from autograms_sheet.models.tasks import Field, Option, Question
-from autograms_sheet.models.understanding.cautions import may_turn_down, refuses_or_doubts
-from autograms_sheet.models.understanding.wording import is_yes_no_pair, plain, users_message, yes_or_no
 from autograms_sheet.problems import ModelError, column_letters
 from autograms_sheet.resources import render_template
 
@@ -149,7 +155,7 @@ def _messages(question: Question, longest: int, examples: int) -> list[Message]:
         "exchange": [(role, quoted(text)) for role, text in question.exchange],
         "ends_with_user": message is not None,
         "is_marking": question.is_marking,
-        "is_guarded": refuses_or_doubts(plain((message or "")[:longest])) and not question.is_marking,
+        "is_guarded": is_negative(plain((message or "")[:longest])) and not question.is_marking,
         "only_interjections": all(option.is_interjection for option in question.options),
     }
     return [

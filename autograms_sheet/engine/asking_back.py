@@ -1,0 +1,111 @@
+"""Asks the user what they meant when a choice is in doubt."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any, NoReturn
+
+from autograms_sheet.engine.events import Decided, Entered
+from autograms_sheet.engine.phrasing import in_users_words
+from autograms_sheet.engine.state import Doubt
+from autograms_sheet.engine.turn import Turn
+from autograms_sheet.graph.model import BranchKind, Graph, Node, TargetKind
+from autograms_sheet.models.tasks import SURE, VERY_SURE, Option, Question, Understanding
+
+SOMETHING_ELSE = "Something else"
+_MOST_OFFERED = 3
+
+
+class StillWaiting(Exception):
+    """The agent has replied without leaving the row, which ends the turn."""
+
+
+def stay(turn: Turn, node: Node, why: str, *texts: str) -> NoReturn:
+    turn.emit(Decided(node, None, node.id, why))
+    if node.action.waits or turn.state.pause:
+        turn.emit(Entered(node))
+    elif turn.state.doubt is None:
+        # This keeps the row from doing its work again, when the next message comes.
+        turn.state.doubt = Doubt("branch", turn.message, [], [])
+    for text in texts:
+        turn.say(node, text)
+    turn.state.waiting_at = node.id
+    raise StillWaiting
+
+
+def offer(turn: Turn, node: Node, doubt: Doubt, why: str, question: str) -> NoReturn:
+    turn.state.doubt = doubt
+    is_yes_or_no = doubt.labels == ["Yes", "No"]
+    listed = [] if is_yes_or_no else [f"{number}. {label}" for number, label in enumerate(doubt.labels, 1)]
+    stay(turn, node, why, "\n".join([question, *listed]))
+
+
+def calls_a_tool(graph: Graph, rows: Iterable[str]) -> bool:
+    """Whether going to one of these rows may call a tool before the user is asked anything more."""
+    reached = (graph.nodes[row] for row in graph.reached_without_waiting(rows))
+    return any(node.tools and not node.confirms for node in reached)
+
+
+def _ends(graph: Graph, rows: Sequence[str]) -> bool:
+    reached = [graph.nodes[row] for row in graph.reached_without_waiting(rows)]
+    after = [*rows, *(row for node in reached for row in node.successors())]
+    return any(graph.nodes[row].action.name == "handoff" for row in after) or any(
+        node.action.name == "end" or any(target.kind is TargetKind.END for target in node.targets())
+        for node in reached
+    )
+
+
+def _is_weighty(graph: Graph, option: Option) -> bool:
+    """A tool's call, or an interjection that throws the conversation away."""
+    rows = [option.row] if option.row in graph.nodes else []
+    return calls_a_tool(graph, rows) or (option.is_interjection and _ends(graph, rows))
+
+
+def is_doubtful(understanding: Understanding, *, is_weighty: bool) -> bool:
+    if not understanding.likely or understanding.confidence is None:
+        return False
+    return understanding.confidence < (VERY_SURE if is_weighty else SURE)
+
+
+def without_doubt(
+    turn: Turn, node: Node, question: Question, understanding: Understanding, *, may_ask: bool = True
+) -> Understanding:
+    """Asks back if the choice is in doubt. Where that cannot be done, a doubtful choice does no harm."""
+    if not understanding.likely:
+        return understanding
+    chosen = None if understanding.choice is None else question.options[understanding.choice]
+    is_weighty = chosen is not None and _is_weighty(turn.graph, chosen)
+    likely = [question.options[index] for index in understanding.likely[:_MOST_OFFERED]]
+    # Most messages are not interjections, so one that is probably not is left alone.
+    is_plain_answer = chosen is None and all(option.is_interjection for option in likely)
+    if is_plain_answer or not is_doubtful(understanding, is_weighty=is_weighty):
+        return understanding
+    if may_ask and question.may_ask_back:
+        _ask_which(turn, node, question, likely)
+    if chosen and question.allow_none:
+        rows = [chosen.row] if chosen.row in turn.graph.nodes else None
+        if is_weighty or chosen.row == "end" or (rows and _ends(turn.graph, rows)):
+            return replace(understanding, choice=None, confidence=None)
+    return understanding
+
+
+def _ask_which(turn: Turn, node: Node, question: Question, likely: Sequence[Option]) -> NoReturn:
+    why = "asks again: the message may mean " + " or ".join(f'"{option.condition}"' for option in likely)
+    if not node.action.waits and len(question.exchange) > 1:
+        turn.state.wording = question.exchange[-2].content
+    offered: dict[str, Any] = {in_users_words(option): option.condition for option in likely}
+    doubt = Doubt("branch", turn.message, [*offered, SOMETHING_ELSE], [*offered.values(), None])
+    offer(turn, node, doubt, why, "I want to be sure that I understand. Which do you mean?")
+
+
+def chosen_by_user(turn: Turn, question: Question, understanding: Understanding) -> Understanding:
+    """The first choice after the user has said what they meant is theirs."""
+    if not (turn.restated and turn.restated.is_chosen):
+        return understanding
+    turn.restated.is_chosen, conditions = False, [option.condition for option in question.options]
+    choice = conditions.index(turn.restated.condition) if turn.restated.condition in conditions else None
+    return replace(understanding, choice=choice, method="user", confidence=None, likely=(), act=None)
+
+
+def has_way_out(node: Node) -> bool:
+    """Whether a message that meets none of the row's words still leads somewhere."""
+    return any(branch.kind is not BranchKind.WORDS for branch in node.branches)

@@ -1,0 +1,175 @@
+"""Finds the values that a message gives. The reader points at words, and each type's parser reads them."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from autograms_sheet.language.values import Unreadable
+from autograms_sheet.models.tasks import Field
+from autograms_sheet.understanding import reader
+from autograms_sheet.understanding.encoding import Act, field_probe
+
+# What was not asked for can be asked later, so it takes more to believe it. A correction is confirmed.
+_LEAST_CHANCE = {"asked": 0.4, "ahead": 0.8, "earlier": 0.5}
+_WORDS_OF_A_VALUE = 4
+_WORDS_AROUND = 3
+_MOST_OPTIONS_READ = 12
+_SURE_OF_OPTION = 0.8
+_WORD = re.compile(r"\S+")
+_AROUND_A_VALUE = ' \n\t.,;:!?"“”'
+
+
+class Found(NamedTuple):
+    """`value` may be the Unreadable that says what is wrong with the words."""
+
+    value: Any
+    chance: float
+    start: int = 0
+    end: int = 0
+
+
+def _whole_words(message: str, span: reader.Span) -> tuple[int, int]:
+    """Widened so as not to cut "A-1234" or "O'Neil" in two, and without the punctuation around it."""
+    start, end = span.start, span.end
+    start += len(message[start:end]) - len(message[start:end].lstrip())
+    if before := re.search(r"[\w@][\w@.'’+/-]*\Z", message[max(0, start - 80) : start]):
+        start -= len(before[0])
+    if after := re.match(r"(?:[@./:-]?\w)+", message[end : end + 80]):
+        end += len(after[0]) if message[end - 1 : end].strip(_AROUND_A_VALUE) else 0
+    return start, start + len(message[start:end].rstrip(_AROUND_A_VALUE))
+
+
+def _windows(message: str, start: int, end: int) -> Iterator[str]:
+    """The words with their neighbours, longest first: "6:45" may go on "in the evening"."""
+    lead = max(0, start - 60)
+    starts = [word.start() + lead for word in _WORD.finditer(message[lead:start])][-_WORDS_AROUND:]
+    ends = [word.end() + end for word in _WORD.finditer(message[end : end + 60])][:_WORDS_AROUND]
+    windows = {message[a:b].rstrip(_AROUND_A_VALUE) for a in (*starts, start) for b in (end, *ends)}
+    yield from sorted(windows, key=lambda window: (-len(window), window))
+
+
+def _parsed(field: Field, message: str, start: int, end: int) -> Any:
+    words = message[start:end]
+    if field.parser is None or field.kind in ("text", "list", "yes/no"):
+        return words
+    for window in _windows(message, start, end) if field.kind in ("date", "time") else [words]:
+        try:
+            return field.parser.find(window, message)
+        except Unreadable as unreadable:
+            if unreadable.reason != field.parser.hint:
+                return unreadable
+    return Unreadable(field.parser.hint)
+
+
+def _likeliest(field: Field, message: str, spans: Sequence[reader.Span]) -> Found | None:
+    """Spans that read as one value, such as "Friday" and "on Friday", add up."""
+    by_value: dict[str, Found] = {}
+    for span in spans:
+        start, end = _whole_words(message, span)
+        if start < end:
+            value = _parsed(field, message, start, end)
+            first = by_value.setdefault(repr(value), Found(value, 0, start, end))
+            by_value[repr(value)] = first._replace(chance=first.chance + span.chance)
+    best = max(by_value.values(), key=lambda found: found.chance, default=None)
+    if best and field.kind in ("text", "list", "yes/no"):
+        # Where a text ends is often a toss-up, which is no doubt that it is there.
+        return best._replace(chance=sum(s.chance for s in spans if s.start < best.end and s.end > best.start))
+    return best
+
+
+def _yes_or_no(acts: Mapping[Act, float]) -> Found | None:
+    act = max(acts, key=lambda each: acts[each])
+    return Found(act == "yes", acts[act]) if act in ("yes", "no") else None
+
+
+def _option_meant(field: Field, asked: str, message: str) -> Found | None:
+    """For "the loo", where the options are kitchen and bathroom."""
+    options = [str(option) for option in field.schema.get("enum", ())]
+    if not 0 < len(options) <= _MOST_OPTIONS_READ or any(re.search(r"\d", option) for option in options):
+        return None
+    chances = reader.softmax(np.array([*reader.fits(asked, message, options), 0.0]))[:-1]
+    best = int(chances.argmax())
+    return Found(options[best], float(chances[best])) if chances[best] >= _SURE_OF_OPTION else None
+
+
+def _settled(field: Field, found: Found | None, asked: str, message: str) -> Found | None:
+    """Words for a yes or no, or for an option in other words, need a second look."""
+    is_asked = field.role == "asked"
+    if found and found.chance < _LEAST_CHANCE[field.role]:
+        found = None
+    if field.kind == "yes/no" and found:
+        meant = _yes_or_no(reader.acts(field.question, message[found.start : found.end]))
+    elif field.kind == "one of" and field.parser and (found or is_asked):
+        if found and not (isinstance(found.value, Unreadable) and found.value.reason == field.parser.hint):
+            return found
+        meant = _option_meant(field, asked if is_asked else field.question, message)
+    else:
+        return found
+    if meant and found:
+        return found._replace(value=meant.value, chance=meant.chance * found.chance)
+    return meant or (found if is_asked else None)
+
+
+def _is_description(field: Field, text: Any) -> bool:
+    return field.is_free_text and len(str(text).split()) > _WORDS_OF_A_VALUE
+
+
+def _each_used_once(found: dict[Field, Found]) -> dict[Field, Found]:
+    """One "5" is not both an age and a number of guests, but a description may name the room too."""
+    kept: dict[Field, Found] = {}
+    for field, each in sorted(found.items(), key=lambda item: -item[1].chance):
+        rivals = [
+            other
+            for other, theirs in kept.items()
+            if theirs.start < each.end
+            and each.start < theirs.end
+            and _is_description(other, theirs.value) == _is_description(field, each.value)
+        ]
+        if not rivals:
+            kept[field] = each
+    return kept
+
+
+def find_values(
+    fields: Sequence[Field], asked: str, message: str, acts: Mapping[Act, float]
+) -> dict[str, Found]:
+    is_closed = [field.role == "asked" and field.kind == "yes/no" for field in fields]
+    probed = [field for field, closed in zip(fields, is_closed, strict=True) if not closed]
+    probes = [
+        field_probe(f.role, f.name, "number" if f.kind == "integer" else f.kind, f.question, f.current)
+        for f in probed
+    ]
+    found = {}
+    for field, spans in zip(probed, reader.spans(asked, message, probes), strict=True):
+        each = _settled(field, _likeliest(field, message, spans), asked, message)
+        if each and each.chance >= _LEAST_CHANCE[field.role]:
+            found[field] = each
+    found = _each_used_once(found)
+    values = {field.name: _without_loss(field, each, found, message) for field, each in found.items()}
+    if any(is_closed) and (answer := _yes_or_no(acts)):
+        values[fields[is_closed.index(True)].name] = answer
+    return values
+
+
+def _without_loss(field: Field, found: Found, all_found: Mapping[Field, Found], message: str) -> Found:
+    """A description is not cut down to its gist, nor replaced by the few words that correct it."""
+    if (
+        field.role == "earlier"
+        and _is_description(field, field.current)
+        and not _is_description(field, found.value)
+    ):
+        return found._replace(value=f"{field.current} (correction: {message.strip()})")
+    has_others_outside = any(
+        each.start >= found.end or each.end <= found.start for each in all_found.values()
+    )
+    is_long = _is_description(field, found.value) or len(message) > 300
+    if (
+        field.role == "asked"
+        and field.is_free_text
+        and is_long
+        and not (has_others_outside and len(message) <= 300)
+    ):
+        return found._replace(value=message.strip())
+    return found

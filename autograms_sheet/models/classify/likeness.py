@@ -1,0 +1,54 @@
+"""How like each option a message is, by a model of meaning."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from autograms_sheet.models.classify.wording import plain, topic_of
+from autograms_sheet.models.embeddings import Embedder, Vectors
+from autograms_sheet.models.tasks import Option
+from autograms_sheet.understanding.choosing import Evidence, Kind
+
+_VECTORS_KEPT = 20_000
+_UNLIKE_ITS_EXAMPLES = 0.15
+
+
+def topic(option: Option) -> str:
+    return topic_of(plain(option.condition))
+
+
+class Likeness:
+    def __init__(self, embedder: Embedder) -> None:
+        self.embedder = embedder
+        self._vectors: dict[str, Vectors] = {}
+
+    async def vectors(self, texts: Sequence[str]) -> Vectors:
+        found = {text: self._vectors[text] for text in texts if text in self._vectors}
+        if missing := [text for text in dict.fromkeys(texts) if text not in found]:
+            found.update(zip(missing, await self.embedder.embed(missing), strict=True))
+            if len(self._vectors) > _VECTORS_KEPT:
+                self._vectors.clear()
+            self._vectors.update(found)
+        return np.array([found[text] for text in texts])
+
+    async def of_options(self, options: Sequence[Option]) -> list[Vectors]:
+        """For each option, the vector of its condition and then those of its examples."""
+        groups = [[topic(option), *option.examples] for option in options]
+        await self.vectors([text for group in groups for text in group])
+        return [await self.vectors(group) for group in groups]
+
+    async def evidence(self, options: Sequence[Option], message: str) -> list[Evidence]:
+        """All but the network's own, which is left at zero."""
+        (said,) = await self.embedder.embed([message])
+        found = []
+        for condition, *examples in await self.of_options(options):
+            if not examples:
+                found.append(Evidence("condition", 0, float(condition @ said)))
+                continue
+            centre = np.mean(examples, axis=0)
+            centre /= np.linalg.norm(centre)
+            kind: Kind = "label" if centre @ condition < _UNLIKE_ITS_EXAMPLES else "condition and examples"
+            like_condition = 0 if kind == "label" else float(condition @ said)
+            nearest = max(float(example @ said) for example in examples)
+            found.append(Evidence(kind, 0, like_condition, float(centre @ said), nearest))
+        return found

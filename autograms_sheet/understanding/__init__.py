@@ -1,0 +1,1 @@
+"""The trained reader: what a text shows, with no language model."""
