@@ -75,7 +75,11 @@ def first_difference(
             return "this row", node.address()
     if len(before.nodes) != len(after.nodes) or ids.get(before.start or "") != after.start:
         return "the flow", None
-    settings = [replace(graph.settings, start="", imports=(), addresses={}) for graph in (before, after)]
+    # The columns too decide on the built-in replies, so that setting alone shows nothing.
+    settings = [
+        replace(graph.settings, start="", built_in_replies=None, imports=(), addresses={})
+        for graph in (before, after)
+    ]
     if settings[0] != settings[1]:
         return "the settings", None
     for spelling, table in before.namespaces[""].tables.items():

@@ -8,14 +8,14 @@ from typing import NamedTuple
 
 from autograms_sheet.authoring import places
 from autograms_sheet.authoring.compare import first_difference, pair_nodes
-from autograms_sheet.authoring.grids import Cells, own_tabs, plain_tabs, put
+from autograms_sheet.authoring.grids import Cells, add_setting, fit_one_file, own_tabs, plain_tabs, put
 from autograms_sheet.authoring.legacy import rewrite_legacy_columns
 from autograms_sheet.authoring.workbook import write_sheet
 from autograms_sheet.graph.build import build_graph
 from autograms_sheet.graph.model import Graph
 from autograms_sheet.graph.rows import find_flow_header, read_steps
 from autograms_sheet.loading import load_graph
-from autograms_sheet.problems import Address, Problems, SheetError, fold
+from autograms_sheet.problems import Address, Problems, SheetError
 from autograms_sheet.sheets.cells import Tab
 from autograms_sheet.sheets.limits import refusal
 from autograms_sheet.sheets.read import CSV_SUFFIXES, WORKBOOK_SUFFIXES, is_link, read_book
@@ -37,16 +37,16 @@ def convert(source: str | Path, out: Path, *, encoding: str | None = None) -> li
     folder = out.absolute() if places.is_folder(out) else out.absolute().parent
     tabs = plain_tabs(graph)
     tabs = {name: tabs[name] for name in places.in_saved_order(source, tabs)}
+    # A lone CSV file's tab is named after the file, which says nothing in a workbook or a folder.
+    is_lone_file = Path(source).suffix.lower() in CSV_SUFFIXES and len(tabs) == 1
+    renamed = dict.fromkeys(tabs, "Flow") if is_lone_file else {}
+    notes = _left_behind(source, graph, folder) + rewrite_legacy_columns(graph, tabs)
+    lost_setting = fit_one_file(tabs, out)
     if not places.is_folder(out) and out.suffix.lower() != ".xlsx":
         _refuse_if_unfit(tabs, out)
-    notes = _left_behind(source, graph, folder) + rewrite_legacy_columns(graph, tabs)
     for address, paths in places.relinked_imports(graph, folder).items():
         put(tabs[address.tab], address.row, address.column, paths)
         notes.append("The import setting now leads from the new place to the same files.")
-    # A lone CSV file's tab is named after the file, which says nothing in a workbook or a folder.
-    renamed = (
-        dict.fromkeys(tabs, "Flow") if Path(source).suffix.lower() in CSV_SUFFIXES and len(tabs) == 1 else {}
-    )
 
     trial = _try_out(tabs, renamed, out, folder)
     ids = pair_nodes(graph, trial.graph, trial.tab_names)
@@ -60,12 +60,16 @@ def convert(source: str | Path, out: Path, *, encoding: str | None = None) -> li
         raise _would_differ(f"the copy would have an error ({trial.problems.errors[0]})")
     if difference := first_difference(graph, trial.graph, ids):
         raise _would_differ(f"{difference[0]} would not work the same in the copy", difference[1])
+    if graph.has_built_in_replies != trial.graph.has_built_in_replies:
+        if not lost_setting:
+            raise _would_differ("the built-in replies would not work the same in the copy")
+        notes += lost_setting
 
     hidden = [tab.name for tab in graph.book.tabs if tab.hidden]
     write_sheet({renamed.get(name, name): grid for name, grid in tabs.items()}, out, hidden=hidden)
     if places.is_folder(out):
         places.save_tab_order(out, list(trial.tab_names.values()), [t.name for t in trial.graph.book.tabs])
-    if len(tabs) > 1:
+    if len(tabs) > 1 and not is_lone_file:
         notes += [f'The tab "{old}" is now "{new}".' for old, new in trial.tab_names.items() if old != new]
     return list(dict.fromkeys(notes))
 
@@ -132,15 +136,5 @@ def _name_first_row(graph: Graph, tab: str, grid: Cells) -> str:
 def _pin_start(graph: Graph, tabs: dict[str, Cells]) -> str:
     node = graph.nodes[graph.start or ""]
     name = node.name if "name" in node.cells else _name_first_row(graph, node.tab, tabs[node.tab])
-    grid = tabs.setdefault(
-        next((n for n in tabs if fold(n) == "settings"), "Settings"), [["setting", "value"]]
-    )
-    left = min(index for row in grid for index, text in enumerate(row) if text)
-    columns = left, left + 1
-    for row in ([fold(text) for text in row] for row in reversed(grid)):
-        if "value" in row and (found := [h for h in row if h in ("setting", "settings", "name")]):
-            columns = row.index(found[0]), row.index("value")
-    number = len(grid) + 1
-    put(grid, number, columns[0] + 1, "start")
-    put(grid, number, columns[1] + 1, name)
+    add_setting(tabs, "start", name)
     return name

@@ -1,14 +1,18 @@
 """A book as plain text that reads the same without its merged cells and number formats."""
 
+from pathlib import Path
+
 from autograms_sheet.authoring.help_tab import is_help_tab
 from autograms_sheet.authoring.problems_tab import is_problems_tab
 from autograms_sheet.graph.model import Graph
 from autograms_sheet.graph.rows import find_flow_header, read_steps
+from autograms_sheet.graph.settings import NO_BUILT_IN_REPLIES, SETTINGS_HEADER, setting_row
 from autograms_sheet.graph.sheet import SPECIAL_TABS
 from autograms_sheet.language.columns import typed_column
 from autograms_sheet.language.tables import read_table
 from autograms_sheet.problems import Problems, fold
 from autograms_sheet.sheets.cells import Book, MarkKind, Row, Tab
+from autograms_sheet.sheets.read import CSV_SUFFIXES
 
 Cells = list[list[str]]
 
@@ -23,6 +27,26 @@ def put(grid: Cells, row: int, column: int, text: str) -> None:
     grid.extend([] for _ in range(row - len(grid)))
     grid[row - 1].extend([""] * (column - len(grid[row - 1])))
     grid[row - 1][column - 1] = text
+
+
+def add_setting(tabs: dict[str, Cells], name: str, value: str) -> None:
+    """Below the others, on a new Settings tab if there is none."""
+    title = next((title for title in tabs if fold(title) == "settings"), "Settings")
+    grid = tabs.setdefault(title, [list(SETTINGS_HEADER)])
+    grid.append(setting_row(Tab.of(title, grid), name, value))
+
+
+def fit_one_file(tabs: dict[str, Cells], out: Path) -> list[str]:
+    """Drops a Settings tab that only turns built-in replies off, if it alone bars a CSV file. Gives notes."""
+    settings = [tuple(row) for row in tabs.get("Settings", ())]
+    is_lone_flow = len(tabs) == 2 and out.suffix.lower() in CSV_SUFFIXES and not out.is_dir()
+    if not is_lone_flow or settings != [SETTINGS_HEADER, NO_BUILT_IN_REPLIES]:
+        return []
+    del tabs["Settings"]
+    return [
+        'A CSV file has no Settings tab, so this copy has the built-in replies, such as "go back", which the '
+        "source has not. To keep them off, write a workbook or a folder."
+    ]
 
 
 def plain_tabs(graph: Graph) -> dict[str, Cells]:

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from autograms_sheet.authoring.grids import Cells
+from autograms_sheet.authoring.grids import Cells, add_setting
 from autograms_sheet.graph.actions import Takes
 from autograms_sheet.graph.branches import CLOSEST, split_conditions
 from autograms_sheet.graph.columns import (
@@ -18,6 +18,7 @@ from autograms_sheet.graph.conditions import read_condition
 from autograms_sheet.graph.headers import Header
 from autograms_sheet.graph.model import BranchKind, Graph, Node
 from autograms_sheet.graph.rows import find_flow_header
+from autograms_sheet.graph.settings import NO_BUILT_IN_REPLIES
 from autograms_sheet.graph.vocabulary import Variables, Vocabulary
 from autograms_sheet.problems import Problems
 from autograms_sheet.sheets.cells import Tab
@@ -133,6 +134,8 @@ def rewrite_legacy_columns(graph: Graph, tabs: dict[str, Cells]) -> list[str]:
             notes += [
                 f"Kept {', '.join(columns)} from AutoGRAMS 0.1: {why}." for why, columns in kept.items()
             ]
+    if not graph.has_built_in_replies and graph.settings.built_in_replies is None:
+        add_setting(tabs, *NO_BUILT_IN_REPLIES)
     if rewriter.uses_closest:
         notes.append(
             f'Choices are now conditions. A branch to "{CLOSEST}" makes its row always pick one, as in 0.1; '

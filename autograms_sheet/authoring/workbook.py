@@ -24,7 +24,14 @@ _BAND = "FFEEF3FB"
 _SPARE_ROWS = 500
 # Excel calls a workbook corrupt if a drop-down's list or a hint is longer.
 _LONGEST_LIST = _LONGEST_HINT = 255
-_FLOW_WIDTHS = {"instruction": 48, "transitions": 20, "conditions": 30, "examples": 30, "notes": 42}
+_FLOW_WIDTHS = {
+    "instruction": 48,
+    "transitions": 20,
+    "conditions": 30,
+    "examples": 30,
+    "help": 34,
+    "notes": 42,
+}
 _OTHER_FLOW_WIDTH = 22
 _LEGACY_HINT = "A column from AutoGRAMS 0.1. It works as it did there."
 _TAB_HINTS = {
@@ -134,6 +141,8 @@ def _fill_flow(
     _add_drop_down(page, columns["action"], "action", SPELLINGS, lists)
     if "type" in columns:
         _add_drop_down(page, columns["type"], "type", [*TYPE_NAMES, "one of:"], lists)
+    if "optional" in columns:
+        _add_drop_down(page, columns["optional"], "optional", ["yes", "no"], lists)
 
 
 def _fill_table(sheet: Worksheet, grid: Grid, lists: Worksheet) -> None:

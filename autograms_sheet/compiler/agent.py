@@ -22,6 +22,7 @@ from autograms_sheet.compiler.travelling import Luggage
 from autograms_sheet.graph.build import build_graph
 from autograms_sheet.graph.checks.names import code_in
 from autograms_sheet.graph.model import Graph
+from autograms_sheet.graph.settings import NO_BUILT_IN_REPLIES, SETTINGS_HEADER
 from autograms_sheet.language.code import parse_statements
 from autograms_sheet.language.faults import CellFault
 from autograms_sheet.language.host import Host
@@ -175,5 +176,6 @@ def compile_agent(
     settings = [["start", table.start]] if "start1" in map(fold, table.names.values()) else []
     if not all(program.steps_from(name) for name in program.functions):
         settings.append(["max steps", str(_STEPS_FOR_COMPUTING)])
-    tabs = {FLOW: table.grid} | ({"Settings": [["setting", "value"], *settings]} if settings else {})
+    # The code expects every message, and cannot be wound back as rows can.
+    tabs = {FLOW: table.grid, "Settings": [list(SETTINGS_HEADER), *settings, list(NO_BUILT_IN_REPLIES)]}
     return Compiled(file, tabs, host, for_sheet, program.warnings())

@@ -21,7 +21,8 @@ class Assembler(RowMaker):
 
     def _just_before(self, way: Way) -> Row | None:
         """The last row, if the way comes from its last branch and from nowhere else."""
-        row = self.rows[-1] if self.rows else None
+        # Branches on a review would take the place of its own reply to a no.
+        row = self.rows[-1] if self.rows and self.rows[-1].action != "review" else None
         return row if row and way.arrows == row.arrows[-1:] and not way.arrows[0].condition else None
 
     def _rule(self, step: Step, way: Way) -> Code | None:
@@ -87,6 +88,7 @@ class Assembler(RowMaker):
     def _menu(self, step: Step, topics: list[Step], way: Way) -> Way:
         way = self._add(way, step, "menu", "chat_exact", self._text(step, way))
         menu = self.rows[-1]
+        menu.cells |= self._help(step, way)
         if not topics:
             return way
         if topics[-1].keyword != "else":
@@ -128,7 +130,7 @@ class Assembler(RowMaker):
                 way = self._quiz(questions, way)
             else:
                 one = {"ask": self._ask, "set": self._set, "goto": self._goto, "chat": self._chat}
-                way = one[step.keyword](step, way)
+                way = (one | {"review": self._review})[step.keyword](step, way)
             steps, topic = steps[used:], ""
         return way
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Mapping
 
-from autograms_sheet.authoring.grids import Cells, put
+from autograms_sheet.authoring.grids import Cells, add_setting, put
 from autograms_sheet.design import spelling
 from autograms_sheet.design.assemble import Assembler
 from autograms_sheet.design.outline import Step, read_outline, unquoted
@@ -12,6 +12,7 @@ from autograms_sheet.design.rows import Arrow, Row, unused_name, written_out
 from autograms_sheet.design.steps import Way
 from autograms_sheet.graph.model import Branch, BranchKind, Graph, Node, TargetKind
 from autograms_sheet.graph.rows import find_flow_header, read_steps
+from autograms_sheet.graph.vocabulary import Variables
 from autograms_sheet.language.spelling import split_outside_brackets
 from autograms_sheet.language.types import TypeSpec
 from autograms_sheet.models.json_reply import without_fence
@@ -212,6 +213,14 @@ class Editor:
         for row in self._graph.reachable([node.id]).difference(needed) | {node.id}:
             gone = self._graph.nodes[row]
             self._removed |= {(gone.tab, number) for number in self._rows_of(gone)}
+        self._drop_from_reviews()
+
+    def _drop_from_reviews(self) -> None:
+        """The variables that only removed rows set."""
+        kept = [node for node in self._own if (node.tab, node.row) not in self._removed]
+        gone = Variables(self._own).names - Variables(kept).names
+        for node in (node for node in kept if gone.intersection(node.reviewed)):
+            self._set(node.address("instruction"), ", ".join(n for n in node.reviewed if n not in gone))
 
     def add_entry(self, table: Part, text: str) -> None:
         headings = self._tabs[table.name][table.address.row - 1]
@@ -226,10 +235,7 @@ class Editor:
         settings = self._graph.settings
         if at := settings.addresses.get("system prompt"):
             return self._set(at, f"{self._tabs[at.tab][at.row - 1][at.column - 1]}\n{spelling.literal(text)}")
-        name = next((name for name in self._tabs if fold(name) == "settings"), "Settings")
-        grid = self._tabs.setdefault(name, [["setting", "value"]])
-        left = min(index for row in grid for index, cell in enumerate(row) if cell)
-        return grid.append([*[""] * left, "system prompt", spelling.literal(text)])
+        return add_setting(self._tabs, "system prompt", spelling.literal(text))
 
     def rewrite(self, part: Part, text: str) -> None:
         text = _cleaned(text, part)

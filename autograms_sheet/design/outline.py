@@ -9,7 +9,8 @@ from autograms_sheet.language.spelling import split_outside_brackets
 CONDITIONAL = ("if", "elif", "when", "else")
 _WAITING = ("ask", "menu", "chat", "quiz", "handoff")
 _SYNONYMS = {"otherwise": "else", "else if": "elif", "go to": "goto", "any time": "anytime"}
-_KEYWORDS = ("title", "say", "write", "set", "goto", "end", "anytime", *_SYNONYMS, *_WAITING, *CONDITIONAL)
+_PLAIN = ("title", "say", "write", "set", "goto", "end", "anytime", "help", "review")
+_KEYWORDS = (*_PLAIN, *_SYNONYMS, *_WAITING, *CONDITIONAL)
 _LINE = re.compile(rf"({'|'.join(_KEYWORDS)})(?![\w'’])\s*(.*)", re.IGNORECASE)
 _DECORATION = re.compile(r"^(?:[-*•#]+|\d+[.)])\s+|\*\*|[\x00-\x1f\x7f]")
 _FRAME = re.compile(r"(?:```.*|-{3,}|outline:?|#.*)?", re.IGNORECASE)
@@ -27,6 +28,7 @@ class Step:
     text: str = ""
     line: str = ""
     example: str = ""
+    help: str = ""
     body: list["Step"] = field(default_factory=list)
 
 
@@ -69,10 +71,14 @@ def _read_line(line: str, depth: int = 0) -> Step | None:
         example = _EXAMPLE.search(head)
         step = Step(keyword, _EXAMPLE.sub("", head).strip(), "", line, example[1] if example else "")
         if text:
-            step.body = [_read_line(text, depth + 1) or Step("say", "", unquoted(text), text)]
+            inner = _read_line(text, depth + 1)
+            step.body = [
+                inner if inner and inner.keyword != "help" else Step("say", "", unquoted(text), text)
+            ]
         return step
     # "End of the outline" is a remark, and "end" alone is a step.
-    is_step = text or (keyword in ("end", "handoff") and not head) or (keyword == "ask" and "(" in head)
+    stands_alone = keyword in ("end", "handoff", "review") and not head
+    is_step = text or stands_alone or (keyword == "ask" and "(" in head)
     return Step(keyword, head, unquoted(text), line) if is_step else None
 
 
@@ -118,16 +124,23 @@ def read_outline(text: str, *, whole: bool = True, leave_out: Collection[str] = 
     """Never fails. Unless it is the `whole` agent, the steps are to go into one that exists."""
     outline = Outline("", [], [])
     open_blocks: list[tuple[int, list[Step]]] = [(-1, outline.steps)]
+    latest = Step("")
     for written in text.expandtabs(2).splitlines()[:_MOST_LINES]:
         line = _DECORATION.sub("", written.strip()[:_LONGEST_LINE]).strip()
         step = _read_line(line)
         if step is None:
             outline.unread += [] if _FRAME.fullmatch(written.strip()) else [line]
+        elif step.keyword == "help":
+            if latest.keyword in ("ask", "menu"):
+                latest.help = step.text
+            else:
+                outline.unread.append(line)
         elif step.keyword == "title":
             if outline.title and outline.steps:
                 break
             outline.title = step.text
         else:
+            latest = step.body[-1] if step.body else step
             indent = len(written) - len(written.lstrip())
             while indent <= open_blocks[-1][0]:
                 open_blocks.pop()

@@ -32,13 +32,20 @@ def _short(text: str) -> str:
 
 def _of_row(node: Node, tabs: dict[str, Cells]) -> Iterator[Part]:
     text, at = node.cells.get("instruction", ""), node.address("instruction")
-    if text and node.action.family in (*_SAID, Family.WRITTEN):
+    is_review = node.action.name == "review"
+    if is_review:
+        yield Part("step", "step", "Reads the answers back to check them", text, at, node.id)
+    elif text and node.action.family in (*_SAID, Family.WRITTEN):
         yield Part("step", "step", _short(text), text, at, node.id)
     if text and node.action.name == "python_function":
         yield Part("rule", "Python sum", _short(text), text, at)
-    elif text and node.action.takes is Takes.TEXT:
+    elif text and node.action.takes is Takes.TEXT and not is_review:
         is_said = node.action.family in _SAID
         yield Part("text", "message" if is_said else "instruction", _short(text), text, at)
+    if node.help:
+        yield Part(
+            "text", "explanation", _short(node.cells["help"]), node.cells["help"], node.address("help")
+        )
     if node.type and node.type.options:
         yield Part("choices", "list", _short(node.cells["type"]), node.cells["type"], node.address("type"))
     judged = [branch for branch in node.branches if branch.kind in (BranchKind.RULE, BranchKind.WORDS)]

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from autograms_sheet.design import spelling
 from autograms_sheet.design.outline import Step
@@ -12,6 +12,7 @@ from autograms_sheet.language.code import Code
 from autograms_sheet.language.types import TypeSpec
 
 _ASKED = re.compile(r"([^(]*)(?:\((.*)\))?.*")
+_OPTIONAL = re.compile(r"^\s*optional\b[\s,;]*|[\s,;]+optional\s*$", re.IGNORECASE)
 
 
 @dataclass
@@ -61,22 +62,36 @@ class RowMaker:
             self._fault(step, f"No earlier step asks for or sets {name}.")
         return text if step.text else ""
 
+    def _help(self, step: Step, way: Way) -> dict[str, str]:
+        return {"help": self._text(replace(step, text=step.help), way)} if step.help else {}
+
     def _ask(self, step: Step, way: Way) -> Way:
         head = _ASKED.fullmatch(step.head)
         assert head
         name = spelling.variable_name(head[1] or spelling.row_name(step.text))
-        spec, limits = spelling.read_type(head[2] or head[1])
+        kind, is_optional = _OPTIONAL.subn("", head[2] or "")
+        spec, limits = spelling.read_type(kind or head[1])
         question = self._text(step, way) or f"{name.removeprefix('the_').replace('_', ' ').capitalize()}?"
         if any(option.lower() not in question.lower() for option in spec.options):
             question += spelling.literal(f" ({', '.join(spec.options)})")
         if limits and not all(str(limit) in question for limit in limits):
             question += " ({}–{})".format(*limits)
+        explained = self._help(step, way)
         way = self._add(way, step, f"ask_{name.removeprefix('the_')}", "ask", question)
         row = self._asks[name] = self.rows[-1]
         row.cells, self.known[name] = {"save as": name, "type": spelling.type_cell(spec)}, spec
+        row.cells |= explained | ({"optional": "yes"} if is_optional else {})
         if limits:
             row.arrows.insert(0, Arrow(row.name, f"{name} < {limits[0]} or {name} > {limits[1]}"))
-        return Way(way.arrows, way.sure | {name})
+        # Skipped text shows as nothing, but a skipped yes or no must not show as a no.
+        return Way(
+            way.arrows, way.sure - {name} if is_optional and spec.kind != "text" else way.sure | {name}
+        )
+
+    def _review(self, step: Step, way: Way) -> Way:
+        """Words that name no variable, such as "all the answers", leave the list blank."""
+        names = [spelling.variable_name(each) for each in re.split(r"[,;]|\band\b", step.text)]
+        return self._add(way, step, "check_answers", "review", ", ".join(n for n in names if n in self.known))
 
     def _fit_answers_to(self, code: Code) -> None:
         """An answer that is worked with must be a number, and one that is divided by must not be 0."""

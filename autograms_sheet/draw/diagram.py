@@ -73,16 +73,20 @@ def display_name(node: Node) -> str:
 def _phrases(node: Node, look: Look) -> Iterator[Phrase]:
     body, detail = looks.BODY.coloured(look.ink), looks.DETAIL.coloured(look.accent)
     yield Phrase(display_name(node), looks.NAME.coloured(look.ink), node.address(), 6)
-    yield Phrase(node.cells["action"] + (" · waits" if node.action.waits else ""), detail)
+    yield Phrase(
+        node.cells["action"] + " · waits" * node.action.waits + " · optional" * node.is_optional, detail
+    )
     if instruction := node.cells.get("instruction"):
         yield Phrase(instruction, body, node.address("instruction"), 3)
+    elif node.action.name == "review":
+        yield Phrase("every answer so far", Type(body.size, look.ink, italic=True))
     for column in ("question", "transition question"):
         if column in node.cells:
             yield Phrase(node.cells[column], Type(body.size, look.ink, italic=True), node.address(column), 2)
     if node.for_each:
         yield Phrase(f"for each {node.cells['for each']}", detail, node.address("for each"), 2)
     if node.save_as:
-        kind = f" ({node.cells['type']})" if node.type else ""
+        kind = f" ({node.cells['type']})" if node.type and "type" in node.cells else ""
         yield Phrase(f"saves {node.save_as}{kind}", detail, node.address("save as"), 2)
 
 

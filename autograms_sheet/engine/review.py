@@ -11,8 +11,9 @@ from autograms_sheet.graph.model import Node
 
 def _reviewed(turn: Turn, node: Node) -> list[str]:
     """A listed variable that has no value belongs to a branch that was not taken."""
-    answered = (row.save_as for row in turn.graph.nodes.values() if row.is_answered)
-    return [name for name in node.reviewed or dict.fromkeys(answered) if name and name in turn.variables]
+    saved = (row.save_as or "" for row in turn.graph.nodes.values() if row.is_answered)
+    answered = dict.fromkeys(name for name in saved if not name.startswith("_"))
+    return [name for name in node.reviewed or answered if name in turn.variables]
 
 
 def read_back(turn: Turn, node: Node) -> str:
@@ -27,17 +28,18 @@ def read_back(turn: Turn, node: Node) -> str:
 
 def ask_what_to_change(turn: Turn, node: Node) -> NoReturn:
     names, nodes = _reviewed(turn, node), turn.graph.nodes
-    rows = [nodes[each.row] for each in turn.frame.answers if each.row in nodes]
+    answers = [each for each in turn.frame.answers if each.row in nodes]
+    rows = [nodes[each.row] for each in answers]
+    acted_on = {each.row for each in answers if each.effects_before != turn.state.effects}
     # A variable that was worked out is changed through the answers behind it.
     is_all_asked = set(names) <= {row.save_as for row in rows}
     offered = {
         label_of(row).capitalize(): row.id
         for row in rows
-        if row.is_answered and (row.save_as in names or not is_all_asked)
+        if row.is_answered and row.id not in acted_on and (row.save_as in names or not is_all_asked)
     }
     if not offered:
-        stay(
-            turn, node, "built-in reply: nothing can be changed", "Sorry, I cannot change those answers now."
-        )
+        sorry = "Sorry, I cannot change those answers now."
+        stay(turn, node, "built-in reply: nothing can be changed", sorry, read_back(turn, node))
     doubt = Doubt("review", turn.message, [*offered], [*offered.values()])
     offer(turn, node, doubt, "built-in reply: asks what to change", "Which would you like to change?")

@@ -31,6 +31,8 @@ def _typed_answers(turn: Turn, node: Node, kind: str, clues: ClueFinder) -> Iter
 def answers_at(turn: Turn, clues: ClueFinder) -> list[Answer]:
     """For the row that the turn's state waits at, leaving interjections aside."""
     node = turn.node
+    if turn.doubt and turn.doubt.labels:
+        return list(map(Answer, turn.doubt.labels))
     if not node.action.waits:  # A tool asks for leave.
         return [Answer("yes", value=True), Answer("no", value=False)]
     words = [branch for branch in node.branches if branch.kind is BranchKind.WORDS]
@@ -44,7 +46,7 @@ def answers_at(turn: Turn, clues: ClueFinder) -> list[Answer]:
         answers += map(Answer, guess_values("text", clues.about(node), known))
     if words or not answers or (node.type and node.on_error):
         answers.append(Answer(_BESIDE_THE_POINT, NONE_OF_THESE))
-    return answers
+    return [*answers, Answer("skip")] if node.is_optional else answers
 
 
 def interjecting(node: Node) -> Answer:

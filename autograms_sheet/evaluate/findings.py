@@ -137,7 +137,8 @@ class Judge:
     def _is_doubtful(self, error: RunError, variables: Mapping[str, Any]) -> bool:
         names = self.names_in(error.address)
         empty = {name for name in names if name in variables and variables[name] is None}
-        if "has no value yet" in error.message or empty & self._saved_by("extract"):
+        skippable = {node.save_as for node in self._graph.nodes.values() if node.is_optional}
+        if "has no value yet" in error.message or empty & (self._saved_by("extract") | skippable):
             return False
         return bool(names & self._guessed or empty & self._saved_by("ask"))
 

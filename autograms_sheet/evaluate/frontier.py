@@ -61,7 +61,10 @@ class Frontier:
         tries = state.failed_tries if node.on_error else 0
         callers = tuple(frame.caller for frame in state.frames[-_CALLS_TOLD_APART:])
         interrupted = tuple((each.interjection, each.row) for each in state.interruptions[-1:])
-        return state.waiting_at, tries, callers, interrupted, tuple(state.visited_steps)
+        doubt = (state.doubt.kind, *state.doubt.labels) if state.doubt else ()
+        # After going back, later rows are passed where at first they were asked.
+        to_pass = tuple(state.answers_to_pass)
+        return state.waiting_at, tries, callers, interrupted, tuple(state.visited_steps), doubt, to_pass
 
     def key(self, state: State) -> bytes:
         """The same for two states that will behave alike."""

@@ -75,7 +75,8 @@ def _exact_text(outcome: Outcome, changeable: set[str]) -> str:
             node = event.node
         elif isinstance(event, Said) and event.text.strip() and node:
             is_exact = not _may_differ(node) and names_used(node).isdisjoint(changeable)
-            text = event.text if is_exact and node.action.name != "parallel" else text
+            # A review shows answers, which may be dates, and a parallel row says what its calls do.
+            text = event.text if is_exact and node.action.name not in ("parallel", "review") else text
     return " ".join(text.split())[:_LONGEST_EXPECTED]
 
 

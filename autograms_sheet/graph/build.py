@@ -1,7 +1,7 @@
 """Builds a graph from a book, and gathers every problem on the way."""
 
 import ast
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 
 from autograms_sheet.graph.branches import BranchReader
@@ -128,6 +128,21 @@ def _has_built_in_replies(sheet: Sheet) -> bool:
     return all(flow[0][1].has_jinja for flow in sheet.flows)
 
 
+def _knowing_skippable(text: Text | None, skippable: set[str]) -> Text | None:
+    used = (text.required | text.optional) & skippable if text else None
+    return replace(text, skippable=used) if text and used else text
+
+
+def _mark_skippable(nodes: Collection[Node]) -> set[str]:
+    """Tells each text which of its variables are answers that may be skipped, and gives them all."""
+    skippable = {node.save_as for node in nodes if node.is_optional and node.save_as}
+    for node in nodes if skippable else ():
+        node.text, node.help, node.question = (
+            _knowing_skippable(text, skippable) for text in (node.text, node.help, node.question)
+        )
+    return skippable
+
+
 def build_graph(book: Book, host: Mapping[str, object] | None = None) -> tuple[Graph, Problems]:
     """The graph is fit to run only if there is no error among the problems."""
     problems = Problems()
@@ -147,6 +162,7 @@ def build_graph(book: Book, host: Mapping[str, object] | None = None) -> tuple[G
         imports = tuple(dict.fromkeys(imported.namespace for imported in sheet.imports))
         tables = _read_tables(sheet, vocabulary, problems)
         namespaces[sheet.namespace] = Namespace(directory, tables, imports, tools)
+    skippable = _mark_skippable(nodes.values())
     graph = Graph(
         title=own.settings.title or book.name,
         nodes=nodes,
@@ -155,7 +171,7 @@ def build_graph(book: Book, host: Mapping[str, object] | None = None) -> tuple[G
         book=book,
         namespaces=namespaces,
         interjections=tuple(node for node in own.nodes if node.interjection),
-        system_prompt=system_prompt,
+        system_prompt=_knowing_skippable(system_prompt, skippable),
         imported_files=tuple(sheet.path for sheet in sheets if sheet.path),
         host=host or {},
         has_built_in_replies=_has_built_in_replies(own),

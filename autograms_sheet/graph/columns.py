@@ -64,8 +64,9 @@ LEGACY_COLUMNS = (
     *WITHOUT_EFFECT,
 )
 
-# AutoGRAMS 0.1 has these too, so they do not tell which kind of sheet this is.
-SHARED_WITH_LEGACY = frozenset({"name", "action", "instruction", "transitions", "notes"})
+# These do not tell which kind of sheet this is: AutoGRAMS 0.1 has the first five too, and an author may
+# have added the others to such a sheet for their own ends.
+SHARED_WITH_LEGACY = frozenset({"name", "action", "instruction", "transitions", "notes", "help", "optional"})
 
 KNOWN_HEADERS = {name: name for name in (*HINTS, *LEGACY_COLUMNS)} | {
     "node name": "name",

@@ -8,9 +8,10 @@ from functools import lru_cache
 
 from autograms_sheet.graph.columns import HINTS, column_named
 from autograms_sheet.graph.model import Graph, Node
+from autograms_sheet.graph.settings import NO_BUILT_IN_REPLIES, SETTINGS_HEADER, setting_row
 from autograms_sheet.language.code import Code
 from autograms_sheet.language.faults import CellFault
-from autograms_sheet.problems import did_you_mean
+from autograms_sheet.problems import did_you_mean, fold
 from autograms_sheet.sheets.cells import Book, Row, Tab
 
 # A row's new cells by its id; None for a removed row. A blank clears a cell.
@@ -92,6 +93,14 @@ def _edited_rows(tab: Tab, nodes: list[Node], edits: Edits) -> Iterator[Row]:
             yield with_cells(row, {columns[name]: text for name, text in cells.items()})
 
 
+def _without_built_in_replies(tabs: list[Tab]) -> list[Tab]:
+    old = next((tab for tab in tabs if fold(tab.name) == "settings"), None)
+    tab = old or Tab.of("Settings", [SETTINGS_HEADER])
+    rows = list(tab.rows())
+    rows.append(Row(rows[-1].number + 1 if rows else 1, setting_row(tab, *NO_BUILT_IN_REPLIES)))
+    return [*(each for each in tabs if each is not old), replace(tab, rows=rows.__iter__)]
+
+
 def edited_book(graph: Graph, edits: Edits) -> Book:
     """Rows that the sheet has are changed where they are. New ones get a tab of their own."""
     tabs = []
@@ -110,4 +119,7 @@ def edited_book(graph: Graph, edits: Edits) -> Book:
         tabs.append(
             Tab.of(name, [headers, *([cells.get(header, "") for header in headers] for cells in new)])
         )
+    if not graph.has_built_in_replies and graph.settings.built_in_replies is None:
+        # They are off because of AutoGRAMS 0.1's columns, and an edit may have added one of ours.
+        tabs = _without_built_in_replies(tabs)
     return replace(graph.book, tabs=tabs)

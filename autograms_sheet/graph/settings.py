@@ -11,6 +11,8 @@ from autograms_sheet.problems import Address, Problems, did_you_mean, fold
 from autograms_sheet.sheets.cells import Tab
 
 FORMAT = 1
+SETTINGS_HEADER = ("setting", "value")
+NO_BUILT_IN_REPLIES = ("built-in replies", "no")
 _HEADERS = {
     "setting": "setting",
     "settings": "setting",
@@ -111,6 +113,13 @@ def _header(tab: Tab, problems: Problems) -> Header:
     # Two columns with no header are still plain to read.
     first = min((index for row in rows for index, text in enumerate(row.cells) if text), default=0) + 1
     return Header(tab, 0, {"setting": first, "value": first + 1}, ())
+
+
+def setting_row(tab: Tab, name: str, value: str) -> list[str]:
+    """A row to add to this Settings tab, with each cell under its header."""
+    columns = _header(tab, Problems()).columns
+    cells = {columns["setting"]: name, columns["value"]: value}
+    return [cells.get(column, "") for column in range(1, max(cells) + 1)]
 
 
 def _report_unknown(written: str, address: Address, problems: Problems) -> None:

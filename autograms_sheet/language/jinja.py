@@ -1,7 +1,7 @@
 """Turns a cell's text into a Jinja template, and finds the names that it uses."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import Any
 
@@ -9,7 +9,7 @@ from jinja2 import Template, TemplateSyntaxError, UndefinedError, nodes
 from jinja2.exceptions import SecurityError
 
 from autograms_sheet.language.faults import CellFault, no_value_yet
-from autograms_sheet.language.jinja_sandbox import ENVIRONMENT, add_meters, metered
+from autograms_sheet.language.jinja_sandbox import ENVIRONMENT, Skipped, add_meters, metered
 from autograms_sheet.language.spelling import to_jinja
 from autograms_sheet.language.text import Block, Part, Tag, Variable, required_value
 from autograms_sheet.problems import did_you_mean
@@ -97,8 +97,9 @@ class JinjaText:
     def _template(self) -> Template:
         return ENVIRONMENT.from_string(add_meters(ENVIRONMENT.parse(self._source), len(self._source)))
 
-    def render(self, names: Mapping[str, Any]) -> str:
+    def render(self, names: Mapping[str, Any], skipped: Iterable[str] = ()) -> str:
         given = {name: names[name] for name in (*self.required, *self.optional) if name in names}
+        given |= {name: Skipped(name) for name in skipped}
         try:
             with metered():
                 return self._template.render(given | {_DOLLAR: _dollar_value})

@@ -126,6 +126,20 @@ class _Missing(StrictUndefined):
         return False
 
 
+class Skipped(Undefined):
+    """An optional answer that was not given. It shows as nothing, takes a `default`, and equals None."""
+
+    def __init__(self, name: str) -> None:
+        hint = f'"{name}" was skipped, so it has no value to work with. Put that part in {{% if {name} %}}.'
+        super().__init__(hint, exc=CellFault)  # type: ignore[arg-type]
+
+    def __eq__(self, other: object) -> bool:
+        return other is None or isinstance(other, Skipped)
+
+    def __hash__(self) -> int:
+        return hash(None)
+
+
 class _Environment(ImmutableSandboxedEnvironment):
     intercepted_binops = frozenset({"+", "*", "**", "%"})
 
@@ -160,6 +174,7 @@ class _Environment(ImmutableSandboxedEnvironment):
 ENVIRONMENT = _Environment(
     undefined=_Missing, finalize=_finalize, optimized=False, keep_trailing_newline=True
 )
+ENVIRONMENT.tests["none"] = lambda value: value is None or isinstance(value, Skipped)
 ENVIRONMENT.filters |= {"join": _join, "string": as_text}
 ENVIRONMENT.filters = {name: _metered_filter(name, ENVIRONMENT.filters[name]) for name in _FILTERS} | {
     "?charged": pass_context(lambda _context, value: _charged(value)),

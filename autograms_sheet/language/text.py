@@ -1,7 +1,7 @@
 """Text in a cell: `$name`, `?{optional blocks}` and Jinja, filled in one pass so that data stays data."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -42,16 +42,21 @@ Part = str | Variable | Tag | Block
 
 @dataclass(frozen=True, slots=True)
 class Text:
-    """`required` names must be set by some row; `optional` ones need not be."""
+    """`required` names must be set by some row; `optional` ones need not be.
+
+    `skippable` ones hold answers that a user may skip, and then show as nothing.
+    """
 
     source: str
     parts: tuple[Part, ...]
     required: frozenset[str] = frozenset()
     optional: frozenset[str] = frozenset()
     jinja: "JinjaText | None" = None
+    skippable: frozenset[str] = frozenset()
 
     def render(self, names: Mapping[str, Any]) -> str:
-        text = self.jinja.render(names) if self.jinja else "".join(_fill(self.parts, names))
+        skipped = {name for name in self.skippable if name in names and names[name] is None}
+        text = self.jinja.render(names, skipped) if self.jinja else "".join(_fill(self.parts, names, skipped))
         if len(text) > MAX_CHARACTERS:
             raise CellFault(f"The text came to more than {MAX_CHARACTERS:,} characters. Insert less.")
         return text
@@ -65,10 +70,10 @@ def required_value(name: str, names: Mapping[str, Any]) -> str:
     return as_text(names[name])
 
 
-def _fill(parts: "tuple[Part, ...] | list[Part]", names: Mapping[str, Any]) -> Iterator[str]:
+def _fill(parts: Iterable[Part], names: Mapping[str, Any], skipped: Container[str] = ()) -> Iterator[str]:
     for part in parts:
         if isinstance(part, Variable):
-            yield required_value(part.name, names)
+            yield "" if part.name in skipped else required_value(part.name, names)
         elif isinstance(part, Block):
             if all(names.get(name) is not None for name in variables_in(part.parts)):
                 yield from _fill(part.parts, names)

@@ -96,7 +96,7 @@ class Completion:
         """A greeting is no answer to an opening question that the user has not seen."""
         node = self._interpreter.graph_of(state).nodes[state.waiting_at or ""]
         judges_answer = any(
-            (state.pause, node.save_as, node.type, node.action.name == "ask", len(node.branches) > 1)
+            (state.pause, state.doubt, node.save_as, node.type, node.action.name == "ask", node.branches[1:])
         )
         return bool(
             state.reply and judges_answer and self._lines[-1].text.strip(" \n.,!?").lower() in _GREETINGS

@@ -129,3 +129,20 @@ def test_closest_needs_otherwise_and_words(transitions, conditions):
         ],
     )
     assert [(p.code, p.address.cell) for p in check_source("a.csv")[1].errors] == [("unknown-target", "C2")]
+
+
+@pytest.mark.parametrize("out", ["new.xlsx", "folder"])
+@pytest.mark.parametrize(
+    ("settings", "expected"),
+    [(None, False), ([["value", "setting"], ["Old", "title"]], False), ([["built-in replies", "yes"]], True)],
+)
+def test_the_built_in_replies_stay_as_they_were(run, out, settings, expected):
+    tabs = {"Settings": settings} if settings else {}
+    run("convert", write("old.xlsx", Flow=choosing("yes"), **tabs), "-o", out)
+    graph, problems = check_source(out)
+    assert (graph.has_built_in_replies, problems) == (expected, [])
+
+
+def test_a_lone_csv_file_cannot_keep_them_off_and_says_so(run):
+    output = run("convert", write("old.csv", Flow=choosing("yes")), "-o", "new.csv").output
+    assert "To keep them off, write a workbook or a folder" in output

@@ -98,3 +98,12 @@ def test_long_text_is_given_room_and_the_authors_help_tab_is_kept():
     assert workbook.sheetnames == ["Flow", "Help", "Help 2"]
     assert workbook["Flow"].row_dimensions[2].height > 150
     assert workbook["Flow"]["B2"].number_format == "General"
+
+
+def test_optional_has_a_drop_down_and_the_help_tab_explains_the_talk(run):
+    run("new", "agent.xlsx")
+    flow = openpyxl.load_workbook("agent.xlsx")["Flow"]
+    column = {cell.value: cell.column_letter for cell in flow[1]}
+    assert offered(flow, f"{column['optional']}9") == ["yes", "no"]
+    assert rule_at(flow, f"{column['help']}1").prompt == HINTS["help"]
+    assert {"Skipping", "Built-in replies", "review"} <= {row[0] for row in cells("agent.xlsx")["Help"]}

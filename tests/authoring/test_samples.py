@@ -7,11 +7,12 @@ import pytest
 
 from autograms_sheet import load
 from autograms_sheet.authoring.starter import templates
-from tests.authoring.books import SAMPLES, cells
+from autograms_sheet.evaluate.influence import is_written_by_model
+from tests.authoring.books import SAMPLES, cells, graph_of
 
 # The choices made on the way to each expected row, where they are not simply that row.
 DECISIONS = {
-    ("support_triage", "Also, I can't sign in"): ["sort", "login"],
+    ("support_triage", "Also, I can't sign in"): ["another", "login"],
     ("tutor", "Let me practise"): ["pick"],
     ("recruiter_screen", "Is the job remote?"): ["about"],
     ("clinic_booking", "Is there somewhere to park?"): ["question"],
@@ -57,3 +58,8 @@ def test_a_sample_passes_its_tests(name, monkeypatch):
 def test_a_sample_has_the_help_tab_of_a_new_workbook(run, name):
     run("new", "fresh.xlsx", "--template", name)
     assert cells(templates()[name])["Help"] == cells("fresh.xlsx")["Help"]
+
+
+def test_support_triage_has_no_row_that_a_model_writes():
+    nodes = graph_of(templates()["support_triage"]).nodes.values()
+    assert [node.name for node in nodes if is_written_by_model(node)] == []

@@ -69,3 +69,13 @@ def test_a_sheet_with_an_error_is_not_saved(tmp_path):
 def test_mistakes_are_explained(mistake, message):
     with pytest.raises(AutogramsError, match=message):
         mistake(GraphBuilder())
+
+
+def test_optional_help_review_and_the_built_in_replies_can_be_built():
+    builder = GraphBuilder(built_in_replies=True)
+    builder.add_node("age", "ask", "Age?", save_as="age", optional=True, help="For the price.")
+    builder.add_node("check", "review", ["age"])
+    graph, warnings = load_graph(builder)
+    age, check = graph.nodes.values()
+    assert (age.is_optional, age.help.source, check.reviewed) == (True, "For the price.", ("age",))
+    assert (graph.settings.built_in_replies, warnings) == (True, [])

@@ -157,3 +157,19 @@ def test_a_bad_key_file_is_refused_without_showing_it(command, file, tmp_path, k
 def test_an_agent_named_like_a_standard_module_does_not_hide_it(python_file, tmp_path):
     load_graph(python_file(AGENT, "colorsys.py"))
     assert Path(PathFinder.find_spec("colorsys").origin).parent != tmp_path
+
+
+@pytest.mark.parametrize("name", ["compile", "convert"])
+def test_built_in_replies_are_off_in_the_file_and_in_its_sheet(command, file, name):
+    command(name, file, "-o", "out.xlsx")
+    assert [load_graph(each)[0].has_built_in_replies for each in (file, "out.xlsx")] == [False, False]
+    # It has a max steps setting too, which a CSV file must not lose.
+    assert command(name, file, "-o", "out.csv").status == 1
+
+
+@pytest.mark.parametrize("name", ["compile", "convert"])
+def test_an_agent_with_no_other_setting_fits_a_csv_file_with_a_note(command, python_file, name):
+    ran = command(
+        name, python_file('@autograms_function()\ndef chatbot():\n    reply("Hi")'), "-o", "out.csv"
+    )
+    assert (ran.status, "no Settings tab" in ran.out + ran.err) == (0, True)

@@ -231,3 +231,22 @@ def test_any_outline_makes_rows_that_validate(lines):
 def test_the_model_is_asked_whether_a_rules_last_message_turns_the_user_away(design, replies, verdict, last):
     design("Jobs", ["ask job (yes/no): Job?\nif not:\n  say: Sorry.\nask name: Name?", verdict])
     assert replies("no")[-1] == last
+
+
+def test_the_designer_has_no_built_in_replies():
+    assert not designer_graph().has_built_in_replies
+
+
+@pytest.mark.parametrize(("line", "listed"), [("review", ""), ("review: Age and dog", "age, dog")])
+def test_optional_questions_help_and_a_review_are_drafted(design, written, replies, line, listed):
+    outline = (
+        "title: Walk\nask age (integer): Age?\n  help: Walks differ by age.\n"
+        f"ask dog (yes/no, optional): A dog?\n{line}\nif age < 18:\n  end: Bring an adult.\nend: Dog: {{dog}}."
+    )
+    assert design("A walk", outline).lines[0]["notes"] == []
+    header, *rows = written()["Flow"]
+    age, dog, review = (dict(zip(header, row, strict=False)) for row in rows[:3])
+    assert (age["help"], dog["type"], dog["optional"]) == ("Walks differ by age.", "yes/no", "yes")
+    assert (review["action"], review.get("instruction", "")) == ("review", listed)
+    assert replies("30", "skip", "yes")[-1] == "Dog: ."
+    assert replies("12", "skip", "no")[-1].startswith("Which would you like to change?")

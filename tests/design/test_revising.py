@@ -103,7 +103,9 @@ def test_the_source_is_never_the_output_and_must_be_valid(command, sheet_file, s
     assert (source.read_bytes(), out.exists()) == (before, False)
 
 
-@pytest.mark.parametrize("sample", ["starter", "support_triage", "quiz", "tutor", "clinic_booking"])
+@pytest.mark.parametrize(
+    "sample", ["starter", "support_triage", "quiz", "tutor", "clinic_booking", "recruiter_screen"]
+)
 def test_a_step_can_go_in_beside_any_row_of_a_real_sheet(sample, out):
     graph = load_graph(SAMPLE_SHEETS / f"{sample}.xlsx")[0]
     tabs = plain_tabs(graph)
@@ -124,3 +126,17 @@ def test_moved_rows_are_not_listed_as_changed():
         'T!A2: added "x"', 'T!B2: added "new"', 'T!B3: "one" → "one!"',
         'T!A3 of the source: removed "b"', 'T!B3 of the source: removed "two"', 'U!A1: added "u"',
     ]  # fmt: skip
+
+
+def test_a_removed_question_leaves_the_review_and_the_other_cells_stay(out):
+    graph = load_graph(SAMPLE_SHEETS / "recruiter_screen.xlsx")[0]
+    tabs = plain_tabs(graph)
+    parts = list_parts(graph, tabs, "")
+    number = next(number for number, part in enumerate(parts) if part.name == "extra")
+    edited, _ = apply_edits(graph, tabs, parts, [{"do": "remove", "id": f"part {number}", "text": ""}])
+    after = build(edited, out)
+    assert (after.problems, after.graph.nodes["check"].reviewed) == ([], ("sql_years", "salary", "email"))
+    assert after.graph.nodes["salary"].help == graph.nodes["salary"].help
+    texts = [part.text for part in parts if part.kind == "text"]
+    assert graph.nodes["salary"].cells["help"] in texts
+    assert graph.nodes["check"].cells["instruction"] not in texts

@@ -41,3 +41,13 @@ def test_mermaid_labels_hold_no_syntax_and_decode_exactly(tmp_path):
         for line in lines
     }
     assert decoded >= {*AWKWARD_NAMES, AWKWARD_RULE}
+
+
+def test_an_optional_row_and_a_review_are_told_apart(tmp_path):
+    flow = [
+        ["action", "instruction", "save as", "optional"],
+        ["ask", "Age?", "age", "yes"],
+        ["review", "", "ok"],
+    ]
+    drawn = drawn_by_graphviz(source({"Flow": flow}, tmp_path / "a.dot"))
+    assert drawn >= {"ask · waits · optional", "review · waits", "every answer so far", "saves ok"}

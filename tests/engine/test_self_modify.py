@@ -170,3 +170,13 @@ def test_the_sample_writes_a_row_when_none_fits_and_then_uses_it(command, script
     assert known["visited"] == ["about_repotting", "more"]
     assert taken["visited"][-2:] == ["just_say", "more"]
     assert known["reply"].startswith("In spring,  7 * 7 .")
+
+
+def test_an_agent_can_add_an_optional_question_and_a_review(chat):
+    code = (
+        'self.add_node("age", action="ask", instruction="Age?", save_as="age", optional=True, help="For the price.", transitions="check"); '
+        'self.add_node("check", action="review"); self.update_node("change", transitions="age")'
+    )
+    talk = chat(changing(code), options=ALLOWED).send("x")
+    assert talk.interpreter.graph_of(talk.state).nodes["age"].help.source == "For the price."
+    assert "- age: (skipped)" in talk.send("skip").reply

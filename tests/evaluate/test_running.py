@@ -143,3 +143,21 @@ def test_a_fault_in_the_tab_is_pinned_to_its_cell(tab, code, cell, words):
 @pytest.mark.parametrize("sample", sorted(SAMPLE_SHEETS.glob("*.xlsx")), ids=lambda path: path.stem)
 def test_the_samples_tests_have_no_faults(sample):
     assert check_tests(load_graph(sample)[0]) == []
+
+
+def test_a_test_can_skip_a_question_and_change_an_answer_at_a_review(command, sheet_file, script_file):
+    flow = """
+        | name  | action | instruction | save as | type    | optional |
+        | age   | ask    | Age?        | age     | integer | yes      |
+        | check | review |             |         |         |          |
+    """
+    tests = """
+        | test  | user | expect node | expect reply | expect      |
+        | skips | skip | check       | (skipped)    | age is None |
+        |       | no   | check       | 1. Age       |             |
+        |       | age  | age         |              |             |
+        |       | 40   | check       | age: 40      |             |
+        |       | yes  | end         |              | age == 40   |
+    """
+    [report] = command("test", sheet_file(flow, Tests=tests), "--json", "--model", script_file()).lines
+    assert (report["passed"], report["failed"]) == (1, 0)

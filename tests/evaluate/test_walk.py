@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from autograms_sheet.evaluate.frontier import Frontier
 from autograms_sheet.evaluate.walk import walk
 from autograms_sheet.loading import load_graph
 from autograms_sheet.resources import SAMPLE_SHEETS
@@ -210,3 +211,35 @@ def test_the_seed_decides_the_run():
     graph = load_graph(SAMPLE_SHEETS / "support_triage.xlsx")[0]
     first, again, other = (asyncio.run(walk(graph, seed=seed)).coverage.taken for seed in (1, 1, 2))
     assert first == again != other
+
+
+def form(after, conditions=""):
+    return f"""
+        | name  | action | instruction | transitions | conditions   | save as | type    | optional |
+        | party | ask    | How many?   |             |              | guests  | integer |          |
+        | age   | ask    | Age?        | {"end, next" if conditions else ""} | {conditions} | age | integer | yes |
+        | check | review |             |             |              |         |         |          |
+        | last  | python | {after}     |             |              |         |         |          |
+    """
+
+
+def test_a_skip_is_tried_and_a_review_is_no_dead_end(simulate):
+    result = simulate(form("x = 1", "age is None"))
+    assert (result.found, result.coverage.fraction) == ([], 1)
+
+
+def test_a_sum_that_fails_on_a_skipped_answer_is_an_error(simulate):
+    result = simulate(form("x = age + 1"))
+    assert (result.found, result.said[0][1:]) == ([("error", "crash", "C5")], ["skip", "yes"])
+
+
+def test_a_no_at_a_review_is_followed_into_each_answer(simulate):
+    result = simulate(form("x = 1"), conversations=0)
+    # Nothing else leads back to the first row.
+    assert (result.found, result.coverage.taken["party", "member"] > 1) == ([], True)
+
+
+def test_a_question_put_back_to_the_user_is_a_place_of_its_own(chat):
+    talk = chat(form("x = 1")).send("2").send("skip")
+    frontier, before = Frontier(talk.interpreter.graph, lambda name: True), talk.state
+    assert frontier.key(before) != frontier.key(talk.send("no").state)

@@ -122,3 +122,23 @@ def test_slips_of_the_hand_cost_nothing(command, sign_up, tmp_path):
     assert "no store" in command("export", "--store", tmp_path / "stor.db", "-o", tmp_path / "out.xlsx").err
     assert not (tmp_path / "stor.db").exists()
     assert command("export", "--store", store, "-o", tmp_path / "out.csv").status == 2
+
+
+def test_a_skipped_answer_is_an_empty_cell(command, sheet_file, script_file, exported, tmp_path):
+    sheet = sheet_file("| action | instruction | save as | optional |\n| ask | Note? | note | yes |")
+    for session, said in (("a", "skip"), ("b", "A cake")):
+        command(
+            "chat",
+            sheet,
+            "--session",
+            session,
+            "--store",
+            tmp_path / "store.db",
+            "--model",
+            script_file(),
+            say=[said],
+        )
+    assert column(exported()["Conversations"], "status", "note") == [
+        ("finished", None),
+        ("finished", "A cake"),
+    ]

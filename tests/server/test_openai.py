@@ -3,6 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import openai
 import pytest
 
+from autograms_sheet.models.scripted import ScriptedModel
 from autograms_sheet.store import reports
 from tests.server.sheets import COUNTER, SHOP, WRITER
 
@@ -163,3 +164,18 @@ def test_what_cannot_be_answered_is_refused(serve):
         FrontEnd(served, made_up).say(None)
     with pytest.raises(openai.BadRequestError, match="only text"):
         FrontEnd(served).say([{"type": "image_url", "image_url": {"url": "data:,"}}])
+
+
+def test_a_pick_at_a_review_is_found_by_its_history_and_can_be_edited(serve):
+    flow = """
+        | action | instruction | save as | type    |
+        | ask    | How many?   | guests  | integer |
+        | ask    | Nights?     | nights  | integer |
+        | review |             |         |         |
+    """
+    served = serve(flow, model=ScriptedModel([]))
+    chat = FrontEnd(served)
+    assert [chat.say(text) for text in ("2", "3", "no")][-1].endswith("1. Guests\n2. Nights")
+    edited = FrontEnd(served, chat.messages)
+    assert (chat.say("1"), edited.say("2")) == ("How many?", "Nights?")
+    assert "guests: 2\n- nights: 7" in edited.say("7")
