@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from autograms_sheet.blocking import wait_for
+from autograms_sheet.blocking import in_background, wait_for
 from autograms_sheet.engine.events import Event, OnEvent, Said
 from autograms_sheet.engine.history import transcript
 from autograms_sheet.engine.interpreter import Interpreter, Outcome
@@ -112,15 +112,36 @@ class Agent:
     def __init__(self, interpreter: Interpreter, warnings: list[Problem]) -> None:
         self._interpreter = interpreter
         self.warnings = warnings
+        self._prepared: set[str | None] = set()
+        self._is_warm = False
+
+    def _prepare(self, call: str | None = None) -> None:
+        if call not in self._prepared:
+            wait_for(self._interpreter.prepare(call))
+            self._prepared.add(call)
+
+    def _session(self, state: State) -> Session:
+        if not (self._is_warm or state.done):
+            self._is_warm = True
+            in_background(self._interpreter.warm_up())
+        return Session(self._interpreter, state)
+
+    def _start(self, message: str = "") -> Session:
+        self._prepare()
+        return self._session(wait_for(self._interpreter.start(message=message)).state)
 
     def start(self) -> Session:
-        return Session(self._interpreter, wait_for(self._interpreter.start()).state)
+        """Any model that the sheet can need, and this computer lacks, is downloaded first."""
+        return self._start()
 
     def resume(self, saved: str) -> Session:
-        return Session(self._interpreter, load_state(saved))
+        state = load_state(saved)
+        self._prepare()
+        return self._session(state)
 
     def call(self, name: str, /, *arguments: Any, **keywords: Any) -> Any:
         """Calls a callable row, and gives what it returns."""
+        self._prepare(name)
         return wait_for(self._interpreter.call(name, arguments, keywords)).result
 
     def close(self) -> None:

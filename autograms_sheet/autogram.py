@@ -56,8 +56,9 @@ class Autogram:
         """Runs up to the next reply. With no memory it starts a conversation, which the user may open."""
         interpreter = self._agent._interpreter
         if memory_object is None:
-            memory_object = Memory(wait_for(interpreter.start(message=user_reply or "")).state)
+            memory_object = Memory(self._agent._start(user_reply or "")._state)
         elif isinstance(memory_object, Memory):
+            self._agent._prepare()
             memory_object._state = wait_for(interpreter.send(memory_object._state, user_reply)).state
         else:
             raise AutogramsError("memory_object must be what reply(), load() or deserialize() gave.")

@@ -3,6 +3,7 @@ import json
 import signal
 from collections import namedtuple
 
+import huggingface_hub.constants  # noqa: F401 - read now, before a test sets HF_HUB_OFFLINE for its subprocesses
 import pytest
 from typer.testing import CliRunner
 
@@ -10,6 +11,7 @@ from autograms_sheet.api import turn_of
 from autograms_sheet.cli import app
 from autograms_sheet.engine.interpreter import Interpreter
 from autograms_sheet.graph.build import build_graph
+from autograms_sheet.models import fetching
 from autograms_sheet.models.choose import Models
 from autograms_sheet.models.scripted import ScriptedModel
 from autograms_sheet.sheets.write import write_tabs
@@ -28,6 +30,20 @@ def _no_hosted_model(monkeypatch):
     """No test may reach a real server through the developer's own settings."""
     monkeypatch.delenv("OPENAI_API_KEY", raising=False)
     monkeypatch.delenv("OPENAI_BASE_URL", raising=False)
+
+
+@pytest.fixture(autouse=True)
+def no_fetching(request, monkeypatch):
+    """A test's conversation seldom goes everywhere that its sheet could, so nothing is fetched ahead."""
+
+    async def nothing(*arguments, **options):
+        pass
+
+    if not request.node.get_closest_marker("real_model"):
+        monkeypatch.setattr(fetching, "fetch", nothing)
+        monkeypatch.setattr(fetching, "warm_up", nothing)
+        # A subprocess is out of the stub's reach, and should fail rather than download.
+        monkeypatch.setenv("HF_HUB_OFFLINE", "1")
 
 
 class QueuedModel(ScriptedModel):

@@ -173,6 +173,7 @@ def batch(
                 allow_self_modify=allow_self_modify,
                 allow_tools=allow_tools,
                 secrets=secret,
+                call=call,
             )
         )
         assert sessions

@@ -39,6 +39,7 @@ def _talk_in_json(
 ) -> bool:
     """Prints a line a turn. A failed turn prints its error, and the next line is still read."""
     from autograms_sheet.api import turn_of
+    from autograms_sheet.blocking import in_background
 
     def take(turn: Callable[["OnEvent | None"], "Outcome"]) -> bool:
         outcome = display.show(turn)
@@ -50,6 +51,7 @@ def _talk_in_json(
             return True
     else:
         conversation.interpreter.check_can_go_on(conversation.state)
+    in_background(conversation.interpreter.warm_up())
     all_went_well = True
     for line in sys.stdin:
         reloader.refresh(conversation)

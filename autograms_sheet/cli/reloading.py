@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
+from autograms_sheet.blocking import wait_for
 from autograms_sheet.cli.output import print_failure
 from autograms_sheet.conversation import Conversation
 from autograms_sheet.graph.model import Graph
@@ -27,11 +28,13 @@ class Reloader:
         self._seen = current
         try:
             graph = self._read()
-            conversation.interpreter = interpreter.with_graph(graph)
+            edited = interpreter.with_graph(graph)
+            wait_for(edited.prepare())
         except AutogramsError as error:
             print_failure(error)
             announce("The sheet as saved cannot run, so the last good version is still in use.")
             return
+        conversation.interpreter = edited
         if graph.imported_files != interpreter.graph.imported_files:
             self._seen = fingerprint(Path(self.source), graph)
         announce("Reloaded the sheet.")

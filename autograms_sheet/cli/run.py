@@ -72,6 +72,7 @@ def run(
         allow_self_modify=allow_self_modify,
         allow_tools=allow_tools,
         secrets=secret,
+        call=call,
     ) as (interpreter, _):
         display = Display(shows_reply=not as_json, shows_trace=trace)
         outcome = display.show(

@@ -73,7 +73,9 @@ def running(
     allow_tools: bool = False,
     secrets: Sequence[str] | None = None,
     tools: "Toolbox | None" = None,
+    call: str | None = None,
 ) -> Iterator[tuple["Interpreter", "SessionStore | None"]]:
+    """`call` names the callable row, if that is all that will run."""
     from autograms_sheet.blocking import wait_for
     from autograms_sheet.engine.interpreter import Interpreter
     from autograms_sheet.models.choose import Models
@@ -91,4 +93,6 @@ def running(
             stack.callback(sessions.close)
         toolbox = tools or _toolbox(allow_tools, secrets, sessions)
         stack.callback(lambda: wait_for(toolbox.close()))
-        yield Interpreter(graph, models, allow_self_modify, toolbox), sessions
+        interpreter = Interpreter(graph, models, allow_self_modify, toolbox)
+        wait_for(interpreter.prepare(call))
+        yield interpreter, sessions

@@ -119,6 +119,7 @@ def serve(
     """
     from functools import partial
 
+    from autograms_sheet.blocking import in_background
     from autograms_sheet.loading import check_source, load_graph
     from autograms_sheet.server.app import create_app
     from autograms_sheet.server.listening import listen, run
@@ -136,7 +137,8 @@ def serve(
         allow_tools=allow_tools,
         secrets=secret,
     )
-    with listen(host, port) as listener, set_up as (interpreter, sessions):
+    # Models are fetched first, as a visitor would be left hanging at an open port.
+    with set_up as (interpreter, sessions), listen(host, port) as listener:
         assert sessions
         sheet = LiveSheet(
             interpreter, warnings, source, partial(check_source, source, encoding=encoding, root=root)
@@ -144,4 +146,5 @@ def serve(
         app = create_app(sheet, sessions, access, keep_days)
         _log_to_terminal()
         print(_welcome(host, listener.getsockname()[1], access, sessions.database.name), flush=True)
+        in_background(interpreter.warm_up())
         run(app, listener)

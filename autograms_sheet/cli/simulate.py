@@ -32,11 +32,16 @@ _LABELS = {"user": "User: {}", "assistant": "Agent: {}", "note": "({})"}
 def _play(interpreter: "Interpreter", users: "Models", conversations: int, seed: int) -> "Simulation":
     from autograms_sheet.blocking import wait_for
     from autograms_sheet.evaluate.simulated_user import play
+    from autograms_sheet.models.fetching import fetch
+    from autograms_sheet.models.names import kind_of
+    from autograms_sheet.models.needs import Need, language_model_of
     from autograms_sheet.progress import progress
 
     # One model in both parts is loaded once.
     user = interpreter.models.main if users.main_name == interpreter.models.main_name else users.main
     try:
+        if kind_of(users.main_name) == "local":
+            wait_for(fetch([Need(language_model_of(users.main_name))]))
         with progress("Holding conversations", conversations) as advance:
             return wait_for(
                 play(

@@ -173,6 +173,8 @@ class Terminal:
     def run(self, *, restart: bool) -> None:
         self._open(restart)
         read_line = _line_reader()
+        if self._is_interactive:
+            in_background(self._conversation.interpreter.warm_up())
         while state := self._conversation.state:
             # Reading ahead is only a hint, so its outcome is never looked at.
             if self._is_interactive:

@@ -1,5 +1,6 @@
 """The `validate` command."""
 
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -7,10 +8,11 @@ import typer
 
 from autograms_sheet.cli.options import AsJson, Encoding, Root, Source
 from autograms_sheet.cli.output import print_json, print_problems, printable
-from autograms_sheet.problems import Problems, counted
+from autograms_sheet.problems import ModelError, Problems, counted
 
 if TYPE_CHECKING:
     from autograms_sheet.graph.model import Graph, Node
+    from autograms_sheet.models.needs import Need
 
 
 def _describe(node: "Node") -> dict[str, Any]:
@@ -39,11 +41,32 @@ def _print_readings(graph: "Graph") -> None:
         print(printable(f"  {reading}  {condition}→ {branch.target.label}"))
 
 
+def _models_needed(graph: "Graph") -> "tuple[str, list[Need]]":
+    """With the model that the chat command would choose."""
+    from autograms_sheet.models.names import Names, default_name, kind_of
+    from autograms_sheet.models.needs import Needs
+
+    base_url, api_key = os.environ.get("OPENAI_BASE_URL"), os.environ.get("OPENAI_API_KEY")
+    try:
+        name = default_name(graph, base_url, api_key)[0]
+    except ModelError:  # A server is set, and its model is left to the command line.
+        name = "a server"
+    names = Names(name, has_server=bool(base_url or api_key), is_scripted=kind_of(name) == "script")
+    return name, Needs(graph, names, may_self_modify=True).models
+
+
+def _print_models(name: str, needs: "list[Need]") -> None:
+    lines = [line for need in needs for line in need.lines()]
+    opening = "it needs:" if needs else "it needs no download."
+    print(printable("\n".join([f"Run with {name}, {opening}", *lines])))
+
+
 def _print_report(graph: "Graph | None", problems: Problems) -> None:
     errors = len(problems.errors)
     warnings = counted(len(problems) - errors, "warning")
     if graph and not errors:
         _print_readings(graph)
+        _print_models(*_models_needed(graph))
     print_problems(problems, to_stderr=False)
     if graph is None or errors:
         print(f"{counted(errors, 'error')} to fix, and {warnings}.")
@@ -86,7 +109,9 @@ def validate(
     notes = _annotate(source, graph, problems, annotate) if annotate else []
     if as_json:
         nodes = [_describe(node) for node in graph.nodes.values()] if graph else []
-        print_json({"ok": not problems.errors, "problems": [p.to_dict() for p in problems], "nodes": nodes})
+        needs = _models_needed(graph)[1] if graph and not problems.errors else []
+        found = {"ok": not problems.errors, "problems": [p.to_dict() for p in problems], "nodes": nodes}
+        print_json({**found, "models": [need.to_dict() for need in needs]})
     else:
         _print_report(graph, problems)
     for note in notes:

@@ -33,7 +33,9 @@ from autograms_sheet.language.data import copy_data, weigh
 from autograms_sheet.language.faults import CellFault
 from autograms_sheet.language.host import Host, pin_to_line
 from autograms_sheet.language.raised import RAISED, describe_failure
+from autograms_sheet.models import fetching
 from autograms_sheet.models.choose import Models
+from autograms_sheet.models.needs import Needs
 from autograms_sheet.models.protocol import Usage
 from autograms_sheet.problems import RunError
 from autograms_sheet.tools.toolbox import Toolbox
@@ -206,10 +208,24 @@ class Interpreter:
         self.tools.admit(self.graph)
 
     def with_graph(self, graph: Graph) -> "Interpreter":
-        """For an edited sheet. The models that are loaded stay."""
-        edited = replace(self, graph=graph)
-        self.models.use_graph(graph)
-        return edited
+        """For an edited sheet, once it is prepared. The models that are loaded stay."""
+        return replace(self, graph=graph)
+
+    def _needs(self, callee: Node | None = None) -> Needs:
+        return Needs(self.graph, self.models.names, may_self_modify=self.allow_self_modify, callee=callee)
+
+    async def prepare(self, call: str | None = None) -> None:
+        """Fetches the models that the sheet, or just this call, can need, so that no turn stops for one."""
+        try:
+            callee = find_callee(self.graph, call.partition("(")[0].strip()) if call is not None else None
+        except CellFault:  # The call itself reports it.
+            return
+        await fetching.fetch(self._needs(callee).models, is_optional=self.models.names.is_scripted)
+        self.models.use_graph(self.graph)
+
+    async def warm_up(self) -> None:
+        """Loads the small models while the user reads the first line."""
+        await fetching.warm_up(self._needs())
 
     def graph_of(self, state: State) -> Graph:
         """The graph with the changes that this conversation has made to it."""

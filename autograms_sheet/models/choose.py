@@ -1,8 +1,7 @@
 """Picks the models for an agent, from what the person running it and the sheet ask for."""
 
 import os
-from collections.abc import Callable, Iterator
-from dataclasses import replace
+from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,35 +9,22 @@ from typing import TYPE_CHECKING
 from autograms_sheet.graph.model import Graph
 from autograms_sheet.language.data import as_text
 from autograms_sheet.models.classify.setup import Setup
+from autograms_sheet.models.names import Names, default_name, kind_of, reader_chooses
+from autograms_sheet.models.needs import is_english_graph, language_model_of
 from autograms_sheet.models.prompted import PromptedModel
 from autograms_sheet.models.protocol import LanguageModel
 from autograms_sheet.models.scripted import ScriptedModel, read_script
 from autograms_sheet.models.tasks import Model
-from autograms_sheet.problems import ModelError
-from autograms_sheet.understanding.english import is_english_sheet
 
 if TYPE_CHECKING:
     from autograms_sheet.models.search import TableSearch
-
-OPENAI_DEFAULT = "gpt-4.1-mini"
 
 Rows = list[dict[str, object]]
 Wrap = Callable[[LanguageModel], LanguageModel]
 
 
-def _sheets_words(graph: Graph) -> Iterator[str]:
-    for node in graph.nodes.values():
-        yield from (branch.condition for branch in node.branches if branch.kind == "words")
-        yield from [node.interjection.condition] if node.interjection else ()
-        yield from [node.text.source] if node.text else ()
-
-
-def is_english_graph(graph: Graph) -> bool:
-    return is_english_sheet(graph.settings.language or graph.settings.locale, _sheets_words(graph))
-
-
 class Models:
-    """Nothing is loaded or contacted until a row needs it.
+    """Nothing is loaded or contacted here. `fetching.py` does that ahead of the rows.
 
     `wrap` puts a layer, such as a cache, around each.
     """
@@ -57,23 +43,18 @@ class Models:
         self._wrap = wrap
         self._by_name: dict[str, Model] = {}
         self._searched: dict[str, tuple[Rows, list[str]]] = {}
+        self._at_hand: dict[str, Callable[[], bool]] = {}
         if name is None or isinstance(name, str):
-            self.main_name, self.reason = (name, "") if name else self._default()
+            chosen = (name, "") if name else default_name(graph, self._base_url, self._api_key)
+            self.main_name, self.reason = chosen
             self.main = self._named(self.main_name, Path() if name else graph.book.folder)
         else:
             self.main, self.main_name, self.reason = name, name.name, ""
-
-    def _default(self) -> tuple[str, str]:
-        if self._graph.settings.model:
-            return self._graph.settings.model, "as the sheet's Settings ask"
-        if self._base_url and not self._api_key:
-            raise ModelError(
-                "A model server is given, but no model. Name one of the server's with --model, or use "
-                "--model local."
-            )
-        if self._api_key:
-            return OPENAI_DEFAULT, "as OPENAI_API_KEY is set"
-        return "local", "which runs on this computer and needs no key"
+        self.names = Names(
+            self.main_name if self._by_name else None,
+            has_server=bool(self._base_url or self._api_key),
+            is_scripted=not isinstance(self.main, PromptedModel),
+        )
 
     @cached_property
     def is_english(self) -> bool:
@@ -98,41 +79,52 @@ class Models:
 
     def _named(self, name: str, folder: Path | None) -> Model:
         if name not in self._by_name:
-            kind, _, rest = name.partition(":")
-            is_local = kind.lower() == "local"
-            if kind == "script":
-                self._by_name[name] = ScriptedModel(read_script((folder or Path()) / Path(rest).expanduser()))
+            if kind_of(name) == "script":
+                file = Path(name.partition(":")[2]).expanduser()
+                self._by_name[name] = ScriptedModel(read_script((folder or Path()) / file))
             else:
-                self._by_name[name] = self._prompted(name, rest if is_local else None)
+                self._by_name[name] = PromptedModel(self._language_model(name), self._setup(name))
         return self._by_name[name]
 
-    def _prompted(self, name: str, local_name: str | None) -> PromptedModel:
-        is_server, shortcut = local_name is None, self._graph.settings.similarity_shortcut
-        setup = Setup(not is_server if shortcut is None else shortcut, is_server, lambda: self.is_english)
+    def _language_model(self, name: str) -> LanguageModel:
         model: LanguageModel
-        if is_server:
+        if kind_of(name) == "server":
             from autograms_sheet.models.server import ServerModel
 
             model = ServerModel(name, base_url=self._base_url, api_key=self._api_key)
         else:
             from autograms_sheet.models.embedded import EmbeddedModel
 
-            model = embedded = EmbeddedModel(local_name or None)
-            setup = replace(setup, is_at_hand=embedded.is_downloaded)
-        return PromptedModel(self._wrap(model) if self._wrap else model, setup)
+            model = embedded = EmbeddedModel(language_model_of(name))
+            self._at_hand[name] = embedded.is_downloaded
+        return self._wrap(model) if self._wrap else model
+
+    def _setup(self, name: str) -> Setup:
+        return Setup(
+            reader_chooses(self._graph, name),
+            kind_of(name) == "server",
+            lambda: self.is_english,
+            self._at_hand.get(name, lambda: True),
+        )
 
     def for_row(self, name: str | None) -> Model:
-        """A row's own model, unless a script is playing, or it is a hosted one and there is no server."""
-        if not name or not isinstance(self.main, PromptedModel):
-            return self.main
-        needs_server = name.partition(":")[0].lower() not in ("local", "script")
-        if needs_server and not (self._base_url or self._api_key):
-            return self.main
-        return self._named(name, self._graph.book.folder)
+        name = self.names.for_row(name)
+        return self._named(name, self._graph.book.folder) if name and name != self.names.main else self.main
 
     def use_graph(self, graph: Graph) -> None:
         """Goes on with an edited sheet, keeping the models that are loaded."""
-        self._graph = graph
+        if graph is self._graph:
+            return
+        before = self.is_english, self._graph.settings.similarity_shortcut
+        self._graph, self.is_english = graph, is_english_graph(graph)
+        if before == (self.is_english, graph.settings.similarity_shortcut):
+            return
+        # The work is now shared in another way, and that is the way that models were fetched for.
+        vars(self).pop("_search", None)
+        for name, model in self._by_name.items():
+            if isinstance(model, PromptedModel):
+                self._by_name[name] = PromptedModel(model.language_model, self._setup(name))
+        self.main = self._by_name.get(self.names.main or "", self.main)
 
     async def close(self) -> None:
         for model in self._by_name.values():

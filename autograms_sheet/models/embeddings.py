@@ -1,9 +1,10 @@
 """Turns texts into vectors whose dot product says how close they are in meaning."""
 
 import asyncio
+import json
 import threading
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,31 +12,25 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
+from autograms_sheet.models.meaning_files import (
+    CONFIG,
+    ENGLISH,
+    LARGE_ENGLISH,
+    MULTILINGUAL,
+    TOKENIZER,
+    MeaningModel,
+)
 from autograms_sheet.problems import ModelError
-from autograms_sheet.progress import announce
 
 if TYPE_CHECKING:
     from tokenizers import Tokenizer
 
+__all__ = ["ENGLISH", "LARGE_ENGLISH", "MULTILINGUAL", "Embedder", "MeaningModel", "Vectors", "load"]
+
 Vectors = NDArray[np.float32]
 _Network = Callable[[NDArray[np.int64]], Vectors]
 
-
-@dataclass(frozen=True, slots=True)
-class MeaningModel:
-    repository: str
-    weights: str
-    megabytes: int
-    max_tokens: int
-    dimensions: int = 384
-
-
-ENGLISH = MeaningModel("Xenova/all-MiniLM-L6-v2", "onnx/model_quantized.onnx", 23, 256)
-LARGE_ENGLISH = MeaningModel("sentence-transformers/all-mpnet-base-v2", "model.safetensors", 440, 128, 768)
-MULTILINGUAL = MeaningModel(
-    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", "model.safetensors", 480, 128
-)
-
+_SETTINGS = ("num_hidden_layers", "num_attention_heads", "layer_norm_eps")
 _CHARACTERS_A_TOKEN = 12
 _TOKENS_A_BATCH = 512
 _loading = threading.Lock()
@@ -52,12 +47,16 @@ class Embedder:
         return await asyncio.to_thread(_embed, self.model, texts)
 
     async def is_downloaded(self) -> bool:
-        return await asyncio.to_thread(_stored, self.model, self.model.weights) is not None
+        return self.model.is_downloaded()
+
+
+def load(model: MeaningModel) -> tuple[_Network, "Tokenizer"]:
+    with _loading:
+        return _network(model), _tokenizer(model)
 
 
 def _embed(model: MeaningModel, texts: Sequence[str]) -> Vectors:
-    with _loading:
-        network, tokenizer = _network(model), _tokenizer(model)
+    network, tokenizer = load(model)
     limit = model.max_tokens * _CHARACTERS_A_TOKEN
     tokens = [tokenizer.encode(text[:limit].encode("utf-8", "replace").decode("utf-8")).ids for text in texts]
     vectors: dict[int, Vectors] = {}
@@ -78,11 +77,27 @@ def _batches(lengths: Sequence[int]) -> Iterable[list[int]]:
         yield from (indexes[start : start + size] for start in range(0, len(indexes), size))
 
 
+@contextmanager
+def _reading(model: MeaningModel, filename: str) -> Iterator[Path]:
+    path = model.file(filename)
+    try:
+        yield path
+    except (ModelError, MemoryError, ImportError):
+        raise
+    except Exception as error:  # Each library has errors of its own, and tokenizers a bare Exception.
+        # The file is only a link, which would be made again to the same damaged contents.
+        raise ModelError(
+            f"The model that compares texts by meaning cannot start: {path} is damaged. Delete the folder "
+            f"{model.folder} and start again, and it will be downloaded afresh."
+        ) from error
+
+
 @cache
 def _tokenizer(model: MeaningModel) -> "Tokenizer":
     from tokenizers import Tokenizer
 
-    tokenizer = Tokenizer.from_file(str(_fetch(model, "tokenizer.json")))
+    with _reading(model, TOKENIZER) as path:
+        tokenizer = Tokenizer.from_file(str(path))
     tokenizer.no_padding()
     tokenizer.enable_truncation(model.max_tokens)
     return tokenizer
@@ -90,12 +105,26 @@ def _tokenizer(model: MeaningModel) -> "Tokenizer":
 
 @cache
 def _network(model: MeaningModel) -> _Network:
-    weights = _fetch(model, model.weights)
-    if weights.suffix == ".safetensors":
-        from autograms_sheet.models.bert import Bert, MPNet
+    with _reading(model, model.weights) as weights:
+        network = _in_onnx(weights) if model.is_onnx else _in_numpy(model, weights)
+        # Weights that were overwritten, and not cut short, load without complaint.
+        with np.errstate(all="ignore"):
+            if not 0 < np.abs(network(np.array([[0, 1]], dtype=np.int64))).max() < np.inf:
+                raise ValueError("The network gives no numbers.")
+    return network
 
-        return (MPNet if model is LARGE_ENGLISH else Bert)(_fetch(model, "config.json"), weights)
 
+def _in_numpy(model: MeaningModel, weights: Path) -> _Network:
+    from autograms_sheet.models.bert import Bert, MPNet
+
+    with _reading(model, CONFIG) as config:
+        settings = json.loads(config.read_text(encoding="utf-8"))
+        if not all(settings[name] > 0 for name in _SETTINGS):
+            raise ValueError("The settings describe no network.")
+    return (MPNet if model is LARGE_ENGLISH else Bert)(config, weights)
+
+
+def _in_onnx(weights: Path) -> _Network:
     import onnxruntime  # type: ignore[import-untyped]
 
     options = onnxruntime.SessionOptions()
@@ -109,29 +138,3 @@ def _network(model: MeaningModel) -> _Network:
         return states
 
     return run
-
-
-def _stored(model: MeaningModel, filename: str) -> Path | None:
-    from huggingface_hub import try_to_load_from_cache
-
-    found = try_to_load_from_cache(model.repository, filename)
-    return Path(found) if isinstance(found, str) else None
-
-
-def _fetch(model: MeaningModel, filename: str) -> Path:
-    if stored := _stored(model, filename):
-        return stored
-    from huggingface_hub import hf_hub_download
-
-    if filename == model.weights:
-        announce(
-            f"Downloading {model.repository} ({model.megabytes} MB) from huggingface.co, "
-            "to compare texts by meaning. This happens once."
-        )
-    try:
-        return Path(hf_hub_download(model.repository, filename))
-    except Exception as error:  # The client passes on its HTTP library's errors, which share no base.
-        raise ModelError(
-            f"Could not download {model.repository}, the model that compares texts by meaning. Check the "
-            f"internet connection and the free disk space, then try again. ({type(error).__name__})"
-        ) from error

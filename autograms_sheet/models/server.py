@@ -7,6 +7,7 @@ import random
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
+from autograms_sheet.models.names import OPENAI_DEFAULT
 from autograms_sheet.models.protocol import Completion, ContextOverflow, NoNativeTools, OnText, Request, Usage
 from autograms_sheet.models.server_faults import WORTH_RETRYING, Fault
 from autograms_sheet.models.server_reply import Reply
@@ -75,14 +76,20 @@ class ServerModel:
         """Adapts to what the server refuses, and tries again after passing trouble."""
         refused, context_tokens = set(self._refused), self.context_tokens
         waits = iter(RETRY_SECONDS)
+        # The default is for quick replies, and its reasoning would count against their length.
+        may_reason = self.name != OPENAI_DEFAULT
         while True:
             max_tokens = request.max_tokens + self._reasoning_tokens
-            parts = optional_parts(request, max_tokens, on_text is not None, refused)
+            parts = optional_parts(request, max_tokens, on_text is not None, refused, may_reason=may_reason)
             body = self._body(request) | {key: part[key] for part in parts.values() for key in part}
             reply = Reply(on_text)
             try:
                 await self._send(body, reply)
             except Fault as fault:
+                if fault.kind == "output limit":
+                    self._refused |= refused
+                    reply.finish_reason = "length"
+                    return reply
                 if feature := fault.refused_feature(parts):
                     refused.add(feature)
                     continue

@@ -8,7 +8,7 @@ from autograms_sheet.models.server_request import FEATURES
 
 Kind = Literal[
     "unreachable", "timeout", "broken", "unreadable", "key", "quota", "busy", "failing",
-    "unknown model", "wrong address", "overflow", "rejected",
+    "unknown model", "wrong address", "overflow", "output limit", "responses only", "rejected",
 ]  # fmt: skip
 
 WORTH_RETRYING: set[Kind] = {"unreachable", "broken", "busy", "failing"}
@@ -28,6 +28,9 @@ ADVICE: dict[Kind, str] = {
     "wrong address": "There is no chat service at {url}. "
     "Check the address (--base-url): it usually ends in /v1.",
     "overflow": 'The text is too long for the model "{name}". Shorten it, or choose a model that reads more.',
+    "output limit": 'The model "{name}" reached its length limit. Try again, or choose another model.',
+    "responses only": 'The model "{name}" does not take chat requests: it is served only by another API, '
+    "such as OpenAI's Responses API. Choose another model with --model.",
     "rejected": "The model server at {url} rejected the request.",
 }
 
@@ -97,13 +100,20 @@ def _kind(status: int | None, clues: str) -> Kind:
         return "quota"
     if status == 429:
         return "busy"
+    if "output limit was reached" in clues:
+        return "output limit"
+    if re.search(r"only (supported|available) (in|on|via|through) (the )?/?(v1/)?responses", clues) or (
+        "not a chat model" in clues or "unsupported_api_for_model" in clues
+    ):
+        return "responses only"
     if status == 413 or OVERFLOW.search(clues):
         return "overflow"
     if re.search(
         r"model_not_found|(invalid|unknown) model|model\b.*(not found|not exist)|valid model", clues
     ):
         return "unknown model"
-    if status in (401, 403):
+    # OpenAI forbids logprobs on some models, with a key that is good.
+    if status == 401 or (status == 403 and "logprob" not in clues):
         return "key"
     if status in (404, 405):
         return "wrong address"

@@ -20,6 +20,7 @@ FEATURES = {
     "json_object": ("response_format", "response format", "json_object", "json mode"),
     "stream_options": ("stream_options", "include_usage"),
     "stream": ("stream",),
+    "no_reasoning": ("reasoning", "think"),
 }
 
 
@@ -43,7 +44,7 @@ def alternating(messages: Sequence[Message]) -> list[Message]:
 
 
 def optional_parts(
-    request: Request, max_tokens: int, is_streamed: bool, refused: Set[str]
+    request: Request, max_tokens: int, is_streamed: bool, refused: Set[str], *, may_reason: bool
 ) -> dict[str, dict[str, Any]]:
     """The fields to add to the body, by feature."""
     parts: dict[str, dict[str, Any]] = {}
@@ -60,7 +61,8 @@ def optional_parts(
     if request.temperature is not None:
         add_first_accepted(temperature={"temperature": request.temperature})
     if request.choices:
-        add_first_accepted(logprobs={"logprobs": True, "top_logprobs": 8})
+        # OpenAI's newer models give five at most.
+        add_first_accepted(logprobs={"logprobs": True, "top_logprobs": 5})
     if request.schema is not None:
         schema = {"name": "answer", "schema": dict(request.schema)}
         add_first_accepted(
@@ -70,4 +72,8 @@ def optional_parts(
     if is_streamed and "stream" not in refused:
         add_first_accepted(stream_options={"stream_options": {"include_usage": True}})
         parts["stream"] = {"stream": True}
+    # OpenAI's models take none of these while they reason. This comes last, since a complaint about one of
+    # them may speak of reasoning too.
+    if request.tools or parts.keys() & {"temperature", "logprobs"} or not may_reason:
+        add_first_accepted(no_reasoning={"reasoning_effort": "none"})
     return parts

@@ -8,7 +8,7 @@ from typing import NoReturn
 from autograms_sheet.engine.interpreter import Interpreter
 from autograms_sheet.graph.model import Graph
 from autograms_sheet.loading import fingerprint
-from autograms_sheet.problems import AutogramsError, Problem, Problems
+from autograms_sheet.problems import AutogramsError, ModelError, Problem, Problems
 from autograms_sheet.server.failures import log
 from autograms_sheet.store.receipts import digest
 
@@ -65,6 +65,12 @@ class LiveSheet:
     async def reload(self) -> None:
         async with self._reloading:
             interpreter, self.problems = await asyncio.to_thread(self._read)
+            try:
+                if interpreter:
+                    await interpreter.prepare()
+            except ModelError as error:
+                interpreter = None
+                self.problems = Problems([Problem("error", "missing-model", error.message), *self.problems])
             if interpreter:
                 self.interpreter, self._picture = interpreter, None
                 self.version = self._stamp()

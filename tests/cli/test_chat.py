@@ -176,10 +176,11 @@ def test_validate_gives_problems_and_each_conditions_kind(command, sheet_file):
 
 
 def test_validate_imports_nothing_heavy(sheet_file):
-    with started("validate", sheet_file(COUNTER), PYTHONPROFILEIMPORTTIME="1") as process:
+    with started("validate", sheet_file(MENU), PYTHONPROFILEIMPORTTIME="1") as process:
         imported = {line.rpartition("|")[2].strip() for line in process.communicate()[1].splitlines()}
     assert "typer" in imported
     assert not imported & {"pandas", "openai", "pydantic_monty", "sqlalchemy", "onnxruntime", "fastapi"}
+    assert not imported & {"tokenizers", "httpx2", "autograms_sheet.models.embeddings"}
 
 
 @pytest.mark.parametrize("name", [each.callback.__name__.rstrip("_") for each in app.registered_commands])

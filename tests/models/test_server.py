@@ -7,7 +7,7 @@ import traceback
 import pytest
 
 from autograms_sheet.models import server as server_module
-from autograms_sheet.models.protocol import ContextOverflow, Message, Request, Usage
+from autograms_sheet.models.protocol import ContextOverflow, Message, NoNativeTools, Request, Usage
 from autograms_sheet.models.server import ServerModel
 from autograms_sheet.models.server_request import alternating
 from autograms_sheet.problems import ModelError
@@ -288,3 +288,77 @@ def test_without_logprobs_the_answer_stands_and_confidence_is_unknown(server, mo
     server.queue(says(" B.", logprobs=None))
     reply = ask(model, choices="AB")
     assert (reply.text, reply.confidence) == ("B.", None)
+
+
+def like_openai(body):
+    """The complaints of OpenAI's models that reason unless they are told not to."""
+    if body.get("top_logprobs", 0) > 5:
+        return fails(400, "Invalid value for 'top_logprobs': must be less than or equal to 5.")
+    for field in ("tools", "temperature", "logprobs"):
+        if field in body and body.get("reasoning_effort") != "none":
+            return fails(400, f"Unsupported parameter: '{field}' is not supported with this model.")
+    return "B"
+
+
+@pytest.mark.parametrize("options", [{"temperature": 0}, {"choices": "AB"}, {"tools": [{"name": "f"}]}])
+def test_reasoning_is_switched_off_for_what_needs_it(server, model, options):
+    server.rule = like_openai
+    assert (ask(model, **options).text, len(server.requests)) == ("B", 1)
+
+
+@pytest.mark.parametrize(("name", "effort"), [("tiny", None), ("gpt-6-luna", "none")])
+def test_plain_writing_may_reason_except_on_the_default_model(server, name, effort):
+    server.queue("Hello.")
+    ask(ServerModel(name, base_url=server.url))
+    assert server.requests[0].get("reasoning_effort") == effort
+
+
+@pytest.mark.parametrize(
+    "complaint",
+    [
+        "Unrecognized request argument supplied: reasoning_effort",
+        "Budget 0 is invalid. This model only works in thinking mode.",
+    ],
+)
+def test_a_server_that_rejects_the_reasoning_effort_is_not_sent_it_again(server, model, complaint):
+    server.rule = lambda body: fails(400, complaint) if "reasoning_effort" in body else "B"
+    assert [ask(model, temperature=0).text for _ in range(2)] == ["B", "B"]
+    sent = [("reasoning_effort" in body, "temperature" in body) for body in server.requests]
+    assert sent == [(True, True), (False, True), (False, True)]
+
+
+def test_forbidden_logprobs_are_no_fault_of_the_key(server, model):
+    forbidden = fails(403, "You are not allowed to request logprobs from this model")
+    server.rule = lambda body: forbidden if "logprobs" in body else "B"
+    assert ask(model, choices="AB").text == "B"
+    server.rule = lambda body: fails(403, "Forbidden")
+    with pytest.raises(ModelError, match="OPENAI_API_KEY"):
+        ask(model, choices="AB")
+
+
+def test_an_error_for_reaching_the_output_limit_raises_the_limit(server, model):
+    reached = fails(400, "Could not finish the message because max_tokens or model output limit was reached.")
+    server.rule = lambda body: reached if body["max_tokens"] < 1000 else "B"
+    assert [ask(model, max_tokens=2).text for _ in range(2)] == ["B", "B"]
+    assert len(server.requests) == 3
+    server.rule = lambda body: reached
+    with pytest.raises(ModelError, match="whole allowance"):
+        ask(model)
+
+
+@pytest.mark.parametrize("status", [400, 404])
+def test_a_model_of_the_responses_api_alone_is_explained(server, model, status):
+    server.queue(
+        fails(status, "This model is only supported in v1/responses and not in v1/chat/completions.")
+    )
+    with pytest.raises(ModelError, match=r'"tiny" does not take chat requests.*Responses API'):
+        ask(model)
+
+
+def test_a_model_whose_tools_alone_need_the_responses_api_does_without_them(server, model):
+    said = (
+        "Function tools with reasoning_effort are not supported in /v1/chat/completions. Use /v1/responses."
+    )
+    server.rule = lambda body: fails(400, said)
+    with pytest.raises(NoNativeTools):
+        ask(model, tools=[{"name": "f"}])

@@ -12,10 +12,10 @@ from pathlib import Path
 
 from autograms_sheet.cache import cache_folder
 from autograms_sheet.models.embedded import background, hub
+from autograms_sheet.models.names import DEFAULT_MODEL
 from autograms_sheet.problems import ModelError
 from autograms_sheet.progress import announce, progress, readable_size
 
-DEFAULT_MODEL = "ibm-granite/granite-3.3-2b-instruct"
 # Raise this when conversion changes, so that files made the old way are not used.
 FORMAT_VERSION = 1
 HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)

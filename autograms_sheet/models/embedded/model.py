@@ -1,4 +1,4 @@
-"""The embedded model: fetched when first needed, then served by llama.cpp on a private loopback port."""
+"""The embedded model: served by llama.cpp on a private loopback port."""
 
 import asyncio
 import json
@@ -7,8 +7,9 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from autograms_sheet.models.embedded.files import DEFAULT_MODEL, ModelFile
+from autograms_sheet.models.embedded.files import ModelFile
 from autograms_sheet.models.embedded.process import Endpoint, LlamaProcess
+from autograms_sheet.models.names import DEFAULT_MODEL
 from autograms_sheet.models.protocol import (
     Completion,
     ContextOverflow,
@@ -128,6 +129,7 @@ class _LlamaServer(ServerModel):
             name, base_url=url, api_key=key, timeout=PATIENCE_SECONDS, context_tokens=CONTEXT_TOKENS
         )
         self.endpoint = endpoint
+        self._refused.add("no_reasoning")
 
     async def read(self, request: Request) -> None:
         await self._send(self._body(Request(request.messages)) | {"max_tokens": 1}, Reply(None))
