@@ -1,6 +1,10 @@
-"""What `optimize` gains on held-out cases with the embedded model: a router, an instruction and a swarm.
+"""What `optimize` gains with the embedded models: on routers, an instruction and a swarm.
 
-    python benchmarks/optimize.py --data FOLDER --work FOLDER [--tasks router answer swarm] [--seeds 1 2 3]
+    python benchmarks/optimize.py --work FOLDER --tasks labels [--seeds 1 2 3]
+    python benchmarks/optimize.py --work FOLDER --data FOLDER --tasks router answer swarm
+
+`labels` runs the whole command, start-up included, on three routers with conditions such as "team one",
+and then says fresh messages to each copy. It needs no language model. The others count held-out cases.
 
 --data holds banking.dev.jsonl and circa.dev.jsonl. --work gets the response cache and each improved
 workbook. A run that is stopped goes on from the cache. Each seed splits the same cases differently.
@@ -8,7 +12,12 @@ The cost on a Report tab includes that of the seeds before it.
 """
 
 import argparse
+import json
 import random
+import subprocess
+import sys
+import time
+from collections import Counter
 from pathlib import Path
 
 import optimize_tasks
@@ -56,6 +65,43 @@ def beside_the_swarm(result: Result, rounds: int, seed: int) -> str:
     return f"random search {by_chance} ({graphs} graphs, {runs} runs); truthful agents alone {alone}"
 
 
+async def fresh_results(name: str, file: Path, model: str) -> Counter[str]:
+    graph, results = load_graph(file)[0], Counter[str]()
+    models = Models(graph, model)
+    try:
+        for message, row in optimize_tasks.fresh_messages(name):
+            interpreter = Interpreter(graph, models)
+            outcome = await interpreter.send((await interpreter.start()).state, message)
+            has_left = outcome.state.done
+            results["right" if row in outcome.visited else "wrong" if has_left else "asked back"] += 1
+    finally:
+        await models.close()
+    return results
+
+
+def run_labels(options: argparse.Namespace) -> None:
+    print("| router | seed | held out | right | asked back | wrong | seconds | model calls |")
+    print("|---" * 8 + "|")
+    for name in optimize_tasks.ROUTERS:
+        source = options.work / f"{name}.xlsx"
+        write_tabs(optimize_tasks.labelled_router(name), source)
+        for seed in options.seeds:
+            out, started = options.work / f"{name}-{seed}.xlsx", time.perf_counter()
+            command = [sys.executable, "-m", "autograms_sheet", "optimize", source, "-o", out, "--json"]
+            command += ["--no-cache", "--seed", str(seed), "--model", options.model]
+            ran = subprocess.run(command, capture_output=True, text=True, check=False)
+            if ran.returncode:
+                sys.exit(ran.stdout + ran.stderr)
+            seconds, report = time.perf_counter() - started, json.loads(ran.stdout)
+            held_out, fresh = report["held_out"], wait_for(fresh_results(name, out, options.model))
+            print(
+                f"| {name} | {seed} | {held_out['after']['passed']} of {held_out['cases']} "
+                f"| {fresh['right']} | {fresh['asked back']} | {fresh['wrong']} | {seconds:.0f} "
+                f"| {report['model_calls']} |",
+                flush=True,
+            )
+
+
 def run(task: str, options: argparse.Namespace) -> None:
     make, kind, rounds = TASKS[task]
     source = options.work / f"{task}.xlsx"
@@ -84,13 +130,18 @@ def run(task: str, options: argparse.Namespace) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True)
+    parser.add_argument("--data", type=Path)
     parser.add_argument("--work", type=Path, required=True)
-    parser.add_argument("--tasks", nargs="+", choices=TASKS, default=list(TASKS))
+    parser.add_argument("--tasks", nargs="+", choices=["labels", *TASKS], default=["labels", *TASKS])
     parser.add_argument("--seeds", nargs="+", type=int, default=[1, 2, 3])
     parser.add_argument("--rounds", type=int)
     parser.add_argument("--model", default="local")
     arguments = parser.parse_args()
+    if not arguments.data and {"router", "swarm"} & set(arguments.tasks):
+        parser.error("router and swarm need --data")
     arguments.work.mkdir(parents=True, exist_ok=True)
     for name in arguments.tasks:
-        run(name, arguments)
+        if name == "labels":
+            run_labels(arguments)
+        else:
+            run(name, arguments)

@@ -2,6 +2,7 @@
 
 import math
 from contextlib import ExitStack
+from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -225,6 +226,8 @@ def optimize(
         if allow_tools:
             announce("Tools really run, many times over, and on wrong branches too. Ctrl-C stops.")
         settings |= {"Charge for each model call": f"{call_cost:g}"} if call_cost else {}
+        is_embedded = models.main_name.partition(":")[0].lower() == "local"
+        plan = replace(plan, spares_rewriter=is_embedded and not (only or rewrite_model))
         summary = Summary(run.optimize(interpreter, cases, meter, rewriter, plan), settings)
     for note in write_result(source, summary, out):
         announce(note)

@@ -7,14 +7,16 @@ from dataclasses import replace
 from enum import StrEnum
 from typing import NamedTuple
 
-from autograms_sheet.graph.branches import split_conditions
+from autograms_sheet.graph.branches import CLOSEST, split_conditions
 from autograms_sheet.graph.build import build_graph
 from autograms_sheet.graph.edits import with_cells
 from autograms_sheet.graph.model import BranchKind, Graph, Node
 from autograms_sheet.graph.nodes import lines_of
 from autograms_sheet.graph.rows import find_flow_header
+from autograms_sheet.language.spelling import split_outside_brackets
 from autograms_sheet.models.classify.wording import yes_or_no
-from autograms_sheet.optimize.wording import as_condition, with_examples
+from autograms_sheet.optimize.new_rows import below, reading_order
+from autograms_sheet.optimize.wording import as_condition
 from autograms_sheet.problems import Address, Problems
 from autograms_sheet.sheets.cells import MarkKind, Row, Tab
 from autograms_sheet.sheets.write import MAX_CELL_CHARACTERS
@@ -54,6 +56,20 @@ def _shape(graph: Graph) -> Iterator[object]:
         yield [(branch.kind, branch.target.label) for branch in node.branches]
 
 
+def _meaning(graph: Graph) -> list[object]:
+    """What giving each branch a row of its own may not alter."""
+    nodes = graph.nodes.values()
+    return [
+        *_shape(graph),
+        *((node.always_closest, node.interjection and node.interjection.examples) for node in nodes),
+        *((branch.condition, branch.examples) for node in nodes for branch in node.branches),
+    ]
+
+
+def _words_on(node: Node, row: int) -> int:
+    return sum(branch.kind is BranchKind.WORDS and branch.address.row == row for branch in node.branches)
+
+
 def _instruction_cell(node: Node, text: str) -> str:
     """Puts back what the cell holds besides its text: `x =` before it, and an agent row's limits."""
     assert node.text
@@ -73,6 +89,7 @@ class Editor:
         self._tabs = {tab.name: tab for tab in graph.book.tabs if tab.name in flow_tabs}
         self._rows = {name: {row.number: row for row in tab.rows()} for name, tab in self._tabs.items()}
         self._problems = Counter(problem.address for problem in build_graph(graph.book, graph.host)[1])
+        self._spreads: dict[Address, bool] = {}
         # Several steps read a cell that is merged across them.
         self._shared = {
             (node.tab, index + 1, mark.value)
@@ -82,7 +99,8 @@ class Editor:
         }
 
     def text_at(self, address: Address) -> str:
-        cells = self._rows[address.tab][address.row].cells
+        row = self._rows[address.tab].get(address.row)
+        cells = row.cells if row else ()
         return cells[address.column - 1] if address.column <= len(cells) else ""
 
     def _is_locked(self, node: Node, row: int) -> bool:
@@ -107,19 +125,46 @@ class Editor:
             return node.branches[part.branch].condition_address
         return node.address("interjection" if "interjection" in node.cells else "condition interjection")
 
-    def _has_examples_cell(self, part: Part) -> bool:
-        """An examples cell serves the one words condition on its row or, failing that, the interjection."""
-        node, row = self.graph.nodes[part.node], self._address(part).row
-        if node.namespace:
+    def _examples_column(self, part: Part) -> str:
+        """Beside a words condition, the examples cell is that branch's and not the interjection's."""
+        node = self.graph.nodes[part.node]
+        is_taken = _words_on(node, node.row) or "interjection" not in node.cells
+        return "example interjection" if part.branch is None and is_taken else "examples"
+
+    def _shares_row(self, part: Part) -> bool:
+        return part.branch is not None and _words_on(self.graph.nodes[part.node], self._address(part).row) > 1
+
+    def _spread(self, part: Part, cells: dict[Address, str]) -> list[int]:
+        """Gives a row of its own to each branch that shares the part's row, and tells which."""
+        node, at = self.graph.nodes[part.node], self._address(part)
+        to = at._replace(column=node.columns["transitions"])
+        targets = filter(None, split_outside_brackets(self.text_at(to), "\n,;|"))
+        conditions = [*split_conditions(cells.get(at, self.text_at(at))), "otherwise"]
+        # Examples that are there already are not the first branch's, so it moves down too.
+        first = int(at.row == node.row and "examples" in node.cells)
+        cells[to] = cells[at] = ""
+        rows = []
+        for distance, (target, condition) in enumerate(zip(targets, conditions, strict=False), first):
+            rows.append(below(at.row, distance))
+            cells[to._replace(row=rows[-1])], cells[at._replace(row=rows[-1])] = target, condition
+        # The graph leaves out the transition closest.
+        kept = [row for row in rows if cells[to._replace(row=row)].lower() != CLOSEST]
+        return kept if node.always_closest else rows
+
+    def has_room_for_examples(self, part: Part) -> bool:
+        """False for transition choices, and for a shared row that would read differently if split."""
+        node, at = self.graph.nodes[part.node], self._address(part)
+        if part.branch is not None and at.column != node.columns.get("conditions"):
             return False
-        on_row = sum(b.kind is BranchKind.WORDS and b.address.row == row for b in node.branches)
-        if (column := node.columns.get("examples")) and not self._is_free(
-            node, Address(node.tab, row, column)
-        ):
-            return False
-        if part.branch is None:
-            return "interjection" in node.cells and on_row != 1
-        return on_row == 1 and self._address(part).column == node.columns.get("conditions")
+        if not self._shares_row(part):
+            return True
+        if at not in self._spreads:
+            cells: dict[Address, str] = {}
+            self._spreads[at] = self._is_free(node, at._replace(column=node.columns["transitions"]))
+            self._spread(part, cells)
+            graph, problems = self._built(cells)
+            self._spreads[at] &= not problems.errors and _meaning(graph) == _meaning(self.graph)
+        return self._spreads[at]
 
     def may_change(self, part: Part) -> bool:
         node = self.graph.nodes[part.node]
@@ -130,8 +175,10 @@ class Editor:
             return False
         if part.kind in (Kind.INSTRUCTIONS, Kind.WORKED_EXAMPLES):
             return node.action.name in _INSTRUCTS_A_MODEL and node.text is not None
-        if part.kind is Kind.EXAMPLES and self._has_examples_cell(part):
-            return True
+        if part.kind is Kind.EXAMPLES:
+            column = node.columns.get(self._examples_column(part), 0)
+            is_free = not column or self._is_free(node, self._address(part)._replace(column=column))
+            return is_free and self.has_room_for_examples(part)
         # "yes", and a condition on a row that reads a typed value, are matched by their very words.
         return yes_or_no(self.original(part)) is None and not (node.type and part.branch is not None)
 
@@ -154,6 +201,12 @@ class Editor:
             return node.branches[part.branch].condition
         return node.interjection.condition if node.interjection else ""
 
+    def examples(self, part: Part) -> tuple[str, ...]:
+        """Those that the author wrote."""
+        node = self.graph.nodes[part.node]
+        owner = node.interjection if part.branch is None else node.branches[part.branch]
+        return owner.examples if owner else ()
+
     def header_row(self, tab: str) -> int:
         header = find_flow_header(self._tabs[tab], Problems())
         assert header
@@ -170,11 +223,8 @@ class Editor:
             heading = heading._replace(column=heading.column + 1)
         return heading._replace(row=row)
 
-    def _write_condition(self, part: Part, changes: Changes, cells: dict[Address, str]) -> None:
-        address, examples = self._address(part), part._replace(kind=Kind.EXAMPLES)
-        text = changes.get(part._replace(kind=Kind.CONDITIONS), self.original(part))
-        if examples in changes and not self._has_examples_cell(examples):
-            text = with_examples(text, changes[examples].splitlines())
+    def _write_condition(self, part: Part, text: str, cells: dict[Address, str]) -> None:
+        address = self._address(part)
         cell = cells.get(address, self.text_at(address))
         node = self.graph.nodes[part.node]
         if part.branch is None or address.column != node.columns.get("conditions"):
@@ -187,36 +237,47 @@ class Editor:
         written[position] = as_condition(text, was_quoted=written[position] != self.original(part))
         cells[address] = "\n".join(written)
 
+    def _write_examples(self, examples: Changes, cells: dict[Address, str]) -> None:
+        spread: dict[Address, list[int]] = {}
+        for part in sorted(examples, key=lambda part: (part.branch is None, self._address(part))):
+            node, at = self.graph.nodes[part.node], self._address(part)
+            row = at.row
+            if self._shares_row(part):
+                spread[at] = spread.get(at) or self._spread(part, cells)
+                row = spread[at][sum(each.condition_address == at for each in node.branches[: part.branch])]
+            address = self._cell_in(node, row, self._examples_column(part), cells)
+            cells[address] = f"{self.text_at(address)}\n{examples[part]}".strip()
+
     def cells(self, changes: Changes) -> dict[Address, str]:
-        """The new text of each cell that differs."""
+        """The new text of each cell that differs. NewRows tells where each is in the copy."""
         cells: dict[Address, str] = {}
-        conditions: dict[Part, None] = {}
         for part, text in changes.items():
             node = self.graph.nodes[part.node]
             if part.kind is Kind.EDGES:
                 cells[self._cell_in(node, node.row, "inputs", cells)] = text
-            elif part.kind is Kind.EXAMPLES and self._has_examples_cell(part):
-                address = self._cell_in(node, self._address(part).row, "examples", cells)
-                cells[address] = f"{self.text_at(address)}\n{text}".strip()
-            elif part.kind in (Kind.EXAMPLES, Kind.CONDITIONS):
-                conditions[part._replace(kind=Kind.CONDITIONS)] = None
-            else:
+            elif part.kind is Kind.CONDITIONS:
+                self._write_condition(part, text, cells)
+            elif part.kind is not Kind.EXAMPLES:
                 worked = changes.get(part._replace(kind=Kind.WORKED_EXAMPLES), "")
                 instruction = changes.get(part._replace(kind=Kind.INSTRUCTIONS), self.original(part))
                 cells[self._address(part)] = _instruction_cell(node, f"{worked}\n\n{instruction}".strip())
-        for part in conditions:
-            self._write_condition(part, changes, cells)
+        # Last, as they may move the conditions to other rows.
+        self._write_examples({part: changes[part] for part in changes if part.kind is Kind.EXAMPLES}, cells)
         return {address: text for address, text in cells.items() if text != self.text_at(address)}
 
     def _changed_tab(self, tab: Tab, cells: Mapping[Address, str]) -> Tab:
         rows: dict[int, Row] = dict(self._rows[tab.name])
         for address, text in cells.items():
             if address.tab == tab.name:
-                rows[address.row] = with_cells(rows[address.row], {address.column: text})
-        return replace(tab, rows=rows.values)
+                row = rows.get(address.row) or Row(address.row, [], {})
+                rows[address.row] = with_cells(row, {address.column: text})
+        return replace(tab, rows=[rows[number] for number in sorted(rows, key=reading_order)].__iter__)
 
     def build(self, changes: Changes) -> tuple[Graph, Problems]:
-        cells, book = self.cells(changes), self.graph.book
+        return self._built(self.cells(changes))
+
+    def _built(self, cells: Mapping[Address, str]) -> tuple[Graph, Problems]:
+        book = self.graph.book
         tabs = [self._changed_tab(tab, cells) if tab.name in self._tabs else tab for tab in book.tabs]
         return build_graph(replace(book, tabs=tabs), self.graph.host)
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from openpyxl.cell import Cell
 from openpyxl.chart import LineChart, Reference
@@ -13,10 +14,13 @@ from openpyxl.worksheet.worksheet import Worksheet
 
 from autograms_sheet.authoring.copies import Markup, Remark, write_copy
 from autograms_sheet.authoring.layout import NAVY, Page, font
+from autograms_sheet.authoring.places import refuse_to_replace_source
+from autograms_sheet.graph.build import build_graph
 from autograms_sheet.optimize.summary import Summary
 from autograms_sheet.optimize.wording import clipped
 from autograms_sheet.problems import counted
 from autograms_sheet.sheets.cells import Tab
+from autograms_sheet.sheets.read import workbook_bytes
 
 # A report and its marks are recognised by this title and this colour in copies that people already have.
 TITLE = "What optimize changed, and how well it works"
@@ -25,6 +29,7 @@ _WIDTHS = (24, 40, 40, 22)
 _CHARACTERS_A_LINE, _LINE_POINTS = 125, 15
 _CHART_ROWS = 17
 _LONGEST_SHOWN = 1000
+_ROWS_NOTE = "As rows were added, check any pictures, charts and conditional formats in the copy."
 
 _Value = str | int | float
 
@@ -91,6 +96,8 @@ def _scores(report: _Report, summary: Summary) -> None:
     report.paragraph(
         f"The search learnt from {searched} and never saw these {before.cases}. "
         "They did decide which kinds of change were kept, so the score after may flatter a little."
+        + " Their messages became examples only once this score was taken."
+        * bool(summary.result.late_examples)
     )
     report.table(
         ["", "before", "after"],
@@ -189,7 +196,7 @@ def _fill_report(summary: Summary, sheet: Worksheet, titles: Mapping[str, str]) 
 
 def write_result(source: str | Path, summary: Summary, out: Path) -> list[str]:
     """Gives notes for the author on anything that the copy lacks."""
-    editor = summary.result.search.scorer.editor
+    editor, new_rows = summary.result.search.scorer.editor, summary.new_rows
     markup = Markup(
         "[autograms-sheet optimize]",
         (CHANGED,),
@@ -200,6 +207,17 @@ def write_result(source: str | Path, summary: Summary, out: Path) -> list[str]:
         "Report",
         partial(_fill_report, summary),
         is_report_tab,
-        editor.cells(summary.result.changes),
+        {new_rows.in_copy(at): text for at, text in editor.cells(summary.result.changes).items()},
     )
-    return write_copy(source, editor.graph, markup, out)
+    if not new_rows:
+        return write_copy(source, editor.graph, markup, out)
+    refuse_to_replace_source(source, editor.graph, out)
+    graph = build_graph(new_rows.opened(editor.graph.book), editor.graph.host)[0]
+    if not (original := workbook_bytes(source)):
+        return write_copy(source, graph, markup, out)
+    with TemporaryDirectory() as folder:
+        opened = Path(folder) / "opened.xlsx"
+        opened.write_bytes(original)
+        new_rows.open_workbook(opened)
+        notes = write_copy(opened, graph, markup, out)
+    return notes or [_ROWS_NOTE]

@@ -6,6 +6,9 @@ from typing import NamedTuple
 from autograms_sheet.engine.events import ModelUsed
 from autograms_sheet.engine.routing import branches_of_kind
 from autograms_sheet.graph.model import BranchKind
+from autograms_sheet.models.classify.marking import marks_an_answer
+from autograms_sheet.models.classify.wording import last_asked, plain, short_answer
+from autograms_sheet.models.tasks import Question
 from autograms_sheet.optimize.parts import Changes, Kind, Part
 from autograms_sheet.optimize.scoring import Decision, Scorer, Trial
 from autograms_sheet.optimize.watching import Overruling
@@ -17,12 +20,25 @@ _PAID_TRIES_A_CASE = 8
 
 
 class Route(NamedTuple):
-    """The parts are conditions, and None is "none of these". `offered` are all that the row chose among."""
+    """The parts are conditions, and None is "none of these". `offered` are all that the row chose among.
+
+    `is_telling` says that the message shows what the right condition is about, as a "yes" does not.
+    """
 
     message: str
     right: Part | None
     taken: Part | None
     offered: tuple[Part, ...]
+    is_telling: bool
+
+
+def _is_telling(question: Question, right: int | None) -> bool:
+    conditions = [option.condition for option in question.options]
+    # An answer that is right for one question would pass for right at the next.
+    if right is None or question.is_marking or marks_an_answer(conditions, last_asked(question)):
+        return False
+    repeats_it = plain(question.exchange[-1].content) == plain(conditions[right])
+    return not (repeats_it or short_answer(conditions[right]))
 
 
 def _route(decision: Decision, right: int | None) -> Route:
@@ -34,7 +50,8 @@ def _route(decision: Decision, right: int | None) -> Route:
         for index, option in enumerate(decision.question.options)
     )
     wanted, taken = (None if choice is None else offered[choice] for choice in (right, decision.choice))
-    return Route(one_line(decision.question.exchange[-1].content), wanted, taken, offered)
+    message = one_line(decision.question.exchange[-1].content)
+    return Route(message, wanted, taken, offered, _is_telling(decision.question, right))
 
 
 def _alternatives(trial: Trial) -> Iterator[tuple[Decision, int | None]]:
@@ -44,7 +61,7 @@ def _alternatives(trial: Trial) -> Iterator[tuple[Decision, int | None]]:
         rows: dict[int | None, str] = {index: option.row for index, option in enumerate(question.options)}
         rows |= {None: question.none_row} if question.allow_none else {}
         for choice, _ in sorted(rows.items(), key=lambda each: each[1] not in trial.attempt.expected_rows):
-            if choice != decision.choice:
+            if choice != decision.choice or not decision.was_followed:
                 yield decision, choice
 
 
@@ -52,7 +69,8 @@ def wrong_route(scorer: Scorer, changes: Changes, trial: Trial) -> Route | None:
     """None if the case passed, or no other branch would have taken it further."""
     paid = 0
     for decision, choice in () if trial.attempt.passed else _alternatives(trial):
-        again = scorer.overruled(changes, trial.case, Overruling(decision.question, choice))
+        overruling = Overruling(decision.question, decision.understanding, choice)
+        again = scorer.overruled(changes, trial.case, overruling)
         if again.attempt.progress > trial.attempt.progress:
             return _route(decision, choice)
         events = (event for turn in again.attempt.turns[-1:] for event in turn.outcome.events)
@@ -68,4 +86,4 @@ def wrong_routes(scorer: Scorer, changes: Changes, trials: Sequence[Trial]) -> l
 
 def right_routes(trials: Sequence[Trial]) -> list[Route]:
     passed = (trial for trial in trials if trial.attempt.passed)
-    return [_route(decision, decision.choice) for trial in passed for decision in trial.decisions]
+    return [_route(each, each.choice) for trial in passed for each in trial.decisions if each.was_followed]

@@ -9,13 +9,20 @@ from statistics import fmean
 from typing import NamedTuple
 
 from autograms_sheet.engine.interpreter import Interpreter
+from autograms_sheet.engine.routing import branches_of_kind
+from autograms_sheet.graph.model import BranchKind
 from autograms_sheet.models.protocol import LanguageModel
 from autograms_sheet.models.scripted import ScriptedModel
 from autograms_sheet.optimize.cases import Case, split
 from autograms_sheet.optimize.edges import Wiring, learn_edges
-from autograms_sheet.optimize.examples import add_examples
+from autograms_sheet.optimize.examples import (
+    add_examples,
+    count_examples,
+    repeating_an_example,
+    with_all_examples,
+)
 from autograms_sheet.optimize.meter import Meter, OutOfBudget
-from autograms_sheet.optimize.parts import Changes, Kind
+from autograms_sheet.optimize.parts import Changes, Editor, Kind, Part
 from autograms_sheet.optimize.rewriting import rewrite
 from autograms_sheet.optimize.scoring import Scorer, Trial
 from autograms_sheet.optimize.search import TOLERANCE, Search, passes
@@ -29,6 +36,8 @@ _PASSES_A_KIND = 2.5
 
 @dataclass(frozen=True)
 class Plan:
+    """`spares_rewriter` is for one that is slow to fetch and to run, and that nobody asked for."""
+
     kinds: Sequence[Kind] = tuple(Kind)
     connect: Sequence[str] = ()
     call_cost: float = 0.0
@@ -37,6 +46,7 @@ class Plan:
     most_cases: int = 200
     rounds: int = 10
     seed: int = 0
+    spares_rewriter: bool = False
 
 
 class Verdict(NamedTuple):
@@ -49,7 +59,7 @@ class Verdict(NamedTuple):
 
 @dataclass
 class Result:
-    """`before` and `after` are the held-out cases."""
+    """`before` and `after` are the held-out cases. `late_examples` were added after `after` was scored."""
 
     search: Search
     wiring: Wiring
@@ -59,6 +69,7 @@ class Result:
     changes: Changes = field(default_factory=dict)
     verdicts: dict[Kind, Verdict] = field(default_factory=dict)
     was_interrupted: bool = False
+    late_examples: int = 0
 
 
 def _score_original(scorer: Scorer, cases: Sequence[Case], plan: Plan) -> list[Trial]:
@@ -82,6 +93,7 @@ class _Run:
         # What one pass over half of the cases takes. Answers that are cached now may not be after a change.
         self._pass_calls = sum(trial.attempt.calls for trial in result.before)
         self._pass_seconds = self._meter.seconds / 2
+        self._calls_a_model = any(each.attempt.calls for each in (*result.before, *self._search.best_trials))
 
     def _method(self, kind: Kind) -> Callable[[Search], None]:
         if kind is Kind.EDGES:
@@ -99,6 +111,8 @@ class _Run:
         is_perfect = passes(self._search.best_trials) == len(self._search.cases)
         if is_perfect and not (kind is Kind.EDGES and self._plan.call_cost):
             return "every search case passes"
+        if kind is Kind.CONDITIONS and self._plan.spares_rewriter and not self._calls_a_model:
+            return "the cases need no language model, so none is loaded. --only conditions loads one"
         return ""
 
     def _allow_share(self, kinds_left: int) -> None:
@@ -158,6 +172,49 @@ class _Run:
             outcome = "kept" if is_kept else "dropped: worse on the held-out cases"
             result.verdicts[kind] = Verdict(kind, outcome, passes(trials))
 
+    def use_all_messages(self) -> None:
+        """The score is taken by now, so the held-out cases are of more use as examples."""
+        result, plan = self._result, self._plan
+        if result.was_interrupted or not count_examples(result.changes):
+            return
+        announce("Adding the held-out messages as examples too...")
+        cases = [*self._search.cases, *(trial.case for trial in result.before)]
+        self._meter.allow(
+            plan.max_calls - self._meter.spent.requests, plan.max_minutes * 60 - self._meter.seconds
+        )
+        try:
+            changes = with_all_examples(self._scorer, result.changes, cases)
+            passed = passes(self._scorer.trials(changes, cases))
+        except OutOfBudget:
+            result.notes.append("The budget ran out before the held-out messages could become examples too.")
+            return
+        finally:
+            self._meter.allow()
+        result.late_examples = count_examples(changes) - count_examples(result.changes)
+        result.changes = changes
+        if result.late_examples:
+            result.notes.append(
+                f"Once that score was taken, the held-out cases were used too: {result.late_examples} more "
+                f"of the messages became examples, making {count_examples(changes)}. The copy passes "
+                f"{passed} of the {len(cases)} cases, but it has seen them. To judge it, try new messages."
+            )
+
+
+def _without_room(editor: Editor, trials: Sequence[Trial]) -> list[str]:
+    """The rows that a failed case came to, and whose branches cannot be given examples."""
+    nodes = {
+        each.node.id: each.node for trial in trials if not trial.attempt.passed for each in trial.decisions
+    }
+    return [
+        node.name
+        for node in nodes.values()
+        if not node.namespace
+        and not all(
+            editor.has_room_for_examples(Part(Kind.EXAMPLES, node.id, index))
+            for index in branches_of_kind(node, BranchKind.WORDS)
+        )
+    ]
+
 
 def optimize(
     interpreter: Interpreter, cases: Sequence[Case], meter: Meter, rewriter: LanguageModel | None, plan: Plan
@@ -179,12 +236,23 @@ def optimize(
     searched, held_out = split(cases, [trial.attempt.passed for trial in trials], rng)
     search = Search(scorer, searched, rng, plan.rounds, plan.call_cost, rewriter)
     before = scorer.trials({}, held_out)
+    if Kind.EXAMPLES in plan.kinds and (rows := _without_room(scorer.editor, trials)):
+        notes.append(
+            f"The branches of {', '.join(rows)} have no cell for examples. Give each a row of its own, with "
+            "its words in the conditions column, and run this again."
+        )
+    if known := repeating_an_example(before):
+        notes.append(
+            f"In {counted(known, 'held-out case')}, a message is already one of the sheet's examples, so the "
+            "scores flatter."
+        )
     result = Result(search, wiring, before, before, notes)
     announce(f"  {passes(search.best_trials)} of {counted(len(searched), 'search case')} pass.")
     run = _Run(result, plan, isinstance(interpreter.models.main, ScriptedModel))
     for stage, notice in (
         (run.search, "Stopped. Checking the best so far on the held-out cases: Ctrl-C again skips that."),
         (run.check, "Stopped. Only the changes that have been checked are kept."),
+        (run.use_all_messages, "Stopped. The held-out messages are not among the examples."),
     ):
         try:
             stage()

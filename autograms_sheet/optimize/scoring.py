@@ -7,16 +7,18 @@ from functools import lru_cache
 from typing import NamedTuple, cast
 
 from autograms_sheet.blocking import wait_for
-from autograms_sheet.engine.events import ModelUsed
-from autograms_sheet.engine.interpreter import Interpreter
-from autograms_sheet.graph.model import Graph, Node
+from autograms_sheet.engine.events import Decided, Entered, ModelUsed
+from autograms_sheet.engine.interpreter import Interpreter, Outcome
+from autograms_sheet.engine.routing import branches_of_kind
+from autograms_sheet.graph.model import BranchKind, Graph, Node
 from autograms_sheet.models.choose import Models
-from autograms_sheet.models.tasks import Question
+from autograms_sheet.models.tasks import Question, Understanding
 from autograms_sheet.optimize.cases import Attempt, Case
 from autograms_sheet.optimize.meter import Meter
 from autograms_sheet.optimize.parts import Changes, Editor, Part
-from autograms_sheet.optimize.watching import Overruling, WatchedModels
+from autograms_sheet.optimize.watching import Asked, Overruling, WatchedModels
 from autograms_sheet.progress import Advance
+from autograms_sheet.understanding.encoding import TALK
 
 _AT_ONCE = 4
 
@@ -24,11 +26,29 @@ _Key = frozenset[tuple[Part, str]]
 
 
 class Decision(NamedTuple):
-    """`choice` indexes the question's options, and None is "none of these"."""
+    """`choice` indexes the question's options, and None is "none of these".
+
+    `was_followed` is False if the agent did something else, such as ask the user what they meant.
+    """
 
     node: Node
     question: Question
     choice: int | None
+    was_followed: bool
+    understanding: Understanding
+
+
+def _decision(node: Node, asked: Asked, outcome: Outcome) -> Decision:
+    question, choice = asked.question, asked.understanding.choice
+    if choice is None:
+        was_followed = outcome.state.doubt is None and asked.understanding.act not in TALK
+    elif (option := question.options[choice]).is_interjection:
+        was_followed = any(isinstance(e, Entered) and e.node.id == option.row for e in outcome.events)
+    else:
+        branch = branches_of_kind(node, BranchKind.WORDS)[choice]
+        decided = (event for event in outcome.events if isinstance(event, Decided))
+        was_followed = any(event.node.id == node.id and event.branch == branch for event in decided)
+    return Decision(node, question, choice, was_followed, asked.understanding)
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +78,7 @@ class Scorer:
         assert graph
         attempt = await case.run(replace(self._interpreter, graph=graph, models=cast(Models, models)))
         decisions = [
-            Decision(event.node, asked.question, asked.understanding.choice)
+            _decision(event.node, asked, turn.outcome)
             for turn in attempt.turns
             for event in turn.outcome.events
             if isinstance(event, ModelUsed) and (asked := models.asked.get(id(event.usage)))

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from autograms_sheet.optimize.new_rows import NewRows
 from autograms_sheet.optimize.parts import Kind
 from autograms_sheet.optimize.run import Result
 from autograms_sheet.optimize.scoring import Trial
@@ -84,13 +85,18 @@ class Summary:
         self.seconds = self._scorer.meter.seconds
 
     @cached_property
+    def new_rows(self) -> NewRows:
+        return NewRows(self._scorer.editor.cells(self.result.changes))
+
+    @cached_property
     def changes(self) -> list[Change]:
         """Leaves out the header of a column that was added."""
         editor = self._scorer.editor
-        cells = sorted(editor.cells(self.result.changes).items())
-        return [
-            Change(at, editor.text_at(at), new) for at, new in cells if at.row != editor.header_row(at.tab)
-        ]
+        return sorted(
+            Change(self.new_rows.in_copy(at), editor.text_at(at), new)
+            for at, new in editor.cells(self.result.changes).items()
+            if at.row != editor.header_row(at.tab)
+        )
 
     @cached_property
     def edges(self) -> list[EdgeLine]:
@@ -156,6 +162,11 @@ class Summary:
         if self.result.was_interrupted:
             yield "The run was stopped early."
         yield from self.result.notes
+        if self.new_rows:
+            yield (
+                "Branches that shared a row now have a row each, so that each can have examples. "
+                f"The copy has {counted(len(self.new_rows), 'more row')}."
+            )
         if locked := self._scorer.editor.locked:
             yield f"Locked, and so left alone: {', '.join(node.name for node in locked)}."
 
@@ -186,6 +197,7 @@ class Summary:
             "changes": [
                 {"tab": at.tab, "cell": at.cell, "old": old, "new": new} for at, old, new in self.changes
             ],
+            "examples_added_after_scoring": self.result.late_examples,
             "edges": [edge._asdict() for edge in self.edges],
             "model_calls": self.spent.requests,
             "cached_answers": self.cached,

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from autograms_sheet.models.choose import Models
 from autograms_sheet.models.tasks import Model, Question, Understanding
+from autograms_sheet.understanding.encoding import TALK
 
 
 class Asked(NamedTuple):
@@ -14,6 +15,7 @@ class Asked(NamedTuple):
 
 class Overruling(NamedTuple):
     question: Question
+    understanding: Understanding
     choice: int | None
 
 
@@ -46,9 +48,13 @@ class _WatchedModel:
         return _WatchedModel(self._model.for_turn(number), self._watcher)
 
     async def understand(self, question: Question) -> Understanding:
-        found = await self._model.understand(question)
-        found = replace(found, usage=replace(found.usage))
         if (overruling := self._watcher.overruling) and overruling.question == question:
-            found = replace(found, choice=overruling.choice, unusable=None)
+            # With no doubt left and no talk heard, the agent takes the branch and does not ask back.
+            found = overruling.understanding
+            act = None if found.act in TALK else found.act
+            found = replace(found, choice=overruling.choice, unusable=None, likely=(), act=act)
+        else:
+            found = await self._model.understand(question)
+        found = replace(found, usage=replace(found.usage))
         self._watcher.asked[id(found.usage)] = Asked(question, found)
         return found

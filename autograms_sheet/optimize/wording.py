@@ -1,7 +1,6 @@
 """Makes text from a model or from a case fit for a cell, in which it must stay mere words."""
 
 import re
-from collections.abc import Sequence
 
 _PLACEHOLDER = re.compile(
     r"\{\{.*?\}\}|\{%.*?%\}|\{#.*?#\}|(?<!\\)\?\{(?!\{(?!\{)|[%#])(?:\{\{.*?\}\}|.)*?\}|(?<!\\)\$[^\W\d]\w*",
@@ -36,11 +35,6 @@ def _without_syntax(text: str) -> str:
 
 def as_condition(text: str, *, was_quoted: bool) -> str:
     return f'"{re.sub("[“”]", "", text).replace(chr(34), "")}"' if was_quoted else text
-
-
-def with_examples(condition: str, examples: Sequence[str]) -> str:
-    """For a condition that shares its row with others, and so has no examples cell."""
-    return f"{condition} (such as: {' / '.join(map(_without_syntax, examples))})"
 
 
 def placeholders(text: str) -> list[str]:

@@ -73,7 +73,7 @@ def test_ctrl_c_keeps_the_best_so_far(optimize, sheet_file, toy):
     toy.rewrites = interrupt
     hopeless = "\n| x | zzz | hello |\n| y | zzz | money |"
     result = optimize(
-        sheet_file(ROUTER, Tests=routing_tests() + hopeless.replace("zzz", "z" * 250)), "--seed", 1
+        sheet_file(ROUTER, Tests=routing_tests() + hopeless.replace("zzz", "z" * 600)), "--seed", 1
     )
     assert (result.interrupted, result.kinds["examples"]) == (True, "kept")
     assert result.held_out["after"]["passed"] == 4
