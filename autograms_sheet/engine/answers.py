@@ -158,5 +158,7 @@ def go_back(turn: Turn, node: Node, corrections: Mapping[str, Any]) -> Node | No
     for name in [name for name in frame.variables if name in turn.graph.worked_out or name in answered]:
         del frame.variables[name]
     frame.variables.update(first.variables_before)
+    if corrections[first.row] is ASK_AFRESH:
+        frame.variables.pop(nodes[first.row].save_as or "", None)
     state.pause, turn.is_correcting = None, True
     return nodes[first.row]

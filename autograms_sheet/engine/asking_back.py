@@ -54,10 +54,16 @@ def _ends(graph: Graph, rows: Sequence[str]) -> bool:
     )
 
 
-def _is_weighty(graph: Graph, option: Option) -> bool:
-    """A tool's call, or an interjection that throws the conversation away."""
-    rows = [option.row] if option.row in graph.nodes else []
-    return calls_a_tool(graph, rows) or (option.is_interjection and _ends(graph, rows))
+def _is_final(graph: Graph, row: str) -> bool:
+    return row == "end" or (row in graph.nodes and _ends(graph, [row]))
+
+
+def _is_weighty(graph: Graph, node: Node, option: Option) -> bool:
+    """Whether it calls a tool, or ends a conversation that another of the row's branches would not."""
+    if option.row in graph.nodes and calls_a_tool(graph, [option.row]):
+        return True
+    ends_anyway = all(_is_final(graph, branch.target.label) for branch in node.branches)
+    return _is_final(graph, option.row) and (option.is_interjection or not ends_anyway)
 
 
 def is_doubtful(understanding: Understanding, *, is_weighty: bool) -> bool:
@@ -73,7 +79,7 @@ def without_doubt(
     if not understanding.likely:
         return understanding
     chosen = None if understanding.choice is None else question.options[understanding.choice]
-    is_weighty = chosen is not None and _is_weighty(turn.graph, chosen)
+    is_weighty = chosen is not None and _is_weighty(turn.graph, node, chosen)
     likely = [question.options[index] for index in understanding.likely[:_MOST_OFFERED]]
     # Most messages are not interjections, so one that is probably not is left alone.
     is_plain_answer = chosen is None and all(option.is_interjection for option in likely)
@@ -81,10 +87,8 @@ def without_doubt(
         return understanding
     if may_ask and question.may_ask_back:
         _ask_which(turn, node, question, likely)
-    if chosen and question.allow_none:
-        rows = [chosen.row] if chosen.row in turn.graph.nodes else None
-        if is_weighty or chosen.row == "end" or (rows and _ends(turn.graph, rows)):
-            return replace(understanding, choice=None, confidence=None)
+    if chosen and question.allow_none and is_weighty:
+        return replace(understanding, choice=None, confidence=None)
     return understanding
 
 

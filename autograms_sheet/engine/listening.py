@@ -56,10 +56,17 @@ def _trying(node: Node, value: Any) -> dict[str, Any] | None:
     return {node.save_as: value} if node.save_as else None
 
 
+def _has_branch_for_no(node: Node) -> bool:
+    return any(
+        branch.kind is BranchKind.WORDS or (branch.rule and {node.save_as, "user_reply"} & branch.rule.reads)
+        for branch in node.branches
+    )
+
+
 def _accept(turn: Turn, node: Node, value: Any, choice: Choice) -> Heard:
     if choice.branch is None:
         return _ask_again(turn, node, choice.reason)
-    if node.action.name == "review" and value is False and len(node.branches) == 1:
+    if node.action.name == "review" and value is False and not _has_branch_for_no(node):
         ask_what_to_change(turn, node)
     return keep_answer(turn, node, Answer(node.id, value, turn.message, turn.state.wording), choice)
 
@@ -263,6 +270,11 @@ async def hear(turn: Turn, node: Node) -> Heard:
         return _ask_again(turn, node, "the answer does not fit the type", unreadable.reason)
     if value is NOT_PLAIN:
         return await _hear_sentence(turn, node, message, asked)
+    if kind_of(node) == "text" and " " in str(value) and not turn.model(node).is_scripted:
+        # The reader finds the city in "Try Leeds", though that is not worth a request to a language model.
+        return await _hear_sentence(
+            turn, node, value, asked._replace(field=replace(asked.field, is_hinted=False))
+        )
     if kind_of(node) in ("text", "list") and (
         turn.graph.interjections or allows_talk(turn, node) or other_fields(turn, node, message)
     ):

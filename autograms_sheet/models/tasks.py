@@ -12,8 +12,8 @@ if TYPE_CHECKING:
     from autograms_sheet.language.values import Reader
 
 # The reader's confidence is calibrated, so these are the chances of being right that are acted on.
-SURE = 0.75
-VERY_SURE = 0.9
+SURE = 0.55
+VERY_SURE = 0.85
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,7 +63,7 @@ class Field:
     description: str
     schema: Mapping[str, Any] = field(hash=False)
     current: str = ""
-    kind: str = "text"
+    kind: str = ""
     # Whether the message's words hint at it. If not, it is not worth a request to a language model.
     is_hinted: bool = True
     parser: "Reader | None" = field(default=None, compare=False, repr=False)

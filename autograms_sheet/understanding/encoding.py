@@ -23,7 +23,6 @@ class Encoded(NamedTuple):
 
     ids: list[int]
     places: dict[int, tuple[int, int]]
-    is_whole: bool
 
 
 def field_probe(role: Role, name: str, kind: str, question: str, current: str = "") -> str:
@@ -52,7 +51,6 @@ def encode(tokenizer: "Tokenizer", asked: str, message: str, probe: str = "") ->
     said = placed(0, room * _CHARACTERS_A_TOKEN)
     if len(message) > room * _CHARACTERS_A_TOKEN:
         said += placed(len(message) - _CLOSING_TOKENS * _CHARACTERS_A_TOKEN, len(message))
-    is_whole = len(said) <= room and len(message) <= room * _CHARACTERS_A_TOKEN
     if len(said) > room:
         said = said[:_OPENING_TOKENS] + said[-_CLOSING_TOKENS:]
     ids = [_START, *tokens(asked[-_ASKED_TOKENS * _CHARACTERS_A_TOKEN :]).ids[-_ASKED_TOKENS:], _SEPARATOR]
@@ -60,4 +58,4 @@ def encode(tokenizer: "Tokenizer", asked: str, message: str, probe: str = "") ->
     ids += [*(id_ for id_, _ in said), _SEPARATOR]
     if probe:
         ids += [*tokens(probe[: _PROBE_TOKENS * _CHARACTERS_A_TOKEN]).ids[:_PROBE_TOKENS], _SEPARATOR]
-    return Encoded(ids, places, is_whole)
+    return Encoded(ids, places)

@@ -6,6 +6,7 @@ Each pass draws afresh, so a message meets other conditions, questions and spell
 import json
 import random
 import re
+import string
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -19,6 +20,7 @@ WRITTEN = Path(__file__).with_name("written")
 # Every so many blocks of the model-written files are kept out of training, for calibration.
 _KEPT_OUT = 12
 _OPEN_QUESTIONS = ["How can I help?", "What do you need?", "How can I help you today?", "Hello!", ""]
+_PADDINGS = ["sorry {}", "{} please", "um {}", "{} pls", "ok {}", "{}!", "oh, {}", "{}, thanks", "{}..."]
 _CHECKS = ["Is that right?", "Is that all correct?", "Shall I go ahead?", "Have I got that right?"]
 
 
@@ -71,26 +73,39 @@ class Drawer:
         self.any_conditions = [w for row in self.written.rows for b in row.branches for w in b.wordings]
 
     def draw(self) -> list[Example]:
-        examples = [*self.from_written(), *self._from_public()]
+        examples = [*self.from_written(), *self._bare_words(), *self._from_public()]
         return [example._replace(message=self._as_typed(example.message)) for example in examples]
 
     def from_written(self) -> Iterator[Example]:
         for row in self.written.rows:
             yield from self._from_row(row)
         for said in self.written.talk:
-            for _ in range(1 if said.questions else 2):
+            for _ in range(1 if said.questions else 4):
                 yield from self._from_talk(said)
         for form in self.written.forms:
             for reply in form.replies:
                 yield from self._from_reply(form, reply)
 
+    def _bare_words(self) -> Iterator[Example]:
+        """A word or letter that is not talk is an answer, however odd it is for the question."""
+
+        def words(messages: Iterator[str]) -> list[str]:
+            return sorted({word for message in messages for word in re.findall(r"[a-z]+", message.lower())})
+
+        short = (said for said in self.written.talk if len(said.message.split()) < 3)
+        taken = set(words(said.message for said in short if said.act != "answer"))
+        common = words(reply.message for form in self.written.forms for reply in form.replies)
+        for word in [*self._some(common, 700), *string.ascii_lowercase, *string.digits]:
+            if word not in taken or len(word) == 1:
+                yield Example(self.random.choice(self.form_questions + _OPEN_QUESTIONS), word, "", "answer")
+
     def _from_public(self) -> Iterator[Example]:
         sets, pick = self.public, self.random.choice
-        for said in self._some(sets.indirect, 4500) + self._some(sets.confirmations, 500):
+        for said in self._some(sets.indirect, 5600) + self._some(sets.confirmations, 500):
             yield Example(said.questions[0], said.message, "", said.act)
         for said in self._some(sets.talk, 200):
             yield Example(pick(self.any_questions), said.message, "", said.act)
-        for form, reply in self._some(sets.replies, 1500) + self._some(sets.bookings, 300):
+        for form, reply in self._some(sets.replies, 1400) + self._some(sets.bookings, 300):
             yield from self._from_reply(form, reply)
         for labelled in self._some(sets.intents, 1100) + self._some(sets.hotels, 400):
             asked = pick(_OPEN_QUESTIONS)
@@ -150,7 +165,12 @@ class Drawer:
     def _from_talk(self, said: Said) -> Iterator[Example]:
         pick, described = self.random.choice, self.conditions["acts"]
         asked = pick(said.questions or self.any_questions)
-        yield Example(asked, said.message, "", said.act)
+        is_padded = said.act in (*TALK, "answer") and self._chance(0.15)
+        yield Example(
+            asked, pick(_PADDINGS).format(said.message) if is_padded else said.message, "", said.act
+        )
+        if not said.questions and self._chance(0.6):
+            return
         if said.act in described and self._chance(0.15):
             yield self._fit(asked, said.message, pick(described[said.act]), True)
         if self._chance(0.2):
@@ -180,9 +200,9 @@ class Drawer:
                 yield from self._from_choice(each, reply, asked if each is slot else pick(each.questions))
             elif mark and each.kind == "yes/no" and mark.option in ("yes", "no"):
                 yield Example(pick(each.questions), reply.message[mark.start : mark.end], "", mark.option)
-        if slot in given and slot.kind != "yes/no" and self._chance(0.3):
+        if slot in given and slot.kind != "yes/no" and self._chance(0.6):
             yield Example(asked, reply.message, "", "answer")
-        elif reply.is_correction and reply.marks and slot not in given and self._chance(0.5):
+        elif reply.is_correction and reply.marks and slot not in given and self._chance(0.25):
             yield Example(asked, reply.message, "", "no" if reply.asked == "check" else "other")
 
     def _role(self, reply: Reply, slot: Slot) -> Role:

@@ -37,6 +37,10 @@ def _norm() -> nn.LayerNorm:
     return nn.LayerNorm(WIDTH, eps=1e-7)
 
 
+def _turned(scores: Tensor) -> Tensor:
+    return scores.transpose(2, 3)
+
+
 def _by_head(state: Tensor) -> Tensor:
     return state.reshape(state.shape[0], -1, HEADS, WIDTH // HEADS).transpose(1, 2)
 
@@ -50,9 +54,10 @@ class Layer(nn.Module):
 
     def forward(self, state: Tensor, positions: Tensor, distance: Tensor, padding: Tensor) -> Tensor:
         query, key, value = (_by_head(part(state)) for part in (self.query, self.key, self.value))
-        to_position = (query @ _by_head(self.key(positions)).transpose(2, 3)).gather(-1, distance)
-        from_position = (key @ _by_head(self.query(positions)).transpose(2, 3)).gather(-1, distance.transpose(2, 3)).transpose(2, 3)
-        scores = (query @ key.transpose(2, 3) + to_position + from_position) * (3 * WIDTH // HEADS) ** -0.5 + padding
+        to_position = (query @ _turned(_by_head(self.key(positions)))).gather(-1, distance)
+        from_position = (key @ _turned(_by_head(self.query(positions)))).gather(-1, _turned(distance))
+        scores = query @ _turned(key) + to_position + _turned(from_position)
+        scores = scores * (3 * WIDTH // HEADS) ** -0.5 + padding
         attended = (scores.softmax(-1) @ value).transpose(1, 2).flatten(2)
         state = self.attention_norm(state + self.merge(attended))
         return self.norm(state + self.narrow(functional.gelu(self.widen(state))))

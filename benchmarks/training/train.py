@@ -1,4 +1,4 @@
-"""Rebuilds the reader's weights, on two cores.
+"""Rebuilds the reader's weights and calibration, in about two hours on two cores.
 
     python benchmarks/training/train.py --data FOLDER --work FOLDER
 
@@ -9,12 +9,15 @@ import argparse
 from pathlib import Path
 
 import torch
+from calibrate import calibrate
 from examples import Drawer
+from export import export
 from fitting import batches, fit
 from network import from_base
 
 SEED = 13
-RATES = (8e-5,)
+# Each pass's learning rate, and how many batches of its draw it takes.
+PASSES = ((8e-5, 1440), (1.2e-4, 1900))
 
 
 def main() -> None:
@@ -25,10 +28,12 @@ def main() -> None:
     arguments.work.mkdir(parents=True, exist_ok=True)
     torch.manual_seed(SEED)
     network, tokenizer = from_base()
-    for number, rate in enumerate(RATES, 1):
-        examples = Drawer(arguments.data / "reader", SEED + number).draw()
-        print(f"pass {number}: {len(examples)} examples", flush=True)
-        fit(network, batches(examples, tokenizer, SEED + number), rate, arguments.work / f"pass{number}.pt")
+    for number, (rate, most) in enumerate(PASSES, 1):
+        drawn = batches(Drawer(arguments.data / "reader", SEED + number).draw(), tokenizer, SEED + number)
+        print(f"pass {number}: {sum(map(len, drawn[:most]))} examples of {sum(map(len, drawn))}", flush=True)
+        fit(network, drawn[:most], rate, arguments.work / f"pass{number}.pt")
+    export(network, tokenizer)
+    calibrate(arguments.data, SEED)
 
 
 if __name__ == "__main__":

@@ -6,8 +6,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from autograms_sheet.understanding.encoding import ACTS
-
 _MARK = re.compile(r"\[|\]\(([^()=]+)(?:=([^()]*))?\)")
 
 
@@ -89,7 +87,7 @@ def read_talk(path: Path) -> Iterator[Said]:
     for questions, lines in _blocks(path):
         for line in lines:
             act, _, message = line.partition(": ")
-            if act not in ACTS:
+            if not (act.isalpha() and message):
                 raise ValueError(f"{path.name}: no label in {line!r}")
             yield Said([] if questions == ["*"] else questions, message, act)
 

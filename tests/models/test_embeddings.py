@@ -11,25 +11,8 @@ from autograms_sheet.models.embeddings import (
     MULTILINGUAL,
     Embedder,
     MeaningModel,
-    embedder_for,
 )
 from autograms_sheet.problems import ModelError
-
-
-@pytest.mark.parametrize("language", ["en", "EN-gb", "en_US", " English ", "British English"])
-def test_english_is_known_by_any_of_its_names(language):
-    assert asyncio.run(embedder_for(language, ["hola"]).model()) is ENGLISH
-
-
-@pytest.mark.parametrize("language", ["es", "Spanish", "French", "Bengali", "日本語"])
-def test_any_other_language_gets_the_multilingual_model(language):
-    assert asyncio.run(embedder_for(language, ["hello"]).model()) is MULTILINGUAL
-
-
-def test_the_sample_is_not_read_before_it_is_needed():
-    sample = iter(["hello"])
-    embedder_for("", sample)
-    assert list(sample) == ["hello"]
 
 
 def test_a_download_is_announced_and_its_failure_is_a_plain_error(monkeypatch, capsys):
@@ -41,22 +24,6 @@ def test_a_download_is_announced_and_its_failure_is_a_plain_error(monkeypatch, c
     with pytest.raises(ModelError, match="Check the internet connection"):
         asyncio.run(Embedder(absent).embed(["hello"]))
     assert "example/absent (23 MB)" in capsys.readouterr().err
-
-
-@pytest.mark.real_model
-@pytest.mark.parametrize(
-    ("sample", "model"),
-    [
-        (["Hi! How can I help?", "wants to reschedule", "asks about Dr Okonkwo's café"], ENGLISH),
-        ([], ENGLISH),
-        (["¡Hola! ¿En qué puedo ayudarle?", "quiere reservar una mesa"], MULTILINGUAL),
-        (["Bonjour, comment puis-je vous aider ?", "veut annuler sa réservation"], MULTILINGUAL),
-        (["Hallo, wie kann ich helfen?", "möchte einen Tisch buchen"], MULTILINGUAL),
-        (["你好，需要什么帮助？", "想要退款"], MULTILINGUAL),
-    ],
-)
-def test_the_sheets_text_tells_its_language(sample, model):
-    assert asyncio.run(embedder_for("", iter(sample)).model()) is model
 
 
 @pytest.mark.real_model

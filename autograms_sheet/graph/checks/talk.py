@@ -9,16 +9,6 @@ def _check_review(graph: Graph, node: Node, problems: Problems) -> None:
     if not node.reviewed and not any(row.is_answered for row in before):
         message = 'No row above saves an answer, so there is nothing to read back. Fill in a "save as" cell.'
         problems.warning("no-effect", node.address("action"), message)
-    hears_no = any(
-        branch.kind is BranchKind.WORDS or (branch.rule and branch.rule.reads & {node.save_as, "user_reply"})
-        for branch in node.branches
-    )
-    if len(node.branches) > 1 and not hears_no:
-        message = (
-            "These branches are taken at a no as well as at a yes. Move them to a decide row below, and the "
-            "review will ask what to change."
-        )
-        problems.warning("no-effect", node.branches[0].condition_address, message)
 
 
 def check_talk(graph: Graph, problems: Problems) -> None:

@@ -13,7 +13,9 @@ from autograms_sheet.understanding.encoding import Act, field_probe
 
 # What was not asked for can be asked later, so it takes more to believe it. A correction is confirmed.
 _LEAST_CHANCE = {"asked": 0.4, "ahead": 0.8, "earlier": 0.5}
-_WORDS_OF_A_VALUE = 4
+_PLAUSIBLE = 0.3
+_WORDS_OF_A_VALUE = 3
+_LONGEST_TRIMMED = 300
 _WORDS_AROUND = 3
 _MOST_OPTIONS_READ = 12
 _SURE_OF_OPTION = 0.8
@@ -74,8 +76,12 @@ def _likeliest(field: Field, message: str, spans: Sequence[reader.Span]) -> Foun
             by_value[repr(value)] = first._replace(chance=first.chance + span.chance)
     best = max(by_value.values(), key=lambda found: found.chance, default=None)
     if best and field.kind in ("text", "list", "yes/no"):
-        # Where a text ends is often a toss-up, which is no doubt that it is there.
-        return best._replace(chance=sum(s.chance for s in spans if s.start < best.end and s.end > best.start))
+        # Where a text ends is often a toss-up. That is no doubt that it is there, and a word too many does
+        # less harm than one too few.
+        overlapping = [each for each in by_value.values() if each.start < best.end and each.end > best.start]
+        plausible = [each for each in overlapping if each.chance >= _PLAUSIBLE * best.chance]
+        longest = max(plausible, key=lambda each: each.end - each.start)
+        return longest._replace(chance=sum(each.chance for each in overlapping))
     return best
 
 
@@ -113,7 +119,8 @@ def _settled(field: Field, found: Found | None, asked: str, message: str) -> Fou
 
 
 def _is_description(field: Field, text: Any) -> bool:
-    return field.is_free_text and len(str(text).split()) > _WORDS_OF_A_VALUE
+    """Names and addresses can be long too, but are mostly capitals and numbers."""
+    return field.is_free_text and sum(word.islower() for word in str(text).split()) > _WORDS_OF_A_VALUE
 
 
 def _each_used_once(found: dict[Field, Found]) -> dict[Field, Found]:
@@ -148,28 +155,21 @@ def find_values(
             found[field] = each
     found = _each_used_once(found)
     values = {field.name: _without_loss(field, each, found, message) for field, each in found.items()}
-    if any(is_closed) and (answer := _yes_or_no(acts)):
+    # A "yes" that seems to mean no, as after "Do you mind?", is asked about.
+    answer = _yes_or_no(acts) if any(is_closed) else None
+    if answer and (answer.value or not re.match(r"(?i)\W*yes\b", message)):
         values[fields[is_closed.index(True)].name] = answer
     return values
 
 
 def _without_loss(field: Field, found: Found, all_found: Mapping[Field, Found], message: str) -> Found:
     """A description is not cut down to its gist, nor replaced by the few words that correct it."""
-    if (
-        field.role == "earlier"
-        and _is_description(field, field.current)
-        and not _is_description(field, found.value)
-    ):
+    is_description = _is_description(field, found.value)
+    if field.role == "earlier" and _is_description(field, field.current):
         return found._replace(value=f"{field.current} (correction: {message.strip()})")
-    has_others_outside = any(
-        each.start >= found.end or each.end <= found.start for each in all_found.values()
-    )
-    is_long = _is_description(field, found.value) or len(message) > 300
-    if (
-        field.role == "asked"
-        and field.is_free_text
-        and is_long
-        and not (has_others_outside and len(message) <= 300)
-    ):
+    if field.role != "asked" or not field.is_free_text:
+        return found
+    gives_more = any(each.start >= found.end or each.end <= found.start for each in all_found.values())
+    if len(message) > _LONGEST_TRIMMED or (is_description and not gives_more):
         return found._replace(value=message.strip())
     return found

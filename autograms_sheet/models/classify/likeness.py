@@ -9,6 +9,7 @@ from autograms_sheet.models.embeddings import Embedder, Vectors
 from autograms_sheet.models.tasks import Option
 from autograms_sheet.understanding.choosing import Evidence, Kind
 
+_LONGEST_READ = 1500
 _VECTORS_KEPT = 20_000
 _UNLIKE_ITS_EXAMPLES = 0.15
 
@@ -39,7 +40,7 @@ class Likeness:
 
     async def evidence(self, options: Sequence[Option], message: str) -> list[Evidence]:
         """All but the network's own, which is left at zero."""
-        (said,) = await self.embedder.embed([message])
+        (said,) = await self.vectors([message[:_LONGEST_READ]])
         found = []
         for condition, *examples in await self.of_options(options):
             if not examples:

@@ -34,9 +34,10 @@ _FAIL = any_of(
     falsche?, onjuiste?, fout, fausse$, sbagliat[ao], errat[ao], errad[ao]"""
 )
 _NEGATION = any_of(r"\w+n't, not, never, cannot, dont, no")
-# In the languages that go to a language model. English goes to the reader, which has learnt its own.
+# For a language model's prompt, and for the languages that the reader lacks.
 _TURNS_DOWN = any_of(
-    r"""ni, nunca, jamás, tampoco, nada, ning[uú]n\w*, sin, quizás?, tal vez, a lo mejor, acaso, puede que,
+    r"""maybe, might, perhaps, h+m+, ni,
+    nunca, jamás, tampoco, nada, ning[uú]n\w*, sin, quizás?, tal vez, a lo mejor, acaso, puede que,
     si, dud\w+, pensando, mantener, conservar, prefiero, vez de, lugar de, evitar, pero, ya, debería,
     nicht\w*, kein\w*, nein, nie, niemals, ohne, vielleicht, eventuell, ob, falls, wenn, unsicher,
     überleg\w+, behalten, lieber, \w*statt, doch, aber, soll\w*, ne, n'\w+, pas, jamais, aucune?, rien,
@@ -47,6 +48,9 @@ _TURNS_DOWN = any_of(
 )
 # Those languages need no more than Latin-1, so an accent alone, as in "soy María", shows nothing.
 _OTHER_ALPHABET = re.compile(r"[^\W\d_\x00-\u024f]")
+_FIRM_WISH = re.compile(
+    r"(?:wants|does(?: not|n't) want|asks about) (?!.*\b(?:help|advice|think|time|later)\b)"
+)
 _OPENING_ANSWER = re.compile(r"\s*(yes|no)\s*(?:[,;:(–—]|- )", re.IGNORECASE)
 _SHORT_ANSWER = re.compile(
     r"(?:if )?(?:the )?(?:(?:user|customer|caller|they)(?:'s)? )?(?:(?:answer|reply) )?"
@@ -120,7 +124,10 @@ def is_neither_yes_nor_no(question: Question, message: str) -> bool:
         return False
     if plain(message) in (plain(example) for option in question.options for example in option.examples):
         return False
-    return all(yes_or_no(option.condition) is not None for option in branches)
+    return all(
+        yes_or_no(option.condition) is not None or _FIRM_WISH.match(topic_of(plain(option.condition)))
+        for option in branches
+    )
 
 
 def _plain_answer(message: str) -> bool | None:

@@ -8,7 +8,7 @@ from tests.models.classify_parts import WordEmbedder, question, understand
 
 AGE = Field("age", "asked", "How old are you?", "a whole number", {"type": "integer"})
 GUESTS = Field("guests", "earlier", "For how many?", "a whole number", {"type": "integer"}, current="4")
-NAME = Field("full name", "asked", "Your name?", "text", {"type": "string"}, is_free_text=True)
+NAME = Field("full name", "asked", "Your name?", "text", {"type": "string"}, kind="text")
 ROOM = Field("room", "ahead", "Which room?", "an option", {"type": "string", "enum": ["Loft", "Bar"]})
 
 

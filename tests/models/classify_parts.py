@@ -4,10 +4,12 @@ import zlib
 
 import numpy as np
 
+from autograms_sheet.models.classify.classifier import Classifier
+from autograms_sheet.models.classify.likeness import Likeness
+from autograms_sheet.models.classify.setup import Setup
 from autograms_sheet.models.embeddings import Embedder
 from autograms_sheet.models.protocol import Completion, Message, Usage
 from autograms_sheet.models.tasks import Option, Question
-from autograms_sheet.models.classify import Classifier
 
 SMALL_WORDS = {"a", "the", "to", "i", "my", "about", "wants", "asks", "is", "it", "please", "you", "do"}
 
@@ -26,12 +28,6 @@ class WordEmbedder(Embedder):
             for word in set(re.findall(r"\w+", text.lower())) - SMALL_WORDS or {""}:
                 vector[zlib.crc32(word.encode()) % 384] += 1
         return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
-
-    async def larger(self):
-        return None
-
-    async def can_read(self, text):
-        return text.isascii()
 
     async def is_downloaded(self):
         return True
@@ -64,6 +60,14 @@ def question(message, *options, asked="How can I help?", **details):
     return Question([Message("assistant", asked), Message("user", message)], offered, **details)
 
 
-def understand(asked, *replies, embedder=None, **details):
+def classifier(model, embedder=None, **setup):
+    """With an embedder, the sheet is in a language that the reader lacks, so likeness may choose."""
+    made = Classifier(model, Setup(bool(embedder), is_english=lambda: not embedder, **setup))
+    if embedder:
+        made._likeness = Likeness(embedder)
+    return made
+
+
+def understand(asked, *replies, embedder=None, is_server=False, **details):
     model = QueuedModel(*replies, **details)
-    return asyncio.run(Classifier(model, embedder).understand(asked)), model
+    return asyncio.run(classifier(model, embedder, is_server=is_server).understand(asked)), model

@@ -6,7 +6,7 @@ from autograms_sheet.models.tasks import Field, Option
 from tests.models.classify_parts import question, understand
 
 RIGHT, WRONG = "the answer is correct", "the answer is wrong"
-NAME = Field("name", "earlier", "Your name?", "text", {"type": "string"}, "Ana", is_free_text=True)
+NAME = Field("name", "earlier", "Your name?", "text", {"type": "string"}, "Ana", "text")
 STOP = Option("stop", "wants to stop", is_interjection=True)
 
 

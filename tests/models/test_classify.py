@@ -3,11 +3,12 @@ from dataclasses import replace
 
 import pytest
 
+from autograms_sheet.models.classify.by_model import _UNCLEAR
+from autograms_sheet.models.classify.classifier import Classifier
 from autograms_sheet.models.protocol import ContextOverflow, Message, Usage
-from autograms_sheet.models.tasks import Field, Option, Question
-from autograms_sheet.models.classify import Classifier
+from autograms_sheet.models.tasks import SURE, Field, Option, Question
 from autograms_sheet.problems import ModelError
-from tests.models.classify_parts import QueuedModel, WordEmbedder, question, understand
+from tests.models.classify_parts import QueuedModel, WordEmbedder, classifier, question, understand
 
 BOOK, MENU = Option("party", "wants to book a table"), Option("see menu", "asks about the food")
 
@@ -161,7 +162,7 @@ def test_letters_go_on_past_z():
 def test_very_many_options_are_shortlisted_and_keep_their_indexes():
     options = [*(f"thing{n}" for n in range(200)), "parking"]
     model = QueuedModel("parking")
-    found = asyncio.run(Classifier(model, WordEmbedder()).understand(question("maybe parking", *options)))
+    found = asyncio.run(classifier(model, WordEmbedder()).understand(question("maybe parking", *options)))
     assert (found.choice, len(model.requests[0].choices)) == (200, 26)
 
 
@@ -191,16 +192,14 @@ def test_the_prompt_is_fitted_again_when_the_context_proves_smaller():
                 raise ContextOverflow("too long")
             return await super().complete(request)
 
-    found = asyncio.run(Classifier(Smaller("B"), None).understand(question("word " * 2000, BOOK, MENU)))
+    found = asyncio.run(classifier(Smaller("B")).understand(question("word " * 2000, BOOK, MENU)))
     assert found.choice == 1
 
 
 def test_reading_ahead_covers_everything_before_the_message():
-    asked, model, embedder = question("any soup", BOOK, MENU), QueuedModel("B"), WordEmbedder()
-    classifier = Classifier(model, embedder)
-    asyncio.run(classifier.read_ahead(replace(asked, exchange=asked.exchange[:-1])))
-    assert embedder.embedded == [BOOK.condition, MENU.condition]
-    asyncio.run(classifier.understand(asked))
+    asked, model = question("any soup", BOOK, MENU), QueuedModel("B")
+    asyncio.run(classifier(model).read_ahead(replace(asked, exchange=asked.exchange[:-1])))
+    asyncio.run(classifier(model).understand(asked))
     assert model.hints[0].messages[0] == model.requests[0].messages[0]
     assert model.hints[0].messages[1].content.startswith(model.prompt.partition("any soup")[0])
 
@@ -253,3 +252,25 @@ def test_an_example_takes_its_branch_although_the_model_reads_it_for_answers(rep
     asked = question("A table for 2", replace(BOOK, examples=["a table for 2"]), MENU, fields=[guests])
     found, _ = understand(asked, reply)
     assert (found.choice, found.values, found.usage.requests) == (0, {"guests": 2}, 1)
+
+
+@pytest.mark.parametrize(("reply", "confidence"), [(_UNCLEAR.condition, None), (BOOK.condition, 0.4)])
+def test_a_server_that_is_unsure_says_what_to_offer(reply, confidence):
+    asked = question("the dinner thing", BOOK, MENU, may_ask_back=True)
+    found, _ = understand(asked, reply, is_server=True, confidence=confidence)
+    assert (sorted(found.likely), found.confidence < SURE) == ([0, 1], True)
+
+
+def test_on_a_server_talk_in_english_costs_no_request_unless_a_condition_may_claim_it():
+    found, model = understand(question("can you repeat that", "yes", "no", allows_talk=True), is_server=True)
+    assert (found.act, found.choice, model.requests) == ("repeat", None, [])
+    asked = question("go back", "yes", "wants to go back", allows_talk=True)
+    found, _ = understand(asked, "wants to go back", is_server=True)
+    assert (found.act, found.choice) == (None, 1)
+    assert understand(asked, "None of these", is_server=True)[0].act == "back"
+
+
+def test_a_server_is_asked_about_talk_in_another_language():
+    asked = question("quiero volver a la pregunta anterior", allows_talk=True)
+    found, _ = understand(asked, "asks to go back to the previous question", is_server=True)
+    assert (found.act, found.choice) == ("back", None)
