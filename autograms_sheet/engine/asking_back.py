@@ -39,7 +39,7 @@ def offer(turn: Turn, node: Node, doubt: Doubt, why: str, question: str) -> NoRe
     stay(turn, node, why, "\n".join([question, *listed]))
 
 
-def calls_a_tool(graph: Graph, rows: Iterable[str]) -> bool:
+def _calls_a_tool(graph: Graph, rows: Iterable[str]) -> bool:
     """Whether going to one of these rows may call a tool before the user is asked anything more."""
     reached = (graph.nodes[row] for row in graph.reached_without_waiting(rows))
     return any(node.tools and not node.confirms for node in reached)
@@ -58,12 +58,16 @@ def _is_final(graph: Graph, row: str) -> bool:
     return row == "end" or (row in graph.nodes and _ends(graph, [row]))
 
 
-def _is_weighty(graph: Graph, node: Node, option: Option) -> bool:
-    """Whether it calls a tool, or ends a conversation that another of the row's branches would not."""
-    if option.row in graph.nodes and calls_a_tool(graph, [option.row]):
+def _is_weighty(graph: Graph, node: Node, row: str, *, is_interjection: bool = False) -> bool:
+    """Whether going there calls a tool, or ends a conversation that another branch would not."""
+    if row in graph.nodes and _calls_a_tool(graph, [row]):
         return True
     ends_anyway = all(_is_final(graph, branch.target.label) for branch in node.branches)
-    return _is_final(graph, option.row) and (option.is_interjection or not ends_anyway)
+    return _is_final(graph, row) and (is_interjection or not ends_anyway)
+
+
+def has_weighty_branch(graph: Graph, node: Node) -> bool:
+    return any(_is_weighty(graph, node, branch.target.label) for branch in node.branches)
 
 
 def is_doubtful(understanding: Understanding, *, is_weighty: bool) -> bool:
@@ -79,7 +83,9 @@ def without_doubt(
     if not understanding.likely:
         return understanding
     chosen = None if understanding.choice is None else question.options[understanding.choice]
-    is_weighty = chosen is not None and _is_weighty(turn.graph, node, chosen)
+    is_weighty = chosen is not None and _is_weighty(
+        turn.graph, node, chosen.row, is_interjection=chosen.is_interjection
+    )
     likely = [question.options[index] for index in understanding.likely[:_MOST_OFFERED]]
     # Most messages are not interjections, so one that is probably not is left alone.
     is_plain_answer = chosen is None and all(option.is_interjection for option in likely)

@@ -111,6 +111,7 @@ def other_fields(turn: Turn, node: Node, message: str) -> list[Wanted]:
         ]
     taken = {node.save_as or "answer"}
     found, unhinted, is_review = [], [], node.action.name == "review"
+    looks_further = len(message.split(maxsplit=1)) > 1 and not turn.model(node).is_scripted
     for row, role, wording, current in candidates:
         if row.action.name != "ask" or not row.save_as or row.save_as in taken:
             continue
@@ -123,7 +124,7 @@ def other_fields(turn: Turn, node: Node, message: str) -> list[Wanted]:
             continue
         if _is_hinted(wanted, message):
             found.append(wanted)
-        elif kind_of(row) in _WORDED and not _is_consent(wanted) and not turn.model(node).is_scripted:
+        elif looks_further and kind_of(row) in (*_WORDED, "one of") and not _is_consent(wanted):
             unhinted.append(wanted._replace(field=replace(wanted.field, is_hinted=False)))
     return (found + unhinted)[: _QUESTIONS_AT_REVIEW if is_review else _QUESTIONS_AHEAD]
 

@@ -11,7 +11,7 @@ from autograms_sheet.engine.actions import HANDLERS, STOP, use_tools
 from autograms_sheet.engine.agent_loop import refused
 from autograms_sheet.engine.answers import pass_if_answered
 from autograms_sheet.engine.asking_back import StillWaiting
-from autograms_sheet.engine.built_in import allows_talk, settle_doubt
+from autograms_sheet.engine.built_in import allows_talk
 from autograms_sheet.engine.calls import close_frame, open_frame
 from autograms_sheet.engine.consent import hear_consent
 from autograms_sheet.engine.context import last_exchanges
@@ -23,6 +23,7 @@ from autograms_sheet.engine.objects import drop_objects
 from autograms_sheet.engine.parallel import receive_inputs
 from autograms_sheet.engine.routing import branches_of_kind, build_question
 from autograms_sheet.engine.self_modify import NEEDS_LEAVE, edited_graph
+from autograms_sheet.engine.settling import settle_doubt
 from autograms_sheet.engine.state import Pause, State
 from autograms_sheet.engine.turn import LimitReached, Turn
 from autograms_sheet.engine.writing import writing_task

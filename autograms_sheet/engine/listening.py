@@ -1,21 +1,19 @@
 """Makes sense of a message at the row that waits for it, in at most one request to the model."""
 
-import re
 from dataclasses import replace
 from typing import Any
 
-from autograms_sheet.engine.answers import condition_spelt_by, go_back, keep_answer, spoken
-from autograms_sheet.engine.asking_back import calls_a_tool, without_doubt
-from autograms_sheet.engine.built_in import allows_talk, confirm_change, reply_to_talk
+from autograms_sheet.engine.accepting import Heard, accept, ask_again, rule_if_it_runs, skip, trying
+from autograms_sheet.engine.answers import condition_spelt_by, go_back, spoken
+from autograms_sheet.engine.asking_back import has_weighty_branch, without_doubt
+from autograms_sheet.engine.built_in import allows_talk, confirm_change, hear_talk, reply_to_talk, says_skip
 from autograms_sheet.engine.events import Decided, Noted
 from autograms_sheet.engine.fields import Given, Wanted, asked_field, check_values, kind_of, other_fields
 from autograms_sheet.engine.interruptions import interrupt
-from autograms_sheet.engine.review import ask_what_to_change
 from autograms_sheet.engine.routing import (
     Choice,
     branches_of_kind,
     build_question,
-    choice_for_skipped,
     choice_from,
     choose_among_words,
     how_chosen,
@@ -26,60 +24,18 @@ from autograms_sheet.engine.routing import (
 )
 from autograms_sheet.engine.state import Answer
 from autograms_sheet.engine.turn import Turn
-from autograms_sheet.graph.model import Branch, BranchKind, Node
+from autograms_sheet.graph.model import BranchKind, Node
 from autograms_sheet.models.tasks import SURE, VERY_SURE, Understanding
 from autograms_sheet.problems import RunError, fold
 from autograms_sheet.understanding.encoding import TALK
 
-# Where a message leads: along one of the row's branches, or straight to a row.
-Heard = Branch | Node
-
 _NOTHING_TO_ASK = Understanding(None, "exact match")
-
-
-def _count_failed_try(turn: Turn, node: Node, reason: str) -> None:
-    state = turn.state
-    state.failed_tries = turn.failed_tries + 1
-    if node.on_error and state.failed_tries >= turn.graph.settings.tries:
-        tries, state.failed_tries = state.failed_tries, 0
-        raise RunError(f"No answer could be read in {tries} tries. {reason}".strip(), node.address("type"))
-
-
-def _ask_again(turn: Turn, node: Node, why: str, reason: str = "") -> Node:
-    _count_failed_try(turn, node, reason)
-    turn.emit(Decided(node, None, node.id, f"asks again: {why}"))
-    turn.say(node, turn.graph.settings.retry_message or reason)
-    return node
-
-
-def _trying(node: Node, value: Any) -> dict[str, Any] | None:
-    return {node.save_as: value} if node.save_as else None
-
-
-def _has_branch_for_no(node: Node) -> bool:
-    return any(
-        branch.kind is BranchKind.WORDS or (branch.rule and {node.save_as, "user_reply"} & branch.rule.reads)
-        for branch in node.branches
-    )
-
-
-def _accept(turn: Turn, node: Node, value: Any, choice: Choice) -> Heard:
-    if choice.branch is None:
-        return _ask_again(turn, node, choice.reason)
-    if node.action.name == "review" and value is False and not _has_branch_for_no(node):
-        ask_what_to_change(turn, node)
-    return keep_answer(turn, node, Answer(node.id, value, turn.message, turn.state.wording), choice)
-
-
-async def _skip(turn: Turn, node: Node) -> Heard:
-    turn.emit(Noted(node, "skipped, as the row is optional"))
-    return _accept(turn, node, None, await choice_for_skipped(turn, node))
 
 
 async def _hear_plain(turn: Turn, node: Node, value: Any) -> Heard:
     turn.emit(Noted(node, f"read as {spoken(value)}, with no model"))
-    choice = await rule_that_holds(turn, node, _trying(node, value))
-    return _accept(
+    choice = await rule_that_holds(turn, node, trying(node, value))
+    return accept(
         turn,
         node,
         value,
@@ -100,24 +56,20 @@ def hear_correction(
     earlier = [each for each in wanted if each.field.role == "earlier" and each.node.id in given.values]
     if earlier and not turn.restated:
         corrections = {each.node.id: given.values[each.node.id] for each in earlier}
-        if all(understanding.value_confidence.get(each.field.name, 1) >= VERY_SURE for each in earlier):
+        # A language model gives no chances, and is believed only where the message hints at a change.
+        chances = (understanding.value_confidence.get(e.field.name, int(e.field.is_hinted)) for e in earlier)
+        if min(chances) >= VERY_SURE:
             _keep_for_later(turn, wanted, given, ("asked",))
             return go_back(turn, node, corrections) or node
         if turn.has_built_in_replies(node):
             answer = [given.values[node.id]] if node.id in given.values and node.action.name == "ask" else []
             confirm_change(turn, node, corrections, answer)
+    for each in earlier:
+        del given.values[each.node.id]
     if given.has_faulty_correction and node.id not in given.values:
         turn.say(node, turn.graph.settings.retry_message or given.trouble)
         return node
     return None
-
-
-async def _rule_if_it_runs(turn: Turn, node: Node, value: Any) -> Choice | RunError | None:
-    """A rule such as int(user_reply) > 3 must not fail a message that turns out to be an interjection."""
-    try:
-        return await rule_that_holds(turn, node, _trying(node, value))
-    except RunError as error:
-        return error
 
 
 def _interject(turn: Turn, node: Node, row: Node, understanding: Understanding) -> Node:
@@ -145,35 +97,10 @@ async def hear_at_decision(turn: Turn, node: Node) -> Heard:
     return node.branches[take(turn, node, choice or without_words(node))]
 
 
-def _is_named_by_rule(node: Node, ruled: Choice | RunError | None, message: str) -> bool:
-    """The rule "skip" in user_reply is the author's own reply to "skip". len(user_reply) > 3 is not."""
-    if not isinstance(ruled, Choice) or ruled.branch is None:
-        return False
-    quoted = re.findall(r"""["'“‘](\w[^"'”’]*)""", node.branches[ruled.branch].condition)
-    return any(fold(words) in fold(message) for words in quoted)
-
-
-async def _hear_talk(turn: Turn, node: Node, understanding: Understanding, value: Any) -> Heard | None:
-    act = understanding.act
-    declines = act == "no" and kind_of(node) not in ("yes/no", "text") and not understanding.values
-    if node.is_optional and understanding.choice is None and (act in ("skip", "unsure") or declines):
-        return await _skip(turn, node)
-    if act not in TALK:
-        return None
-    if node.type and node.type.kind == "text":
-        value = turn.message
-    ruled = await _rule_if_it_runs(turn, node, value)
-    if isinstance(ruled, Choice) and _is_named_by_rule(node, ruled, turn.message):
-        return _accept(turn, node, value, ruled)
-    if act == "skip":
-        _count_failed_try(turn, node, "The user would not answer.")
-    return await reply_to_talk(turn, node, act)
-
-
 async def _hear_sentence(turn: Turn, node: Node, value: Any, asked: Wanted | None) -> Heard:
     """`asked` is the typed value still to be found in the message; without it, `value` is the answer."""
     message = turn.message
-    ruled = None if asked else await _rule_if_it_runs(turn, node, value)
+    ruled = None if asked else await rule_if_it_runs(turn, node, value)
     words = [] if ruled else branches_of_kind(node, BranchKind.WORDS)
     wanted = [*([asked] if asked else []), *other_fields(turn, node, message)]
     interjections, may_talk = turn.graph.interjections, allows_talk(turn, node)
@@ -182,7 +109,7 @@ async def _hear_sentence(turn: Turn, node: Node, value: Any, asked: Wanted | Non
         question = await build_question(turn, node, words, interjections)
         question = replace(question, fields=[each.field for each in wanted], allows_talk=may_talk)
         understanding = await understand(turn, node, question)
-        if heard := await _hear_talk(turn, node, understanding, None if asked else value):
+        if heard := await hear_talk(turn, node, understanding, None if asked else value):
             return heard
         corrects = any(
             each.role == "earlier" and each.name in understanding.values for each in question.fields
@@ -195,7 +122,7 @@ async def _hear_sentence(turn: Turn, node: Node, value: Any, asked: Wanted | Non
         turn.emit(Noted(node, f'the model gave no usable answer ("{understanding.unusable[:60]}")'))
 
     given = check_values(wanted, understanding, message) if wanted else Given()
-    if asked and _is_doubtful_answer(turn, node, asked, understanding):
+    if asked and _is_doubtful_answer(turn, node, asked, understanding, words):
         given.values.pop(node.id, None)
     _keep_for_later(turn, wanted, given, ("ahead",))
     if corrected := hear_correction(turn, node, wanted, given, understanding):
@@ -210,23 +137,30 @@ async def _hear_sentence(turn: Turn, node: Node, value: Any, asked: Wanted | Non
             choice = None if understanding.choice is None else choice_from(node, words, understanding)
             return _without_answer(turn, node, asked, given, choice)
         value = given.values.get(node.id, message)
-        ruled = await rule_that_holds(turn, node, _trying(node, value))
+        ruled = await rule_that_holds(turn, node, trying(node, value))
     if ruled:
-        return _accept(turn, node, value, ruled)
+        return accept(turn, node, value, ruled)
     settled = condition_spelt_by(node, value)
     if not words or understanding.is_undecided:
-        return _accept(turn, node, value, await choose_among_words(turn, node, settled=settled))
-    if settled is not None:
+        return accept(turn, node, value, await choose_among_words(turn, node, settled=settled))
+    if settled is not None and understanding.method != "user":
         understanding = replace(understanding, choice=settled)
-    return _accept(turn, node, value, choice_from(node, words, understanding))
+    return accept(turn, node, value, choice_from(node, words, understanding))
 
 
-def _is_doubtful_answer(turn: Turn, node: Node, asked: Wanted, understanding: Understanding) -> bool:
+def _is_doubtful_answer(
+    turn: Turn, node: Node, asked: Wanted, understanding: Understanding, words: list[int]
+) -> bool:
     """Free text is never in doubt: at worst it is kept whole."""
+    if understanding.method == "user" and understanding.choice is not None:
+        # The user has picked the answer itself, whatever was made of their first message.
+        picked = fold(node.branches[words[understanding.choice]].condition)
+        if picked in map(fold, asked.reader.buttons):
+            return True
     confidence = understanding.value_confidence.get(asked.field.name, 1)
     if asked.field.is_free_text or confidence >= VERY_SURE:
         return False
-    return asked.field.kind == "yes/no" and (confidence < SURE or calls_a_tool(turn.graph, node.successors()))
+    return confidence < SURE or has_weighty_branch(turn.graph, node)
 
 
 def _without_answer(turn: Turn, node: Node, asked: Wanted, given: Given, choice: Choice | None) -> Heard:
@@ -240,24 +174,18 @@ def _without_answer(turn: Turn, node: Node, asked: Wanted, given: Given, choice:
             )
         except Unreadable:
             value = None
-        return _accept(turn, node, value, choice)
+        return accept(turn, node, value, choice)
     if given.values and not given.trouble:
         return node
-    return _ask_again(turn, node, "the message holds no answer", given.trouble or asked.reader.hint)
-
-
-def _says_skip(turn: Turn, node: Node) -> bool:
-    """The Skip button needs no model, unless the author has given that word a meaning."""
-    own = [*(branch.condition for branch in node.branches), *(node.type.options if node.type else ())]
-    return fold(turn.message).strip(".!") == "skip" and not any("skip" in fold(each) for each in own)
+    return ask_again(turn, node, "the message holds no answer", given.trouble or asked.reader.hint)
 
 
 async def hear(turn: Turn, node: Node) -> Heard:
     message = turn.message
     if node.output_variable:
         turn.save(node.output_variable, turn.frame.output)
-    if node.is_optional and _says_skip(turn, node):
-        return await _skip(turn, node)
+    if node.is_optional and says_skip(turn, node):
+        return await skip(turn, node)
     if node.type is None:
         return await _hear_sentence(turn, node, message, None)
 
@@ -267,7 +195,7 @@ async def hear(turn: Turn, node: Node) -> Heard:
     try:
         value = asked.reader.read_plain(message)
     except Unreadable as unreadable:
-        return _ask_again(turn, node, "the answer does not fit the type", unreadable.reason)
+        return ask_again(turn, node, "the answer does not fit the type", unreadable.reason)
     if value is NOT_PLAIN:
         return await _hear_sentence(turn, node, message, asked)
     if kind_of(node) == "text" and " " in str(value) and not turn.model(node).is_scripted:

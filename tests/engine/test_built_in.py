@@ -238,6 +238,36 @@ def test_a_doubtful_correction_is_confirmed(talk, answer, guests):
     assert (turn.variables["guests"], turn.variables["postcode"]) == (guests, "LS6")
 
 
+def test_a_refused_correction_leaves_the_message_as_the_answer(talk):
+    say, reading = talk(FORM, "4"), {"values": {"guests": 6}, "value_confidence": {"guests": 0.6}}
+    say("we are at number 6", reading)
+    assert say("no", reading).variables["postcode"] == "we are at number 6"
+
+
+def test_the_users_pick_overrules_the_value_that_was_read(talk):
+    say = talk("""
+        | name | action | instruction | transitions | conditions | save as | type   |
+        | a    | ask    | Leave?      | b, c        | yes; no    | leaves  | yes/no |
+        | b    | end    | Bye.        |             |            |         |        |
+        | c    | ask    | Name?       |             |            |         |        |
+    """)
+    reading = {"choice": 0, "confidence": 0.7, "likely": [0, 1], "values": {"leaves": True}}
+    assert say("I might stay", reading).buttons == ["Yes", "No", "Something else"]
+    turn = say("No", reading)
+    assert (turn.reply, turn.variables) == ("Name?", {"leaves": False})
+
+
+def test_a_doubtful_value_ends_no_conversation(talk):
+    say = talk("""
+        | name | action | instruction | transitions | conditions | save as | type   |
+        | a    | ask    | Permit?     | c, b        | permit     | permit  | yes/no |
+        | b    | end    | Bye.        |             |            |         |        |
+        | c    | ask    | Name?       |             |            |         |        |
+    """)
+    turn = say("it is in the post", {"values": {"permit": False}, "value_confidence": {"permit": 0.7}})
+    assert turn.reply == "Please answer yes or no.\n\nPermit?"
+
+
 def test_a_question_on_another_matter_is_not_saved_unless_the_user_insists(talk):
     say = talk(FORM, "4")
     assert "postcode" not in say("is there parking near you", {"act": "other"}).variables

@@ -230,3 +230,25 @@ def test_no_text_causes_a_crash(kind, locale):
 )
 def test_a_refusal_is_not_the_number_zero(message, is_zero):
     assert reader("integer").is_grounded(0, message) == is_zero
+
+
+# fmt: off
+FOUND = {
+    "integer": {"about 5 years": 5, "three tickets": 3, "45k": 45000, "just me": 1, "me and my wife": 2, "£30 each": None, "A-1234": None,
+        "four adults and two kids": None, "my wife and 2 kids": None, "3 or 4": None, "a couple hundred": None, "under 5": None},
+    "number": {"two and a half years": 2.5, "roughly $12.50": 12.5},
+    "time": {"evening 5:45": time(17, 45), "night 10:30": time(22, 30), "morning 11:15": time(11, 15), "afternoon 12:30": time(12, 30), "5:45": None},
+    "email": {"sam at example dot com": "sam@example.com"},
+    "list": {"Python and SQL": ["Python", "SQL"], "tea, fish and chips, cake": ["tea", "fish and chips", "cake"]},
+    "room": {"the lotf": "Loft", "loft or garden": None, "not the loft": None, "the attic": None},
+    "grade": {"smoking": None},
+}
+# fmt: on
+
+
+@pytest.mark.parametrize(("name", "words", "value"), pairs(FOUND))
+def test_words_picked_from_a_message_give_one_value_or_none(name, words, value):
+    found = None
+    with suppress(Unreadable):
+        found = reader(name).find(words, words)
+    assert found == value

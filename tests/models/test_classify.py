@@ -4,7 +4,6 @@ from dataclasses import replace
 import pytest
 
 from autograms_sheet.models.classify.by_model import _UNCLEAR
-from autograms_sheet.models.classify.classifier import Classifier
 from autograms_sheet.models.protocol import ContextOverflow, Message, Usage
 from autograms_sheet.models.tasks import SURE, Field, Option, Question
 from autograms_sheet.problems import ModelError

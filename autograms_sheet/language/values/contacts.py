@@ -30,6 +30,10 @@ class EmailReader(Reader):
         except (EmailNotValidError, UnicodeError):
             raise Unreadable("That doesn't look like a full email address, like name@example.com.") from None
 
+    def find(self, words: str, message: str) -> object:
+        """Also as it is spoken: "sam at example dot com"."""
+        return self.check(re.sub(r" ?@ ?| at ", "@", words.replace(" dot ", ".")))
+
     def might_be_in(self, message: str) -> bool:
         return "@" in message or (" at " in message.lower() and " dot " in message.lower())
 

@@ -87,5 +87,12 @@ class ListReader(Reader):
             return [text for text in map(_as_text, raw) if text]
         raise Unreadable(self.hint)
 
+    def find(self, words: str, message: str) -> list[str]:
+        """With no commas, "and" parts the items."""
+        if len(items := self.check(words)) > 1:
+            return items
+        conjunctions = "|".join(self._conventions.words.conjunctions)
+        return self.check(re.split(rf" (?:{conjunctions}) ", words, flags=re.IGNORECASE))
+
     def is_grounded(self, value: object, message: str) -> bool:
         return isinstance(value, list) and bool(value) and all(appears(str(item), message) for item in value)

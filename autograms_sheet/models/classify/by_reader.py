@@ -19,6 +19,8 @@ from autograms_sheet.understanding.encoding import TALK, Act
 # The network reads only the options most like the message, which bounds the time that a row takes.
 _MOST_READ = 6
 _LONGEST_TALK = 300
+# Taking an answer for talk costs the user a turn, and most messages are answers.
+_SURE_OF_ACT = 0.75
 _UNREAD = -5.0
 _WORTH_OFFERING = 0.05
 _ACTS_OF: dict[str, Act] = {
@@ -92,7 +94,7 @@ def clear_act(acts: Mapping[Act, float], message: str) -> Act | None:
         return None
     # Talk of two kinds may share the chance, and is then still not to be saved as an answer.
     chance = sum(acts[each] for each in TALK) if act in TALK else acts[act]
-    return act if chance >= SURE else None
+    return act if chance >= _SURE_OF_ACT else None
 
 
 async def understand(likeness: Likeness, question: Question, same: int | None) -> Understanding:

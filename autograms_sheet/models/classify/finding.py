@@ -7,12 +7,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from autograms_sheet.language.values import Unreadable
+from autograms_sheet.language.values.reader import either
 from autograms_sheet.models.tasks import Field
 from autograms_sheet.understanding import reader
 from autograms_sheet.understanding.encoding import Act, field_probe
 
 # What was not asked for can be asked later, so it takes more to believe it. A correction is confirmed.
 _LEAST_CHANCE = {"asked": 0.4, "ahead": 0.8, "earlier": 0.5}
+_KINDS_LEARNT = {"integer": "number", "list": "text"}
 _PLAUSIBLE = 0.3
 _WORDS_OF_A_VALUE = 3
 _LONGEST_TRIMMED = 300
@@ -54,7 +56,7 @@ def _windows(message: str, start: int, end: int) -> Iterator[str]:
 
 def _parsed(field: Field, message: str, start: int, end: int) -> Any:
     words = message[start:end]
-    if field.parser is None or field.kind in ("text", "list", "yes/no"):
+    if field.parser is None or field.kind in ("text", "yes/no"):
         return words
     for window in _windows(message, start, end) if field.kind in ("date", "time") else [words]:
         try:
@@ -100,6 +102,19 @@ def _option_meant(field: Field, asked: str, message: str) -> Found | None:
     return Found(options[best], float(chances[best])) if chances[best] >= _SURE_OF_OPTION else None
 
 
+def _unless_several(field: Field, found: Found, asked: str, message: str) -> Found:
+    """ "Videos and the forum" is two options, where "the forum, not videos" is one."""
+    assert field.parser
+    options = field.schema["enum"][:_MOST_OPTIONS_READ]
+    named = [option for option in options if field.parser.is_grounded(option, message[:_LONGEST_TRIMMED])]
+    if len(named) < 2 or isinstance(found.value, Unreadable):
+        return found
+    meant = [option for option, fit in zip(named, reader.fits(asked, message, named), strict=True) if fit > 0]
+    return (
+        found._replace(value=Unreadable(f"Please choose just one: {either(meant)}?")) if meant[1:] else found
+    )
+
+
 def _settled(field: Field, found: Found | None, asked: str, message: str) -> Found | None:
     """Words for a yes or no, or for an option in other words, need a second look."""
     is_asked = field.role == "asked"
@@ -109,7 +124,7 @@ def _settled(field: Field, found: Found | None, asked: str, message: str) -> Fou
         meant = _yes_or_no(reader.acts(field.question, message[found.start : found.end]))
     elif field.kind == "one of" and field.parser and (found or is_asked):
         if found and not (isinstance(found.value, Unreadable) and found.value.reason == field.parser.hint):
-            return found
+            return _unless_several(field, found, asked, message) if is_asked else found
         meant = _option_meant(field, asked if is_asked else field.question, message)
     else:
         return found
@@ -132,7 +147,8 @@ def _each_used_once(found: dict[Field, Found]) -> dict[Field, Found]:
             for other, theirs in kept.items()
             if theirs.start < each.end
             and each.start < theirs.end
-            and _is_description(other, theirs.value) == _is_description(field, each.value)
+            and _is_description(other, other.current or theirs.value)
+            == _is_description(field, field.current or each.value)
         ]
         if not rivals:
             kept[field] = each
@@ -145,8 +161,7 @@ def find_values(
     is_closed = [field.role == "asked" and field.kind == "yes/no" for field in fields]
     probed = [field for field, closed in zip(fields, is_closed, strict=True) if not closed]
     probes = [
-        field_probe(f.role, f.name, "number" if f.kind == "integer" else f.kind, f.question, f.current)
-        for f in probed
+        field_probe(f.role, f.name, _KINDS_LEARNT.get(f.kind, f.kind), f.question, f.current) for f in probed
     ]
     found = {}
     for field, spans in zip(probed, reader.spans(asked, message, probes), strict=True):
