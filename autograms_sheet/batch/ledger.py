@@ -8,37 +8,15 @@ from datetime import date, datetime
 from datetime import time as time_of_day
 from typing import Any
 
-from sqlalchemy import Boolean, Column, Connection, Float, Integer, MetaData, Table, Text, func, select
+from sqlalchemy import Connection, func, select
 
 from autograms_sheet.batch.job import Job, RowOutcome
 from autograms_sheet.language.data import as_json
 from autograms_sheet.store.database import Database
+from autograms_sheet.store.schema import batch_rows, batches
 
 _LOCK = int.from_bytes(b"batches")
 _MOMENTS: dict[str, Any] = {"date": date, "datetime": datetime, "time": time_of_day}
-
-_metadata = MetaData()
-
-batches = Table(
-    "autograms_batches",
-    _metadata,
-    Column("id", Text, primary_key=True),
-    Column("name", Text, nullable=False, index=True),
-    # Shared by a batch and the edited ones that take over from it, so that none repeats a tool call.
-    Column("series", Text, nullable=False),
-    Column("round", Integer, nullable=False),
-    Column("is_finished", Boolean, nullable=False),
-    Column("started", Float, nullable=False),
-)
-
-outcomes = Table(
-    "autograms_batch_rows",
-    _metadata,
-    Column("batch", Text, primary_key=True),
-    Column("key", Text, primary_key=True),
-    Column("has_failed", Boolean, nullable=False),
-    Column("outcome", Text, nullable=False),
-)
 
 
 def _dump(outcome: RowOutcome) -> str:
@@ -56,18 +34,17 @@ class Ledger:
     def __init__(self, database: Database, job: Job, *, restart: bool = False) -> None:
         self.database, self._job = database, job
         self._is_this = batches.c.id == job.id
-        self._is_ours = outcomes.c.batch == job.id
-        self._insert = database.insert(outcomes).on_conflict_do_nothing()
+        self._is_ours = batch_rows.c.batch == job.id
+        self._insert = database.insert(batch_rows).on_conflict_do_nothing()
         with database.transaction() as connection:
             if database.is_postgres:
                 connection.execute(select(func.pg_advisory_xact_lock(_LOCK)))
-            _metadata.create_all(connection)
             if restart:
                 connection.execute(batches.delete().where(self._is_this))
-                connection.execute(outcomes.delete().where(self._is_ours))
+                connection.execute(batch_rows.delete().where(self._is_ours))
             series = connection.scalar(select(batches.c.series).where(self._is_this))
             self.series: str = series or self._begin(connection, restart)
-            connection.execute(outcomes.delete().where(self._is_ours, outcomes.c.has_failed))
+            connection.execute(batch_rows.delete().where(self._is_ours, batch_rows.c.has_failed))
 
     def _begin(self, connection: Connection, restart: bool) -> str:
         """After an edit to an unfinished batch, the results that the edit cannot have changed are kept."""
@@ -77,7 +54,7 @@ class Ledger:
         series = secrets.token_hex(8)
         if earlier and not earlier.is_finished and not restart:
             series, keys = earlier.series, set(job.keys)
-            rows = connection.execute(outcomes.select().where(outcomes.c.batch == earlier.id)).mappings()
+            rows = connection.execute(batch_rows.select().where(batch_rows.c.batch == earlier.id)).mappings()
             if kept := [{**row, "batch": job.id} for row in rows if row["key"] in keys]:
                 connection.execute(self._insert, kept)
         connection.execute(
@@ -98,9 +75,9 @@ class Ledger:
 
     def missing(self, among: Sequence[int] | None = None) -> list[int]:
         """The positions of the rows that have no outcome. `among` must be short."""
-        keys, query = self._job.keys, select(outcomes.c.key).where(self._is_ours)
+        keys, query = self._job.keys, select(batch_rows.c.key).where(self._is_ours)
         if among is not None:
-            query = query.where(outcomes.c.key.in_([keys[position] for position in among]))
+            query = query.where(batch_rows.c.key.in_([keys[position] for position in among]))
         with self.database.reading() as connection:
             done = set(connection.scalars(query))
         return [each for each in (range(len(keys)) if among is None else among) if keys[each] not in done]
@@ -108,7 +85,7 @@ class Ledger:
     def all_outcomes(self) -> list[RowOutcome] | None:
         """In the table's order, or None while any is missing."""
         with self.database.reading() as connection:
-            rows = connection.execute(select(outcomes.c.key, outcomes.c.outcome).where(self._is_ours))
+            rows = connection.execute(select(batch_rows.c.key, batch_rows.c.outcome).where(self._is_ours))
             saved = {key: outcome for key, outcome in rows}  # noqa: C416 - dict() takes a Result for a mapping
         return [_load(saved[key]) for key in self._job.keys] if len(saved) == len(self._job.keys) else None
 

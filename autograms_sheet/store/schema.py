@@ -1,12 +1,9 @@
-"""The tables of a store, and the numbered migrations that make them."""
-
-from collections.abc import Callable
+"""The tables of a store as they are now, for queries. Only `migrations.py` makes or changes one."""
 
 from sqlalchemy import (
     BigInteger,
     Boolean,
     Column,
-    Connection,
     Float,
     ForeignKey,
     Index,
@@ -14,8 +11,6 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
-    inspect,
-    select,
     text,
 )
 
@@ -154,21 +149,23 @@ row_changes = Table(
     Column("change", Text, nullable=False),
 )
 
+batches = Table(
+    "autograms_batches",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("name", Text, nullable=False, index=True),
+    # Shared by a batch and the edited ones that take over from it, so that none repeats a tool call.
+    Column("series", Text, nullable=False),
+    Column("round", Integer, nullable=False),
+    Column("is_finished", Boolean, nullable=False),
+    Column("started", Float, nullable=False),
+)
 
-def _create_tables(connection: Connection) -> None:
-    metadata.create_all(connection)
-    connection.execute(versions.insert().values(version=0))
-
-
-# A store at version n has had the first n applied. Add to the end; never change one that is released.
-MIGRATIONS: list[Callable[[Connection], None]] = [_create_tables]
-
-
-def migrate(connection: Connection) -> None:
-    is_new = not inspect(connection).has_table(versions.name)
-    version = 0 if is_new else connection.execute(select(versions.c.version)).scalar_one()
-    if version > len(MIGRATIONS):
-        raise StoreError(f"This store is in format {version}, from a newer version. Upgrade autograms-sheet.")
-    for number, migration in enumerate(MIGRATIONS[version:], start=version + 1):
-        migration(connection)
-        connection.execute(versions.update().values(version=number))
+batch_rows = Table(
+    "autograms_batch_rows",
+    metadata,
+    Column("batch", Text, primary_key=True),
+    Column("key", Text, primary_key=True),
+    Column("has_failed", Boolean, nullable=False),
+    Column("outcome", Text, nullable=False),
+)

@@ -17,7 +17,7 @@ from network import from_base
 
 SEED = 13
 # Each pass's learning rate, and how many batches of its draw it takes.
-PASSES = ((8e-5, 1440), (1.2e-4, 1900))
+PASSES = ((8e-5, 1440), (1.2e-4, 1664), (8e-5, 1800))
 
 
 def main() -> None:

@@ -4,7 +4,7 @@ import pytest
 from sqlalchemy import select
 
 from autograms_sheet.engine.state import State
-from autograms_sheet.store import schema
+from autograms_sheet.store import migrations, schema
 from autograms_sheet.store.database import Database, Unavailable
 from autograms_sheet.store.schema import StoreError
 from autograms_sheet.store.sessions import SessionStore
@@ -19,15 +19,15 @@ def version_of(database):
 def test_servers_that_start_together_migrate_once(place):
     with ThreadPoolExecutor(4) as pool:
         opened = list(pool.map(Database, [place] * 4))
-    assert [version_of(each) for each in opened] == [len(schema.MIGRATIONS)] * 4
+    assert [version_of(each) for each in opened] == [len(migrations.MIGRATIONS)] * 4
 
 
 def test_only_new_migrations_run_and_a_newer_store_is_refused(place, monkeypatch):
     Database(place).close()
     ran = []
     with monkeypatch.context() as patch:
-        patch.setattr(schema, "MIGRATIONS", [*schema.MIGRATIONS, ran.append])
-        assert version_of(Database(place)) == version_of(Database(place)) == len(schema.MIGRATIONS)
+        patch.setattr(migrations, "MIGRATIONS", [*migrations.MIGRATIONS, ran.append])
+        assert version_of(Database(place)) == version_of(Database(place)) == len(migrations.MIGRATIONS)
     assert len(ran) == 1
     with pytest.raises(StoreError, match="newer version"):
         Database(place)

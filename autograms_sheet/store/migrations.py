@@ -1,0 +1,139 @@
+"""The numbered steps that bring any store to the shape in `schema.py`.
+
+A step spells out what it makes, and never uses `schema.py`'s tables, which later steps will have changed.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Connection,
+    Float,
+    ForeignKey,
+    Index,
+    Integer,
+    MetaData,
+    Table,
+    Text,
+    inspect,
+    select,
+    text,
+)
+
+from autograms_sheet.store.schema import StoreError, versions
+
+
+def _keys(**types: Any) -> list[Column[Any]]:
+    return [Column(name, kind, primary_key=True) for name, kind in types.items()]
+
+
+def _required(**types: Any) -> list[Column[Any]]:
+    return [Column(name, kind, nullable=False) for name, kind in types.items()]
+
+
+def _session_id(**options: Any) -> Column[int]:
+    return Column("session_id", ForeignKey("autograms_sessions.id", ondelete="CASCADE"), **options)
+
+
+def _add_conversations(connection: Connection) -> None:
+    made, with_person = MetaData(), text("status = 'with a person'")
+    Table("autograms_version", made, *_required(version=Integer))
+    Table(
+        "autograms_sessions",
+        made,
+        *_keys(id=Integer),
+        Column("name", Text, nullable=False, unique=True),
+        *_required(agent=Text, via=Text, revision=Integer, history_length=Integer),
+        *_required(state=Text, state_id=Text, status=Text),
+        Column("waiting_at", Text),
+        *_required(started=Float, updated=Float),
+        Index("autograms_with_person", "id", sqlite_where=with_person, postgresql_where=with_person),
+        sqlite_autoincrement=True,
+    )
+    Table(
+        "autograms_history",
+        made,
+        _session_id(primary_key=True),
+        *_keys(position=Integer),
+        *_required(turn=Integer, time=BigInteger, by_person=Boolean, entry=Text),
+    )
+    Table(
+        "autograms_counts",
+        made,
+        _session_id(primary_key=True),
+        *_keys(node=Text),
+        *_required(visits=Integer, asked_again=Integer, no_match=Integer),
+        sqlite_with_rowid=False,
+    )
+    Table(
+        "autograms_trails",
+        made,
+        _session_id(primary_key=True),
+        *_keys(slot=Integer),
+        *_required(turn=Integer, steps=Text),
+        sqlite_with_rowid=False,
+    )
+    Table("autograms_outlines", made, *_keys(agent=Text), *_required(nodes=Text))
+    Table("autograms_leases", made, *_keys(name=Text), *_required(holder=Text, until=Float))
+    Table(
+        "autograms_receipts",
+        made,
+        *_keys(key=Text),
+        _session_id(index=True),
+        *_required(request=Text, result=Text),
+    )
+    Table(
+        "autograms_checkpoints",
+        made,
+        _session_id(primary_key=True),
+        *_keys(revision=Integer),
+        *_required(history_digest=Text, private_digest=Text, is_latest=Boolean),
+        *_required(history_length=Integer, state=Text),
+        Index("autograms_by_history", "history_digest", "is_latest"),
+    )
+    Table(
+        "autograms_tool_calls",
+        made,
+        *_keys(id=BigInteger().with_variant(Integer, "sqlite")),
+        *_required(conversation=Text, turn=Integer, key=Text, time=Float, record=Text),
+        Index("autograms_tool_calls_by_turn", "conversation", "turn", "key", unique=True),
+    )
+    Table("autograms_row_changes", made, *_keys(agent=Text, position=Integer), *_required(change=Text))
+    made.create_all(connection)
+    connection.execute(text("INSERT INTO autograms_version (version) VALUES (0)"))
+
+
+def _add_batches(connection: Connection) -> None:
+    """A store in format 1 has these already, if a batch was ever run in it."""
+    made = MetaData()
+    Table(
+        "autograms_batches",
+        made,
+        *_keys(id=Text),
+        Column("name", Text, nullable=False, index=True),
+        *_required(series=Text, round=Integer, is_finished=Boolean, started=Float),
+    )
+    Table(
+        "autograms_batch_rows",
+        made,
+        *_keys(batch=Text, key=Text),
+        *_required(has_failed=Boolean, outcome=Text),
+    )
+    made.create_all(connection, checkfirst=True)
+
+
+# A store at version n has had the first n applied. Add to the end; never change one that is released.
+MIGRATIONS: list[Callable[[Connection], None]] = [_add_conversations, _add_batches]
+
+
+def migrate(connection: Connection) -> None:
+    is_new = not inspect(connection).has_table(versions.name)
+    version = 0 if is_new else connection.execute(select(versions.c.version)).scalar_one()
+    if version > len(MIGRATIONS):
+        raise StoreError(f"This store is in format {version}, from a newer version. Upgrade autograms-sheet.")
+    for number, migration in enumerate(MIGRATIONS[version:], start=version + 1):
+        migration(connection)
+        connection.execute(versions.update().values(version=number))
