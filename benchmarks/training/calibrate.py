@@ -114,9 +114,8 @@ def fit_weights(weighed: list[Weighed]) -> dict[str, list[float]]:
 
 
 def fit_temperature(data: Path, seed: int) -> float:
-    examples = [
-        e for e in Drawer(data / "reader", seed, kept_out=True).from_written() if isinstance(e.label, str)
-    ]
+    drawer = Drawer(data / "reader", seed, kept_out=True)
+    examples = [each for each in drawer.from_written(drawer.written) if isinstance(each.label, str)]
     logits = torch.tensor([reader.act_logits(each.asked, each.message).tolist() for each in examples])
     labels, temperature = (
         torch.tensor([ACTS.index(e.label) for e in examples]),

@@ -39,12 +39,12 @@ class Written(NamedTuple):
     forms: list[Form]
 
 
-def load_written(*, kept_out: bool) -> Written:
+def load_written(*, kept_out: bool, only: Sequence[str] = ()) -> Written:
     def part(found: list) -> list:
         return [each for index, each in enumerate(found) if (index % _KEPT_OUT == 5) == kept_out]
 
     def files(pattern: str) -> list[Path]:
-        return sorted(WRITTEN.glob(pattern))
+        return [path for path in sorted(WRITTEN.glob(pattern)) if not only or path.stem in only]
 
     talk = [said for path in files("talk*") + files("yes_no*") for said in read_talk(path)]
     questions = set(part(list(dict.fromkeys(said.questions[0] for said in talk if said.questions))))
@@ -72,17 +72,20 @@ class Drawer:
         self.any_questions = [q for said in self.written.talk for q in said.questions] + self.form_questions
         self.any_conditions = [w for row in self.written.rows for b in row.branches for w in b.wordings]
 
-    def draw(self) -> list[Example]:
-        examples = [*self.from_written(), *self._bare_words(), *self._from_public()]
+    def draw(self, share: float = 1, again: Sequence[str] = ()) -> list[Example]:
+        """A share of everything, and the whole of the files to go over `again`."""
+        examples = [*self.from_written(self.written), *self._bare_words(), *self._from_public()]
+        examples = self._some(examples, round(share * len(examples)))
+        examples += self.from_written(load_written(kept_out=False, only=again)) if again else []
         return [example._replace(message=self._as_typed(example.message)) for example in examples]
 
-    def from_written(self) -> Iterator[Example]:
-        for row in self.written.rows:
+    def from_written(self, written: Written) -> Iterator[Example]:
+        for row in written.rows:
             yield from self._from_row(row)
-        for said in self.written.talk:
+        for said in written.talk:
             for _ in range(1 if said.questions else 4):
                 yield from self._from_talk(said)
-        for form in self.written.forms:
+        for form in written.forms:
             for reply in form.replies:
                 yield from self._from_reply(form, reply)
 

@@ -1,4 +1,4 @@
-"""Rebuilds the reader's weights and calibration, in about two hours on two cores.
+"""Rebuilds the reader's weights and calibration, in about an hour and a half on two cores.
 
     python benchmarks/training/train.py --data FOLDER --work FOLDER
 
@@ -16,8 +16,10 @@ from fitting import batches, fit
 from network import from_base
 
 SEED = 13
-# Each pass's learning rate, and how many batches of its draw it takes.
-PASSES = ((8e-5, 1440), (1.2e-4, 1664), (8e-5, 1800))
+# Written after reading the first passes' mistakes.
+MENDS = ("routing_refusals", "routing_questions", "forms_short", "yes_no_casual")
+# Each pass's learning rate, its share of all the examples, and the files that it goes over again.
+PASSES = ((8e-5, 0.65, ()), (1.2e-4, 0.8, ()), (7e-5, 0.28, MENDS))
 
 
 def main() -> None:
@@ -28,10 +30,10 @@ def main() -> None:
     arguments.work.mkdir(parents=True, exist_ok=True)
     torch.manual_seed(SEED)
     network, tokenizer = from_base()
-    for number, (rate, most) in enumerate(PASSES, 1):
-        drawn = batches(Drawer(arguments.data / "reader", SEED + number).draw(), tokenizer, SEED + number)
-        print(f"pass {number}: {sum(map(len, drawn[:most]))} examples of {sum(map(len, drawn))}", flush=True)
-        fit(network, drawn[:most], rate, arguments.work / f"pass{number}.pt")
+    for number, (rate, share, again) in enumerate(PASSES, 1):
+        examples = Drawer(arguments.data / "reader", SEED + number).draw(share, again)
+        print(f"pass {number}: {len(examples)} examples", flush=True)
+        fit(network, batches(examples, tokenizer, SEED + number), rate, arguments.work / f"pass{number}.pt")
     export(network, tokenizer)
     calibrate(arguments.data, SEED)
 

@@ -11,7 +11,7 @@ import numpy as np
 from autograms_sheet.models.classify.finding import find_values
 from autograms_sheet.models.classify.likeness import Likeness
 from autograms_sheet.models.classify.wording import last_asked, short_answer
-from autograms_sheet.models.tasks import SURE, Option, Question, Understanding
+from autograms_sheet.models.tasks import Option, Question, Understanding
 from autograms_sheet.understanding import reader
 from autograms_sheet.understanding.choosing import Evidence, log_odds
 from autograms_sheet.understanding.encoding import TALK, Act
@@ -33,7 +33,7 @@ _ACTS_OF: dict[str, Act] = {
 
 
 class Chosen(NamedTuple):
-    """`claimed` is the chance that the message meets some condition of the author's, here or further on."""
+    """`claimed` is the best chance of any condition of the author's, here or further on."""
 
     choice: int | None
     confidence: float
@@ -85,7 +85,7 @@ async def choose(likeness: Likeness, question: Question, acts: Mapping[Act, floa
     total = sum(outcomes.values())
     ranked = sorted(outcomes, key=lambda each: -outcomes[each])
     likely = [each for each in ranked if each is not None and outcomes[each] >= _WORTH_OFFERING * total]
-    return Chosen(ranked[0], outcomes[ranked[0]] / total, likely, 1 - unclaimed)
+    return Chosen(ranked[0], outcomes[ranked[0]] / total, likely, max(chances, default=0))
 
 
 def clear_act(acts: Mapping[Act, float], message: str) -> Act | None:
@@ -108,7 +108,7 @@ async def understand(likeness: Likeness, question: Question, same: int | None) -
     if same is None and (question.options or (act in TALK and question.later)):
         choice, confidence, likely, claimed = await choose(likeness, question, acts)
         # The author's own conditions come first, but a mere guess at one does not.
-        if act not in TALK or claimed >= SURE:
+        if act not in TALK or claimed >= _SURE_OF_ACT:
             found = Understanding(
                 choice, "reader", confidence=confidence, likely=likely, act=None if act in TALK else act
             )
