@@ -196,6 +196,8 @@ async def hear(turn: Turn, node: Node) -> Heard:
         value = asked.reader.read_plain(message)
     except Unreadable as unreadable:
         return ask_again(turn, node, "the answer does not fit the type", unreadable.reason)
+    if value is NOT_PLAIN and not turn.model(node).is_scripted:
+        value = asked.reader.by_position(message)
     if value is NOT_PLAIN:
         return await _hear_sentence(turn, node, message, asked)
     if kind_of(node) == "text" and " " in str(value) and not turn.model(node).is_scripted:

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from autograms_sheet.language.values import Reader
 
 # The reader's confidence is calibrated, so these are the chances of being right that are acted on.
-SURE = 0.55
+SURE = 0.6
 VERY_SURE = 0.85
 
 

@@ -1,5 +1,6 @@
 """Weighs the evidence for a condition. The weights are fitted, so that the odds mean what they say."""
 
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from autograms_sheet.understanding.weights import calibration
@@ -15,24 +16,27 @@ class Evidence(NamedTuple):
     fit: float
     like_condition: float
     like_examples: float = 0.0
-    like_nearest_example: float = 0.0
 
     @property
     def likeness(self) -> float:
-        return max(self.like_condition, self.like_examples, self.like_nearest_example)
-
-    def features(self) -> list[float]:
-        return [
-            1.0,
-            self.fit / 4,
-            max(self.fit, 0) / 4,
-            self.like_condition * 4,
-            self.like_examples * 4,
-            self.like_nearest_example * 4,
-        ]
+        return max(self.like_condition, self.like_examples)
 
 
-def log_odds(evidence: Evidence) -> float:
-    """Of this condition against "none of these"."""
-    weights: list[float] = calibration()["weights"][evidence.kind]
-    return sum(weight * feature for weight, feature in zip(weights, evidence.features(), strict=True))
+def features(options: Sequence[Evidence]) -> list[list[float]]:
+    """Each option's evidence, and how far it stands out from the others, scaled to about 1."""
+    total, others = sum(each.likeness for each in options), len(options) - 1
+    found = []
+    for each in options:
+        lead = each.likeness - (total - each.likeness) / others if others else 0
+        likenesses = (each.like_condition, each.like_examples, lead)
+        found.append([1.0, each.fit / 4, *(4 * likeness for likeness in likenesses)])
+    return found
+
+
+def log_odds(options: Sequence[Evidence]) -> list[float]:
+    """Of each option against "none of these"."""
+    weights = calibration()["weights"]
+    return [
+        sum(weight * feature for weight, feature in zip(weights[each.kind], row, strict=True))
+        for each, row in zip(options, features(options), strict=True)
+    ]

@@ -20,11 +20,13 @@ from autograms_sheet.models.classify.likeness import Likeness
 from autograms_sheet.models.embeddings import LARGE_ENGLISH, Embedder
 from autograms_sheet.models.tasks import Option
 from autograms_sheet.understanding import reader
-from autograms_sheet.understanding.choosing import Evidence, Kind
+from autograms_sheet.understanding.choosing import Evidence, Kind, features
 from autograms_sheet.understanding.encoding import ACTS
 
 KINDS = get_args(Kind)
-_SHRINKAGE = 2e-4
+_SHRINKAGE = 1e-4
+# The model-written cases were made to be hard, so they count for less than what people really wrote.
+_SHARE_OF_WRITTEN = 0.35
 
 
 class Case(NamedTuple):
@@ -95,19 +97,21 @@ def _minimise(loss, parameters: torch.Tensor) -> None:
 
 def fit_weights(weighed: list[Weighed]) -> dict[str, list[float]]:
     """A softmax over a case's options, with "none of these" at zero."""
-    most, width = max(len(each.evidence) for each in weighed), len(weighed[0].evidence[0].features())
-    features = torch.zeros(len(weighed), most + 1, len(KINDS), width)
+    most, width = max(len(each.evidence) for each in weighed), len(features(weighed[0].evidence)[0])
+    table = torch.zeros(len(weighed), most + 1, len(KINDS), width)
     absent = torch.zeros(len(weighed), most + 1)
     for row, (_, evidence, _) in enumerate(weighed):
         absent[row, len(evidence) : most] = -1e4
-        for column, each in enumerate(evidence):
-            features[row, column, KINDS.index(each.kind)] = torch.tensor(each.features())
+        for column, (each, own) in enumerate(zip(evidence, features(evidence), strict=True)):
+            table[row, column, KINDS.index(each.kind)] = torch.tensor(own)
     answers = torch.tensor([most if each.answer is None else each.answer for each in weighed])
+    shares = torch.tensor([_SHARE_OF_WRITTEN if "written" in each.source else 1 for each in weighed])
     weights = torch.zeros(len(KINDS), width, requires_grad=True)
 
     def loss() -> torch.Tensor:
-        logits = (features * weights).sum((2, 3)) + absent
-        return functional.cross_entropy(logits, answers) + _SHRINKAGE * weights[:, 1:].square().sum()
+        logits = (table * weights).sum((2, 3)) + absent
+        losses = functional.cross_entropy(logits, answers, reduction="none")
+        return losses @ shares / shares.sum() + _SHRINKAGE * weights.square().sum()
 
     _minimise(loss, weights)
     return {kind: [round(each, 4) for each in row] for kind, row in zip(KINDS, weights.tolist(), strict=True)}

@@ -252,3 +252,18 @@ def test_words_picked_from_a_message_give_one_value_or_none(name, words, value):
     with suppress(Unreadable):
         found = reader(name).find(words, words)
     assert found == value
+
+
+@pytest.mark.parametrize(
+    ("name", "message", "value"),
+    [
+        ("room", "The second one, please", "Garden Room"),
+        ("room", "last one", "Café"),
+        ("slot", "the earliest one", time(7)),
+        ("room", "the later one", NOT_PLAIN),
+        ("room", "not the first one", NOT_PLAIN),
+        ("day", "the third one", NOT_PLAIN),
+    ],
+)
+def test_an_option_can_be_picked_by_its_position(name, message, value):
+    assert reader(name).by_position(message) == value

@@ -86,8 +86,10 @@ def test_a_later_question_is_answered_in_passing(after):
 
 
 @pytest.mark.real_model
-def test_one_message_corrects_and_answers(after):
-    turn = after(REPAIRS, *TO_REVIEW[:-1], "tues pls, my numbers 07700 900123")
+def test_a_change_in_passing_is_confirmed_and_the_answer_beside_it_is_kept(after):
+    messages = (*TO_REVIEW[:-1], "tues pls, my numbers 07700 900123")
+    assert after(REPAIRS, *messages).reply == "Shall I change day to Tuesday?"
+    turn = after(REPAIRS, *messages, "yes")
     assert (turn.variables["day"], turn.variables["phone"]) == ("Tuesday", "07700 900123")
 
 

@@ -32,6 +32,8 @@ _REVERSING = phrases(
     "no, non, not, don't, never, without, free, under, over, less, more, before, after, ex, anti"
 )
 _CLOCK = re.compile(r"\d\d?(?::\d\d(?: ?[ap]m)?| ?[ap]m)", re.IGNORECASE)
+_ORDINALS = {"first": 0, "second": 1, "third": 2, "last": -1}
+_POSITION = re.compile(rf"(?:the )?({'|'.join(_ORDINALS)}|earlier|earliest|later|latest) (?:one|option)")
 _NUMERAL = re.compile(r"[$€£]?-?(?:0|[1-9][\d,]{0,14})(?:\.\d+)?")
 
 _ValueReader = NumberReader | DateReader | TimeReader
@@ -149,15 +151,25 @@ class ChoiceReader(Reader):
     def _convert(self, raw: object) -> object | NotPlain:
         return self.read_plain(_label(raw)) if isinstance(raw, int | float | date | time) else NOT_PLAIN
 
+    def by_position(self, message: str) -> object | NotPlain:
+        if not (found := _POSITION.fullmatch(self._bare(message))) or not self.buttons:
+            return NOT_PLAIN
+        options = list(self._options.values())
+        if found[1] in _ORDINALS:
+            return next(iter(options[_ORDINALS[found[1]] :]), NOT_PLAIN)
+        if len({type(option) for option in options}) > 1 or not isinstance(options[0], date | time):
+            return NOT_PLAIN
+        return (min if found[1].startswith("earl") else max)(options, key=str)
+
     def find(self, words: str, message: str) -> object:
-        """Also the one option that the words name with a slip, or in short: "vidoes", "tues"."""
+        """Also the one option that the words name with a slip, or in short: "vidoes", "tues", "checkup"."""
         if (value := self.read_plain(words)) is not NOT_PLAIN:
             return value
         said = [word for word in _words(words) if word not in self._conventions.words.fillers]
         named = [label for label, option in self._options.items() if self.is_grounded(option, words)] or [
             label
             for label, own in self._option_words.items()
-            if len(said) == len(own) == 1 and len(said[0]) > 2 and own[0].startswith(said[0])
+            if len(said) == 1 and len(said[0]) > 2 and "".join(own).startswith(said[0])
         ]
         if len(named) > 1:
             raise Unreadable(f"Please choose just one: {either(named[:_MOST_BUTTONS])}?")

@@ -4,7 +4,14 @@ import math
 import re
 from decimal import Decimal
 
-from autograms_sheet.language.values.reader import NOT_PLAIN, NotPlain, Reader, Unreadable, lowered
+from autograms_sheet.language.values.reader import (
+    LONGEST_PLAIN,
+    NOT_PLAIN,
+    NotPlain,
+    Reader,
+    Unreadable,
+    lowered,
+)
 
 # Keyed by decimal mark. Thousands come in threes, or in twos and a three as in India.
 _NOTATIONS = {
@@ -87,9 +94,13 @@ class NumberReader(Reader):
 
     def find(self, words: str, message: str) -> object:
         """One number with its unit or hedge, as in "about 5 years". A sum or a range is asked for again."""
+        text, said = (
+            self._conventions.with_digits(lowered(each[:LONGEST_PLAIN])) for each in (words, message)
+        )
+        if re.search(rf"\b{re.escape(text)} ?(?:or|to|-) ?\d|\d ?(?:or|-) ?{re.escape(text)}\b", said):
+            raise Unreadable(self.hint)
         if (value := self.read_plain(words)) is not NOT_PLAIN:
             return value
-        text = self._conventions.with_digits(lowered(words))
         if len(scaled := _SCALED.findall(text)) == 1 and len(_NUMERAL.findall(text)) == 1:
             return self.check(float(Decimal(scaled[0][0]) * _SCALES[scaled[0][1]]))
         if half := re.fullmatch(r"\D*(\d{1,9}) and a half\D*", text):
@@ -98,6 +109,9 @@ class NumberReader(Reader):
         if len(numbers := self.mentioned(words)) != 1 or _NOT_JUST_ONE.search(text if numerals else ""):
             raise Unreadable(self.hint)
         return self.check(numerals[0] if numerals else numbers.pop())
+
+    def is_implied(self, words: str) -> bool:
+        return not re.search(r"\d", self._conventions.with_digits(lowered(words)))
 
     def might_be_in(self, message: str) -> bool:
         return bool(re.search(r"\d", message) or self.mentioned(message))

@@ -74,9 +74,17 @@ class Reader(ABC):
             raise Unreadable(self.hint)
         return value
 
+    def by_position(self, message: str) -> object | NotPlain:
+        """For a message such as "the second one", where there are options to count."""
+        return NOT_PLAIN
+
     def find(self, words: str, message: str) -> object:
         """The value in the words that the trained reader picked from a message, or raises Unreadable."""
         return self.check(words)
+
+    def is_implied(self, words: str) -> bool:
+        """Whether the words only suggest a value, as "twice" does 2."""
+        return False
 
     def might_be_in(self, message: str) -> bool:
         """A cheap test that errs towards yes. Types that any sentence could hold say no."""

@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from autograms_sheet.models.classify.finding import find_values
+from autograms_sheet.language.values import Unreadable
+from autograms_sheet.models.classify.finding import Found, find_values
 from autograms_sheet.models.classify.likeness import Likeness
-from autograms_sheet.models.classify.wording import last_asked, short_answer
-from autograms_sheet.models.tasks import Option, Question, Understanding
+from autograms_sheet.models.classify.wording import last_asked, plain, short_answer
+from autograms_sheet.models.tasks import VERY_SURE, Option, Question, Understanding
 from autograms_sheet.understanding import reader
 from autograms_sheet.understanding.choosing import Evidence, log_odds
 from autograms_sheet.understanding.encoding import TALK, Act
@@ -21,6 +22,14 @@ _MOST_READ = 6
 _LONGEST_TALK = 300
 # Taking an answer for talk costs the user a turn, and most messages are answers.
 _SURE_OF_ACT = 0.75
+# These must always work. After "How can I help?", the network gives a bare "stop" only even odds.
+_COMMANDS: dict[str, Act] = {
+    "go back": "back",
+    "skip": "skip",
+    "stop": "stop",
+    "start over": "restart",
+    "why": "why",
+}
 _UNREAD = -5.0
 _WORTH_OFFERING = 0.05
 _ACTS_OF: dict[str, Act] = {
@@ -71,7 +80,7 @@ async def choose(likeness: Likeness, question: Question, acts: Mapping[Act, floa
     # The examples of a yes or a no count only when they are repeated, since any reply is like them in topic.
     if worded := [index for index in range(len(options)) if index not in odds]:
         evidence = await gather_evidence(likeness, [options[index] for index in worded], asked, message)
-        odds |= dict(zip(worded, map(log_odds, evidence), strict=True))
+        odds |= dict(zip(worded, log_odds(evidence), strict=True))
     own = len(question.options)
     *chances, unclaimed = reader.softmax(np.array([*(odds[n] for n in range(len(options))), 0.0])).tolist()
     outcomes: dict[int | None, float] = {}
@@ -89,12 +98,25 @@ async def choose(likeness: Likeness, question: Question, acts: Mapping[Act, floa
 
 
 def clear_act(acts: Mapping[Act, float], message: str) -> Act | None:
+    if command := _COMMANDS.get(plain(message[:_LONGEST_TALK])):
+        return command
     act = max(acts, key=lambda each: acts[each])
     if act in TALK and len(message) > _LONGEST_TALK:
         return None
     # Talk of two kinds may share the chance, and is then still not to be saved as an answer.
     chance = sum(acts[each] for each in TALK) if act in TALK else acts[act]
     return act if chance >= _SURE_OF_ACT else None
+
+
+def _is_outweighed(question: Question, found: Understanding, values: Mapping[str, Found]) -> bool:
+    """A mere guess at an interjection gives way to a value that fits the question. Any text would fit."""
+    if found.choice is None or not question.options[found.choice].is_interjection:
+        return False
+    asked = [
+        values.get(each.name) for each in question.fields if each.role == "asked" and not each.is_free_text
+    ]
+    is_answered = any(each and not isinstance(each.value, Unreadable | bool) for each in asked)
+    return is_answered and (found.confidence or 1) < VERY_SURE
 
 
 async def understand(likeness: Likeness, question: Question, same: int | None) -> Understanding:
@@ -108,13 +130,15 @@ async def understand(likeness: Likeness, question: Question, same: int | None) -
     if same is None and (question.options or (act in TALK and question.later)):
         choice, confidence, likely, claimed = await choose(likeness, question, acts)
         # The author's own conditions come first, but a mere guess at one does not.
-        if act not in TALK or claimed >= _SURE_OF_ACT:
+        if act not in TALK or claimed >= VERY_SURE:
             found = Understanding(
                 choice, "reader", confidence=confidence, likely=likely, act=None if act in TALK else act
             )
     if found.act in TALK or not question.fields:
         return found
     values = await asyncio.to_thread(find_values, question.fields, asked, message, acts)
+    if _is_outweighed(question, found, values):
+        found = replace(found, choice=None, confidence=None, likely=())
     return replace(
         found,
         values={name: each.value for name, each in values.items()},

@@ -2,12 +2,15 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from autograms_sheet.language.data import as_text
 from autograms_sheet.language.values import Unreadable
 from autograms_sheet.language.values.reader import either
+from autograms_sheet.models.classify.wording import is_negative, plain
 from autograms_sheet.models.tasks import Field
 from autograms_sheet.understanding import reader
 from autograms_sheet.understanding.encoding import Act, field_probe
@@ -15,6 +18,8 @@ from autograms_sheet.understanding.encoding import Act, field_probe
 # What was not asked for can be asked later, so it takes more to believe it. A correction is confirmed.
 _LEAST_CHANCE = {"asked": 0.4, "ahead": 0.8, "earlier": 0.5}
 _KINDS_LEARNT = {"integer": "number", "list": "text"}
+_WORTH_A_SECOND_LOOK = 0.2
+_SURE_OF_ANSWER = 0.75
 _PLAUSIBLE = 0.3
 _WORDS_OF_A_VALUE = 3
 _LONGEST_TRIMMED = 300
@@ -58,6 +63,9 @@ def _parsed(field: Field, message: str, start: int, end: int) -> Any:
     words = message[start:end]
     if field.parser is None or field.kind in ("text", "yes/no"):
         return words
+    # "Billed twice" and "just me" count something only as the answer to a question.
+    if field.role != "asked" and field.kind in ("number", "integer") and field.parser.is_implied(words):
+        return None
     for window in _windows(message, start, end) if field.kind in ("date", "time") else [words]:
         try:
             return field.parser.find(window, message)
@@ -72,8 +80,7 @@ def _likeliest(field: Field, message: str, spans: Sequence[reader.Span]) -> Foun
     by_value: dict[str, Found] = {}
     for span in spans:
         start, end = _whole_words(message, span)
-        if start < end:
-            value = _parsed(field, message, start, end)
+        if start < end and (value := _parsed(field, message, start, end)) is not None:
             first = by_value.setdefault(repr(value), Found(value, 0, start, end))
             by_value[repr(value)] = first._replace(chance=first.chance + span.chance)
     best = max(by_value.values(), key=lambda found: found.chance, default=None)
@@ -102,6 +109,18 @@ def _option_meant(field: Field, asked: str, message: str) -> Found | None:
     return Found(options[best], float(chances[best])) if chances[best] >= _SURE_OF_OPTION else None
 
 
+def _option_in_passing(field: Field, message: str) -> Found | None:
+    """Another of an earlier question's options, which the network has missed, is worth asking about."""
+    if field.parser is None or field.kind != "one of" or not field.parser.buttons:
+        return None
+    for word in re.finditer(r"[^\W\d]{3,}", message[:_LONGEST_TRIMMED]):
+        with suppress(Unreadable):
+            option = as_text(field.parser.find(word[0], message))
+            if option != field.current and not is_negative(plain(message[: word.start()])):
+                return Found(option, _LEAST_CHANCE["earlier"], *word.span())
+    return None
+
+
 def _unless_several(field: Field, found: Found, asked: str, message: str) -> Found:
     """ "Videos and the forum" is two options, where "the forum, not videos" is one."""
     assert field.parser
@@ -118,6 +137,11 @@ def _unless_several(field: Field, found: Found, asked: str, message: str) -> Fou
 def _settled(field: Field, found: Found | None, asked: str, message: str) -> Found | None:
     """Words for a yes or no, or for an option in other words, need a second look."""
     is_asked = field.role == "asked"
+    is_named = found and field.kind == "one of" and not isinstance(found.value, Unreadable)
+    if found and is_named and field.role == "ahead" and found.chance >= _WORTH_A_SECOND_LOOK:
+        # Words that name an option leave only the doubt of whether it is wanted.
+        (fit,) = reader.fits(asked, message, [message[found.start : found.end]])
+        found = found._replace(chance=max(found.chance, float(reader.softmax(np.array([fit, 0]))[0])))
     if found and found.chance < _LEAST_CHANCE[field.role]:
         found = None
     if field.kind == "yes/no" and found:
@@ -166,9 +190,20 @@ def find_values(
     found = {}
     for field, spans in zip(probed, reader.spans(asked, message, probes), strict=True):
         each = _settled(field, _likeliest(field, message, spans), asked, message)
+        if (
+            each is None
+            and field.role == "earlier"
+            and not any(f.role == "asked" and f.is_free_text for f in fields)
+        ):
+            each = _option_in_passing(field, message)
         if each and each.chance >= _LEAST_CHANCE[field.role]:
             found[field] = each
     found = _each_used_once(found)
+    if any(field.role == "earlier" for field in found) and acts.get("answer", 1) < _SURE_OF_ANSWER:
+        # "Actually it was a 3" is a correction, and not also the comment that was asked for.
+        found = {
+            f: each for f, each in found.items() if f.role != "asked" or not _is_description(f, each.value)
+        }
     values = {field.name: _without_loss(field, each, found, message) for field, each in found.items()}
     # A "yes" that seems to mean no, as after "Do you mind?", is asked about.
     answer = _yes_or_no(acts) if any(is_closed) else None

@@ -7,15 +7,24 @@ import numpy as np
 from autograms_sheet.models.classify.wording import plain, topic_of
 from autograms_sheet.models.embeddings import Embedder, Vectors
 from autograms_sheet.models.tasks import Option
-from autograms_sheet.understanding.choosing import Evidence, Kind
+from autograms_sheet.understanding.choosing import Evidence
 
 _LONGEST_READ = 1500
 _VECTORS_KEPT = 20_000
+_PULL = 5
 _UNLIKE_ITS_EXAMPLES = 0.15
 
 
 def topic(option: Option) -> str:
     return topic_of(plain(option.condition))
+
+
+def _centre(examples: Sequence[Vectors], message: Vectors | None) -> Vectors:
+    """Drawn towards the examples that are like the message, as one branch may cover several topics."""
+    stacked = np.array(examples)
+    pull = np.ones(len(stacked)) if message is None else np.exp(_PULL * stacked @ message)
+    centre: Vectors = pull @ stacked / np.linalg.norm(pull @ stacked)
+    return centre
 
 
 class Likeness:
@@ -46,10 +55,10 @@ class Likeness:
             if not examples:
                 found.append(Evidence("condition", 0, float(condition @ said)))
                 continue
-            centre = np.mean(examples, axis=0)
-            centre /= np.linalg.norm(centre)
-            kind: Kind = "label" if centre @ condition < _UNLIKE_ITS_EXAMPLES else "condition and examples"
-            like_condition = 0 if kind == "label" else float(condition @ said)
-            nearest = max(float(example @ said) for example in examples)
-            found.append(Evidence(kind, 0, like_condition, float(centre @ said), nearest))
+            is_label = _centre(examples, None) @ condition < _UNLIKE_ITS_EXAMPLES
+            like_examples = float(_centre(examples, said) @ said)
+            if is_label:
+                found.append(Evidence("label", 0, 0, like_examples))
+            else:
+                found.append(Evidence("condition and examples", 0, float(condition @ said), like_examples))
         return found
