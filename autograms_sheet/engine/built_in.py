@@ -5,9 +5,7 @@ from typing import Any, NoReturn
 
 from autograms_sheet.engine.accepting import (
     Heard,
-    accept,
     count_failed_try,
-    rule_if_it_runs,
     skip,
 )
 from autograms_sheet.engine.answers import ASK_AFRESH, go_back, label_of, spoken
@@ -15,13 +13,12 @@ from autograms_sheet.engine.asking_back import offer, stay
 from autograms_sheet.engine.context import question_asked
 from autograms_sheet.engine.events import Decided
 from autograms_sheet.engine.fields import kind_of
-from autograms_sheet.engine.routing import Choice
 from autograms_sheet.engine.state import Doubt
 from autograms_sheet.engine.turn import Turn
 from autograms_sheet.graph.actions import Family
 from autograms_sheet.graph.model import BranchKind, Node
 from autograms_sheet.models.tasks import Understanding
-from autograms_sheet.problems import RunError, fold
+from autograms_sheet.problems import fold
 from autograms_sheet.understanding.encoding import TALK, Act
 
 _CONFIRMATIONS = {
@@ -40,26 +37,23 @@ def allows_talk(turn: Turn, node: Node) -> bool:
     return is_understood and not is_left_to_model and turn.has_built_in_replies(node)
 
 
-def _is_named_by_rule(node: Node, ruled: Choice | RunError | None, message: str) -> bool:
-    """The rule "skip" in user_reply is the author's own reply to "skip". len(user_reply) > 3 is not."""
-    if not isinstance(ruled, Choice) or ruled.branch is None:
-        return False
-    quoted = re.findall(r"""["'“‘](\w[^"'”’]*)""", node.branches[ruled.branch].condition)
-    return any(fold(words) in fold(message) for words in quoted)
+def _is_named_by_rule(turn: Turn, node: Node) -> bool:
+    """The rule "skip" in user_reply, here or just ahead, is the author's own reply to "skip"."""
+    from autograms_sheet.language.values.reader import appears
+
+    ahead = map(turn.graph.nodes.__getitem__, turn.graph.reached_without_waiting(node.successors()))
+    rules = (branch.condition for row in (node, *ahead) for branch in row.branches if branch.rule)
+    quoted = (words for rule in rules for words in re.findall(r"""["'“‘](\w[^"'”’]*)""", rule))
+    return any(appears(words, turn.message) for words in quoted)
 
 
-async def hear_talk(turn: Turn, node: Node, understanding: Understanding, value: Any) -> Heard | None:
+async def hear_talk(turn: Turn, node: Node, understanding: Understanding) -> Heard | None:
     act = understanding.act
     declines = act == "no" and kind_of(node) not in ("yes/no", "text") and not understanding.values
     if node.is_optional and understanding.choice is None and (act in ("skip", "unsure") or declines):
         return await skip(turn, node)
-    if act not in TALK:
+    if act not in TALK or _is_named_by_rule(turn, node):
         return None
-    if node.type and node.type.kind == "text":
-        value = turn.message
-    ruled = await rule_if_it_runs(turn, node, value)
-    if isinstance(ruled, Choice) and _is_named_by_rule(node, ruled, turn.message):
-        return accept(turn, node, value, ruled)
     if act == "skip":
         count_failed_try(turn, node, "The user would not answer.")
     return await reply_to_talk(turn, node, act)

@@ -109,7 +109,7 @@ async def _hear_sentence(turn: Turn, node: Node, value: Any, asked: Wanted | Non
         question = await build_question(turn, node, words, interjections)
         question = replace(question, fields=[each.field for each in wanted], allows_talk=may_talk)
         understanding = await understand(turn, node, question)
-        if heard := await hear_talk(turn, node, understanding, None if asked else value):
+        if heard := await hear_talk(turn, node, understanding):
             return heard
         corrects = any(
             each.role == "earlier" and each.name in understanding.values for each in question.fields

@@ -166,6 +166,26 @@ def test_a_rule_comes_first_only_if_it_quotes_the_talk(talk, rule, reply):
     assert say("skip it", {"act": "skip"}).reply.startswith(reply)
 
 
+def test_a_rule_on_the_next_row_comes_first_too(talk):
+    say = talk("""
+        | name | action     | instruction | transitions | conditions          |
+        | a    | chat_exact | Yes?        |             |                     |
+        |      | decide     |             | b, a        | user_reply == "bye" |
+        | b    | end        | Mine.       |             |                     |
+    """)
+    assert say("bye", {"act": "stop"}).reply == "Mine."
+
+
+def test_a_review_with_rules_of_its_own_still_asks_what_to_change(talk):
+    flow = """
+        | action | instruction | transitions | conditions | save as | type    |
+        | ask    | Age?        |             |            | age     | integer |
+        | review |             | end, next   | age > 9    |         |         |
+        | end    | Young.      |             |            |         |         |
+    """
+    assert talk(flow, "12")("no").buttons == ["Age"]
+
+
 UNSURE = {"choice": 0, "confidence": 0.45, "likely": [0, 1]}
 
 

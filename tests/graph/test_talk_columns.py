@@ -43,7 +43,6 @@ def test_the_columns_are_read(cell, expected):
         ([ASK, "| review | Is it right? | | | | | | |"], ("error", "bad-variable-name", "B3"), "say row"),
         ([ASK, "| review | | | | | | yes | |"], ("warning", "no-effect", "G3"), "cannot be skipped"),
         ([ASK, "| review | | | | | date | | |"], ("warning", "no-effect", "F3"), "a yes or a no"),
-        ([ASK, "| review | | end, next | age > 9 | | | | |"], ("warning", "no-effect", "D3"), "at a no"),
     ],
 )
 def test_a_mistake_is_reported_at_its_cell(problems, rows, expected, words):

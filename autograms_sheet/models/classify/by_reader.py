@@ -29,6 +29,7 @@ _COMMANDS: dict[str, Act] = {
     "stop": "stop",
     "start over": "restart",
     "why": "why",
+    "repeat": "repeat",
 }
 _UNREAD = -5.0
 _WORTH_OFFERING = 0.05
@@ -105,6 +106,8 @@ def clear_act(acts: Mapping[Act, float], message: str) -> Act | None:
         return None
     # Talk of two kinds may share the chance, and is then still not to be saved as an answer.
     chance = sum(acts[each] for each in TALK) if act in TALK else acts[act]
+    if act in TALK and len(message.split()) == 1:
+        return act if acts[act] >= VERY_SURE else None  # One word, such as "Go", is little to go by.
     return act if chance >= _SURE_OF_ACT else None
 
 
