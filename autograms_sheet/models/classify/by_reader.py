@@ -22,15 +22,18 @@ _MOST_READ = 6
 _LONGEST_TALK = 300
 # Taking an answer for talk costs the user a turn, and most messages are answers.
 _SURE_OF_ACT = 0.75
-# These must always work. After "How can I help?", the network gives a bare "stop" only even odds.
+# One word gives the network little to go by. After "Hello." it gives "First" 89% as a wish to start over,
+# and "pardon" under 30% as a wish to hear it again. So these are listed, and any other must be all but sure.
 _COMMANDS: dict[str, Act] = {
-    "go back": "back",
-    "skip": "skip",
-    "stop": "stop",
+    **dict.fromkeys(("go back", "undo"), "back"),
+    **dict.fromkeys(("repeat", "pardon"), "repeat"),
+    **dict.fromkeys(("stop", "quit"), "stop"),
     "start over": "restart",
+    "skip": "skip",
+    "wait": "wait",
     "why": "why",
-    "repeat": "repeat",
 }
+_SURE_OF_ONE_WORD = 0.95
 _UNREAD = -5.0
 _WORTH_OFFERING = 0.05
 _ACTS_OF: dict[str, Act] = {
@@ -107,7 +110,7 @@ def clear_act(acts: Mapping[Act, float], message: str) -> Act | None:
     # Talk of two kinds may share the chance, and is then still not to be saved as an answer.
     chance = sum(acts[each] for each in TALK) if act in TALK else acts[act]
     if act in TALK and len(message.split()) == 1:
-        return act if acts[act] >= VERY_SURE else None  # One word, such as "Go", is little to go by.
+        return act if acts[act] >= _SURE_OF_ONE_WORD else None
     return act if chance >= _SURE_OF_ACT else None
 
 
