@@ -80,7 +80,8 @@ def without_doubt(
     turn: Turn, node: Node, question: Question, understanding: Understanding, *, may_ask: bool = True
 ) -> Understanding:
     """Asks back if the choice is in doubt. Where that cannot be done, a doubtful choice does no harm."""
-    if not understanding.likely:
+    # A choice that is sure enough for anything needs no look at where it leads.
+    if not is_doubtful(understanding, is_weighty=True):
         return understanding
     chosen = None if understanding.choice is None else question.options[understanding.choice]
     is_weighty = chosen is not None and _is_weighty(

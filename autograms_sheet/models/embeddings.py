@@ -21,6 +21,7 @@ from autograms_sheet.models.meaning_files import (
     MeaningModel,
 )
 from autograms_sheet.problems import ModelError
+from autograms_sheet.understanding.onnx_session import open_session
 
 if TYPE_CHECKING:
     from tokenizers import Tokenizer
@@ -125,12 +126,7 @@ def _in_numpy(model: MeaningModel, weights: Path) -> _Network:
 
 
 def _in_onnx(weights: Path) -> _Network:
-    import onnxruntime  # type: ignore[import-untyped]
-
-    options = onnxruntime.SessionOptions()
-    # Idle threads that spin would take the cores from the language model.
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    session = onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
+    session = open_session(weights)
 
     def run(ids: NDArray[np.int64]) -> Vectors:
         inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from autograms_sheet.understanding.encoding import ACTS, Act, Encoded, encode
+from autograms_sheet.understanding.onnx_session import open_session
 from autograms_sheet.understanding.weights import NETWORK, TOKENIZER, calibration, checked_contents
 
 if TYPE_CHECKING:
@@ -31,14 +32,9 @@ class Span(NamedTuple):
 
 @cache
 def _loaded() -> tuple[Any, "Tokenizer"]:
-    import onnxruntime  # type: ignore[import-untyped]
     from tokenizers import Tokenizer
 
-    options = onnxruntime.SessionOptions()
-    # Idle threads that spin would take the cores from the other models.
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    session = onnxruntime.InferenceSession(checked_contents(NETWORK), options, ["CPUExecutionProvider"])
-    return session, Tokenizer.from_buffer(checked_contents(TOKENIZER))
+    return open_session(checked_contents(NETWORK)), Tokenizer.from_buffer(checked_contents(TOKENIZER))
 
 
 def load() -> tuple[Any, "Tokenizer"]:
