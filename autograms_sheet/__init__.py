@@ -24,9 +24,9 @@ from autograms_sheet.compiler.steps import (
 from autograms_sheet.problems import AutogramsError, ModelError, Problem, RunError, SheetError
 
 if TYPE_CHECKING:
-    from autograms_sheet.api import Agent, Session, Turn, load
+    from autograms_sheet.api.agent import Agent, Session, Turn, load
+    from autograms_sheet.api.builder import GraphBuilder
     from autograms_sheet.autogram import Autogram, Memory, compile_graph
-    from autograms_sheet.builder import GraphBuilder
 
 __all__ = [
     "EXIT",
@@ -62,9 +62,9 @@ __all__ = [
 
 # These need the engine, so they are imported on first use, and `validate` does not wait for it.
 _MODULE_OF = {
-    **dict.fromkeys(("Agent", "Session", "Turn", "load"), "api"),
+    **dict.fromkeys(("Agent", "Session", "Turn", "load"), "api.agent"),
     **dict.fromkeys(("Autogram", "Memory", "compile_graph"), "autogram"),
-    "GraphBuilder": "builder",
+    "GraphBuilder": "api.builder",
 }
 
 

@@ -4,15 +4,15 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Self
 
-from autograms_sheet.api import load
-from autograms_sheet.blocking import wait_for
-from autograms_sheet.builder import save_pictures
+from autograms_sheet.api.agent import load
+from autograms_sheet.api.builder import save_pictures
 from autograms_sheet.compiler.agent import compile_agent
-from autograms_sheet.engine.saving import dump_state, load_state
 from autograms_sheet.engine.state import State
+from autograms_sheet.engine.state_json import dump_state, load_state
 from autograms_sheet.language.data import copy_data
-from autograms_sheet.loading import load_graph
 from autograms_sheet.problems import AutogramsError
+from autograms_sheet.runtime.loading import load_graph
+from autograms_sheet.util.blocking import wait_for
 
 
 class Memory:

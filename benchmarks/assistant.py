@@ -29,13 +29,13 @@ from icalendar import Calendar
 from autograms_sheet.cli.trace import trace_line
 from autograms_sheet.engine.events import ModelUsed, ToolUsed
 from autograms_sheet.engine.interpreter import Interpreter
-from autograms_sheet.loading import load_graph
-from autograms_sheet.models.cache import ResponseCache
-from autograms_sheet.models.choose import Models
+from autograms_sheet.llm.cache import ResponseCache
 from autograms_sheet.problems import RunError
-from autograms_sheet.resources import SAMPLE_SHEETS
-from autograms_sheet.tools.calendar_file import use_calendar
+from autograms_sheet.runtime.loading import load_graph
+from autograms_sheet.tasks.choose import Models
+from autograms_sheet.tools.builtin.calendar_file import use_calendar
 from autograms_sheet.tools.toolbox import Toolbox
+from autograms_sheet.util.resources import SAMPLE_SHEETS
 
 TOMORROW, SOON, LATER = (date.today() + timedelta(days=ahead) for ahead in (1, 4, 6))
 DAY, OTHER_DAY = SOON.strftime("%A"), LATER.strftime("%A")

@@ -20,7 +20,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from autograms_sheet.sheets.write import write_tabs
-from tests.models.stand_in import Answer, Loopback, says
+from tests.llm.stand_in import Answer, Loopback, says
 from tests.postgres import Cluster, find_programs
 from tests.tables import grids
 

@@ -16,10 +16,10 @@ import time
 from pathlib import Path
 from statistics import median
 
-from autograms_sheet.blocking import wait_for
 from autograms_sheet.design.designer import designer_graph, draft
-from autograms_sheet.models.choose import Models
 from autograms_sheet.problems import AutogramsError
+from autograms_sheet.tasks.choose import Models
+from autograms_sheet.util.blocking import wait_for
 
 # Also needed of every draft: it can reach an end, and says nothing that contradicts the description.
 CASES = {

@@ -15,12 +15,12 @@ from openai import AsyncOpenAI
 from autograms_sheet.engine.events import Event, Said
 from autograms_sheet.engine.interpreter import Interpreter
 from autograms_sheet.graph.build import build_graph
-from autograms_sheet.models.choose import Models
-from autograms_sheet.models.embedded import EmbeddedModel
-from autograms_sheet.models.prompted import PromptedModel
-from autograms_sheet.models.protocol import Completion, OnText, Request
-from autograms_sheet.models.server_request import alternating
+from autograms_sheet.llm.local import EmbeddedModel
+from autograms_sheet.llm.openai.request import alternating
+from autograms_sheet.llm.protocol import Completion, OnText, Request
 from autograms_sheet.sheets.cells import Book, Tab
+from autograms_sheet.tasks.choose import Models
+from autograms_sheet.tasks.prompted import PromptedModel
 
 SHEET = [
     ["name", "action", "instruction", "transitions"],

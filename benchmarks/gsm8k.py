@@ -17,9 +17,9 @@ from typing import Any
 
 from autograms_sheet.engine.events import Thought
 from autograms_sheet.engine.interpreter import Interpreter
-from autograms_sheet.loading import load_graph
-from autograms_sheet.models.choose import Models
-from autograms_sheet.resources import SAMPLE_SHEETS
+from autograms_sheet.runtime.loading import load_graph
+from autograms_sheet.tasks.choose import Models
+from autograms_sheet.util.resources import SAMPLE_SHEETS
 
 Record = dict[str, Any]
 

@@ -17,14 +17,14 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
-from autograms_sheet.loading import load_graph
+from autograms_sheet.runtime.loading import load_graph
 from autograms_sheet.sheets.write import write_tabs
 
 # Each side is timed inside its own process, after its imports.
 TIMED = (
     "import sys, time\n{setup}\nt = time.perf_counter()\nload(sys.argv[1])\nprint(time.perf_counter() - t)"
 )
-OURS = TIMED.format(setup="from autograms_sheet.loading import load_graph as load")
+OURS = TIMED.format(setup="from autograms_sheet.runtime.loading import load_graph as load")
 PEER = TIMED.format(setup="from autograms import read_autogram as load")
 
 

@@ -11,14 +11,14 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
-from autograms_sheet.conversation import Conversation
 from autograms_sheet.engine.interpreter import Interpreter
 from autograms_sheet.graph.build import build_graph
-from autograms_sheet.models.choose import Models
-from autograms_sheet.models.prompted import PromptedModel
-from autograms_sheet.models.protocol import Completion, OnText, Request, Usage
+from autograms_sheet.llm.protocol import Completion, OnText, Request, Usage
+from autograms_sheet.runtime.conversation import Conversation
 from autograms_sheet.sheets.cells import Book, Tab
 from autograms_sheet.store.sessions import SessionStore
+from autograms_sheet.tasks.choose import Models
+from autograms_sheet.tasks.prompted import PromptedModel
 
 SHEET = [
     ["name", "action", "instruction", "transitions", "conditions"],

@@ -22,11 +22,8 @@ from pathlib import Path
 
 import optimize_tasks
 
-from autograms_sheet.blocking import wait_for
 from autograms_sheet.engine.interpreter import Interpreter
-from autograms_sheet.loading import load_graph
-from autograms_sheet.models.cache import ResponseCache
-from autograms_sheet.models.choose import Models
+from autograms_sheet.llm.cache import ResponseCache
 from autograms_sheet.optimize import sources
 from autograms_sheet.optimize.edges import RUNS_A_ROUND
 from autograms_sheet.optimize.meter import Meter
@@ -35,7 +32,10 @@ from autograms_sheet.optimize.report import write_result
 from autograms_sheet.optimize.run import Plan, Result, optimize
 from autograms_sheet.optimize.search import Search, passes
 from autograms_sheet.optimize.summary import Summary
+from autograms_sheet.runtime.loading import load_graph
 from autograms_sheet.sheets.write import write_tabs
+from autograms_sheet.tasks.choose import Models
+from autograms_sheet.util.blocking import wait_for
 
 TASKS = {
     "router": (optimize_tasks.router, Kind.EXAMPLES, 1),

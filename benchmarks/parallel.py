@@ -12,8 +12,8 @@ from statistics import median
 
 from autograms_sheet.engine.interpreter import Interpreter
 from autograms_sheet.graph.build import build_graph
-from autograms_sheet.models.choose import Models
-from tests.models.stand_in import StandIn
+from autograms_sheet.tasks.choose import Models
+from tests.llm.stand_in import StandIn
 from tests.tables import book
 
 CALLS, ROUNDS = 8, 5

@@ -20,8 +20,8 @@ from timeit import repeat
 
 from jinja2 import Template
 
-from autograms_sheet.cache import cache_folder
-from autograms_sheet.resources import SAMPLE_SHEETS
+from autograms_sheet.util.cache_folder import cache_folder
+from autograms_sheet.util.resources import SAMPLE_SHEETS
 
 HERE = Path(__file__).parent
 OURS = "autograms-sheet"

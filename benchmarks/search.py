@@ -17,8 +17,8 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
-from autograms_sheet.models.embeddings import ENGLISH, MULTILINGUAL, Embedder
-from autograms_sheet.models.search import TableSearch
+from autograms_sheet.embeddings.embedder import ENGLISH, MULTILINGUAL, Embedder
+from autograms_sheet.knowledge.table_search import TableSearch
 
 VERBS = ("return", "clean", "repair", "register", "recycle", "assemble", "insure", "store", "upgrade", "ship")
 THINGS = ("kettle", "bicycle", "sofa", "laptop", "tent", "guitar", "drill", "pram", "camera", "mattress")

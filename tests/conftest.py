@@ -7,14 +7,14 @@ import huggingface_hub.constants  # noqa: F401 - read now, before a test sets HF
 import pytest
 from typer.testing import CliRunner
 
-from autograms_sheet.api import turn_of
+from autograms_sheet.api.agent import turn_of
 from autograms_sheet.cli import app
 from autograms_sheet.engine.interpreter import Interpreter
 from autograms_sheet.graph.build import build_graph
-from autograms_sheet.models import fetching
-from autograms_sheet.models.choose import Models
-from autograms_sheet.models.scripted import ScriptedModel
 from autograms_sheet.sheets.write import write_tabs
+from autograms_sheet.tasks import fetching
+from autograms_sheet.tasks.choose import Models
+from autograms_sheet.tasks.scripted import ScriptedModel
 from tests.tables import book, grids
 
 Ran = namedtuple("Ran", "status out err lines")

@@ -11,14 +11,14 @@ import pytest
 from autograms_sheet.cli import app
 from autograms_sheet.cli.terminal import COMMANDS
 from autograms_sheet.engine.interpreter import Interpreter
-from autograms_sheet.evaluate.cases import read_cases
-from autograms_sheet.evaluate.runner import run_case
 from autograms_sheet.graph.actions import SPELLINGS
 from autograms_sheet.graph.build import build_graph
 from autograms_sheet.graph.columns import HINTS, LEGACY_COLUMNS
 from autograms_sheet.graph.settings import SETTINGS
-from autograms_sheet.models.choose import Models
-from autograms_sheet.models.scripted import ScriptedModel
+from autograms_sheet.tasks.choose import Models
+from autograms_sheet.tasks.scripted import ScriptedModel
+from autograms_sheet.testing.cases import read_cases
+from autograms_sheet.testing.runner import run_case
 from tests.tables import book
 
 ROOT = Path(__file__).parents[1]

@@ -6,7 +6,7 @@ from dataclasses import replace
 from autograms_sheet.graph.columns import CHOICE_COLUMNS
 from autograms_sheet.graph.model import Graph, Node, Target
 from autograms_sheet.language.faults import CellFault
-from autograms_sheet.language.text import Text
+from autograms_sheet.language.template.text import Text
 from autograms_sheet.problems import Address
 
 # These are compared by what they mean. Any other cell must be spelled the same.

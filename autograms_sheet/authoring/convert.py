@@ -13,9 +13,9 @@ from autograms_sheet.authoring.legacy import rewrite_legacy_columns
 from autograms_sheet.authoring.workbook import write_sheet
 from autograms_sheet.graph.build import build_graph
 from autograms_sheet.graph.model import Graph
-from autograms_sheet.graph.rows import find_flow_header, read_steps
-from autograms_sheet.loading import load_graph
+from autograms_sheet.graph.parse.rows import find_flow_header, read_steps
 from autograms_sheet.problems import Address, Problems, SheetError
+from autograms_sheet.runtime.loading import load_graph
 from autograms_sheet.sheets.cells import Tab
 from autograms_sheet.sheets.limits import refusal
 from autograms_sheet.sheets.read import CSV_SUFFIXES, WORKBOOK_SUFFIXES, is_link, read_book

@@ -16,18 +16,18 @@ from openpyxl.comments import Comment
 from openpyxl.styles import PatternFill
 from openpyxl.worksheet.worksheet import Worksheet
 
-from autograms_sheet.authoring.formulas import restore_results
 from autograms_sheet.authoring.grids import own_tabs, plain_tabs, put
 from autograms_sheet.authoring.layout import make_room
 from autograms_sheet.authoring.places import refuse_to_replace_source, relinked_imports
+from autograms_sheet.authoring.saved_results import restore_results
 from autograms_sheet.authoring.workbook import styled_workbook
 from autograms_sheet.graph.model import Graph
 from autograms_sheet.problems import Address, SheetError
 from autograms_sheet.sheets.cells import Book, MarkKind, Tab
 from autograms_sheet.sheets.read import workbook_bytes
 from autograms_sheet.sheets.text import escape_xml, tidy, unescape_xml
-from autograms_sheet.sheets.workbook import read_workbook
 from autograms_sheet.sheets.write import MAX_CELL_CHARACTERS, legal_tab_names, replace_files, set_text
+from autograms_sheet.sheets.xlsx.workbook import read_workbook
 
 _AUTHOR = "autograms-sheet"
 _NEW_COLUMN_WIDTH = 45

@@ -5,9 +5,9 @@ from pathlib import Path
 from autograms_sheet.authoring.help_tab import is_help_tab
 from autograms_sheet.authoring.problems_tab import is_problems_tab
 from autograms_sheet.graph.model import Graph
-from autograms_sheet.graph.rows import find_flow_header, read_steps
+from autograms_sheet.graph.parse.rows import find_flow_header, read_steps
+from autograms_sheet.graph.parse.sheet import SPECIAL_TABS
 from autograms_sheet.graph.settings import NO_BUILT_IN_REPLIES, SETTINGS_HEADER, setting_row
-from autograms_sheet.graph.sheet import SPECIAL_TABS
 from autograms_sheet.language.columns import typed_column
 from autograms_sheet.language.tables import read_table
 from autograms_sheet.problems import Problems, fold

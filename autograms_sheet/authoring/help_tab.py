@@ -5,8 +5,8 @@ from openpyxl.worksheet.worksheet import Worksheet
 from autograms_sheet.authoring.layout import NAVY, Page
 from autograms_sheet.graph.actions import ACTIONS
 from autograms_sheet.language.types import TYPE_NAMES
-from autograms_sheet.resources import render_template
 from autograms_sheet.sheets.cells import Tab
+from autograms_sheet.util.resources import render_template
 
 # This is how the tab is recognised in workbooks that people already have, so it must not change.
 _HEADER = ["Help", "How to write an agent. The agent does not read this tab."]

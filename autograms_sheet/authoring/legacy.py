@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from autograms_sheet.authoring.grids import Cells, add_setting
 from autograms_sheet.graph.actions import Takes
-from autograms_sheet.graph.branches import CLOSEST, split_conditions
 from autograms_sheet.graph.columns import (
     CHOICE_COLUMNS,
     HINTS,
@@ -14,10 +13,11 @@ from autograms_sheet.graph.columns import (
     WITHOUT_EFFECT,
     column_named,
 )
-from autograms_sheet.graph.conditions import read_condition
 from autograms_sheet.graph.headers import Header
 from autograms_sheet.graph.model import BranchKind, Graph, Node
-from autograms_sheet.graph.rows import find_flow_header
+from autograms_sheet.graph.parse.branches import CLOSEST, split_conditions
+from autograms_sheet.graph.parse.conditions import read_condition
+from autograms_sheet.graph.parse.rows import find_flow_header
 from autograms_sheet.graph.settings import NO_BUILT_IN_REPLIES
 from autograms_sheet.graph.vocabulary import Variables, Vocabulary
 from autograms_sheet.problems import Problems

@@ -5,9 +5,9 @@ from pathlib import Path
 from autograms_sheet.authoring.grids import fit_one_file, plain_tabs
 from autograms_sheet.authoring.workbook import write_sheet
 from autograms_sheet.graph.model import Graph
-from autograms_sheet.loading import Origin, load_graph
 from autograms_sheet.problems import Problems
-from autograms_sheet.progress import announce
+from autograms_sheet.runtime.loading import Origin, load_graph
+from autograms_sheet.util.progress import announce
 
 
 def save_made(source: Origin, out: Path) -> tuple[Graph, Problems]:

@@ -4,9 +4,9 @@ import os
 from pathlib import Path
 
 from autograms_sheet.problems import fold
-from autograms_sheet.resources import SAMPLE_SHEETS
 from autograms_sheet.sheets.limits import refusal
 from autograms_sheet.sheets.read import CSV_SUFFIXES
+from autograms_sheet.util.resources import SAMPLE_SHEETS
 
 STARTER = "starter"
 
@@ -24,7 +24,7 @@ def write_new(template: Path, out: Path) -> list[str]:
     """Gives notes for the author. Writing the tabs afresh keeps the drop-downs and Help up to date."""
     from autograms_sheet.authoring.convert import convert
     from autograms_sheet.authoring.grids import plain_tabs
-    from autograms_sheet.loading import load_graph
+    from autograms_sheet.runtime.loading import load_graph
     from autograms_sheet.sheets.write import write_tabs
 
     if os.path.lexists(out):

@@ -12,7 +12,7 @@ from autograms_sheet.authoring.help_tab import fill_help, is_help_tab
 from autograms_sheet.authoring.layout import GREY, Page
 from autograms_sheet.graph.actions import SPELLINGS
 from autograms_sheet.graph.columns import HINTS, LEGACY_COLUMNS
-from autograms_sheet.graph.rows import find_flow_header
+from autograms_sheet.graph.parse.rows import find_flow_header
 from autograms_sheet.graph.settings import SETTINGS
 from autograms_sheet.language.types import TYPE_NAMES
 from autograms_sheet.problems import Problems, column_letters, fold

@@ -12,10 +12,10 @@ from typing import Any, NamedTuple
 from autograms_sheet.batch.table import Inputs
 from autograms_sheet.engine.interpreter import Interpreter
 from autograms_sheet.graph.model import Graph
-from autograms_sheet.models.choose import Models
-from autograms_sheet.models.scripted import ScriptedModel, read_script
 from autograms_sheet.problems import RunError
 from autograms_sheet.sheets.read import read_book
+from autograms_sheet.tasks.choose import Models
+from autograms_sheet.tasks.scripted import ScriptedModel, read_script
 
 # Part of every digest, so that work saved in another format is never mistaken for this one's.
 FORMAT = 1

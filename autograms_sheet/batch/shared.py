@@ -17,11 +17,11 @@ from sqlalchemy.exc import DBAPIError
 
 from autograms_sheet.batch.job import FORMAT, RowOutcome
 from autograms_sheet.batch.worker import Worker
-from autograms_sheet.blocking import in_background
-from autograms_sheet.progress import Advance
 from autograms_sheet.store.database import Database
 from autograms_sheet.store.leases import Leases
 from autograms_sheet.store.schema import StoreError
+from autograms_sheet.util.blocking import in_background
+from autograms_sheet.util.progress import Advance
 
 # A job on the queue costs far more than a quick row, but long jobs leave machines idle at the end.
 _JOBS_WANTED, _MOST_ROWS_A_JOB = 400, 25

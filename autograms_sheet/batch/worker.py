@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable
 
 from autograms_sheet.batch.job import Job, RowOutcome
 from autograms_sheet.batch.ledger import Ledger
-from autograms_sheet.blocking import wait_for
-from autograms_sheet.progress import Advance
+from autograms_sheet.util.blocking import wait_for
+from autograms_sheet.util.progress import Advance
 
 
 class Worker:

@@ -23,7 +23,7 @@ from autograms_sheet.cli.options import (
 from autograms_sheet.cli.output import open_graph, print_problems, printable
 from autograms_sheet.cli.running import running
 from autograms_sheet.problems import AutogramsError, RunError, counted
-from autograms_sheet.progress import announce, progress
+from autograms_sheet.util.progress import announce, progress
 
 if TYPE_CHECKING:
     from autograms_sheet.batch.job import RowOutcome

@@ -27,9 +27,9 @@ from autograms_sheet.problems import AutogramsError
 if TYPE_CHECKING:
     from autograms_sheet.cli.display import Display
     from autograms_sheet.cli.reloading import Reloader
-    from autograms_sheet.conversation import Conversation
     from autograms_sheet.engine.events import OnEvent
     from autograms_sheet.engine.interpreter import Outcome
+    from autograms_sheet.runtime.conversation import Conversation
 
 DEFAULT_STORE = "conversations.db"
 
@@ -38,8 +38,8 @@ def _talk_in_json(
     conversation: "Conversation", reloader: "Reloader", display: "Display", restart: bool
 ) -> bool:
     """Prints a line a turn. A failed turn prints its error, and the next line is still read."""
-    from autograms_sheet.api import turn_of
-    from autograms_sheet.blocking import in_background
+    from autograms_sheet.api.agent import turn_of
+    from autograms_sheet.util.blocking import in_background
 
     def take(turn: Callable[["OnEvent | None"], "Outcome"]) -> bool:
         outcome = display.show(turn)
@@ -95,7 +95,7 @@ def chat(
 
     from autograms_sheet.cli.display import Display
     from autograms_sheet.cli.reloading import Reloader
-    from autograms_sheet.conversation import Conversation
+    from autograms_sheet.runtime.conversation import Conversation
 
     read = partial(open_graph, source, encoding, root)
     graph = read()

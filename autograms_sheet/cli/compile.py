@@ -26,7 +26,7 @@ def compile(
     """
     from autograms_sheet.authoring.made import save_made
     from autograms_sheet.compiler.files import compile_file
-    from autograms_sheet.loading import is_python
+    from autograms_sheet.runtime.loading import is_python
 
     if not is_python(file):
         raise typer.BadParameter("it must end in .py. To copy a sheet, use convert.", param_hint="FILE.py")

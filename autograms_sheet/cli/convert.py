@@ -28,7 +28,7 @@ def convert(
     Example: autograms-sheet convert old.csv -o agent.xlsx
     """
     from autograms_sheet.authoring import convert as conversion
-    from autograms_sheet.loading import is_python
+    from autograms_sheet.runtime.loading import is_python
 
     if is_python(source):
         return compile(Path(source), out)

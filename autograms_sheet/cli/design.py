@@ -55,8 +55,8 @@ def design(
     Example: autograms-sheet design --from host.xlsx "Allow up to 12" -o host2.xlsx
     """
     from autograms_sheet.design.designer import check_request, designer_graph, draft, revise
-    from autograms_sheet.loading import is_python
-    from autograms_sheet.progress import announce
+    from autograms_sheet.runtime.loading import is_python
+    from autograms_sheet.util.progress import announce
 
     if out.suffix.lower() != ".xlsx":
         raise typer.BadParameter(f'"{printable(out.name)}" must end in .xlsx.', param_hint="--output")

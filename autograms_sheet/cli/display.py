@@ -24,7 +24,7 @@ class Display:
         self._has_spoken = False
         self._spinner = None
         if shows_reply and sys.stderr.isatty():
-            from autograms_sheet.progress import console
+            from autograms_sheet.util.progress import console
 
             self._spinner = console().status("Thinking…")
 

@@ -27,7 +27,7 @@ from autograms_sheet.problems import AutogramsError, did_you_mean, fold
 
 if TYPE_CHECKING:
     from autograms_sheet.graph.model import Graph
-    from autograms_sheet.models.protocol import LanguageModel
+    from autograms_sheet.llm.protocol import LanguageModel
     from autograms_sheet.optimize.parts import Kind
     from autograms_sheet.optimize.summary import Summary
 
@@ -41,7 +41,7 @@ class Scoring(StrEnum):
 
 
 def _listed(text: str | None) -> list[str]:
-    from autograms_sheet.language.spelling import split_outside_brackets
+    from autograms_sheet.language.normalize import split_outside_brackets
 
     return [part.strip() for part in split_outside_brackets(text or "", ",") if part.strip()]
 
@@ -165,17 +165,17 @@ def optimize(
             "The copy has colours and a chart, so end its name in .xlsx.", param_hint="-o"
         )
 
-    from autograms_sheet.blocking import wait_for
-    from autograms_sheet.loading import is_python
-    from autograms_sheet.models.cache import ResponseCache
-    from autograms_sheet.models.choose import Models
-    from autograms_sheet.models.prompted import PromptedModel
+    from autograms_sheet.llm.cache import ResponseCache
     from autograms_sheet.optimize import run, sources
     from autograms_sheet.optimize.meter import Meter
     from autograms_sheet.optimize.report import write_result
     from autograms_sheet.optimize.summary import Summary
-    from autograms_sheet.progress import announce
+    from autograms_sheet.runtime.loading import is_python
     from autograms_sheet.sheets.read import read_book
+    from autograms_sheet.tasks.choose import Models
+    from autograms_sheet.tasks.prompted import PromptedModel
+    from autograms_sheet.util.blocking import wait_for
+    from autograms_sheet.util.progress import announce
 
     if is_python(source):
         raise AutogramsError(

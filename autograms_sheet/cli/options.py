@@ -32,7 +32,7 @@ BaseUrl = Annotated[
 
 def _use_key_file(path: Path | None) -> None:
     if path:
-        from autograms_sheet.models.keys import openai_key
+        from autograms_sheet.llm.openai.keys import openai_key
 
         try:
             os.environ["OPENAI_API_KEY"] = openai_key(path)

@@ -46,7 +46,7 @@ def print_failure(error: AutogramsError, *, as_json: bool = False) -> None:
 
 def open_graph(source: str, encoding: str | None, root: str | None = None) -> "Graph":
     """A graph that is fit to run. Its warnings go to standard error."""
-    from autograms_sheet.loading import load_graph
+    from autograms_sheet.runtime.loading import load_graph
 
     graph, warnings = load_graph(source, encoding=encoding, root=root)
     print_problems(warnings)

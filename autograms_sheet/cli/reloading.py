@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from autograms_sheet.blocking import wait_for
 from autograms_sheet.cli.output import print_failure
-from autograms_sheet.conversation import Conversation
 from autograms_sheet.graph.model import Graph
-from autograms_sheet.loading import fingerprint
 from autograms_sheet.problems import AutogramsError
-from autograms_sheet.progress import announce
+from autograms_sheet.runtime.conversation import Conversation
+from autograms_sheet.runtime.loading import fingerprint
+from autograms_sheet.util.blocking import wait_for
+from autograms_sheet.util.progress import announce
 
 
 class Reloader:

@@ -56,10 +56,10 @@ def run(
 
     Example: autograms-sheet run agent.xlsx --call price --args "[3, 2]"
     """
-    from autograms_sheet.blocking import wait_for
     from autograms_sheet.cli.display import Display
     from autograms_sheet.language.data import as_json as to_json
     from autograms_sheet.language.data import as_text
+    from autograms_sheet.util.blocking import wait_for
 
     positional, by_name = _arguments(args)
     graph = open_graph(source, encoding, root)

@@ -13,12 +13,12 @@ from autograms_sheet.cli.output import printable
 if TYPE_CHECKING:
     from autograms_sheet.engine.interpreter import Interpreter
     from autograms_sheet.graph.model import Graph
-    from autograms_sheet.models.choose import Wrap
     from autograms_sheet.store.sessions import SessionStore
+    from autograms_sheet.tasks.choose import Wrap
     from autograms_sheet.tools.toolbox import Toolbox
 
 
-def _ask_leave(lines: list[str]) -> bool:
+def _ask_permission(lines: list[str]) -> bool:
     # A server that reloads its sheet does so on another thread, and must not wait for the keyboard.
     if not (
         sys.stdin.isatty() and sys.stderr.isatty() and threading.current_thread() is threading.main_thread()
@@ -51,7 +51,7 @@ def secret_ties(secrets: Sequence[str] | None) -> dict[str, str]:
 def _toolbox(allow: bool, secrets: Sequence[str] | None, store: "SessionStore | None") -> "Toolbox":
     from autograms_sheet.tools.toolbox import Toolbox
 
-    leave = allow or _ask_leave
+    leave = allow or _ask_permission
     if store is None:
         return Toolbox(allow=leave, secrets=secret_ties(secrets))
     from autograms_sheet.store.journal import StoredJournal
@@ -76,9 +76,9 @@ def running(
     call: str | None = None,
 ) -> Iterator[tuple["Interpreter", "SessionStore | None"]]:
     """`call` names the callable row, if that is all that will run."""
-    from autograms_sheet.blocking import wait_for
     from autograms_sheet.engine.interpreter import Interpreter
-    from autograms_sheet.models.choose import Models
+    from autograms_sheet.tasks.choose import Models
+    from autograms_sheet.util.blocking import wait_for
 
     models = Models(graph, model, base_url, wrap)
     if models.reason:

@@ -31,7 +31,8 @@ def access_for(host: str, allowed_hosts: list[str], rate_limit: int | None) -> "
     """Any sign that others can reach the server makes a token necessary."""
     import secrets
 
-    from autograms_sheet.server.access import Access, host_name, is_loopback
+    from autograms_sheet.server.access import Access, host_name
+    from autograms_sheet.util.hosts import is_loopback
 
     token = os.environ.get(TOKEN_VARIABLE) or None
     if token and (len(token) < _SHORTEST_TOKEN or not all("!" <= letter <= "~" for letter in token)):
@@ -119,11 +120,11 @@ def serve(
     """
     from functools import partial
 
-    from autograms_sheet.blocking import in_background
-    from autograms_sheet.loading import check_source, load_graph
+    from autograms_sheet.runtime.loading import check_source, load_graph
     from autograms_sheet.server.app import create_app
-    from autograms_sheet.server.listening import listen, run
     from autograms_sheet.server.live_sheet import LiveSheet
+    from autograms_sheet.server.run import listen, run
+    from autograms_sheet.util.blocking import in_background
 
     access = access_for(host, allow_host or [], rate_limit)
     graph, warnings = load_graph(source, encoding=encoding, root=root)

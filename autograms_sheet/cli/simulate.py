@@ -21,8 +21,8 @@ from autograms_sheet.problems import counted
 
 if TYPE_CHECKING:
     from autograms_sheet.engine.interpreter import Interpreter
-    from autograms_sheet.evaluate.findings import Finding, Simulation
-    from autograms_sheet.models.choose import Models
+    from autograms_sheet.simulation.findings import Finding, Simulation
+    from autograms_sheet.tasks.choose import Models
 
 _RANDOM_CONVERSATIONS, _PLAYED_CONVERSATIONS = 20, 5
 _LINES_SHOWN = 30
@@ -30,12 +30,12 @@ _LABELS = {"user": "User: {}", "assistant": "Agent: {}", "note": "({})"}
 
 
 def _play(interpreter: "Interpreter", users: "Models", conversations: int, seed: int) -> "Simulation":
-    from autograms_sheet.blocking import wait_for
-    from autograms_sheet.evaluate.simulated_user import play
-    from autograms_sheet.models.fetching import fetch
-    from autograms_sheet.models.names import kind_of
-    from autograms_sheet.models.needs import Need, language_model_of
-    from autograms_sheet.progress import progress
+    from autograms_sheet.llm.names import kind_of
+    from autograms_sheet.simulation.simulated_user import play
+    from autograms_sheet.tasks.fetching import fetch
+    from autograms_sheet.tasks.needs import Need, language_model_of
+    from autograms_sheet.util.blocking import wait_for
+    from autograms_sheet.util.progress import progress
 
     # One model in both parts is loaded once.
     user = interpreter.models.main if users.main_name == interpreter.models.main_name else users.main
@@ -94,11 +94,11 @@ def simulate(
 
     Example: autograms-sheet simulate agent.xlsx
     """
-    from autograms_sheet.blocking import wait_for
-    from autograms_sheet.evaluate.stand_in import StandInTools
-    from autograms_sheet.evaluate.walk import walk
-    from autograms_sheet.models.cache import ResponseCache
-    from autograms_sheet.models.choose import Models
+    from autograms_sheet.llm.cache import ResponseCache
+    from autograms_sheet.simulation.fakes import StandInTools
+    from autograms_sheet.simulation.walk import walk
+    from autograms_sheet.tasks.choose import Models
+    from autograms_sheet.util.blocking import wait_for
 
     graph, cache = open_graph(source, encoding, root), ResponseCache()
     if conversations is None:

@@ -9,16 +9,16 @@ from pathlib import Path
 
 import typer
 
-from autograms_sheet.blocking import in_background
 from autograms_sheet.cli.display import AGENT, Display
 from autograms_sheet.cli.output import print_failure, print_problems, printable
 from autograms_sheet.cli.reloading import Reloader
 from autograms_sheet.cli.trace import shortened
-from autograms_sheet.conversation import Conversation
 from autograms_sheet.engine.events import Decided, Entered, OnEvent
 from autograms_sheet.engine.interpreter import Outcome, RowGone
 from autograms_sheet.problems import AutogramsError, counted, did_you_mean
-from autograms_sheet.progress import announce
+from autograms_sheet.runtime.conversation import Conversation
+from autograms_sheet.util.blocking import in_background
+from autograms_sheet.util.progress import announce
 
 COMMANDS = {
     "/undo": "take back the last turn",
@@ -81,7 +81,7 @@ class Terminal:
             typer.echo(AGENT + printable(reply))
 
     def _save_test(self, name: str) -> None:
-        from autograms_sheet.evaluate.recording import save_as_test
+        from autograms_sheet.testing.recording import save_as_test
 
         exchanges = list(self._conversation.exchanges)
         openings = [index for index, exchange in enumerate(exchanges) if exchange.message is None]

@@ -23,10 +23,10 @@ from autograms_sheet.cli.running import running
 from autograms_sheet.problems import AutogramsError, SheetError, counted, did_you_mean, fold
 
 if TYPE_CHECKING:
-    from autograms_sheet.evaluate.cases import Case
-    from autograms_sheet.evaluate.coverage import Coverage
-    from autograms_sheet.evaluate.runner import CaseResult
     from autograms_sheet.graph.model import Graph
+    from autograms_sheet.testing.cases import Case
+    from autograms_sheet.testing.coverage import Coverage
+    from autograms_sheet.testing.runner import CaseResult
 
 _BRANCHES_LISTED = 30
 
@@ -46,7 +46,7 @@ NoCache = Annotated[
 
 def print_coverage(coverage: "Coverage") -> None:
     if missed := coverage.missed:
-        from autograms_sheet.language.host import place_of
+        from autograms_sheet.language.python.host import place_of
 
         print("\nBranches never taken:")
     for way in missed[:_BRANCHES_LISTED]:
@@ -65,7 +65,7 @@ def draw_coverage(coverage: "Coverage", picture: Path | None) -> None:
 
 
 def _cases_to_run(graph: "Graph", only: str | None) -> "list[Case]":
-    from autograms_sheet.evaluate.cases import COLUMNS, read_cases
+    from autograms_sheet.testing.cases import COLUMNS, read_cases
 
     cases, problems = read_cases(graph)
     if problems.errors:
@@ -111,11 +111,11 @@ def test(
 
     Example: autograms-sheet test agent.xlsx
     """
-    from autograms_sheet.blocking import wait_for
-    from autograms_sheet.evaluate.coverage import Coverage
-    from autograms_sheet.evaluate.junit import write_junit
-    from autograms_sheet.evaluate.runner import run_case
-    from autograms_sheet.models.cache import ResponseCache
+    from autograms_sheet.llm.cache import ResponseCache
+    from autograms_sheet.testing.coverage import Coverage
+    from autograms_sheet.testing.junit import write_junit
+    from autograms_sheet.testing.runner import run_case
+    from autograms_sheet.util.blocking import wait_for
 
     if junit and junit.suffix.lower() in (".xlsx", ".xlsm", ".csv", ".tsv", ".py"):
         raise typer.BadParameter("The report is XML, so end its name in .xml.", param_hint="--junit")

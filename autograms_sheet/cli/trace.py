@@ -11,9 +11,8 @@ from autograms_sheet.engine.events import (
     Thought,
     ToolUsed,
 )
-from autograms_sheet.language.data import as_json, as_text
-from autograms_sheet.models.acting import call_text
-from autograms_sheet.models.protocol import Usage
+from autograms_sheet.language.data import as_json, as_text, call_text
+from autograms_sheet.llm.protocol import Usage
 from autograms_sheet.problems import counted
 
 _WIDTH = 160

@@ -12,7 +12,7 @@ from autograms_sheet.problems import ModelError, Problems, counted
 
 if TYPE_CHECKING:
     from autograms_sheet.graph.model import Graph, Node
-    from autograms_sheet.models.needs import Need
+    from autograms_sheet.tasks.needs import Need
 
 
 def _describe(node: "Node") -> dict[str, Any]:
@@ -29,7 +29,7 @@ def _describe(node: "Node") -> dict[str, Any]:
 
 
 def _print_readings(graph: "Graph") -> None:
-    from autograms_sheet.language.host import place_of
+    from autograms_sheet.language.python.host import place_of
 
     branches = [b for node in graph.nodes.values() for b in node.branches if b.condition]
     if branches:
@@ -43,8 +43,9 @@ def _print_readings(graph: "Graph") -> None:
 
 def _models_needed(graph: "Graph") -> "tuple[str, list[Need]]":
     """With the model that the chat command would choose."""
-    from autograms_sheet.models.names import Names, default_name, kind_of
-    from autograms_sheet.models.needs import Needs
+    from autograms_sheet.llm.names import kind_of
+    from autograms_sheet.tasks.names import Names, default_name
+    from autograms_sheet.tasks.needs import Needs
 
     base_url, api_key = os.environ.get("OPENAI_BASE_URL"), os.environ.get("OPENAI_API_KEY")
     try:
@@ -98,8 +99,8 @@ def validate(
 
     Example: autograms-sheet validate agent.xlsx
     """
-    from autograms_sheet.evaluate.cases import check_tests
-    from autograms_sheet.loading import check_source
+    from autograms_sheet.runtime.loading import check_source
+    from autograms_sheet.testing.cases import check_tests
 
     if annotate and annotate.suffix.lower() != ".xlsx":
         raise typer.BadParameter("the copy is a workbook, so end its name in .xlsx.", param_hint="--annotate")

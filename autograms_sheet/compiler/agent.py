@@ -9,23 +9,23 @@ from pathlib import Path
 from types import FunctionType
 from typing import Any
 
+from autograms_sheet.compiler.cell_text import spell_code
 from autograms_sheet.compiler.failures import Failures
+from autograms_sheet.compiler.inlining import Inlined
 from autograms_sheet.compiler.liveness import needed_after
 from autograms_sheet.compiler.names import Reader, keep_locals_apart
 from autograms_sheet.compiler.program import Function, Program
 from autograms_sheet.compiler.rows import Row
-from autograms_sheet.compiler.spelling import spell_code
 from autograms_sheet.compiler.syntax import FUNCTION, call, calls_in, statements, walk
 from autograms_sheet.compiler.table import FLOW, Table
 from autograms_sheet.compiler.tidy import tidy
-from autograms_sheet.compiler.travelling import Luggage
 from autograms_sheet.graph.build import build_graph
 from autograms_sheet.graph.checks.names import code_in
 from autograms_sheet.graph.model import Graph
 from autograms_sheet.graph.settings import NO_BUILT_IN_REPLIES, SETTINGS_HEADER
-from autograms_sheet.language.code import parse_statements
 from autograms_sheet.language.faults import CellFault
-from autograms_sheet.language.host import Host
+from autograms_sheet.language.python.code import parse_statements
+from autograms_sheet.language.python.host import Host
 from autograms_sheet.problems import Problem, Problems, SheetError, fold
 from autograms_sheet.sheets.cells import Book, Tab
 
@@ -151,9 +151,9 @@ def compile_agent(
         for each in ordered
     }
     if for_sheet:
-        luggage = Luggage(reader, {function.__code__.co_filename for function in reader.functions})
+        inlined = Inlined(reader, {function.__code__.co_filename for function in reader.functions})
         for function, own_rows in rows.items():
-            luggage.pack(function, own_rows)
+            inlined.pack(function, own_rows)
     after = {function: needed_after(own_rows) for function, own_rows in rows.items()}
     for function, needed in after.items():
         _refuse_lost_values(program, function, needed)

@@ -5,10 +5,10 @@ import inspect
 from abc import abstractmethod
 from functools import cached_property
 
+from autograms_sheet.compiler.cell_text import spell_code
 from autograms_sheet.compiler.expressions import UNKNOWN
 from autograms_sheet.compiler.program import Function
 from autograms_sheet.compiler.rows import Exit, Row
-from autograms_sheet.compiler.spelling import spell_code
 from autograms_sheet.compiler.steps import STEPS
 from autograms_sheet.compiler.syntax import FUNCTION, STEP, assign, called, expression, load, statements, walk
 from autograms_sheet.compiler.talking import ACTIONS, Arguments, Talking

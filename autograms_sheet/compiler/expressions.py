@@ -6,8 +6,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from autograms_sheet.compiler.cell_text import is_one_piece, spell_code
 from autograms_sheet.compiler.rows import Exit, Row, RowWriter
-from autograms_sheet.compiler.spelling import is_one_piece, spell_code
 from autograms_sheet.compiler.syntax import (
     FUNCTION,
     STEP,

@@ -9,7 +9,7 @@ from autograms_sheet.compiler.flow import Cleanup
 from autograms_sheet.compiler.for_loops import ForLoops
 from autograms_sheet.compiler.rows import Exit, Row
 from autograms_sheet.compiler.syntax import assign, expression, load, walk
-from autograms_sheet.language.raised import RAISED
+from autograms_sheet.language.python.raised import RAISED
 
 _ONLY_TEXT = (
     'Here "{0}" is the error\'s text: use str({0}), type({0}).__name__ or raise. For more, catch it in an '

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from autograms_sheet.compiler.calls import Calls
+from autograms_sheet.compiler.cell_text import slug
 from autograms_sheet.compiler.expressions import Jump
 from autograms_sheet.compiler.rows import Exit, Row
-from autograms_sheet.compiler.spelling import slug
 from autograms_sheet.compiler.syntax import (
     FUNCTION,
     STEP,

@@ -3,9 +3,9 @@
 import ast
 import itertools
 
+from autograms_sheet.compiler.cell_text import slug
 from autograms_sheet.compiler.flow import Flow
 from autograms_sheet.compiler.program import Outside
-from autograms_sheet.compiler.spelling import slug
 from autograms_sheet.compiler.syntax import (
     assign,
     bound_names,
@@ -17,7 +17,7 @@ from autograms_sheet.compiler.syntax import (
     names_in,
     statements,
 )
-from autograms_sheet.language.host import all_items
+from autograms_sheet.language.python.host import all_items
 
 
 class ForLoops(Flow):

@@ -26,7 +26,7 @@ from autograms_sheet.compiler.syntax import (
     names_in,
     walk,
 )
-from autograms_sheet.language.helpers import BUILTINS
+from autograms_sheet.language.python.helpers import BUILTINS
 from autograms_sheet.problems import Problem, SheetError, did_you_mean, fold
 
 NO_OTHER_DECORATOR = "can have no decorator but @autograms_function()."

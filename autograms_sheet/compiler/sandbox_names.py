@@ -9,10 +9,10 @@ from types import ModuleType
 from typing import Any
 
 from autograms_sheet.compiler.syntax import expression, load
-from autograms_sheet.language.code import parse_statements
 from autograms_sheet.language.faults import CellFault
-from autograms_sheet.language.helpers import PRELUDES
-from autograms_sheet.language.sandbox import run_in_sandbox
+from autograms_sheet.language.python.code import parse_statements
+from autograms_sheet.language.python.helpers import PRELUDES
+from autograms_sheet.language.python.sandbox import run_in_sandbox
 
 MODULES = tuple(name for name, prelude in PRELUDES.items() if prelude == f"import {name}")
 

@@ -5,12 +5,12 @@ import re
 from collections import Counter
 from collections.abc import Mapping
 
+from autograms_sheet.compiler.cell_text import slug, spell_code
 from autograms_sheet.compiler.program import Function, place
 from autograms_sheet.compiler.rows import Exit, Row
-from autograms_sheet.compiler.spelling import slug, spell_code
 from autograms_sheet.compiler.syntax import bound_names, call, names_in, walk
 from autograms_sheet.graph.columns import flow_grid
-from autograms_sheet.language.helpers import HELPERS
+from autograms_sheet.language.python.helpers import HELPERS
 from autograms_sheet.problems import Address, fold
 
 FLOW = "Flow"

@@ -3,9 +3,9 @@
 import ast
 from collections.abc import Iterator, Mapping, Sequence
 
+from autograms_sheet.compiler.cell_text import TEMPLATE_WORDS, gist, slug, spell_text, spell_words
 from autograms_sheet.compiler.expressions import UNKNOWN, Expressions
 from autograms_sheet.compiler.rows import Exit, Row
-from autograms_sheet.compiler.spelling import TEMPLATE_WORDS, gist, slug, spell_text, spell_words
 from autograms_sheet.compiler.syntax import assign, expression, has_rows, load
 
 Arguments = Mapping[str, ast.expr]

@@ -4,12 +4,12 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
-from autograms_sheet.design import spelling
-from autograms_sheet.design.outline import CONDITIONAL, Step
+from autograms_sheet.design import to_cells
+from autograms_sheet.design.outline import CONDITIONAL, OutlineStep
 from autograms_sheet.design.quiz import QUESTIONS_TAB, question_rows
 from autograms_sheet.design.rows import Arrow, Row
 from autograms_sheet.design.steps import RowMaker, Way
-from autograms_sheet.language.code import Code
+from autograms_sheet.language.python.code import Code
 
 _SAYS = {"say": "say", "write": "tell", "handoff": "handoff", "end": "end"}
 _OFF_TOPIC = "Say in one sentence that you cannot help with that, and what you can help with."
@@ -17,7 +17,7 @@ _OFF_TOPIC = "Say in one sentence that you cannot help with that, and what you c
 
 @dataclass
 class Assembler(RowMaker):
-    _topics: list[Step] = field(default_factory=list)
+    _topics: list[OutlineStep] = field(default_factory=list)
 
     def _just_before(self, way: Way) -> Row | None:
         """The last row, if the way comes from its last branch and from nowhere else."""
@@ -25,11 +25,11 @@ class Assembler(RowMaker):
         row = self.rows[-1] if self.rows and self.rows[-1].action != "review" else None
         return row if row and way.arrows == row.arrows[-1:] and not way.arrows[0].condition else None
 
-    def _rule(self, step: Step, way: Way) -> Code | None:
+    def _rule(self, step: OutlineStep, way: Way) -> Code | None:
         row = self._just_before(way)
-        return spelling.rule_of(step.head, self.known, row.cells.get("save as", "") if row else "")
+        return to_cells.rule_of(step.head, self.known, row.cells.get("save as", "") if row else "")
 
-    def _is_side_topic(self, step: Step, way: Way) -> bool:
+    def _is_side_topic(self, step: OutlineStep, way: Way) -> bool:
         """Words can be judged only just after an open question. Elsewhere they may come at any point."""
         if step.keyword not in ("if", "when") or self._rule(step, way):
             return step.keyword == "anytime"
@@ -45,7 +45,7 @@ class Assembler(RowMaker):
         is_open = row and (row.action == "chat_exact" or row.cells.get("type") in ("text", "yes/no"))
         return not is_open and not re.search(r"[<>=]", step.head)
 
-    def _chain(self, steps: list[Step], way: Way) -> list[Step]:
+    def _chain(self, steps: list[OutlineStep], way: Way) -> list[OutlineStep]:
         """The first step, and those after it that are its alternatives. Rules about other things are not."""
         chain, first = steps[:1], self._rule(steps[0], way)
         for step in steps[1:]:
@@ -58,7 +58,7 @@ class Assembler(RowMaker):
             chain.append(step)
         return chain
 
-    def _branch(self, chain: list[Step], way: Way) -> Way:
+    def _branch(self, chain: list[OutlineStep], way: Way) -> Way:
         arms = [(step, self._rule(step, way)) for step in chain if step.keyword != "else"]
         if not arms:
             return self.block(chain[0].body, way)
@@ -68,7 +68,7 @@ class Assembler(RowMaker):
         for step, rule in arms:
             if rule:
                 self._fit_answers_to(rule)
-            condition = rule.source if rule else spelling.as_words(step.head)
+            condition = rule.source if rule else to_cells.as_words(step.head)
             if all(arrow.condition != condition for arrow in row.arrows):
                 row.arrows.insert(-1, Arrow("", condition, "" if rule else step.example))
                 arrows.append((step, row.arrows[-2]))
@@ -85,14 +85,17 @@ class Assembler(RowMaker):
             return Way.joining(ends)
         return Way.joining([*ends, self.block(chain[-1].body, way) if chain[-1].keyword == "else" else way])
 
-    def _menu(self, step: Step, topics: list[Step], way: Way) -> Way:
+    def _menu(self, step: OutlineStep, topics: list[OutlineStep], way: Way) -> Way:
         way = self._add(way, step, "menu", "chat_exact", self._text(step, way))
         menu = self.rows[-1]
         menu.cells |= self._help(step, way)
         if not topics:
             return way
         if topics[-1].keyword != "else":
-            topics = [*topics, Step("else", body=[Step("write", text=_OFF_TOPIC, line=step.line)])]
+            topics = [
+                *topics,
+                OutlineStep("else", body=[OutlineStep("write", text=_OFF_TOPIC, line=step.line)]),
+            ]
         way = self._add(way, step, "sort", "decide")
         sort = self.rows[-1]
         if not (way := self._branch(topics, way)).arrows:
@@ -102,7 +105,7 @@ class Assembler(RowMaker):
         self.rows[-1].arrows += [Arrow(menu.name, "says only yes", "Yes"), Arrow(sort.name)]
         return way
 
-    def block(self, steps: list[Step], way: Way, topic: str = "") -> Way:
+    def block(self, steps: list[OutlineStep], way: Way, topic: str = "") -> Way:
         """Adds the steps' rows, and gives the way on from them. The first row is named after any `topic`."""
         while steps:
             step, used = steps[0], 1
@@ -117,7 +120,7 @@ class Assembler(RowMaker):
                     ["write"],
                 )
                 action = "chat_exact" if waits and step.keyword == "say" else _SAYS[step.keyword]
-                name = spelling.row_name(topic or step.text) if self.rows or self.taken else "hello"
+                name = to_cells.row_name(topic or step.text) if self.rows or self.taken else "hello"
                 way = self._add(way, step, name, action, self._text(step, way))
             elif step.keyword in CONDITIONAL:
                 used = len(chain := self._chain(steps, way))
@@ -140,7 +143,7 @@ class Assembler(RowMaker):
             first, start = len(self.rows), Way([Arrow()])
             self.block(step.body, start, step.head).lead_to("resume")
             if self.rows[first:] and step.head:
-                condition = spelling.as_words(step.head).strip('"')
+                condition = to_cells.as_words(step.head).strip('"')
                 self.rows[first].cells |= {"interjection": condition, "examples": step.example}
             else:
                 del self.rows[first:]
@@ -152,9 +155,9 @@ class Assembler(RowMaker):
             self.rows += question_rows(self.questions, self._name)
 
 
-def _leading(steps: list[Step], keywords: Collection[str]) -> list[Step]:
+def _leading(steps: list[OutlineStep], keywords: Collection[str]) -> list[OutlineStep]:
     return steps[: next((at for at, step in enumerate(steps) if step.keyword not in keywords), len(steps))]
 
 
-def _is_else(step: Step) -> bool:
+def _is_else(step: OutlineStep) -> bool:
     return step.keyword == "else"

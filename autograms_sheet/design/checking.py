@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from autograms_sheet.blocking import wait_for
-from autograms_sheet.evaluate.walk import walk
 from autograms_sheet.graph.build import build_graph
 from autograms_sheet.graph.model import Graph
 from autograms_sheet.problems import Problem
 from autograms_sheet.sheets.cells import Book, Tab
 from autograms_sheet.sheets.write import Grid
+from autograms_sheet.simulation.walk import walk
+from autograms_sheet.util.blocking import wait_for
 
 _RANDOM_CONVERSATIONS = 5
 

@@ -8,7 +8,6 @@ from typing import Any, TypeVar
 
 from autograms_sheet.authoring.grids import Cells
 from autograms_sheet.authoring.workbook import write_sheet
-from autograms_sheet.blocking import wait_for
 from autograms_sheet.design.changes import Change, list_changes
 from autograms_sheet.design.drafting import Draft, facts_made_up, make_draft, tests_tab, without_unsound_steps
 from autograms_sheet.design.parts import cells_tab
@@ -17,13 +16,14 @@ from autograms_sheet.engine.events import Event, ModelUsed, OnEvent
 from autograms_sheet.engine.interpreter import Interpreter
 from autograms_sheet.graph.build import build_graph
 from autograms_sheet.graph.model import Graph
-from autograms_sheet.models.choose import Models
 from autograms_sheet.problems import AutogramsError, ModelError, RunError, SheetError, counted
-from autograms_sheet.progress import announce
-from autograms_sheet.resources import TEMPLATES
 from autograms_sheet.sheets.cells import Tab
 from autograms_sheet.sheets.limits import refusal
 from autograms_sheet.sheets.read import read_book
+from autograms_sheet.tasks.choose import Models
+from autograms_sheet.util.blocking import wait_for
+from autograms_sheet.util.progress import announce
+from autograms_sheet.util.resources import TEMPLATES
 
 Attempt = TypeVar("Attempt", Draft, Revision)
 

@@ -6,18 +6,18 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from autograms_sheet.authoring.grids import Cells
-from autograms_sheet.blocking import wait_for
 from autograms_sheet.design.assemble import Assembler
 from autograms_sheet.design.checking import check
 from autograms_sheet.design.outline import Outline, read_outline
 from autograms_sheet.design.quiz import QUESTION_COLUMNS, QUESTIONS_TAB
 from autograms_sheet.design.rehearsal import Rehearsal
 from autograms_sheet.design.rows import Arrow, unused_name, written_out
-from autograms_sheet.design.spelling import literal
 from autograms_sheet.design.steps import Way
-from autograms_sheet.evaluate.cases import COLUMNS
+from autograms_sheet.design.to_cells import literal
 from autograms_sheet.graph.model import Graph
-from autograms_sheet.resources import render_template
+from autograms_sheet.testing.cases import COLUMNS
+from autograms_sheet.util.blocking import wait_for
+from autograms_sheet.util.resources import render_template
 
 _COLUMNS = ["name", "action", "instruction", "transitions", "conditions", "examples", "save as", "type"]
 _ADDRESS = (

@@ -4,20 +4,20 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 
 from autograms_sheet.authoring.grids import Cells, add_setting, put
-from autograms_sheet.design import spelling
+from autograms_sheet.design import to_cells
 from autograms_sheet.design.assemble import Assembler
-from autograms_sheet.design.outline import Step, read_outline, unquoted
+from autograms_sheet.design.outline import OutlineStep, read_outline, unquoted
 from autograms_sheet.design.parts import Part
 from autograms_sheet.design.rows import Arrow, Row, unused_name, written_out
 from autograms_sheet.design.steps import Way
 from autograms_sheet.graph.model import Branch, BranchKind, Graph, Node, TargetKind
-from autograms_sheet.graph.rows import find_flow_header, read_steps
+from autograms_sheet.graph.parse.rows import find_flow_header, read_steps
 from autograms_sheet.graph.vocabulary import Variables
-from autograms_sheet.language.spelling import split_outside_brackets
+from autograms_sheet.language.normalize import split_outside_brackets
 from autograms_sheet.language.types import TypeSpec
-from autograms_sheet.models.json_reply import without_fence
 from autograms_sheet.problems import Address, Problems, fold
 from autograms_sheet.sheets.cells import Tab
+from autograms_sheet.util.json_reply import without_fence
 
 
 def _cleaned(text: str, part: Part) -> str:
@@ -30,7 +30,7 @@ def _cleaned(text: str, part: Part) -> str:
     if part.about == "Python rule":
         text = re.sub(r"^if\s+|:$", "", text)
     if part.kind == "choices":
-        text = spelling.type_cell(spec) if (spec := spelling.read_type(unquoted(text)).spec).options else ""
+        text = to_cells.type_cell(spec) if (spec := to_cells.read_type(unquoted(text)).spec).options else ""
     return text if part.text.startswith(('"', "“")) else unquoted(text)
 
 
@@ -44,7 +44,7 @@ class Editor:
         self._names = {node.id: node.cells.get("name", "") for node in self._own}
         self._taken = {*graph.nodes, *self._names.values()}
         self._known = {
-            name: spelling.COMPUTED for node in self._own if node.code for name in node.code.writes
+            name: to_cells.COMPUTED for node in self._own if node.code for name in node.code.writes
         }
         self._known |= {node.save_as: node.type or TypeSpec("text") for node in self._own if node.save_as}
         self._added: dict[tuple[str, int], Cells] = {}
@@ -67,7 +67,7 @@ class Editor:
     def _name_of(self, node: Node) -> str:
         if not self._names[node.id]:
             self._names[node.id] = unused_name(
-                spelling.row_name(node.cells.get("instruction", "")), self._taken
+                to_cells.row_name(node.cells.get("instruction", "")), self._taken
             )
             self._taken.add(self._names[node.id])
             self._set(Address(node.tab, node.row, self._column(node.tab, "name")), self._names[node.id])
@@ -121,7 +121,7 @@ class Editor:
                     put(line, 1, self._column(tab, column), text)
             self._added.setdefault((tab, below), []).extend(line)
 
-    def _assembler(self, text: str) -> tuple[Assembler, list[Step]]:
+    def _assembler(self, text: str) -> tuple[Assembler, list[OutlineStep]]:
         steps = read_outline(text, whole=False).steps
         if not steps:
             self.faults.append("No step was written in the forms shown.")
@@ -234,8 +234,8 @@ class Editor:
     def add_to_prompt(self, text: str) -> None:
         settings = self._graph.settings
         if at := settings.addresses.get("system prompt"):
-            return self._set(at, f"{self._tabs[at.tab][at.row - 1][at.column - 1]}\n{spelling.literal(text)}")
-        return add_setting(self._tabs, "system prompt", spelling.literal(text))
+            return self._set(at, f"{self._tabs[at.tab][at.row - 1][at.column - 1]}\n{to_cells.literal(text)}")
+        return add_setting(self._tabs, "system prompt", to_cells.literal(text))
 
     def rewrite(self, part: Part, text: str) -> None:
         text = _cleaned(text, part)

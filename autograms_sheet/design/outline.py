@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
-from autograms_sheet.language.spelling import split_outside_brackets
+from autograms_sheet.language.normalize import split_outside_brackets
 
 CONDITIONAL = ("if", "elif", "when", "else")
 _WAITING = ("ask", "menu", "chat", "quiz", "handoff")
@@ -20,7 +20,7 @@ _LONGEST_LINE, _MOST_LINES, _DEEPEST = 2000, 500, 12
 
 
 @dataclass(eq=False)
-class Step:
+class OutlineStep:
     """`line` is as it was written. `head` comes between the keyword and the colon, and `text` after it."""
 
     keyword: str
@@ -29,17 +29,17 @@ class Step:
     line: str = ""
     example: str = ""
     help: str = ""
-    body: list["Step"] = field(default_factory=list)
+    body: list["OutlineStep"] = field(default_factory=list)
 
 
 @dataclass
 class Outline:
     title: str
-    steps: list[Step]
+    steps: list[OutlineStep]
     unread: list[str]
 
 
-def every(steps: list[Step]) -> Iterator[Step]:
+def every(steps: list[OutlineStep]) -> Iterator[OutlineStep]:
     for step in steps:
         yield step
         yield from every(step.body)
@@ -56,35 +56,35 @@ def _head_and_text(rest: str) -> tuple[str, str]:
     return rest[: len(head)], rest[len(head) :].strip().removeprefix(":").strip()
 
 
-def _read_line(line: str, depth: int = 0) -> Step | None:
+def _read_line(line: str, depth: int = 0) -> OutlineStep | None:
     match = _LINE.fullmatch(line)
     if not match or depth > _DEEPEST:
         return None
     keyword = _SYNONYMS.get(match[1].lower(), match[1].lower())
     rest = match[2]
     if keyword in ("set", "goto"):
-        return Step(keyword, rest.removeprefix(":").strip(), line=line)
+        return OutlineStep(keyword, rest.removeprefix(":").strip(), line=line)
     if keyword != "else" and keyword in (*CONDITIONAL, "anytime"):
         rest = rest.removeprefix(":").strip()
     head, text = _head_and_text(rest)
     if keyword in (*CONDITIONAL, "anytime"):
         example = _EXAMPLE.search(head)
-        step = Step(keyword, _EXAMPLE.sub("", head).strip(), "", line, example[1] if example else "")
+        step = OutlineStep(keyword, _EXAMPLE.sub("", head).strip(), "", line, example[1] if example else "")
         if text:
             inner = _read_line(text, depth + 1)
             step.body = [
-                inner if inner and inner.keyword != "help" else Step("say", "", unquoted(text), text)
+                inner if inner and inner.keyword != "help" else OutlineStep("say", "", unquoted(text), text)
             ]
         return step
     # "End of the outline" is a remark, and "end" alone is a step.
     stands_alone = keyword in ("end", "handoff", "review") and not head
     is_step = text or stands_alone or (keyword == "ask" and "(" in head)
-    return Step(keyword, head, unquoted(text), line) if is_step else None
+    return OutlineStep(keyword, head, unquoted(text), line) if is_step else None
 
 
-def _tidied(steps: list[Step]) -> list[Step]:
+def _tidied(steps: list[OutlineStep]) -> list[OutlineStep]:
     """Puts right what small models get wrong in the order and the indentation."""
-    kept: list[Step] = []
+    kept: list[OutlineStep] = []
     for step in steps:
         step.body = _tidied(step.body)
         lacks_body = kept and kept[-1].keyword in (*CONDITIONAL, "anytime") and not kept[-1].body
@@ -96,7 +96,7 @@ def _tidied(steps: list[Step]) -> list[Step]:
     return [step for step in kept if step.keyword != "end"] + ends[-1:]
 
 
-def _with_a_menu(steps: list[Step]) -> list[Step]:
+def _with_a_menu(steps: list[OutlineStep]) -> list[OutlineStep]:
     """Topics need a question before them."""
     topics = [step for step in steps if step.keyword in ("when", "anytime")]
     before = steps[: steps.index(topics[0])] if topics else steps
@@ -108,12 +108,12 @@ def _with_a_menu(steps: list[Step]) -> list[Step]:
     if before and before[-1].keyword == "say":
         before[-1].keyword = "menu"
         return steps
-    return [*before, Step("menu", text="How can I help?"), *steps[len(before) :]]
+    return [*before, OutlineStep("menu", text="How can I help?"), *steps[len(before) :]]
 
 
-def _without_repeats(steps: list[Step]) -> list[Step]:
+def _without_repeats(steps: list[OutlineStep]) -> list[OutlineStep]:
     """A model that is stuck writes the same lines until it is cut off."""
-    seen: dict[tuple[str, ...], Step] = {}
+    seen: dict[tuple[str, ...], OutlineStep] = {}
     for index, step in enumerate(steps):
         may_repeat = step.keyword in ("else", "set")
         seen.setdefault((str(index),) if may_repeat else tuple(each.line for each in every([step])), step)
@@ -123,8 +123,8 @@ def _without_repeats(steps: list[Step]) -> list[Step]:
 def read_outline(text: str, *, whole: bool = True, leave_out: Collection[str] = ()) -> Outline:
     """Never fails. Unless it is the `whole` agent, the steps are to go into one that exists."""
     outline = Outline("", [], [])
-    open_blocks: list[tuple[int, list[Step]]] = [(-1, outline.steps)]
-    latest = Step("")
+    open_blocks: list[tuple[int, list[OutlineStep]]] = [(-1, outline.steps)]
+    latest = OutlineStep("")
     for written in text.expandtabs(2).splitlines()[:_MOST_LINES]:
         line = _DECORATION.sub("", written.strip()[:_LONGEST_LINE]).strip()
         step = _read_line(line)

@@ -7,20 +7,20 @@ from random import Random
 from typing import NoReturn
 
 from autograms_sheet.engine.interpreter import Interpreter, Outcome
-from autograms_sheet.engine.turn import Turn
-from autograms_sheet.evaluate.answers import answers_at, interjecting
-from autograms_sheet.evaluate.cases import Case, ExpectNode
-from autograms_sheet.evaluate.clues import ClueFinder
-from autograms_sheet.evaluate.coverage import ways_taken
-from autograms_sheet.evaluate.guesses import SOME_TEXT
-from autograms_sheet.evaluate.recording import rows_of_test
-from autograms_sheet.evaluate.runner import run_case
-from autograms_sheet.evaluate.stand_in import NONE_OF_THESE, Answer, StandIn, StandInModels, StandInTools
-from autograms_sheet.evaluate.turns import take_turn
+from autograms_sheet.engine.turn import TurnContext
 from autograms_sheet.graph.model import BranchKind, Graph, Node
-from autograms_sheet.models.protocol import OnText, Usage
-from autograms_sheet.models.tasks import Option, Question, Understanding, Writing, Written
+from autograms_sheet.llm.protocol import OnText, Usage
 from autograms_sheet.problems import RunError
+from autograms_sheet.simulation.answers import answers_at, interjecting
+from autograms_sheet.simulation.fakes import NONE_OF_THESE, Answer, StandIn, StandInModels, StandInTools
+from autograms_sheet.simulation.sample_values import SOME_TEXT
+from autograms_sheet.simulation.value_uses import ClueFinder
+from autograms_sheet.tasks.protocol import Option, Question, Understanding, Writing, Written
+from autograms_sheet.testing.cases import Case, ExpectNode
+from autograms_sheet.testing.coverage import ways_taken
+from autograms_sheet.testing.recording import rows_of_test
+from autograms_sheet.testing.runner import run_case
+from autograms_sheet.testing.turns import take_turn
 
 Way = tuple[str, int | str]
 Test = list[dict[str, str]]
@@ -124,7 +124,7 @@ class Rehearsal:
         return None
 
     def _answers(self, move: _Move) -> Iterator[Answer]:
-        turn = Turn(self._graph, self._interpreter.models, move.outcome.state, None)
+        turn = TurnContext(self._graph, self._interpreter.models, move.outcome.state, None)
         # Where a rule leads to the same row, its message is the more natural.
         ruled = {branch.target.label for branch in turn.node.branches if branch.rule}
         needless = {branch.condition for branch in turn.node.branches if branch.target.label in ruled}

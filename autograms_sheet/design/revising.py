@@ -7,16 +7,16 @@ from pathlib import Path
 from autograms_sheet.authoring import places
 from autograms_sheet.authoring.grids import Cells, plain_tabs, put
 from autograms_sheet.authoring.legacy import rewrite_legacy_columns
-from autograms_sheet.blocking import wait_for
 from autograms_sheet.design.checking import build, check
 from autograms_sheet.design.drafting import facts_left_out
 from autograms_sheet.design.editing import apply_edits
 from autograms_sheet.design.parts import list_parts
 from autograms_sheet.design.rehearsal import Rehearsal, Way
 from autograms_sheet.design.rows import unused_name
-from autograms_sheet.evaluate.cases import find_tests_header, read_cases
 from autograms_sheet.graph.model import Graph
 from autograms_sheet.problems import Problem, Problems, SheetError
+from autograms_sheet.testing.cases import find_tests_header, read_cases
+from autograms_sheet.util.blocking import wait_for
 
 
 @dataclass

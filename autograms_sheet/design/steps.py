@@ -4,11 +4,11 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 
-from autograms_sheet.design import spelling
-from autograms_sheet.design.outline import Step
+from autograms_sheet.design import to_cells
+from autograms_sheet.design.outline import OutlineStep
 from autograms_sheet.design.quiz import QUESTIONS_TAB, read_question
 from autograms_sheet.design.rows import Arrow, Row, unused_name
-from autograms_sheet.language.code import Code
+from autograms_sheet.language.python.code import Code
 from autograms_sheet.language.types import TypeSpec
 
 _ASKED = re.compile(r"([^(]*)(?:\((.*)\))?.*")
@@ -44,42 +44,42 @@ class RowMaker:
     questions: list[list[str]] = field(default_factory=list)
     _asks: dict[str, Row] = field(default_factory=dict)
 
-    def _fault(self, step: Step, message: str) -> None:
+    def _fault(self, step: OutlineStep, message: str) -> None:
         self.faults.append(f'In "{step.line}": {message}')
 
     def _name(self, wanted: str) -> str:
         return unused_name(wanted, [*self.taken, *(row.name for row in self.rows)])
 
-    def _add(self, way: Way, step: Step, name: str, action: str, instruction: str = "") -> Way:
+    def _add(self, way: Way, step: OutlineStep, name: str, action: str, instruction: str = "") -> Way:
         row = Row(self._name(name), action, instruction, step.line, {}, [] if action == "end" else [Arrow()])
         way.lead_to(row.name)
         self.rows.append(row)
         return Way(list(row.arrows), way.sure)
 
-    def _text(self, step: Step, way: Way) -> str:
-        text, unknown = spelling.text_of(step.text, self.known, way.sure)
+    def _text(self, step: OutlineStep, way: Way) -> str:
+        text, unknown = to_cells.text_of(step.text, self.known, way.sure)
         for name in unknown:
             self._fault(step, f"No earlier step asks for or sets {name}.")
         return text if step.text else ""
 
-    def _help(self, step: Step, way: Way) -> dict[str, str]:
+    def _help(self, step: OutlineStep, way: Way) -> dict[str, str]:
         return {"help": self._text(replace(step, text=step.help), way)} if step.help else {}
 
-    def _ask(self, step: Step, way: Way) -> Way:
+    def _ask(self, step: OutlineStep, way: Way) -> Way:
         head = _ASKED.fullmatch(step.head)
         assert head
-        name = spelling.variable_name(head[1] or spelling.row_name(step.text))
+        name = to_cells.variable_name(head[1] or to_cells.row_name(step.text))
         kind, is_optional = _OPTIONAL.subn("", head[2] or "")
-        spec, limits = spelling.read_type(kind or head[1])
+        spec, limits = to_cells.read_type(kind or head[1])
         question = self._text(step, way) or f"{name.removeprefix('the_').replace('_', ' ').capitalize()}?"
         if any(option.lower() not in question.lower() for option in spec.options):
-            question += spelling.literal(f" ({', '.join(spec.options)})")
+            question += to_cells.literal(f" ({', '.join(spec.options)})")
         if limits and not all(str(limit) in question for limit in limits):
             question += " ({}–{})".format(*limits)
         explained = self._help(step, way)
         way = self._add(way, step, f"ask_{name.removeprefix('the_')}", "ask", question)
         row = self._asks[name] = self.rows[-1]
-        row.cells, self.known[name] = {"save as": name, "type": spelling.type_cell(spec)}, spec
+        row.cells, self.known[name] = {"save as": name, "type": to_cells.type_cell(spec)}, spec
         row.cells |= explained | ({"optional": "yes"} if is_optional else {})
         if limits:
             row.arrows.insert(0, Arrow(row.name, f"{name} < {limits[0]} or {name} > {limits[1]}"))
@@ -88,9 +88,9 @@ class RowMaker:
             way.arrows, way.sure - {name} if is_optional and spec.kind != "text" else way.sure | {name}
         )
 
-    def _review(self, step: Step, way: Way) -> Way:
+    def _review(self, step: OutlineStep, way: Way) -> Way:
         """Words that name no variable, such as "all the answers", leave the list blank."""
-        names = [spelling.variable_name(each) for each in re.split(r"[,;]|\band\b", step.text)]
+        names = [to_cells.variable_name(each) for each in re.split(r"[,;]|\band\b", step.text)]
         return self._add(way, step, "check_answers", "review", ", ".join(n for n in names if n in self.known))
 
     def _fit_answers_to(self, code: Code) -> None:
@@ -106,11 +106,11 @@ class RowMaker:
             ):
                 row.arrows.insert(0, Arrow(row.name, is_zero))
 
-    def _set(self, step: Step, way: Way) -> Way:
+    def _set(self, step: OutlineStep, way: Way) -> Way:
         assignment = re.sub(r"^(\w+)\s*([-+*/])=(.*)", r"\1 = \1 \2 (\3)", step.head)
         assignment = re.sub(r"^([\w ]+?)(?:\(.*?\))?\s*(?::|\bto\b|=)", r"\1=", assignment)
         written, _, source = assignment.partition("=")
-        name, code = spelling.variable_name(written), spelling.sum_of(source.strip(), self.known)
+        name, code = to_cells.variable_name(written), to_cells.sum_of(source.strip(), self.known)
         if code is None:
             self._fault(step, "This must be a sum of numbers and of names that earlier steps ask for.")
             return way
@@ -119,12 +119,12 @@ class RowMaker:
         source = (
             f"round({code.source}, 2)" if re.search(r"/|\d\.\d", code.source) and not is_text else code.source
         )
-        self.known[name] = TypeSpec("words") if is_text else spelling.COMPUTED
+        self.known[name] = TypeSpec("words") if is_text else to_cells.COMPUTED
         way = self._add(way, step, f"set_{name}", "python", f"{name} = {source}")
         return Way(way.arrows, way.sure | {name})
 
-    def _goto(self, step: Step, way: Way) -> Way:
-        name = spelling.variable_name(re.sub(r"^ask[ _]|\(.*", "", step.head))
+    def _goto(self, step: OutlineStep, way: Way) -> Way:
+        name = to_cells.variable_name(re.sub(r"^ask[ _]|\(.*", "", step.head))
         named = {row.name: row.name for row in self.rows if row.action == "chat_exact"}
         named |= {"end": "end", "start": self.rows[0].name if self.rows else ""}
         if target := self._asks[name].name if name in self._asks else named.get(name):
@@ -133,14 +133,14 @@ class RowMaker:
         self._fault(step, "goto needs the NAME of an earlier ask.")
         return way
 
-    def _chat(self, step: Step, way: Way) -> Way:
+    def _chat(self, step: OutlineStep, way: Way) -> Way:
         way = self._add(way, step, "talk", "chat", self._text(step, way))
         stop, row = way.arrows[0], self.rows[-1]
         stop.condition, stop.example = "says goodbye, or wants to stop", "Goodbye"
         row.arrows.append(Arrow(row.name))
         return way
 
-    def _quiz(self, steps: list[Step], way: Way) -> Way:
+    def _quiz(self, steps: list[OutlineStep], way: Way) -> Way:
         questions = []
         for step in steps:
             if question := read_question(step.text):

@@ -9,7 +9,7 @@ from autograms_sheet.draw.overlay import Overlay
 from autograms_sheet.draw.page import write_page
 from autograms_sheet.graph.model import Graph
 from autograms_sheet.problems import AutogramsError, Problem
-from autograms_sheet.resources import TEMPLATES
+from autograms_sheet.util.resources import TEMPLATES
 
 if TYPE_CHECKING:
     from autograms_sheet.draw.picture import Picture

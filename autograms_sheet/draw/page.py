@@ -4,7 +4,7 @@ from autograms_sheet.draw.diagram import display_name
 from autograms_sheet.graph.columns import column_named
 from autograms_sheet.graph.model import Graph, Node
 from autograms_sheet.problems import Address
-from autograms_sheet.resources import render_template
+from autograms_sheet.util.resources import render_template
 
 _Cell = tuple[str, Address, str]
 

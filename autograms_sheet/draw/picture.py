@@ -16,7 +16,7 @@ from autograms_sheet.draw.looks import Look, Stroke
 from autograms_sheet.draw.outlines import Outline, xy
 from autograms_sheet.draw.panels import split_into_panels
 from autograms_sheet.problems import Problem
-from autograms_sheet.resources import render_template
+from autograms_sheet.util.resources import render_template
 
 _MARGIN = 28
 _NARROWEST = 600

@@ -7,9 +7,9 @@ from typing import Any, NoReturn
 from autograms_sheet.engine.events import Decided, Entered
 from autograms_sheet.engine.phrasing import in_users_words
 from autograms_sheet.engine.state import Doubt
-from autograms_sheet.engine.turn import Turn
+from autograms_sheet.engine.turn import TurnContext
 from autograms_sheet.graph.model import BranchKind, Graph, Node, TargetKind
-from autograms_sheet.models.tasks import SURE, VERY_SURE, Option, Question, Understanding
+from autograms_sheet.tasks.protocol import SURE, VERY_SURE, Option, Question, Understanding
 
 SOMETHING_ELSE = "Something else"
 _MOST_OFFERED = 3
@@ -19,7 +19,7 @@ class StillWaiting(Exception):
     """The agent has replied without leaving the row, which ends the turn."""
 
 
-def stay(turn: Turn, node: Node, why: str, *texts: str) -> NoReturn:
+def stay(turn: TurnContext, node: Node, why: str, *texts: str) -> NoReturn:
     turn.emit(Decided(node, None, node.id, why))
     if node.action.waits or turn.state.pause:
         turn.emit(Entered(node))
@@ -32,7 +32,7 @@ def stay(turn: Turn, node: Node, why: str, *texts: str) -> NoReturn:
     raise StillWaiting
 
 
-def offer(turn: Turn, node: Node, doubt: Doubt, why: str, question: str) -> NoReturn:
+def offer(turn: TurnContext, node: Node, doubt: Doubt, why: str, question: str) -> NoReturn:
     turn.state.doubt = doubt
     is_yes_or_no = doubt.labels == ["Yes", "No"]
     listed = [] if is_yes_or_no else [f"{number}. {label}" for number, label in enumerate(doubt.labels, 1)]
@@ -77,7 +77,7 @@ def is_doubtful(understanding: Understanding, *, is_weighty: bool) -> bool:
 
 
 def without_doubt(
-    turn: Turn, node: Node, question: Question, understanding: Understanding, *, may_ask: bool = True
+    turn: TurnContext, node: Node, question: Question, understanding: Understanding, *, may_ask: bool = True
 ) -> Understanding:
     """Asks back if the choice is in doubt. Where that cannot be done, a doubtful choice does no harm."""
     # A choice that is sure enough for anything needs no look at where it leads.
@@ -99,7 +99,7 @@ def without_doubt(
     return understanding
 
 
-def _ask_which(turn: Turn, node: Node, question: Question, likely: Sequence[Option]) -> NoReturn:
+def _ask_which(turn: TurnContext, node: Node, question: Question, likely: Sequence[Option]) -> NoReturn:
     why = "asks again: the message may mean " + " or ".join(f'"{option.condition}"' for option in likely)
     if not node.action.waits and len(question.exchange) > 1:
         turn.state.wording = question.exchange[-2].content
@@ -108,7 +108,7 @@ def _ask_which(turn: Turn, node: Node, question: Question, likely: Sequence[Opti
     offer(turn, node, doubt, why, "I want to be sure that I understand. Which do you mean?")
 
 
-def chosen_by_user(turn: Turn, question: Question, understanding: Understanding) -> Understanding:
+def chosen_by_user(turn: TurnContext, question: Question, understanding: Understanding) -> Understanding:
     """The first choice after the user has said what they meant is theirs."""
     if not (turn.restated and turn.restated.is_chosen):
         return understanding

@@ -6,12 +6,12 @@ from typing import Any, cast
 
 from autograms_sheet.engine.context import history_length
 from autograms_sheet.engine.state import Frame, Repeat, Scope
-from autograms_sheet.engine.turn import Turn
+from autograms_sheet.engine.turn import TurnContext
 from autograms_sheet.graph.checks.calls import check_arguments, find_callee
 from autograms_sheet.graph.model import Node
-from autograms_sheet.language.code import Call, parse_call
 from autograms_sheet.language.faults import CellFault
-from autograms_sheet.language.text import required_value
+from autograms_sheet.language.python.code import Call, parse_call
+from autograms_sheet.language.template.parts import required_value
 from autograms_sheet.problems import RunError
 
 MAX_DEPTH = 1000
@@ -21,7 +21,7 @@ _DATA_ONLY = (
 
 
 def open_frame(
-    turn: Turn,
+    turn: TurnContext,
     scope: Scope,
     caller: Node | None,
     callee: Node,
@@ -46,7 +46,7 @@ def open_frame(
     turn.set_frames(state.frames)
 
 
-def close_frame(turn: Turn) -> Frame:
+def close_frame(turn: TurnContext) -> Frame:
     frame = turn.state.frames.pop()
     turn.set_frames(turn.state.frames)
     if frame.scope == "global_function":
@@ -55,7 +55,7 @@ def close_frame(turn: Turn) -> Frame:
     return frame
 
 
-def _call_in_variable(turn: Turn, node: Node, variable: str) -> tuple[Call, Node]:
+def _call_in_variable(turn: TurnContext, node: Node, variable: str) -> tuple[Call, Node]:
     """The text may come from a user or a model, so its arguments are only looked up, never worked out."""
     call = parse_call(required_value(variable, turn.variables))
     if call.variable or not all(
@@ -69,7 +69,7 @@ def _call_in_variable(turn: Turn, node: Node, variable: str) -> tuple[Call, Node
     return call, callee
 
 
-async def items_to_repeat(turn: Turn, node: Node) -> list[Any]:
+async def items_to_repeat(turn: TurnContext, node: Node) -> list[Any]:
     assert node.for_each
     items = await turn.evaluate(node, node.for_each.items, "for each")
     if not isinstance(items, list | tuple | set | frozenset | dict):
@@ -80,7 +80,7 @@ async def items_to_repeat(turn: Turn, node: Node) -> list[Any]:
     return list(items)
 
 
-async def enter_callee(turn: Turn, node: Node, repeat: Repeat | None) -> Node:
+async def enter_callee(turn: TurnContext, node: Node, repeat: Repeat | None) -> Node:
     assert node.call
     if node.callee:
         call, callee = node.call, turn.graph.nodes[node.callee]
@@ -96,7 +96,7 @@ async def enter_callee(turn: Turn, node: Node, repeat: Repeat | None) -> Node:
     return callee
 
 
-async def call(turn: Turn, node: Node) -> Any:
+async def call(turn: TurnContext, node: Node) -> Any:
     """The callee, to be entered; or the empty result of a `for each` with nothing to go through."""
     repeat = Repeat(await items_to_repeat(turn, node)) if node.for_each else None
     return [] if repeat and not repeat.items else await enter_callee(turn, node, repeat)

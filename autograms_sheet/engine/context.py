@@ -4,19 +4,19 @@ from functools import lru_cache
 from itertools import chain
 
 from autograms_sheet.engine.history import Entry, window_start
-from autograms_sheet.engine.turn import Turn
+from autograms_sheet.engine.turn import TurnContext
 from autograms_sheet.graph.model import Node
-from autograms_sheet.models.protocol import Message
+from autograms_sheet.llm.protocol import Message
 
 DEFAULT_PROMPT = "You are a helpful assistant. Keep your replies short and plain."
 _THOUGHTS_SHOWN = 2
 
 
-def history_length(turn: Turn) -> int:
+def history_length(turn: TurnContext) -> int:
     return turn.state.history.length + len(turn.entries)
 
 
-def entries_in_scope(turn: Turn) -> list[Entry]:
+def entries_in_scope(turn: TurnContext) -> list[Entry]:
     """What a function says and thinks goes when it returns. What the user said stays."""
     frames, history = turn.state.visible_frames(), turn.state.history
     start = max(frames[-1].history_start, window_start(history.length))
@@ -27,7 +27,7 @@ def entries_in_scope(turn: Turn) -> list[Entry]:
     return [entry for entry in entries if entry.role == "user" or entry.scope in scopes]
 
 
-def too_old_to_show(turn: Turn) -> int:
+def too_old_to_show(turn: TurnContext) -> int:
     return max(0, window_start(turn.state.history.length) - turn.state.visible_frames()[-1].history_start)
 
 
@@ -40,7 +40,7 @@ def _as_messages(entry: Entry) -> tuple[Message, ...]:
     return (Message("system", entry.instruction), said) if entry.instruction else (said,)
 
 
-def messages_for_writing(turn: Turn, node: Node) -> list[Message]:
+def messages_for_writing(turn: TurnContext, node: Node) -> list[Message]:
     entries = entries_in_scope(turn)
     if category := node.cells.get("conv scope"):
         entries = [entry for entry in entries if entry.category == category]
@@ -48,7 +48,7 @@ def messages_for_writing(turn: Turn, node: Node) -> list[Message]:
     return messages + ([Message("user", turn.pending)] if turn.pending is not None else [])
 
 
-def last_exchanges(turn: Turn, node: Node, *, awaiting_message: bool = False) -> list[Message]:
+def last_exchanges(turn: TurnContext, node: Node, *, awaiting_message: bool = False) -> list[Message]:
     """What the agent last said, the user's answer, and any thoughts since: all that a branch depends on."""
     entries = entries_in_scope(turn) + ([Entry("user", turn.pending)] if turn.pending is not None else [])
     wanted = node.exchanges_shown - awaiting_message
@@ -73,13 +73,13 @@ def last_exchanges(turn: Turn, node: Node, *, awaiting_message: bool = False) ->
     return messages if awaiting_message else _as_meant(turn, node, messages)
 
 
-def question_asked(turn: Turn, node: Node) -> str:
+def question_asked(turn: TurnContext, node: Node) -> str:
     """What the row that waits said, which a built-in reply may since have followed."""
     said = turn.frame.output if node.action.waits else None
     return said if isinstance(said, str) else turn.state.wording
 
 
-def _as_meant(turn: Turn, node: Node, messages: list[Message]) -> list[Message]:
+def _as_meant(turn: TurnContext, node: Node, messages: list[Message]) -> list[Message]:
     """Without the detour of a built-in reply: "Take your time" is not the question that was answered."""
     last = max((index for index, each in enumerate(messages) if each.role == "user"), default=None)
     if last is None:
@@ -94,7 +94,7 @@ def _as_meant(turn: Turn, node: Node, messages: list[Message]) -> list[Message]:
     return messages
 
 
-async def system_prompt(turn: Turn) -> str:
+async def system_prompt(turn: TurnContext) -> str:
     lines = turn.frame.prompt
     default = DEFAULT_PROMPT
     if None in lines and (text := turn.graph.system_prompt):

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from autograms_sheet.graph.model import Node
-from autograms_sheet.models.protocol import Usage
+from autograms_sheet.llm.protocol import Usage
 from autograms_sheet.problems import RunError
 
 

@@ -7,38 +7,38 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-from autograms_sheet.engine.actions import HANDLERS, STOP, use_tools
-from autograms_sheet.engine.agent_loop import refused
-from autograms_sheet.engine.answers import pass_if_answered
+from autograms_sheet.engine.actions.agent_loop import refused
+from autograms_sheet.engine.actions.parallel import receive_inputs
+from autograms_sheet.engine.actions.rows import HANDLERS, STOP, use_tools
+from autograms_sheet.engine.actions.self_modify import NEEDS_PERMISSION, edited_graph
+from autograms_sheet.engine.actions.writing import writing_task
 from autograms_sheet.engine.asking_back import StillWaiting
-from autograms_sheet.engine.built_in import allows_talk
 from autograms_sheet.engine.calls import close_frame, open_frame
-from autograms_sheet.engine.consent import hear_consent
 from autograms_sheet.engine.context import last_exchanges
+from autograms_sheet.engine.dialogue.answers import pass_if_answered
+from autograms_sheet.engine.dialogue.built_in import allows_talk
+from autograms_sheet.engine.dialogue.consent import read_consent
+from autograms_sheet.engine.dialogue.fields import asked_field
+from autograms_sheet.engine.dialogue.read_message import read_at_decision, read_message
+from autograms_sheet.engine.dialogue.settling import settle_doubt
 from autograms_sheet.engine.events import Entered, Event, ModelUsed, OnEvent, Recovered
-from autograms_sheet.engine.fields import asked_field
-from autograms_sheet.engine.listening import hear, hear_at_decision
-from autograms_sheet.engine.moving import finish_row, follow
 from autograms_sheet.engine.objects import drop_objects
-from autograms_sheet.engine.parallel import receive_inputs
 from autograms_sheet.engine.routing import branches_of_kind, build_question
-from autograms_sheet.engine.self_modify import NEEDS_LEAVE, edited_graph
-from autograms_sheet.engine.settling import settle_doubt
 from autograms_sheet.engine.state import Pause, State
-from autograms_sheet.engine.turn import LimitReached, Turn
-from autograms_sheet.engine.writing import writing_task
+from autograms_sheet.engine.transitions import finish_row, follow
+from autograms_sheet.engine.turn import LimitReached, TurnContext
 from autograms_sheet.graph.actions import Family
 from autograms_sheet.graph.checks.calls import check_arguments, find_callee
 from autograms_sheet.graph.model import BranchKind, Graph, Node
 from autograms_sheet.language.data import copy_data, weigh
 from autograms_sheet.language.faults import CellFault
-from autograms_sheet.language.host import Host, pin_to_line
-from autograms_sheet.language.raised import RAISED, describe_failure
-from autograms_sheet.models import fetching
-from autograms_sheet.models.choose import Models
-from autograms_sheet.models.needs import Needs
-from autograms_sheet.models.protocol import Usage
+from autograms_sheet.language.python.host import Host, pin_to_line
+from autograms_sheet.language.python.raised import RAISED, describe_failure
+from autograms_sheet.llm.protocol import Usage
 from autograms_sheet.problems import RunError
+from autograms_sheet.tasks import fetching
+from autograms_sheet.tasks.choose import Models
+from autograms_sheet.tasks.needs import Needs
 from autograms_sheet.tools.toolbox import Toolbox
 
 # Rows that need no model never wait, so the loop pauses now and then for other conversations and Ctrl-C.
@@ -70,7 +70,7 @@ class Outcome:
         return self.state.frames[-1].output
 
 
-def _count_step(turn: Turn) -> None:
+def _count_step(turn: TurnContext) -> None:
     turn.spent.steps += 1
     if turn.spent.steps > turn.graph.settings.max_steps:
         recent = [event.node for event in turn.events[-2000:] if isinstance(event, Entered)]
@@ -85,7 +85,7 @@ def _count_step(turn: Turn) -> None:
         )
 
 
-async def _step(turn: Turn, node: Node) -> Node | None:
+async def _step(turn: TurnContext, node: Node) -> Node | None:
     turn.node = node
     _count_step(turn)
     if node.inputs and "inputs" not in turn.frame.variables:
@@ -106,7 +106,7 @@ async def _step(turn: Turn, node: Node) -> Node | None:
     return await follow(turn, node, branch.target, branch.address)
 
 
-def _recover(turn: Turn, error: RunError) -> Awaitable[Node | None]:
+def _recover(turn: TurnContext, error: RunError) -> Awaitable[Node | None]:
     """Goes on from the on error cell of the failed row, or else of the nearest call that has one."""
     node = turn.node
     error.address = error.address or node.address("instruction")
@@ -123,7 +123,7 @@ def _recover(turn: Turn, error: RunError) -> Awaitable[Node | None]:
     return follow(turn, node, node.on_error, node.address("on error"))
 
 
-async def run_rows(turn: Turn, first_move: Awaitable[Node | None]) -> None:
+async def run_rows(turn: TurnContext, first_move: Awaitable[Node | None]) -> None:
     move = first_move
     while True:
         try:
@@ -141,11 +141,14 @@ async def run_rows(turn: Turn, first_move: Awaitable[Node | None]) -> None:
             move = _recover(turn, error)
 
 
-async def go_to(node: Node) -> Node:
-    return node
+async def _run_from(turn: TurnContext, node: Node) -> None:
+    async def first() -> Node:
+        return node
+
+    await run_rows(turn, first())
 
 
-def _decline(turn: Turn, node: Node, pause: Pause) -> None:
+def _decline(turn: TurnContext, node: Node, pause: Pause) -> None:
     """Going on as if the tool had run would tell the user something false."""
     callers = (turn.graph.nodes[frame.caller] for frame in turn.state.frames if frame.caller)
     if any(each.on_error for each in (node, *callers)):
@@ -154,37 +157,45 @@ def _decline(turn: Turn, node: Node, pause: Pause) -> None:
     turn.state.done = True
 
 
-async def _after_pause(turn: Turn, node: Node, pause: Pause) -> Node | None:
-    heard = await hear_consent(turn, node)
-    if isinstance(heard, Node):
-        return heard
-    turn.state.pause = refused(pause, turn.message) if node.allowance and not heard else None
-    if not (heard or node.allowance):
+async def _after_pause(turn: TurnContext, node: Node, pause: Pause) -> Node | None:
+    consent = await read_consent(turn, node)
+    if isinstance(consent, Node):
+        return consent
+    turn.state.pause = refused(pause, turn.message) if node.allowance and not consent else None
+    if not (consent or node.allowance):
         _decline(turn, node, pause)
         return None
     turn.emit(Entered(node))
-    if (output := await use_tools(turn, node, pause if heard else None)) is STOP:
+    if (output := await use_tools(turn, node, pause if consent else None)) is STOP:
         return None
     branch = await finish_row(turn, node, output)
     return await follow(turn, node, branch.target, branch.address)
 
 
-async def _answer(turn: Turn, node: Node) -> Node | None:
+async def _answer(turn: TurnContext, node: Node) -> Node | None:
     if turn.doubt:
         if row := await settle_doubt(turn, node, turn.doubt):
             return row
         if not (node.action.waits or turn.state.pause):
-            heard = await hear_at_decision(turn, node)
-            return heard if isinstance(heard, Node) else await follow(turn, node, heard.target, heard.address)
+            following = await read_at_decision(turn, node)
+            return (
+                following
+                if isinstance(following, Node)
+                else await follow(turn, node, following.target, following.address)
+            )
     if (pause := turn.state.pause) and node.tools and bool(pause.moves) == bool(node.allowance):
         return await _after_pause(turn, node, pause)
     turn.state.pause = None
     # A row that has been edited so that it no longer waits is simply run.
-    heard = await hear(turn, node) if node.action.waits else node
-    return heard if isinstance(heard, Node) else await follow(turn, node, heard.target, heard.address)
+    following = await read_message(turn, node) if node.action.waits else node
+    return (
+        following
+        if isinstance(following, Node)
+        else await follow(turn, node, following.target, following.address)
+    )
 
 
-def _outcome(turn: Turn) -> Outcome:
+def _outcome(turn: TurnContext) -> Outcome:
     drop_objects(turn)
     turn.record_pending()
     state = turn.state
@@ -231,7 +242,7 @@ class Interpreter:
     def graph_of(self, state: State) -> Graph:
         """The graph with the changes that this conversation has made to it."""
         if state.edits and not self.allow_self_modify:
-            raise RunError(f"This conversation has changed the agent's own rows, {NEEDS_LEAVE}")
+            raise RunError(f"This conversation has changed the agent's own rows, {NEEDS_PERMISSION}")
         try:
             return edited_graph(self.graph, state.edits)
         except CellFault:
@@ -240,9 +251,10 @@ class Interpreter:
                 "sheet, or restart the conversation: its history is kept."
             ) from None
 
-    def begin_turn(self, state: State, on_event: OnEvent | None = None) -> Turn:
-        turn = Turn(self.graph_of(state), self.models, state, on_event, self.tools)
+    def begin_turn(self, state: State, on_event: OnEvent | None = None) -> TurnContext:
+        turn = TurnContext(self.graph_of(state), self.models, state, on_event, self.tools)
         turn.sheet, turn.may_self_modify = self.graph, self.allow_self_modify
+        turn.run_from = _run_from
         return turn
 
     async def start(
@@ -261,7 +273,7 @@ class Interpreter:
                 turn.node.address(),
             )
         await turn.tools.prepare(turn.graph, message)
-        await run_rows(turn, go_to(turn.node))
+        await _run_from(turn, turn.node)
         return _outcome(turn)
 
     def check_can_go_on(self, state: State) -> None:
@@ -282,7 +294,7 @@ class Interpreter:
             await run_rows(turn, _answer(turn, turn.node))
         return _outcome(turn)
 
-    def _handed_over(self, state: State, on_event: OnEvent | None) -> Turn:
+    def _handed_over(self, state: State, on_event: OnEvent | None) -> TurnContext:
         if not state.with_person:
             raise RunError("This conversation is with the agent, not with a person.")
         self.check_can_go_on(state)
@@ -330,7 +342,7 @@ class Interpreter:
             raise RunError(fault.message) from None
         open_frame(turn, "local_function", None, callee, *copy_data(arguments))
         await turn.tools.prepare(turn.graph, "")
-        await run_rows(turn, go_to(callee))
+        await _run_from(turn, callee)
         return _outcome(turn)
 
     async def read_ahead(self, state: State) -> None:

@@ -3,15 +3,15 @@
 from collections.abc import ItemsView, KeysView, ValuesView
 from itertools import islice
 
-from autograms_sheet.engine.turn import Turn
+from autograms_sheet.engine.turn import TurnContext
 from autograms_sheet.language.data import MAX_WEIGHT
-from autograms_sheet.language.host import Host, pin_to_line, why_not_data
+from autograms_sheet.language.python.host import Host, pin_to_line, why_not_data
 from autograms_sheet.problems import RunError
 
 _LAZY = (range, KeysView, ValuesView, ItemsView)
 
 
-def drop_objects(turn: Turn) -> None:
+def drop_objects(turn: TurnContext) -> None:
     """Raises RunError if an object would be needed after the turn."""
     state, host = turn.state, turn.graph.host
     if not (isinstance(host, Host) and host.trusted):

@@ -2,8 +2,8 @@
 
 import re
 
-from autograms_sheet.models.classify.wording import short_answer, topic_of
-from autograms_sheet.models.tasks import Option
+from autograms_sheet.tasks.classify.wording import short_answer, topic_of
+from autograms_sheet.tasks.protocol import Option
 
 _OPENINGS = (
     (r"(?:says|reports) (?:that )?(?=(?:they|their|the|it|an? \w+ (?:is|was|has)|something)\b)", ""),

@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 from autograms_sheet.engine.asking_back import chosen_by_user, without_doubt
 from autograms_sheet.engine.context import last_exchanges
 from autograms_sheet.engine.events import Decided, ModelUsed
-from autograms_sheet.engine.turn import Turn
+from autograms_sheet.engine.turn import TurnContext
 from autograms_sheet.graph.model import BranchKind, Node
-from autograms_sheet.models.classify.judged import is_judged_by_model
-from autograms_sheet.models.tasks import Option, Question, Understanding
 from autograms_sheet.problems import ModelError, RunError
+from autograms_sheet.tasks.classify.judged import is_judged_by_model
+from autograms_sheet.tasks.protocol import Option, Question, Understanding
 
 _METHODS = {
     "exact match": "an exact match",
@@ -37,7 +37,9 @@ def branches_of_kind(node: Node, kind: BranchKind) -> list[int]:
     return [index for index, branch in enumerate(node.branches) if branch.kind is kind]
 
 
-async def rule_that_holds(turn: Turn, node: Node, extra: Mapping[str, Any] | None = None) -> Choice | None:
+async def rule_that_holds(
+    turn: TurnContext, node: Node, extra: Mapping[str, Any] | None = None
+) -> Choice | None:
     for index, branch in enumerate(node.branches):
         if branch.kind is BranchKind.ALWAYS:
             return Choice(index, "")
@@ -46,7 +48,7 @@ async def rule_that_holds(turn: Turn, node: Node, extra: Mapping[str, Any] | Non
     return None
 
 
-async def choice_for_skipped(turn: Turn, node: Node) -> Choice:
+async def choice_for_skipped(turn: TurnContext, node: Node) -> Choice:
     """A rule that None cannot be put through, such as age < 16, does not hold."""
     for index, branch in enumerate(node.branches):
         with suppress(RunError):
@@ -71,7 +73,7 @@ def _options(node: Node, words: Sequence[int]) -> list[Option]:
     return [Option(b.target.written or "next", b.condition, b.examples, row=b.target.label) for b in branches]
 
 
-def _later_options(turn: Turn, node: Node) -> list[Option]:
+def _later_options(turn: TurnContext, node: Node) -> list[Option]:
     """The words of the decide rows that the message reaches if it meets none of this row's own."""
     targets = (branch.target for branch in node.branches if branch.kind is not BranchKind.WORDS)
     rows = (turn.graph.nodes[row] for target in targets for row in target.nodes)
@@ -80,7 +82,7 @@ def _later_options(turn: Turn, node: Node) -> list[Option]:
 
 
 async def build_question(
-    turn: Turn, node: Node, words: Sequence[int], interjections: Sequence[Node] = ()
+    turn: TurnContext, node: Node, words: Sequence[int], interjections: Sequence[Node] = ()
 ) -> Question:
     options = _options(node, words)
     options += [
@@ -112,7 +114,7 @@ async def build_question(
     )
 
 
-async def understand(turn: Turn, node: Node, question: Question) -> Understanding:
+async def understand(turn: TurnContext, node: Node, question: Question) -> Understanding:
     started = time.perf_counter()
     try:
         understanding = await turn.model(node).understand(question)
@@ -148,7 +150,7 @@ def choice_from(node: Node, words: Sequence[int], understanding: Understanding) 
     )
 
 
-async def choose_among_words(turn: Turn, node: Node, **overrides: Any) -> Choice:
+async def choose_among_words(turn: TurnContext, node: Node, **overrides: Any) -> Choice:
     words = branches_of_kind(node, BranchKind.WORDS)
     if not words:
         return without_words(node)
@@ -159,7 +161,7 @@ async def choose_among_words(turn: Turn, node: Node, **overrides: Any) -> Choice
     return choice_from(node, words, without_doubt(turn, node, question, understanding, may_ask=may_ask))
 
 
-def take(turn: Turn, node: Node, choice: Choice) -> int:
+def take(turn: TurnContext, node: Node, choice: Choice) -> int:
     if choice.branch is None:
         message = "None of this row's conditions fits. Add a branch with the condition otherwise."
         raise RunError(message, node.branches[0].condition_address)

@@ -4,7 +4,7 @@ import asyncio
 import copy
 import time
 from collections import ChainMap
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, Literal
@@ -14,21 +14,21 @@ from autograms_sheet.engine.history import Entry
 from autograms_sheet.engine.state import Frame, State
 from autograms_sheet.graph.model import Graph, Node
 from autograms_sheet.graph.vocabulary import ALWAYS_SET
-from autograms_sheet.language.code import Code
-from autograms_sheet.language.evaluate import evaluate_in_sandbox, evaluate_quickly
 from autograms_sheet.language.faults import CellFault, no_value_yet
-from autograms_sheet.language.host import is_trusted, needs_host, objects_as_text, run_on_host
-from autograms_sheet.language.text import Text
-from autograms_sheet.models.choose import Models
-from autograms_sheet.models.protocol import Message
-from autograms_sheet.models.tasks import Model
+from autograms_sheet.language.python.code import Code
+from autograms_sheet.language.python.evaluate import evaluate_in_sandbox, evaluate_quickly
+from autograms_sheet.language.python.host import is_trusted, needs_host, objects_as_text, run_on_host
+from autograms_sheet.language.template.text import Text
+from autograms_sheet.llm.protocol import Message
 from autograms_sheet.problems import Address, RunError
+from autograms_sheet.tasks.choose import Models
+from autograms_sheet.tasks.protocol import Model
 from autograms_sheet.tools.attempt import Attempt
 from autograms_sheet.tools.journal import TurnKey
 from autograms_sheet.tools.toolbox import Toolbox
 
 if TYPE_CHECKING:
-    from autograms_sheet.language.values import Reader
+    from autograms_sheet.language.parsers import Reader
 
 MAX_MESSAGE_CHARACTERS = 100_000
 # A loop of cells that each stay just inside their own time limit would otherwise run for hours.
@@ -59,7 +59,7 @@ def valid_text(text: str) -> str:
     return text if text.isascii() else text.encode("utf-8", "replace").decode("utf-8")
 
 
-class Turn:
+class TurnContext:
     """`node` is the row that a failure would be blamed on.
 
     `pending` is the message not yet in the history.
@@ -77,6 +77,8 @@ class Turn:
         # The graph without the conversation's own edits.
         self.sheet = graph
         self.may_self_modify = False
+        # The interpreter's loop, for rows that run other rows.
+        self.run_from: Callable[[TurnContext, Node], Awaitable[None]]
         self.models = models
         self.tools = Attempt(toolbox or Toolbox(), TurnKey(state.id, state.turns))
         # Tells apart calls that run at once, whatever order they run in.
@@ -120,7 +122,7 @@ class Turn:
             )
         self.message = self.pending = self.state.user_reply = valid_text(message)
 
-    def fork(self) -> "Turn":
+    def fork(self) -> "TurnContext":
         """A turn for a call that runs alongside others. It shares the events, the models and the limits."""
         branch = copy.copy(self)
         branch.state, branch.entries, branch.has_user = self.state.copy(), list(self.entries), False
@@ -129,7 +131,7 @@ class Turn:
         branch.record_pending()
         return branch
 
-    def join(self, branch: "Turn") -> None:
+    def join(self, branch: "TurnContext") -> None:
         """Of a forked turn's work, only what it said to the user and did to the world is kept."""
         self.state.effects = max(self.state.effects, branch.state.effects)
         for text in branch.said_since_fork():
@@ -217,8 +219,8 @@ class Turn:
 
     def reader(self, node: Node) -> "Reader":
         """Reads values of the row's type, or else text."""
+        from autograms_sheet.language.parsers import reader_for
         from autograms_sheet.language.types import TypeSpec
-        from autograms_sheet.language.values import reader_for
 
         spec = node.type or TypeSpec("text")
         options: Any = spec.options

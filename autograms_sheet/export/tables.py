@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 from sqlalchemy import Connection, select
 
-from autograms_sheet.engine.saving import load_state
+from autograms_sheet.engine.state_json import load_state
 from autograms_sheet.store import reports
 from autograms_sheet.store.database import Database
 from autograms_sheet.store.rows import written_rows

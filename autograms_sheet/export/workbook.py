@@ -16,8 +16,8 @@ from openpyxl.worksheet.worksheet import Worksheet
 from autograms_sheet.authoring.layout import NAVY, font, solid
 from autograms_sheet.export.tables import Tables
 from autograms_sheet.language.data import as_json, as_text
-from autograms_sheet.loading import check_source
 from autograms_sheet.problems import AutogramsError, column_letters
+from autograms_sheet.runtime.loading import check_source
 from autograms_sheet.sheets.limits import LAST_ROW
 from autograms_sheet.sheets.text import escape_xml
 from autograms_sheet.sheets.write import MAX_CELL_CHARACTERS, legal_tab_names, set_text

@@ -4,7 +4,6 @@ import ast
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 
-from autograms_sheet.graph.branches import BranchReader
 from autograms_sheet.graph.checks.calls import link_calls
 from autograms_sheet.graph.checks.flow import check_flow
 from autograms_sheet.graph.checks.groups import read_guards
@@ -12,21 +11,22 @@ from autograms_sheet.graph.checks.names import check_names, check_tables, check_
 from autograms_sheet.graph.checks.swarms import check_swarms
 from autograms_sheet.graph.checks.talk import check_talk
 from autograms_sheet.graph.checks.tools import check_tools, link_tools
-from autograms_sheet.graph.model import Graph, Namespace, Node, TargetKind
-from autograms_sheet.graph.sheet import Sheet, read_sheets
-from autograms_sheet.graph.targets import Directory
+from autograms_sheet.graph.model import Graph, Namespace, Node, RowFinder, TargetKind
+from autograms_sheet.graph.parse.branches import BranchReader
+from autograms_sheet.graph.parse.sheet import Sheet, read_sheets
+from autograms_sheet.graph.parse.targets import Directory
+from autograms_sheet.graph.parse.tools_tab import read_tools
 from autograms_sheet.graph.tools import Tool
-from autograms_sheet.graph.tools_tab import read_tools
 from autograms_sheet.graph.vocabulary import Variables, Vocabulary, own_name
 from autograms_sheet.language.faults import CellFault
 from autograms_sheet.language.tables import Table, read_table
-from autograms_sheet.language.text import Text, parse_text
+from autograms_sheet.language.template.text import Text, parse_text
 from autograms_sheet.problems import Problem, Problems
 from autograms_sheet.sheets.cells import Book
 from autograms_sheet.sheets.read import read_book
 
 
-def _start(sheet: Sheet, directory: Directory, problems: Problems) -> str | None:
+def _start(sheet: Sheet, directory: RowFinder, problems: Problems) -> str | None:
     if not sheet.settings.start:
         first = directory.find("start1") if directory.is_unique("start1") else None
         return first.id if first else next((node.id for node in sheet.nodes), None)
@@ -63,7 +63,7 @@ def _values_given(node: Node) -> Iterator[str]:
                 yield part.value
 
 
-def _guess_variable_targets(nodes: list[Node], directory: Directory) -> None:
+def _guess_variable_targets(nodes: list[Node], directory: RowFinder) -> None:
     """Where a `$variable` may lead, as far as the sheet shows: for pictures, and for looking ahead."""
     targets = [target for node in nodes for target in node.targets() if target.kind is TargetKind.VARIABLE]
     guesses: dict[str, dict[str, None]] = {target.written[1:]: {} for target in targets}

@@ -9,8 +9,8 @@ from functools import lru_cache
 from autograms_sheet.graph.columns import HINTS, column_named
 from autograms_sheet.graph.model import Graph, Node
 from autograms_sheet.graph.settings import NO_BUILT_IN_REPLIES, SETTINGS_HEADER, setting_row
-from autograms_sheet.language.code import Code
 from autograms_sheet.language.faults import CellFault
+from autograms_sheet.language.python.code import Code
 from autograms_sheet.problems import did_you_mean, fold
 from autograms_sheet.sheets.cells import Book, Row, Tab
 

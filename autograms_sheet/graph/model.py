@@ -7,18 +7,17 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
 from autograms_sheet.graph.actions import Action, Family
 from autograms_sheet.problems import Address, fold
 
 if TYPE_CHECKING:
     from autograms_sheet.graph.settings import Settings
-    from autograms_sheet.graph.targets import Directory
     from autograms_sheet.graph.tools import Allowance, Tool
-    from autograms_sheet.language.code import Call, Code, Loop
+    from autograms_sheet.language.python.code import Call, Code, Loop
     from autograms_sheet.language.tables import Table
-    from autograms_sheet.language.text import Text
+    from autograms_sheet.language.template.text import Text
     from autograms_sheet.language.types import TypeSpec
     from autograms_sheet.sheets.cells import Book
 
@@ -170,11 +169,25 @@ class Node:
         yield from self.tool_callees
 
 
+class RowFinder(Protocol):
+    """The named rows of one sheet."""
+
+    def is_unique(self, name: str) -> bool: ...
+
+    def find(self, name: str) -> Node | None: ...
+
+    def suggest(self, name: str, *, callable_only: bool = False) -> Node | None: ...
+
+    def find_target(self, written: str) -> Target | None: ...
+
+    def read_target(self, written: str, next_row: Node | None) -> Target: ...
+
+
 @dataclass(frozen=True)
 class Namespace:
     """What the rows of one sheet can name. Tables are keyed by each spelling that a cell uses."""
 
-    directory: Directory
+    directory: RowFinder
     tables: Mapping[str, Table]
     imports: tuple[str, ...] = ()
     tools: dict[str, Tool] = field(default_factory=dict)

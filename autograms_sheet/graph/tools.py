@@ -78,7 +78,7 @@ class Tool:
         return self.kind == "mcp" and not self.target
 
     @property
-    def needs_leave(self) -> bool:
+    def needs_permission(self) -> bool:
         return self.kind != "sheet" and self.builtin not in ALWAYS_THERE
 
     @property

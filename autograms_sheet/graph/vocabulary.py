@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from autograms_sheet.graph.actions import Family
 from autograms_sheet.graph.model import Node
-from autograms_sheet.language.code import Code
-from autograms_sheet.language.helpers import HELPERS
-from autograms_sheet.language.raised import RAISED
+from autograms_sheet.language.python.code import Code
+from autograms_sheet.language.python.helpers import HELPERS
+from autograms_sheet.language.python.raised import RAISED
 from autograms_sheet.problems import closest, fold
 from autograms_sheet.sheets.cells import Tab
 

@@ -5,10 +5,10 @@ from collections.abc import Callable, Mapping, Sequence
 from datetime import date, time
 from typing import NamedTuple
 
-from autograms_sheet.language.values.date_words import MONTHS
-from autograms_sheet.language.values.dates import spoken_date
-from autograms_sheet.language.values.locales import conventions_for
-from autograms_sheet.language.values.numbers import numeral_readings
+from autograms_sheet.language.parsers.date_words import MONTHS
+from autograms_sheet.language.parsers.dates import spoken_date
+from autograms_sheet.language.parsers.locales import conventions_for
+from autograms_sheet.language.parsers.numbers import numeral_readings
 
 # Identifiers, not quantities: a leading zero or plus, more digits than Excel keeps, a phone number's groups.
 _CODE = re.compile(r"0\d[\d -]*|\+\d[\d ()-]*|\d{16,}|\(?\d{3}\)?[ -]\d{3}[ -]\d{3,4}")

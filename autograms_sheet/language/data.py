@@ -1,6 +1,8 @@
 """The values that a variable can hold: their size, their copies, and how they read as text."""
 
+import json
 import math
+from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
 from datetime import date, datetime, time, timedelta
 from functools import cache
@@ -91,3 +93,12 @@ def as_json(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [as_json(item) for item in value]
     return str(value)
+
+
+def json_text(value: Any) -> str:
+    # Half of a surrogate pair, which JSON can hold, cannot be sent or shown.
+    return json.dumps(as_json(value), ensure_ascii=False).encode("utf-8", "replace").decode("utf-8")
+
+
+def call_text(tool: str, arguments: Mapping[str, Any]) -> str:
+    return f"{tool}({', '.join(f'{name}={json_text(value)}' for name, value in arguments.items())})"

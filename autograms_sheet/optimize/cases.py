@@ -6,17 +6,17 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Protocol
 
 from autograms_sheet.engine.interpreter import Interpreter, Outcome
-from autograms_sheet.evaluate import cases as tests
-from autograms_sheet.evaluate.runner import run_case
 from autograms_sheet.language.data import as_text
 from autograms_sheet.language.faults import CellFault
-from autograms_sheet.models.cache import separate_samples
-from autograms_sheet.models.classify.wording import plain
+from autograms_sheet.llm.cache import separate_samples
 from autograms_sheet.optimize.matching import Match, Wanted
 from autograms_sheet.problems import RunError
+from autograms_sheet.tasks.classify.wording import plain
+from autograms_sheet.testing import cases as tests
+from autograms_sheet.testing.runner import run_case
 
 
-class Turn(NamedTuple):
+class ScoredTurn(NamedTuple):
     """`given` is the user's message, or the row's arguments."""
 
     given: str
@@ -27,7 +27,7 @@ class Turn(NamedTuple):
 class Attempt:
     """One run of a case. `progress` is 1 for a pass, and above 0 for a conversation that began well."""
 
-    turns: list[Turn]
+    turns: list[ScoredTurn]
     progress: float
     given: str = ""
     expected: str = ""
@@ -77,7 +77,7 @@ class Conversation:
 
     async def run(self, interpreter: Interpreter) -> Attempt:
         result = await run_case(interpreter, self.test)
-        turns = [Turn(*pair) for pair in zip(self.inputs, result.outcomes, strict=False)]
+        turns = [ScoredTurn(*pair) for pair in zip(self.inputs, result.outcomes, strict=False)]
         if result.passed:
             return Attempt(turns, 1)
         first = result.failures[0]
@@ -120,7 +120,7 @@ class TableRow:
                 outcome = await replace(interpreter, tools=interpreter.tools.afresh()).call(
                     self.call, (), self.wanted.arguments
                 )
-            turns.append(Turn(given, outcome))
+            turns.append(ScoredTurn(given, outcome))
             passed = await self.match(outcome.result, self.wanted)
         except (RunError, CellFault) as error:
             reason = f"the rule failed: {error.message}" if isinstance(error, CellFault) else str(error)

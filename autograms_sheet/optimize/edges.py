@@ -9,7 +9,7 @@ import numpy as np
 
 from autograms_sheet.graph.checks.calls import find_callee
 from autograms_sheet.language.faults import CellFault
-from autograms_sheet.language.spelling import split_outside_brackets
+from autograms_sheet.language.normalize import split_outside_brackets
 from autograms_sheet.optimize.parts import Changes, Editor, Kind, Part
 from autograms_sheet.optimize.search import TOLERANCE, Edge, Search
 from autograms_sheet.problems import AutogramsError, SheetError

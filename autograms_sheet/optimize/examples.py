@@ -2,12 +2,12 @@
 
 from collections.abc import Collection, Sequence
 
-from autograms_sheet.models.classify.wording import plain
 from autograms_sheet.optimize.cases import Case
 from autograms_sheet.optimize.parts import Changes, Editor, Kind, Part
 from autograms_sheet.optimize.routes import Route, right_routes, wrong_routes
 from autograms_sheet.optimize.scoring import Scorer, Trial
 from autograms_sheet.optimize.search import Search
+from autograms_sheet.tasks.classify.wording import plain
 
 # A conversation shows its next wrong turn only once the one before is mended.
 _MOST_ROUNDS = 3

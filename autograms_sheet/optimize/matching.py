@@ -7,15 +7,15 @@ from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from autograms_sheet.language.code import parse_expression
 from autograms_sheet.language.data import as_text
-from autograms_sheet.language.evaluate import evaluate_in_sandbox, evaluate_quickly
 from autograms_sheet.language.faults import CellFault
-from autograms_sheet.language.helpers import HELPERS
-from autograms_sheet.models.classify.wording import plain
-from autograms_sheet.models.protocol import LanguageModel, Message, Request
+from autograms_sheet.language.python.code import parse_expression
+from autograms_sheet.language.python.evaluate import evaluate_in_sandbox, evaluate_quickly
+from autograms_sheet.language.python.helpers import HELPERS
+from autograms_sheet.llm.protocol import LanguageModel, Message, Request
 from autograms_sheet.problems import AutogramsError, did_you_mean
-from autograms_sheet.resources import render_template
+from autograms_sheet.tasks.classify.wording import plain
+from autograms_sheet.util.resources import render_template
 
 _NUMBER = re.compile(r"(?<![\w.])[-−]?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+|(?=\.\d))(?:\.\d+)?")
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?")

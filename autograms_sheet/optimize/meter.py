@@ -6,8 +6,8 @@ import time
 from dataclasses import replace
 from weakref import WeakValueDictionary
 
-from autograms_sheet.models.cache import ResponseCache
-from autograms_sheet.models.protocol import (
+from autograms_sheet.llm.cache import ResponseCache
+from autograms_sheet.llm.protocol import (
     Completion,
     ContextOverflow,
     LanguageModel,

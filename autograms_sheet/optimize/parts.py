@@ -7,19 +7,19 @@ from dataclasses import replace
 from enum import StrEnum
 from typing import NamedTuple
 
-from autograms_sheet.graph.branches import CLOSEST, split_conditions
 from autograms_sheet.graph.build import build_graph
 from autograms_sheet.graph.edits import with_cells
 from autograms_sheet.graph.model import BranchKind, Graph, Node
-from autograms_sheet.graph.nodes import lines_of
-from autograms_sheet.graph.rows import find_flow_header
-from autograms_sheet.language.spelling import split_outside_brackets
-from autograms_sheet.models.classify.wording import yes_or_no
+from autograms_sheet.graph.parse.branches import CLOSEST, split_conditions
+from autograms_sheet.graph.parse.nodes import lines_of
+from autograms_sheet.graph.parse.rows import find_flow_header
+from autograms_sheet.language.normalize import split_outside_brackets
 from autograms_sheet.optimize.new_rows import below, reading_order
 from autograms_sheet.optimize.wording import as_condition
 from autograms_sheet.problems import Address, Problems
 from autograms_sheet.sheets.cells import MarkKind, Row, Tab
 from autograms_sheet.sheets.write import MAX_CELL_CHARACTERS
+from autograms_sheet.tasks.classify.wording import yes_or_no
 
 LOCK = re.compile(r"\[\s*lock(ed)?\s*\]", re.IGNORECASE)
 # Other actions say their text, or run it.

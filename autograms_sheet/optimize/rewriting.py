@@ -8,8 +8,7 @@ from typing import Any
 from gepa.api import optimize
 from gepa.core.adapter import EvaluationBatch
 
-from autograms_sheet.blocking import wait_for
-from autograms_sheet.models.protocol import Completion, Message, Request
+from autograms_sheet.llm.protocol import Completion, Message, Request
 from autograms_sheet.optimize.cases import Case
 from autograms_sheet.optimize.parts import Changes, Kind, Part
 from autograms_sheet.optimize.routes import right_routes, wrong_routes
@@ -24,7 +23,8 @@ from autograms_sheet.optimize.wording import (
 )
 from autograms_sheet.optimize.worked import written_by
 from autograms_sheet.problems import ModelError
-from autograms_sheet.resources import render_template
+from autograms_sheet.util.blocking import wait_for
+from autograms_sheet.util.resources import render_template
 
 _CASES_A_REFLECTION = 4
 _MESSAGES_SHOWN, _EARLIER_TRIES_SHOWN = 5, 2

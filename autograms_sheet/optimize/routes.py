@@ -6,13 +6,13 @@ from typing import NamedTuple
 from autograms_sheet.engine.events import ModelUsed
 from autograms_sheet.engine.routing import branches_of_kind
 from autograms_sheet.graph.model import BranchKind
-from autograms_sheet.models.classify.marking import marks_an_answer
-from autograms_sheet.models.classify.wording import last_asked, plain, short_answer
-from autograms_sheet.models.tasks import Question
 from autograms_sheet.optimize.parts import Changes, Kind, Part
 from autograms_sheet.optimize.scoring import Decision, Scorer, Trial
 from autograms_sheet.optimize.watching import Overruling
 from autograms_sheet.optimize.wording import one_line
+from autograms_sheet.tasks.classify.marking import marks_an_answer
+from autograms_sheet.tasks.classify.wording import last_asked, plain, short_answer
+from autograms_sheet.tasks.protocol import Question
 
 _DECISIONS_DOUBTED = 3
 # Trying a branch is free unless a model writes along it.

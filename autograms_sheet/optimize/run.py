@@ -11,8 +11,7 @@ from typing import NamedTuple
 from autograms_sheet.engine.interpreter import Interpreter
 from autograms_sheet.engine.routing import branches_of_kind
 from autograms_sheet.graph.model import BranchKind
-from autograms_sheet.models.protocol import LanguageModel
-from autograms_sheet.models.scripted import ScriptedModel
+from autograms_sheet.llm.protocol import LanguageModel
 from autograms_sheet.optimize.cases import Case, split
 from autograms_sheet.optimize.edges import Wiring, learn_edges
 from autograms_sheet.optimize.examples import (
@@ -28,7 +27,8 @@ from autograms_sheet.optimize.scoring import Scorer, Trial
 from autograms_sheet.optimize.search import TOLERANCE, Search, passes
 from autograms_sheet.optimize.worked import add_worked_examples
 from autograms_sheet.problems import AutogramsError, counted
-from autograms_sheet.progress import announce, progress
+from autograms_sheet.tasks.scripted import ScriptedModel
+from autograms_sheet.util.progress import announce, progress
 
 # A kind of change needs about this many passes over the search cases to come to anything.
 _PASSES_A_KIND = 2.5

@@ -6,19 +6,19 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import NamedTuple, cast
 
-from autograms_sheet.blocking import wait_for
 from autograms_sheet.engine.events import Decided, Entered, ModelUsed
 from autograms_sheet.engine.interpreter import Interpreter, Outcome
 from autograms_sheet.engine.routing import branches_of_kind
 from autograms_sheet.graph.model import BranchKind, Graph, Node
-from autograms_sheet.models.choose import Models
-from autograms_sheet.models.tasks import Question, Understanding
 from autograms_sheet.optimize.cases import Attempt, Case
 from autograms_sheet.optimize.meter import Meter
 from autograms_sheet.optimize.parts import Changes, Editor, Part
 from autograms_sheet.optimize.watching import Asked, Overruling, WatchedModels
-from autograms_sheet.progress import Advance
+from autograms_sheet.tasks.choose import Models
+from autograms_sheet.tasks.protocol import Question, Understanding
 from autograms_sheet.understanding.encoding import TALK
+from autograms_sheet.util.blocking import wait_for
+from autograms_sheet.util.progress import Advance
 
 _AT_ONCE = 4
 

@@ -6,17 +6,17 @@ from dataclasses import dataclass, field
 from statistics import fmean
 from typing import NamedTuple
 
-from autograms_sheet.models.protocol import LanguageModel
+from autograms_sheet.llm.protocol import LanguageModel
 from autograms_sheet.optimize.cases import Case
 from autograms_sheet.optimize.parts import Changes, Kind
 from autograms_sheet.optimize.scoring import Scorer, Trial
-from autograms_sheet.progress import announce
+from autograms_sheet.util.progress import announce
 
 # Sums of floats that should be equal may differ by this much.
 TOLERANCE = 1e-9
 
 
-class Step(NamedTuple):
+class ScoredVersion(NamedTuple):
     """A version of the sheet that was scored on all the search cases. The first has no kind."""
 
     kind: Kind | None
@@ -48,11 +48,11 @@ class Search:
     call_cost: float = 0.0
     rewriter: LanguageModel | None = None
     best: Changes = field(default_factory=dict)
-    steps: list[Step] = field(default_factory=list)
+    steps: list[ScoredVersion] = field(default_factory=list)
     probabilities: dict[Edge, float] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self.steps.append(Step(None, passes(self.best_trials), passes(self.best_trials)))
+        self.steps.append(ScoredVersion(None, passes(self.best_trials), passes(self.best_trials)))
 
     @property
     def best_trials(self) -> list[Trial]:
@@ -72,7 +72,7 @@ class Search:
         gain = self.value(trials) - self.value(self.best_trials)
         if is_better := gain > (-TOLERANCE if wins_ties else TOLERANCE):
             self.best = dict(changes)
-        self.steps.append(Step(kind, passes(trials), passes(self.best_trials)))
+        self.steps.append(ScoredVersion(kind, passes(trials), passes(self.best_trials)))
         announce(
             f"  {passes(trials)} of {len(trials)} search cases pass{', the best so far' * is_better}. "
             f"Model calls: {self.scorer.meter.spent.requests}."

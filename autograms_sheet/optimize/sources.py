@@ -4,12 +4,11 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from autograms_sheet.batch.table import read_inputs
-from autograms_sheet.evaluate.cases import read_cases
 from autograms_sheet.graph.checks.calls import find_callee
 from autograms_sheet.graph.model import Graph, Node
-from autograms_sheet.graph.rows import find_flow_header
+from autograms_sheet.graph.parse.rows import find_flow_header
 from autograms_sheet.language.faults import CellFault
-from autograms_sheet.models.protocol import LanguageModel
+from autograms_sheet.llm.protocol import LanguageModel
 from autograms_sheet.optimize.cases import Case, Conversation, TableRow
 from autograms_sheet.optimize.matching import (
     Match,
@@ -23,6 +22,7 @@ from autograms_sheet.optimize.matching import (
 from autograms_sheet.optimize.report import is_report_tab
 from autograms_sheet.problems import AutogramsError, Problem, Problems, SheetError, counted, fold
 from autograms_sheet.sheets.cells import Book
+from autograms_sheet.testing.cases import read_cases
 
 
 class Task(NamedTuple):

@@ -3,8 +3,8 @@
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from autograms_sheet.models.choose import Models
-from autograms_sheet.models.tasks import Model, Question, Understanding
+from autograms_sheet.tasks.choose import Models
+from autograms_sheet.tasks.protocol import Model, Question, Understanding
 from autograms_sheet.understanding.encoding import TALK
 
 

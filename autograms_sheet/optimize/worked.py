@@ -8,7 +8,7 @@ from autograms_sheet.optimize.parts import Kind
 from autograms_sheet.optimize.scoring import Trial
 from autograms_sheet.optimize.search import Search
 from autograms_sheet.optimize.wording import as_literal
-from autograms_sheet.resources import render_template
+from autograms_sheet.util.resources import render_template
 
 _SHOWN, _SETS_TRIED = 3, 3
 _LONGEST = 600

@@ -17,6 +17,7 @@ from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from autograms_sheet.server.failures import Refusal
+from autograms_sheet.util.hosts import ip_address, is_loopback
 
 COOKIE = "autograms_operator"
 VISITOR_MESSAGES_A_MINUTE = 60
@@ -28,17 +29,6 @@ _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
     "font-src data:; base-uri 'none'; form-action 'none'"
 )
-
-
-def _address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
-    try:
-        return ipaddress.ip_address(host)
-    except ValueError:
-        return None
-
-
-def is_loopback(host: str) -> bool:
-    return address.is_loopback if (address := _address(host)) else host == "localhost"
 
 
 def host_name(text: str) -> str:
@@ -78,7 +68,7 @@ class Access:
         if self.token is None:
             is_known = is_loopback(name) and not any(header in headers for header in _PROXY_HEADERS)
         else:
-            is_known = bool(_address(name)) or name in {
+            is_known = bool(ip_address(name)) or name in {
                 "localhost",
                 socket.gethostname().lower(),
                 *self.hosts,
@@ -110,7 +100,7 @@ class RateLimit:
         self._paid_off: OrderedDict[str, float] = OrderedDict()
 
     def seconds_to_wait(self, caller: str, now: float) -> float:
-        address = _address(caller)
+        address = ip_address(caller)
         if isinstance(address, ipaddress.IPv6Address):
             # One home or phone has a whole block of these addresses.
             caller = str(address.ipv4_mapped or int(address) >> 64)

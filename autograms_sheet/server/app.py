@@ -13,13 +13,13 @@ from fastapi.exceptions import RequestValidationError
 from sqlalchemy import select
 from starlette.exceptions import HTTPException
 
+from autograms_sheet.channels.web import Desk, TheDesk
 from autograms_sheet.problems import AutogramsError, counted
-from autograms_sheet.server import openai_routes, pages, session_routes, studio_routes
 from autograms_sheet.server.access import Access, Gate
-from autograms_sheet.server.desk import Desk, TheDesk
 from autograms_sheet.server.failures import Refusal, log, refusal_for
 from autograms_sheet.server.live_sheet import LiveSheet
-from autograms_sheet.server.shared_store import SharedStore
+from autograms_sheet.server.routes import openai, pages, sessions, studio
+from autograms_sheet.store.async_store import SharedStore
 from autograms_sheet.store.schema import StoreError, versions
 from autograms_sheet.store.sessions import SessionStore
 
@@ -60,10 +60,10 @@ async def _keep_expiring(store: SharedStore, days: float) -> NoReturn:
 
 @asynccontextmanager
 async def _lifespan(
-    sheet: LiveSheet, sessions: SessionStore, keep_days: float | None, app: FastAPI
+    sheet: LiveSheet, store: SessionStore, keep_days: float | None, app: FastAPI
 ) -> AsyncIterator[None]:
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_THREADS))
-    desk = app.state.desk = Desk(sheet, SharedStore(sessions))
+    desk = app.state.desk = Desk(sheet, SharedStore(store))
     chores = [asyncio.create_task(sheet.watch())]
     if keep_days is not None:
         chores.append(asyncio.create_task(_keep_expiring(desk.store, keep_days)))
@@ -75,7 +75,7 @@ async def _lifespan(
 
 
 def create_app(
-    sheet: LiveSheet, sessions: SessionStore, access: Access, keep_days: float | None = None
+    sheet: LiveSheet, store: SessionStore, access: Access, keep_days: float | None = None
 ) -> FastAPI:
     app = FastAPI(
         title="autograms-sheet",
@@ -85,14 +85,14 @@ def create_app(
         redoc_url=None,
         # The Origin check already keeps other sites out, so a script need not name its content type.
         strict_content_type=False,
-        lifespan=partial(_lifespan, sheet, sessions, keep_days),
+        lifespan=partial(_lifespan, sheet, store, keep_days),
         exception_handlers=dict.fromkeys(
             (Refusal, AutogramsError, RequestValidationError, HTTPException, Exception), _explain
         ),
     )
     app.state.access = access
     app.add_middleware(Gate, access=access)
-    for router in (session_routes.router, openai_routes.router, studio_routes.router, pages.router, health):
+    for router in (sessions.router, openai.router, studio.router, pages.router, health):
         app.include_router(router)
     app.mount("/static", pages.static_files)
     return app

@@ -7,8 +7,8 @@ from typing import NoReturn
 
 from autograms_sheet.engine.interpreter import Interpreter
 from autograms_sheet.graph.model import Graph
-from autograms_sheet.loading import fingerprint
 from autograms_sheet.problems import AutogramsError, ModelError, Problem, Problems
+from autograms_sheet.runtime.loading import fingerprint
 from autograms_sheet.server.failures import log
 from autograms_sheet.store.receipts import digest
 

@@ -7,8 +7,8 @@ from typing import Any
 
 from starlette.responses import StreamingResponse
 
+from autograms_sheet.channels.web import Desk, Json
 from autograms_sheet.engine.events import Event, OnEvent, Said
-from autograms_sheet.server.desk import Desk, Json
 from autograms_sheet.server.failures import refusal_for
 
 _SECONDS_BETWEEN_SIGNS_OF_LIFE = 10

@@ -30,7 +30,7 @@ def read_book(source: str | Path, *, encoding: str | None = None) -> Book:
     """
     if is_link(source):
         from autograms_sheet.sheets.google import fetch_workbook
-        from autograms_sheet.sheets.workbook import read_workbook
+        from autograms_sheet.sheets.xlsx.workbook import read_workbook
 
         data, title = fetch_workbook(str(source))
         return Book(title, read_workbook(data, title))
@@ -137,7 +137,7 @@ def _unreadable(path: Path, error: OSError) -> SheetError:
 def _read_tabs(path: Path, data: bytes, encoding: str | None) -> tuple[list[Tab], list[Problem]]:
     name, suffix = path.name, path.suffix.lower()
     if data.startswith(_ZIP_STARTS):
-        from autograms_sheet.sheets.workbook import read_workbook
+        from autograms_sheet.sheets.xlsx.workbook import read_workbook
 
         return read_workbook(data, name), _mislabelled(path, "a workbook", ".xlsx", suffix in CSV_SUFFIXES)
     _check_is_text(path, data)

@@ -6,14 +6,13 @@ from typing import NamedTuple
 
 from autograms_sheet.engine.events import Decided, Entered, Event, Noted, Recovered, Thought, ToolUsed
 from autograms_sheet.graph.model import BranchKind, Graph
-from autograms_sheet.language.data import as_text
-from autograms_sheet.models.acting import call_text
+from autograms_sheet.language.data import as_text, call_text
 
 _STEPS_AT_EACH_END = 30
 _LONGEST_DETAIL = 300
 
 # A kind of step, a row's id, and what there is to say about it.
-Step = tuple[str, ...]
+TraceLine = tuple[str, ...]
 
 
 class Activity(NamedTuple):
@@ -21,11 +20,11 @@ class Activity(NamedTuple):
 
     graph: Graph
     counts: dict[str, list[int]]
-    steps: list[Step]
+    steps: list[TraceLine]
     by_person: bool = False
 
 
-def _step(event: Event) -> Step | None:
+def _step(event: Event) -> TraceLine | None:
     match event:
         case Entered(node):
             return ("row", node.id)

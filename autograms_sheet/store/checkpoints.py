@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, Select, func, select
 
 from autograms_sheet.engine.history import window_start
-from autograms_sheet.engine.saving import dump_state
+from autograms_sheet.engine.state_json import dump_state
 from autograms_sheet.store.schema import checkpoints, sessions
 from autograms_sheet.store.sessions import Stored, read_state
 

@@ -7,7 +7,7 @@ from dataclasses import fields
 
 from sqlalchemy import ColumnElement, Connection, Executable, select
 
-from autograms_sheet.engine.saving import dump_value, load_value
+from autograms_sheet.engine.state_json import dump_value, load_value
 from autograms_sheet.store.database import Database
 from autograms_sheet.store.schema import tool_calls
 from autograms_sheet.tools.journal import Record, TurnKey

@@ -4,7 +4,7 @@ import asyncio
 
 from sqlalchemy import Connection, select
 
-from autograms_sheet.engine.saving import dump_value, load_value
+from autograms_sheet.engine.state_json import dump_value, load_value
 from autograms_sheet.store.database import Database
 from autograms_sheet.store.schema import row_changes
 from autograms_sheet.tools.written_rows import Change, Row, latest_rows

@@ -10,8 +10,8 @@ from sqlalchemy import ColumnElement, Connection, bindparam, literal, select
 from sqlalchemy.exc import IntegrityError
 
 from autograms_sheet.engine.history import Entry, History, window_start
-from autograms_sheet.engine.saving import dump_state, load_state
 from autograms_sheet.engine.state import State
+from autograms_sheet.engine.state_json import dump_state, load_state
 from autograms_sheet.graph.model import Graph
 from autograms_sheet.store.activity import Activity
 from autograms_sheet.store.database import Database, run_sql

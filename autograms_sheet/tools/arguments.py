@@ -8,18 +8,18 @@ from autograms_sheet.graph.tool_arguments import bind
 from autograms_sheet.graph.tools import TABLE_TOOLS, Parameter, Tool
 from autograms_sheet.language.data import as_text, copy_data, weigh
 from autograms_sheet.language.faults import CellFault
+from autograms_sheet.tools.builtin.tables import Tables
 from autograms_sheet.tools.failures import MAX_BYTES, ToolFailed
-from autograms_sheet.tools.tables import Tables
 
 if TYPE_CHECKING:
-    from autograms_sheet.language.values import Reader
+    from autograms_sheet.language.parsers import Reader
 
 _WANTED = {"date": "a date", "time": "a time of day", "email": "an email address", "phone": "a phone number"}
 _FORMS = {"date": "a day", "time": "HH:MM", "email": "email address", "phone": "phone number"}
 
 
 def _reader(parameter: Parameter, tables: Tables) -> "Reader":
-    from autograms_sheet.language.values import reader_for
+    from autograms_sheet.language.parsers import reader_for
 
     spec = parameter.type
     assert spec
@@ -28,7 +28,7 @@ def _reader(parameter: Parameter, tables: Tables) -> "Reader":
 
 
 def _checked(parameter: Parameter, value: Any, tables: Tables) -> Any:
-    from autograms_sheet.language.values import Unreadable
+    from autograms_sheet.language.parsers import Unreadable
 
     kind = parameter.type.kind if parameter.type else None
     if kind is None or (kind == "list" and isinstance(value, list)):

@@ -9,8 +9,7 @@ from typing import Any
 
 from autograms_sheet.graph.model import Graph
 from autograms_sheet.graph.tools import Tool
-from autograms_sheet.language.data import as_json
-from autograms_sheet.models.acting import call_text
+from autograms_sheet.language.data import as_json, call_text
 from autograms_sheet.tools.failures import InDoubt, ToolFailed
 from autograms_sheet.tools.journal import Record, TurnKey
 from autograms_sheet.tools.toolbox import Toolbox

@@ -1,4 +1,4 @@
-"""All that the person running an agent has given its tools: leave, secrets, and somewhere to keep things."""
+"""What the person running an agent has given its tools: permission, secrets, and a store."""
 
 import copy
 from collections.abc import Callable, Collection, Mapping
@@ -7,13 +7,13 @@ from typing import Any, Self
 from autograms_sheet.graph.model import Graph
 from autograms_sheet.graph.tools import Tool, find_tool
 from autograms_sheet.problems import did_you_mean, fold
-from autograms_sheet.tools.calculate import calculate
+from autograms_sheet.tools.builtin.calculate import calculate
+from autograms_sheet.tools.builtin.tables import SharedRows, Tables
+from autograms_sheet.tools.external import ExternalCalls
 from autograms_sheet.tools.failures import ToolFailed
 from autograms_sheet.tools.journal import Journal, MemoryJournal
-from autograms_sheet.tools.leave import LeaveNeeded, reach, tools_needing_leave
-from autograms_sheet.tools.outside import Outside
-from autograms_sheet.tools.tables import SharedRows, Tables
-from autograms_sheet.tools.vault import Vault
+from autograms_sheet.tools.permission import PermissionNeeded, reach, tools_needing_permission
+from autograms_sheet.tools.secrets import Secrets
 from autograms_sheet.tools.written_rows import MemoryRowLog, RowLog
 
 Ask = Callable[[list[str]], bool]
@@ -32,8 +32,8 @@ class Toolbox:
     ) -> None:
         self._allow = allow
         self._allowed: set[str] | None = None
-        self._vault = Vault(secrets or {})
-        self._outside = Outside(self._vault)
+        self._secrets = Secrets(secrets or {})
+        self._external = ExternalCalls(self._secrets)
         self.journal = journal or MemoryJournal()
         self._rows = SharedRows(row_log or MemoryRowLog())
 
@@ -42,7 +42,7 @@ class Toolbox:
         return len(self._rows.changes)
 
     def as_of(self, rows_written: int) -> Self:
-        """With the same leave and connections and only the first changes to tables. It stores nothing."""
+        """The same permission and connections, with only the first changes to tables. It stores nothing."""
         apart = copy.copy(self)
         apart.journal, apart._rows = MemoryJournal(), self._rows.as_of(rows_written)
         return apart
@@ -55,11 +55,11 @@ class Toolbox:
         new = [line for line in reach(graph) if line not in (self._allowed or ())]
         if new and not (self._allow(new) if callable(self._allow) else self._allow and is_first):
             again = "run it" if is_first else "start it again"
-            raise LeaveNeeded(
+            raise PermissionNeeded(
                 new, f"If you trust it, {again} with --allow-tools (in Python, allow_tools=True)."
             )
-        for tool in tools_needing_leave(graph):
-            self._vault.secrets_of(tool)
+        for tool in tools_needing_permission(graph):
+            self._secrets.secrets_of(tool)
         self._allowed = {*(self._allowed or ()), *new}
         self._rows.agent = self._rows.agent or graph.title
 
@@ -79,7 +79,7 @@ class Toolbox:
 
     async def _listed(self, server: Tool) -> list[Tool]:
         try:
-            return await self._outside.tools_of(server)
+            return await self._external.tools_of(server)
         except ToolFailed as failure:
             raise ToolFailed(f'"{server.name}" failed. {failure.message}', server.address) from None
 
@@ -109,7 +109,7 @@ class Toolbox:
                 return await tables.append_row(**arguments)
             case "update_row":
                 return await tables.update_row(**arguments, loosely=by_model)
-        return await self._outside.call(tool, arguments)
+        return await self._external.call(tool, arguments)
 
     async def close(self) -> None:
-        await self._outside.close()
+        await self._external.close()

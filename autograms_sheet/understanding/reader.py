@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from autograms_sheet.understanding.encoding import ACTS, Act, Encoded, encode
-from autograms_sheet.understanding.onnx_session import open_session
 from autograms_sheet.understanding.weights import NETWORK, TOKENIZER, calibration, checked_contents
+from autograms_sheet.util.onnx_session import open_session
 
 if TYPE_CHECKING:
     from tokenizers import Tokenizer

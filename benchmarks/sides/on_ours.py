@@ -3,13 +3,13 @@ from pathlib import Path
 import common
 
 from autograms_sheet import load
-from autograms_sheet.conversation import Conversation
 from autograms_sheet.engine.interpreter import Interpreter
-from autograms_sheet.loading import load_graph
-from autograms_sheet.models.choose import Models
-from autograms_sheet.models.prompted import PromptedModel
-from autograms_sheet.models.protocol import Completion, OnText, Request, Usage
+from autograms_sheet.llm.protocol import Completion, OnText, Request, Usage
+from autograms_sheet.runtime.conversation import Conversation
+from autograms_sheet.runtime.loading import load_graph
 from autograms_sheet.store.sessions import SessionStore
+from autograms_sheet.tasks.choose import Models
+from autograms_sheet.tasks.prompted import PromptedModel
 
 TALK_SHEET = f"""name,action,instruction,transitions
 begin,python,turns = 0,

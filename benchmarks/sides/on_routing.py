@@ -13,9 +13,9 @@ from typing import Any
 from autograms_sheet.engine.events import Decided
 from autograms_sheet.engine.interpreter import Interpreter
 from autograms_sheet.language.data import as_json
-from autograms_sheet.loading import load_graph
-from autograms_sheet.models.choose import Models
-from autograms_sheet.models.protocol import Completion, Request, Usage
+from autograms_sheet.llm.protocol import Completion, Request, Usage
+from autograms_sheet.runtime.loading import load_graph
+from autograms_sheet.tasks.choose import Models
 
 _COLUMNS = ("name", "action", "instruction", "transitions", "conditions", "examples", "save as", "type")
 

@@ -15,10 +15,10 @@ from examples import Drawer, load_written
 from export import save_calibration
 from torch.nn import functional
 
-from autograms_sheet.models.classify.by_reader import gather_evidence
-from autograms_sheet.models.classify.likeness import Likeness
-from autograms_sheet.models.embeddings import LARGE_ENGLISH, Embedder
-from autograms_sheet.models.tasks import Option
+from autograms_sheet.embeddings.embedder import LARGE_ENGLISH, Embedder
+from autograms_sheet.tasks.classify.by_reader import gather_evidence
+from autograms_sheet.tasks.classify.likeness import Likeness
+from autograms_sheet.tasks.protocol import Option
 from autograms_sheet.understanding import reader
 from autograms_sheet.understanding.choosing import Evidence, Kind, features
 from autograms_sheet.understanding.encoding import ACTS

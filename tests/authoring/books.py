@@ -4,7 +4,7 @@ from pathlib import Path
 
 import openpyxl
 
-from autograms_sheet.loading import load_graph
+from autograms_sheet.runtime.loading import load_graph
 from autograms_sheet.sheets.read import read_book
 from autograms_sheet.sheets.write import write_tabs
 

@@ -7,7 +7,7 @@ from openpyxl.chart import BarChart
 from openpyxl.comments import Comment
 from openpyxl.styles import PatternFill
 
-from autograms_sheet.loading import check_source
+from autograms_sheet.runtime.loading import check_source
 from autograms_sheet.sheets import google
 from tests.authoring.books import HELLO, cells, edit, graph_of, write
 from tests.sheets.books import rewrite

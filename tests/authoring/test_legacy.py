@@ -4,8 +4,8 @@ import pytest
 
 from autograms_sheet.authoring.legacy import keep_braces_as_text
 from autograms_sheet.language.faults import CellFault
-from autograms_sheet.language.text import parse_text
-from autograms_sheet.loading import check_source
+from autograms_sheet.language.template.text import parse_text
+from autograms_sheet.runtime.loading import check_source
 from tests.authoring.books import cells, graph_of, write
 
 HEADER = [

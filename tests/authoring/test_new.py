@@ -7,7 +7,7 @@ from autograms_sheet.authoring.starter import templates
 from autograms_sheet.authoring.workbook import write_sheet
 from autograms_sheet.graph.actions import SPELLINGS
 from autograms_sheet.graph.columns import HINTS
-from autograms_sheet.loading import check_source
+from autograms_sheet.runtime.loading import check_source
 from tests.authoring.books import HELLO, SAMPLES, cells, grid_of
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from autograms_sheet import load
 from autograms_sheet.authoring.starter import templates
-from autograms_sheet.evaluate.influence import is_written_by_model
+from autograms_sheet.graph.data_flow import is_written_by_model
 from tests.authoring.books import SAMPLES, cells, graph_of
 
 # The choices made on the way to each expected row, where they are not simply that row.
@@ -37,7 +37,7 @@ async def search_by_keyword(_models, _table, rows, query, _top):
 
 @pytest.mark.parametrize("name", SAMPLES)
 def test_a_sample_passes_its_tests(name, monkeypatch):
-    monkeypatch.setattr("autograms_sheet.models.choose.Models.search_rows", search_by_keyword)
+    monkeypatch.setattr("autograms_sheet.tasks.choose.Models.search_rows", search_by_keyword)
     for opening, *turns in conversations(templates()[name]):
         script = [
             {"decisions": DECISIONS.get((name, user), [node]), "generations": ["Some words."]}

@@ -5,7 +5,7 @@ import threading
 
 import pytest
 
-from tests.models.stand_in import StandIn
+from tests.llm.stand_in import StandIn
 from tests.postgres import postgres_url  # noqa: F401
 
 ECHO = """

@@ -6,7 +6,7 @@ import openpyxl
 import pytest
 
 from tests.batch.conftest import read_csv
-from tests.models.stand_in import Answer, Loopback
+from tests.llm.stand_in import Answer, Loopback
 
 FLOW = """
     | name     | action | instruction | transitions |

@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from autograms_sheet.cli import app
-from tests.models.stand_in import StandIn, says, streams
+from tests.llm.stand_in import StandIn, says, streams
 
 COUNTER = """
     | name  | action | instruction        | transitions | conditions | save as | type    |
@@ -180,7 +180,7 @@ def test_validate_imports_nothing_heavy(sheet_file):
         imported = {line.rpartition("|")[2].strip() for line in process.communicate()[1].splitlines()}
     assert "typer" in imported
     assert not imported & {"pandas", "openai", "pydantic_monty", "sqlalchemy", "onnxruntime", "fastapi"}
-    assert not imported & {"tokenizers", "httpx2", "autograms_sheet.models.embeddings"}
+    assert not imported & {"tokenizers", "httpx2", "autograms_sheet.embeddings.embedder"}
 
 
 @pytest.mark.parametrize("name", [each.callback.__name__.rstrip("_") for each in app.registered_commands])

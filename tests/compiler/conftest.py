@@ -5,7 +5,7 @@ import pytest
 
 from autograms_sheet.authoring.made import save_made
 from autograms_sheet.compiler.files import compile_file
-from autograms_sheet.loading import load_graph
+from autograms_sheet.runtime.loading import load_graph
 from tests.conftest import Chat
 
 

@@ -9,14 +9,14 @@ from pathlib import Path
 from autograms_sheet.authoring.made import save_made
 from autograms_sheet.compiler.files import compile_file
 from autograms_sheet.engine.interpreter import Interpreter
-from autograms_sheet.engine.saving import dump_state, load_state
-from autograms_sheet.language.raised import describe_failure
-from autograms_sheet.loading import load_graph
-from autograms_sheet.models.choose import Models
-from autograms_sheet.models.protocol import Usage
-from autograms_sheet.models.scripted import ScriptedModel
-from autograms_sheet.models.tasks import Understanding
+from autograms_sheet.engine.state_json import dump_state, load_state
+from autograms_sheet.language.python.raised import describe_failure
+from autograms_sheet.llm.protocol import Usage
 from autograms_sheet.problems import RunError
+from autograms_sheet.runtime.loading import load_graph
+from autograms_sheet.tasks.choose import Models
+from autograms_sheet.tasks.protocol import Understanding
+from autograms_sheet.tasks.scripted import ScriptedModel
 from tests.compiler.programs import program
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from openpyxl import load_workbook
 
-from autograms_sheet.loading import load_graph
+from autograms_sheet.runtime.loading import load_graph
 
 AGENT = """
     @autograms_function()

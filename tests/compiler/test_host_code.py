@@ -4,8 +4,8 @@ import pytest
 
 from autograms_sheet import RunError, SheetError, load
 from autograms_sheet.compiler.files import compile_file
-from autograms_sheet.language import host
-from autograms_sheet.loading import check_source
+from autograms_sheet.language.python import host
+from autograms_sheet.runtime.loading import check_source
 
 
 def test_ordinary_functions_classes_and_other_files_can_be_used(from_file, python_file, tmp_path):

@@ -1,6 +1,6 @@
 import pytest
 
-from autograms_sheet.loading import load_graph
+from autograms_sheet.runtime.loading import load_graph
 from autograms_sheet.sheets.read import read_book
 
 

@@ -7,11 +7,11 @@ from hypothesis import strategies as st
 from autograms_sheet.design.checking import build
 from autograms_sheet.design.designer import designer_graph
 from autograms_sheet.design.drafting import facts_left_out, make_draft
-from autograms_sheet.design.spelling import COMPUTED, literal, read_type, rule_of, type_cell
-from autograms_sheet.language.text import parse_text
+from autograms_sheet.design.to_cells import COMPUTED, literal, read_type, rule_of, type_cell
+from autograms_sheet.language.template.text import parse_text
 from autograms_sheet.language.types import TypeSpec
-from autograms_sheet.models.scripted import ScriptedModel
-from autograms_sheet.resources import TEMPLATES
+from autograms_sheet.tasks.scripted import ScriptedModel
+from autograms_sheet.util.resources import TEMPLATES
 
 EXAMPLES = {
     row["outline"].splitlines()[0][7:]: row for row in designer_graph().namespaces[""].table_rows["Examples"]

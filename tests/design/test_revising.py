@@ -5,8 +5,8 @@ from autograms_sheet.design.changes import list_changes
 from autograms_sheet.design.checking import build
 from autograms_sheet.design.editing import apply_edits
 from autograms_sheet.design.parts import list_parts
-from autograms_sheet.loading import load_graph
-from autograms_sheet.resources import SAMPLE_SHEETS
+from autograms_sheet.runtime.loading import load_graph
+from autograms_sheet.util.resources import SAMPLE_SHEETS
 
 HOST = """
     | name  | action | instruction              | transitions | conditions | save as | type                  |

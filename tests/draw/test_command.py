@@ -2,8 +2,8 @@ import pytest
 from typer.testing import CliRunner
 
 from autograms_sheet.cli import app
-from autograms_sheet.resources import SAMPLE_SHEETS
 from autograms_sheet.sheets.write import write_tabs
+from autograms_sheet.util.resources import SAMPLE_SHEETS
 from tests.draw.sheets import BOOKING, HEADER
 
 

@@ -16,8 +16,8 @@ from autograms_sheet.draw.layout import lay_out
 from autograms_sheet.draw.lettering import Lettering
 from autograms_sheet.draw.panels import split_into_panels
 from autograms_sheet.graph.actions import Family
-from autograms_sheet.loading import load_graph
 from autograms_sheet.problems import AutogramsError
+from autograms_sheet.runtime.loading import load_graph
 from autograms_sheet.sheets.write import write_tabs
 from tests.draw.sheets import (
     AWKWARD,

@@ -1,4 +1,4 @@
-from autograms_sheet.models.writing import build_request
+from autograms_sheet.tasks.writing import build_request
 
 
 def prompt(talk, index=-1):

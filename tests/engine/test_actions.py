@@ -1,6 +1,6 @@
 import pytest
 
-from autograms_sheet.engine.writing import with_ending
+from autograms_sheet.engine.actions.writing import with_ending
 from autograms_sheet.problems import RunError
 from tests.engine.prompts import prompt
 

@@ -5,11 +5,11 @@ from datetime import date, time
 
 import pytest
 
-from autograms_sheet.engine.saving import dump_state, load_state
-from autograms_sheet.models.prompted import PromptedModel
-from autograms_sheet.models.protocol import Usage
-from autograms_sheet.models.tasks import Understanding
+from autograms_sheet.engine.state_json import dump_state, load_state
+from autograms_sheet.llm.protocol import Usage
 from autograms_sheet.problems import RunError
+from autograms_sheet.tasks.prompted import PromptedModel
+from autograms_sheet.tasks.protocol import Understanding
 
 BOOKING = """
     | name    | action     | instruction                             | transitions   | conditions      | save as | type                  | interjection     |

@@ -3,10 +3,10 @@
 import pytest
 
 from autograms_sheet.engine.phrasing import in_users_words
-from autograms_sheet.engine.saving import dump_state, load_state
-from autograms_sheet.models.protocol import Usage
-from autograms_sheet.models.scripted import ScriptedModel
-from autograms_sheet.models.tasks import Option, Understanding, Written
+from autograms_sheet.engine.state_json import dump_state, load_state
+from autograms_sheet.llm.protocol import Usage
+from autograms_sheet.tasks.protocol import Option, Understanding, Written
+from autograms_sheet.tasks.scripted import ScriptedModel
 
 FORM = """
     | name     | action | instruction                    | save as  | type    | optional | help                 |

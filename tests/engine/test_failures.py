@@ -1,6 +1,6 @@
 import pytest
 
-from autograms_sheet.engine.saving import dump_state
+from autograms_sheet.engine.state_json import dump_state
 from autograms_sheet.problems import RunError
 
 

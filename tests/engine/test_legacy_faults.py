@@ -2,9 +2,9 @@
 
 import pytest
 
-from autograms_sheet.loading import load_graph
-from autograms_sheet.models.tasks import Understanding
 from autograms_sheet.problems import RunError
+from autograms_sheet.runtime.loading import load_graph
+from autograms_sheet.tasks.protocol import Understanding
 from tests.conftest import Chat, QueuedModel
 from tests.engine.prompts import prompt
 

@@ -4,10 +4,10 @@ import asyncio
 
 import pytest
 
-from autograms_sheet.models.prompted import PromptedModel
-from autograms_sheet.models.protocol import Usage
-from autograms_sheet.models.tasks import Written
+from autograms_sheet.llm.protocol import Usage
 from autograms_sheet.problems import RunError
+from autograms_sheet.tasks.prompted import PromptedModel
+from autograms_sheet.tasks.protocol import Written
 
 
 class Echo(PromptedModel):

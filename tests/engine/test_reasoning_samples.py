@@ -2,8 +2,8 @@
 
 import pytest
 
-from autograms_sheet.loading import load_graph
-from autograms_sheet.resources import SAMPLE_SHEETS
+from autograms_sheet.runtime.loading import load_graph
+from autograms_sheet.util.resources import SAMPLE_SHEETS
 from tests.conftest import Chat
 
 

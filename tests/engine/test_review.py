@@ -3,7 +3,7 @@
 import pytest
 
 from autograms_sheet import RunError
-from autograms_sheet.engine.saving import dump_state, load_state
+from autograms_sheet.engine.state_json import dump_state, load_state
 
 WHICH = "Which would you like to change?"
 

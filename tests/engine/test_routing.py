@@ -1,7 +1,7 @@
 import pytest
 
-from autograms_sheet.models.tasks import Understanding
 from autograms_sheet.problems import RunError
+from autograms_sheet.tasks.protocol import Understanding
 from tests.conftest import QueuedModel
 
 MIXED = """

@@ -2,7 +2,7 @@ import pytest
 
 from autograms_sheet import RunError, load
 from autograms_sheet.engine.events import Noted
-from autograms_sheet.loading import load_graph
+from autograms_sheet.runtime.loading import load_graph
 
 ALLOWED = {"allow_self_modify": True}
 

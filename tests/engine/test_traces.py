@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from autograms_sheet.loading import load_graph
+from autograms_sheet.runtime.loading import load_graph
 from tests.conftest import Chat
 from tests.engine.prompts import prompt
 from tests.tables import SHARED

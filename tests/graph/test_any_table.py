@@ -7,17 +7,17 @@ from contextlib import suppress
 import pytest
 
 from autograms_sheet.engine.interpreter import Interpreter
-from autograms_sheet.engine.saving import dump_state, load_state
+from autograms_sheet.engine.state_json import dump_state, load_state
 from autograms_sheet.graph.actions import SPELLINGS, Takes
 from autograms_sheet.graph.build import build_graph
 from autograms_sheet.graph.columns import KNOWN_HEADERS
 from autograms_sheet.graph.settings import SETTINGS
-from autograms_sheet.models.choose import Models
-from autograms_sheet.models.protocol import Usage
-from autograms_sheet.models.scripted import ScriptedModel
-from autograms_sheet.models.tasks import Understanding, Written
+from autograms_sheet.llm.protocol import Usage
 from autograms_sheet.problems import RunError
 from autograms_sheet.sheets.cells import Book, Tab
+from autograms_sheet.tasks.choose import Models
+from autograms_sheet.tasks.protocol import Understanding, Written
+from autograms_sheet.tasks.scripted import ScriptedModel
 
 NAMES = ["a", "b", "f(x)", "g()", "p.a", "p.b", "q.1", "q.2"]
 TARGETS = ["a", "b", "g()", "p.*", "q.n", "$x", "end", "next", "return", "return x", "resume", "quit"]

@@ -2,8 +2,8 @@
 
 import pytest
 
-from autograms_sheet.graph import rows
 from autograms_sheet.graph.build import build_graph
+from autograms_sheet.graph.parse import rows
 from autograms_sheet.sheets.cells import Book, Tab
 
 HEAD = "| name | action | instruction | transitions | conditions | save as | type | interjection | on error | for each | inputs | temperature | examples |"

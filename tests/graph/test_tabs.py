@@ -1,7 +1,7 @@
 import pytest
 
 from autograms_sheet import load
-from autograms_sheet.loading import check_source
+from autograms_sheet.runtime.loading import check_source
 
 FLOW = "| name | action | instruction |\n| a | end | A |"
 LIBRARY = "| name | action | instruction | transitions |\n| f() | decide | | return {} |"

@@ -5,10 +5,10 @@ from datetime import date
 
 import pytest
 
-from autograms_sheet.language import sandbox
-from autograms_sheet.language.code import parse_expression, parse_statements
-from autograms_sheet.language.evaluate import evaluate_in_sandbox, evaluate_quickly
 from autograms_sheet.language.faults import CellFault
+from autograms_sheet.language.python import sandbox
+from autograms_sheet.language.python.code import parse_expression, parse_statements
+from autograms_sheet.language.python.evaluate import evaluate_in_sandbox, evaluate_quickly
 
 
 def run(source, variables=None, tables=None):

@@ -2,9 +2,9 @@ from datetime import date, time
 
 import pytest
 
-from autograms_sheet.language import jinja_sandbox
 from autograms_sheet.language.faults import CellFault
-from autograms_sheet.language.text import parse_text
+from autograms_sheet.language.template import jinja_sandbox
+from autograms_sheet.language.template.text import parse_text
 
 NAMES = {
     "n": 2, "name": "Ada", "blank": "", "none": None, "nothing": None, "xs": [1, 2], "row": {"items": 3},

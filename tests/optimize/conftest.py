@@ -4,7 +4,7 @@ from types import SimpleNamespace
 import openpyxl
 import pytest
 
-from tests.models.stand_in import StandIn
+from tests.llm.stand_in import StandIn
 
 
 def words(text):

@@ -6,15 +6,15 @@ from openpyxl.comments import Comment
 
 from autograms_sheet.engine.interpreter import Interpreter
 from autograms_sheet.graph.build import build_graph
-from autograms_sheet.loading import load_graph
-from autograms_sheet.models.cache import ResponseCache
-from autograms_sheet.models.choose import Models
-from autograms_sheet.models.classify import by_reader
-from autograms_sheet.models.tasks import Understanding
+from autograms_sheet.llm.cache import ResponseCache
 from autograms_sheet.optimize import run, sources
 from autograms_sheet.optimize.meter import Meter
 from autograms_sheet.optimize.parts import Editor, Kind, Part
 from autograms_sheet.optimize.report import CHANGED
+from autograms_sheet.runtime.loading import load_graph
+from autograms_sheet.tasks.choose import Models
+from autograms_sheet.tasks.classify import by_reader
+from autograms_sheet.tasks.protocol import Understanding
 from tests.optimize.conftest import words
 from tests.optimize.sheets import ROUTER, WORDS, routing_tests, table, texts
 from tests.tables import book
@@ -129,7 +129,7 @@ def with_reader(monkeypatch, tmp_path):
         pytest.fail("The language model was asked.")
 
     monkeypatch.setattr(by_reader, "understand", understand)
-    monkeypatch.setattr("autograms_sheet.models.embedded.EmbeddedModel.complete", complete)
+    monkeypatch.setattr("autograms_sheet.llm.local.EmbeddedModel.complete", complete)
 
     def optimized(flow, tests):
         graph, meter = build_graph(book(flow, Tests=tests))[0], Meter(ResponseCache(tmp_path))

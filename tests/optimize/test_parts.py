@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from autograms_sheet.graph.build import build_graph
-from autograms_sheet.language.text import parse_text
+from autograms_sheet.language.template.text import parse_text
 from autograms_sheet.optimize.cases import TableRow, split
 from autograms_sheet.optimize.matching import Wanted, is_exact, is_same_number
 from autograms_sheet.optimize.parts import Editor, Kind, Part

@@ -7,7 +7,7 @@ import pytest
 from openpyxl.comments import Comment
 
 from autograms_sheet.optimize.report import CHANGED
-from tests.models.stand_in import fails
+from tests.llm.stand_in import fails
 from tests.optimize.sheets import ROUTER, SHOUTER, SHOUTS, THROUGH_LOUD, WORDS, routing_tests, table, texts
 
 

@@ -7,16 +7,16 @@ from functools import partial
 import httpx2
 import pytest
 
-from autograms_sheet.blocking import in_background
 from autograms_sheet.cli.running import running
-from autograms_sheet.loading import check_source, load_graph
-from autograms_sheet.models.prompted import PromptedModel
-from autograms_sheet.models.protocol import Completion, Usage
+from autograms_sheet.llm.protocol import Completion, Usage
 from autograms_sheet.problems import ModelError
+from autograms_sheet.runtime.loading import check_source, load_graph
 from autograms_sheet.server.access import Access
 from autograms_sheet.server.app import create_app
-from autograms_sheet.server.listening import listen, server_for
 from autograms_sheet.server.live_sheet import LiveSheet
+from autograms_sheet.server.run import listen, server_for
+from autograms_sheet.tasks.prompted import PromptedModel
+from autograms_sheet.util.blocking import in_background
 from tests.postgres import postgres_url  # noqa: F401
 
 TOKEN = "a-token-for-the-tests"

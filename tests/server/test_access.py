@@ -4,7 +4,7 @@ import pytest
 import typer
 
 from autograms_sheet.cli.serve import access_for
-from autograms_sheet.conversation import Conversation
+from autograms_sheet.runtime.conversation import Conversation
 from autograms_sheet.server.access import RateLimit
 from tests.server.conftest import TOKEN
 from tests.server.sheets import COUNTER, WRITER
@@ -42,11 +42,11 @@ def test_a_public_server_answers_the_names_that_it_was_given(serve):
 
 
 def test_every_operator_s_route_needs_the_token(serve):
-    from autograms_sheet.server import studio_routes
+    from autograms_sheet.server.routes import studio
 
     served = serve(COUNTER, public=True)
     session = served.start()
-    routes = [(method, route.path) for route in studio_routes.router.routes for method in route.methods]
+    routes = [(method, route.path) for route in studio.router.routes for method in route.methods]
     routes += [("GET", "/studio"), ("DELETE", "/api/sessions/{session}")]
     routes += [("POST", f"/api/sessions/{{session}}/{name}") for name in ("replies", "give-back")]
     for headers in (

@@ -3,8 +3,8 @@ from concurrent.futures import ThreadPoolExecutor
 import openai
 import pytest
 
-from autograms_sheet.models.scripted import ScriptedModel
 from autograms_sheet.store import reports
+from autograms_sheet.tasks.scripted import ScriptedModel
 from tests.server.sheets import COUNTER, SHOP, WRITER
 
 BOOKS = """

@@ -8,7 +8,7 @@ import openpyxl
 import pytest
 
 from tests.draw.test_page import browser  # noqa: F401
-from tests.models.stand_in import Answer, Loopback
+from tests.llm.stand_in import Answer, Loopback
 from tests.server.conftest import TOKEN, until
 from tests.server.sheets import COUNTER, SHOP, WRITER
 

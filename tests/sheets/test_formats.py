@@ -4,7 +4,7 @@ from datetime import date, datetime, time
 import pytest
 
 from autograms_sheet.sheets.cells import Mark, MarkKind
-from autograms_sheet.sheets.formats import show_number
+from autograms_sheet.sheets.xlsx.formats import show_number
 from tests.sheets.books import grid, rows, save
 
 MOMENT = datetime(2025, 3, 4, 15, 6, 7)

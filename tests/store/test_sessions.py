@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from sqlalchemy import func, select
 
-from autograms_sheet.conversation import Conversation
+from autograms_sheet.runtime.conversation import Conversation
 from autograms_sheet.store import reports, schema, sessions
 from autograms_sheet.store.database import run_sql
 from autograms_sheet.store.leases import Leases

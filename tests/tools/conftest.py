@@ -8,10 +8,10 @@ import pytest
 from aiosmtpd.controller import Controller
 
 from autograms_sheet.engine.interpreter import Interpreter
-from autograms_sheet.loading import load_graph
+from autograms_sheet.runtime.loading import load_graph
 from autograms_sheet.tools.toolbox import Toolbox
 from tests.conftest import Chat
-from tests.models.stand_in import Answer, Loopback
+from tests.llm.stand_in import Answer, Loopback
 from tests.postgres import postgres_url  # noqa: F401
 from tests.store.conftest import place  # noqa: F401
 

@@ -7,16 +7,16 @@ import pytest
 
 from autograms_sheet.cli.trace import trace_line
 from autograms_sheet.engine.events import Noted, ToolUsed
-from autograms_sheet.engine.saving import dump_state, load_state
-from autograms_sheet.models.acting import constrained_request
-from autograms_sheet.models.cache import ResponseCache
-from autograms_sheet.models.prompted import PromptedModel
-from autograms_sheet.models.protocol import Message
-from autograms_sheet.models.server import ServerModel
-from autograms_sheet.models.tasks import Acting
+from autograms_sheet.engine.state_json import dump_state, load_state
+from autograms_sheet.llm.cache import ResponseCache
+from autograms_sheet.llm.openai.model import ServerModel
+from autograms_sheet.llm.protocol import Message
 from autograms_sheet.problems import RunError
-from autograms_sheet.resources import SAMPLE_SHEETS
-from tests.models.stand_in import Answer, StandIn, fails, says
+from autograms_sheet.tasks.acting import constrained_request
+from autograms_sheet.tasks.prompted import PromptedModel
+from autograms_sheet.tasks.protocol import Acting
+from autograms_sheet.util.resources import SAMPLE_SHEETS
+from tests.llm.stand_in import Answer, StandIn, fails, says
 
 FLOW = """
     | name  | action     | instruction      | transitions | interjection |

@@ -2,7 +2,7 @@
 
 import pytest
 
-from autograms_sheet.engine.saving import dump_state, load_state
+from autograms_sheet.engine.state_json import dump_state, load_state
 
 FLOW = """
     | name  | action     | instruction        | transitions | save as | type    | interjection | on error |

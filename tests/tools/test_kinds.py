@@ -12,9 +12,9 @@ import pytest
 from icalendar import Calendar
 
 from autograms_sheet.problems import RunError
-from autograms_sheet.tools.calendar_file import use_calendar
+from autograms_sheet.tools.builtin.calendar_file import use_calendar
 from autograms_sheet.tools.failures import ToolFailed
-from tests.models.stand_in import Answer
+from tests.llm.stand_in import Answer
 from tests.tools.conftest import Shop
 
 AWKWARD = "a/../b?x=1&y={{ 7*7 }}#é ${KEY} \"'"

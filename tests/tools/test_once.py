@@ -7,7 +7,7 @@ import threading
 import pytest
 
 from autograms_sheet.problems import RunError
-from tests.models.stand_in import Answer
+from tests.llm.stand_in import Answer
 
 FLOW = """
     | name  | action     | instruction      | transitions | save as |

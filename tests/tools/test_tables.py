@@ -8,10 +8,10 @@ from datetime import time
 import pytest
 
 from autograms_sheet.cli.running import running
-from autograms_sheet.loading import load_graph
 from autograms_sheet.problems import RunError
-from autograms_sheet.resources import SAMPLE_SHEETS
+from autograms_sheet.runtime.loading import load_graph
 from autograms_sheet.store.rows import written_rows
+from autograms_sheet.util.resources import SAMPLE_SHEETS
 
 FLOW = """
     | name            | action | instruction                                           | transitions |

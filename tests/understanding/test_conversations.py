@@ -3,7 +3,7 @@
 import pytest
 
 from autograms_sheet import load
-from autograms_sheet.resources import SAMPLE_SHEETS
+from autograms_sheet.util.resources import SAMPLE_SHEETS
 
 REPAIRS = """
     | name     | action | instruction               | transitions | save as  | type                               | help            | interjection       |

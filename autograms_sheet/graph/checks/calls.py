@@ -4,8 +4,8 @@ from collections.abc import Collection
 
 from autograms_sheet.graph.actions import Family
 from autograms_sheet.graph.model import Graph, Node
-from autograms_sheet.language.code import Call
 from autograms_sheet.language.faults import CellFault
+from autograms_sheet.language.python.code import Call
 from autograms_sheet.problems import Problems, counted, did_you_mean
 
 SEARCH_PARAMETERS = ("text", "top")

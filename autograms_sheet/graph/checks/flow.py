@@ -1,7 +1,7 @@
 """Checks the flow: rows never reached, loops with no way out, surprising falls and dead rules."""
 
-from autograms_sheet.graph.conditions import check_comparisons
 from autograms_sheet.graph.model import BranchKind, Graph, Node, TargetKind
+from autograms_sheet.graph.parse.conditions import check_comparisons
 from autograms_sheet.problems import Problems
 
 _STAYS_IN_FLOW = (TargetKind.NODE, TargetKind.FIRST_THAT_HOLDS, TargetKind.FIRST_NOT_VISITED)

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from autograms_sheet.graph.model import Node, TargetKind
-from autograms_sheet.graph.targets import Directory
-from autograms_sheet.language.code import parse_expression
+from autograms_sheet.graph.parse.targets import Directory
 from autograms_sheet.language.faults import CellFault
+from autograms_sheet.language.python.code import parse_expression
 from autograms_sheet.problems import Problems, fold
 
 COLUMN = "boolean condition"

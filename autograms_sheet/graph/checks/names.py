@@ -6,12 +6,12 @@ from dataclasses import replace
 
 from autograms_sheet.graph.edits import with_requests_collected
 from autograms_sheet.graph.model import Node, TargetKind
-from autograms_sheet.graph.targets import Directory
+from autograms_sheet.graph.parse.targets import Directory
 from autograms_sheet.graph.vocabulary import Vocabulary
-from autograms_sheet.language.code import Code, parse_expression, variable_of
 from autograms_sheet.language.faults import CellFault
+from autograms_sheet.language.python.code import Code, parse_expression, variable_of
 from autograms_sheet.language.tables import Table
-from autograms_sheet.language.text import Text
+from autograms_sheet.language.template.text import Text
 from autograms_sheet.problems import Address, Problems, did_you_mean
 
 _SET_IT = 'Set it in a "save as" cell or a python row.'

@@ -6,7 +6,7 @@ from graphlib import CycleError, TopologicalSorter
 from autograms_sheet.graph.checks.calls import find_callee
 from autograms_sheet.graph.model import Graph, Input, Node
 from autograms_sheet.language.faults import CellFault
-from autograms_sheet.language.spelling import split_outside_brackets
+from autograms_sheet.language.normalize import split_outside_brackets
 from autograms_sheet.problems import Problems
 
 _INPUT = re.compile(r"(?P<name>.*?)\s*(?:\(.*\))?\s*(?P<optional>\?\s*(?P<off>off)?)?", re.IGNORECASE)

@@ -7,12 +7,12 @@ from dataclasses import replace
 
 from autograms_sheet.graph.checks.calls import find_callee
 from autograms_sheet.graph.model import Graph, Node
+from autograms_sheet.graph.parse.tool_targets import with_own_parameters
 from autograms_sheet.graph.tool_arguments import bind
-from autograms_sheet.graph.tool_targets import with_own_parameters
 from autograms_sheet.graph.tools import ALWAYS_THERE, TABLE_TOOLS, Parameter, Tool, find_tool
 from autograms_sheet.graph.vocabulary import Vocabulary, own_name
-from autograms_sheet.language.code import Call
 from autograms_sheet.language.faults import CellFault
+from autograms_sheet.language.python.code import Call
 from autograms_sheet.language.tables import Table, read_table
 from autograms_sheet.problems import Problems, did_you_mean, fold
 

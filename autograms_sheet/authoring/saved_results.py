@@ -1,0 +1,59 @@
+"""Carries the saved results of formulas into a copy. openpyxl keeps a formula but drops its result."""
+
+import io
+import re
+from html import escape
+from zipfile import ZIP_DEFLATED, ZipFile
+
+from autograms_sheet.sheets.xlsx.package import Package, children
+
+# A cell with a formula, as openpyxl writes it.
+_FORMULA_CELL = re.compile(
+    r'<c r="(?P<cell>\w+)"(?P<style> s="\d+")?[^>]*>(?P<formula><f\b[^>]*/>|<f\b[^>]*>[^<]*</f>)'
+    r"(?:<v ?/>|<v></v>)?</c>"
+)
+
+
+def _sheet_parts(package: Package) -> dict[str, str]:
+    main = next(path for kind, path in package.links("").values() if kind == "officeDocument")
+    links = package.links(main)
+    return {
+        sheet.get("name", ""): links[link][1]
+        for sheet in children(package.tree(main), "sheets", "sheet")
+        for key, link in sheet.items()
+        if key.endswith("}id") and link in links
+    }
+
+
+def _results(package: Package, part: str) -> dict[str, tuple[str, str]]:
+    return {
+        cell.get("r", ""): (cell.get("t", "n"), stored.text or "")
+        for row in package.stream(part, "sheetData")
+        for cell in row
+        if children(cell, "f")
+        for stored in children(cell, "v")
+    }
+
+
+def _with_results(xml: str, results: dict[str, tuple[str, str]]) -> str:
+    def fill(match: re.Match[str]) -> str:
+        if match["cell"] not in results:
+            return match[0]
+        kind, value = map(escape, results[match["cell"]])
+        return f'<c r="{match["cell"]}"{match["style"] or ""} t="{kind}">{match["formula"]}<v>{value}</v></c>'
+
+    return _FORMULA_CELL.sub(fill, xml)
+
+
+def restore_results(original: bytes, copy: bytes) -> bytes:
+    source = Package(original, "the workbook")
+    source_parts = _sheet_parts(source)
+    titles = {part: title for title, part in _sheet_parts(Package(copy, "the copy")).items()}
+    buffer = io.BytesIO()
+    with ZipFile(io.BytesIO(copy)) as saved, ZipFile(buffer, "w", ZIP_DEFLATED) as restored:
+        for part in saved.namelist():
+            data = saved.read(part)
+            if titles.get(part) in source_parts and b"<f" in data:
+                data = _with_results(data.decode(), _results(source, source_parts[titles[part]])).encode()
+            restored.writestr(part, data)
+    return buffer.getvalue()

@@ -1,0 +1,75 @@
+"""The models that compare texts by meaning, and their files in the Hugging Face cache."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from autograms_sheet.problems import ModelError
+from autograms_sheet.util.progress import announce
+
+TOKENIZER, CONFIG = "tokenizer.json", "config.json"
+
+
+@dataclass(frozen=True, slots=True)
+class MeaningModel:
+    repository: str
+    weights: str
+    megabytes: int
+    max_tokens: int
+    dimensions: int = 384
+
+    @property
+    def is_onnx(self) -> bool:
+        return self.weights.endswith(".onnx")
+
+    @property
+    def _files(self) -> list[str]:
+        return [self.weights, TOKENIZER, *([] if self.is_onnx else [CONFIG])]
+
+    @property
+    def folder(self) -> Path:
+        from huggingface_hub.constants import HF_HUB_CACHE
+
+        return Path(HF_HUB_CACHE) / f"models--{self.repository.replace('/', '--')}"
+
+    def _stored(self, filename: str) -> Path | None:
+        """Importing the library's own look-up would double the time that `validate` takes."""
+        try:
+            revision = (self.folder / "refs" / "main").read_text(encoding="utf-8").strip()
+            path = self.folder / "snapshots" / revision / filename
+            return path if path.is_file() else None
+        except (OSError, ValueError):
+            return None
+
+    def is_downloaded(self) -> bool:
+        return all(map(self._stored, self._files))
+
+    def download(self) -> None:
+        for filename in self._files:
+            self.file(filename)
+
+    def file(self, filename: str) -> Path:
+        """Downloads it if need be."""
+        if stored := self._stored(filename):
+            return stored
+        from huggingface_hub import hf_hub_download
+
+        if filename == self.weights:
+            announce(
+                f"Downloading {self.repository} ({self.megabytes} MB) from huggingface.co, "
+                "to compare texts by meaning. This happens once."
+            )
+        try:
+            return Path(hf_hub_download(self.repository, filename))
+        except Exception as error:  # The client passes on its HTTP library's errors, which share no base.
+            raise ModelError(
+                f"Could not download {self.repository}, the model that compares texts by meaning "
+                f"({type(error).__name__}). Check the internet connection and the free disk space, then try "
+                "again."
+            ) from error
+
+
+ENGLISH = MeaningModel("Xenova/all-MiniLM-L6-v2", "onnx/model_quantized.onnx", 23, 256)
+LARGE_ENGLISH = MeaningModel("sentence-transformers/all-mpnet-base-v2", "model.safetensors", 440, 128, 768)
+MULTILINGUAL = MeaningModel(
+    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", "model.safetensors", 480, 128
+)

@@ -1,0 +1,1 @@
+"""Reads the user's message at the row that waits for it."""

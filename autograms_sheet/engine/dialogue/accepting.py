@@ -1,0 +1,66 @@
+"""What becomes of an answer at the row that waits: it is accepted, skipped, or asked for again."""
+
+from typing import Any
+
+from autograms_sheet.engine.dialogue.answers import keep_answer
+from autograms_sheet.engine.dialogue.review import ask_what_to_change
+from autograms_sheet.engine.events import Decided, Noted
+from autograms_sheet.engine.routing import (
+    Choice,
+    choice_for_skipped,
+    rule_that_holds,
+)
+from autograms_sheet.engine.state import Answer
+from autograms_sheet.engine.turn import TurnContext
+from autograms_sheet.graph.model import Branch, BranchKind, Node
+from autograms_sheet.problems import RunError
+
+# Where a message leads: along one of the row's branches, or straight to a row.
+Next = Branch | Node
+
+
+def count_failed_try(turn: TurnContext, node: Node, reason: str) -> None:
+    state = turn.state
+    state.failed_tries = turn.failed_tries + 1
+    if node.on_error and state.failed_tries >= turn.graph.settings.tries:
+        tries, state.failed_tries = state.failed_tries, 0
+        raise RunError(f"No answer could be read in {tries} tries. {reason}".strip(), node.address("type"))
+
+
+def ask_again(turn: TurnContext, node: Node, why: str, reason: str = "") -> Node:
+    count_failed_try(turn, node, reason)
+    turn.emit(Decided(node, None, node.id, f"asks again: {why}"))
+    turn.say(node, turn.graph.settings.retry_message or reason)
+    return node
+
+
+def trying(node: Node, value: Any) -> dict[str, Any] | None:
+    return {node.save_as: value} if node.save_as else None
+
+
+def _has_branch_for_no(node: Node) -> bool:
+    return any(
+        branch.kind is BranchKind.WORDS or (branch.rule and {node.save_as, "user_reply"} & branch.rule.reads)
+        for branch in node.branches
+    )
+
+
+def accept(turn: TurnContext, node: Node, value: Any, choice: Choice) -> Next:
+    if choice.branch is None:
+        return ask_again(turn, node, choice.reason)
+    if node.action.name == "review" and value is False and not _has_branch_for_no(node):
+        ask_what_to_change(turn, node)
+    return keep_answer(turn, node, Answer(node.id, value, turn.message, turn.state.wording), choice)
+
+
+async def skip(turn: TurnContext, node: Node) -> Next:
+    turn.emit(Noted(node, "skipped, as the row is optional"))
+    return accept(turn, node, None, await choice_for_skipped(turn, node))
+
+
+async def rule_if_it_runs(turn: TurnContext, node: Node, value: Any) -> Choice | RunError | None:
+    """A rule such as int(user_reply) > 3 must not fail a message that turns out to be an interjection."""
+    try:
+        return await rule_that_holds(turn, node, trying(node, value))
+    except RunError as error:
+        return error

@@ -1,0 +1,164 @@
+"""Takes an answer at a row, passes a row whose answer is known, and goes back to a corrected one."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from autograms_sheet.engine.dialogue.fields import kind_of
+from autograms_sheet.engine.events import Noted
+from autograms_sheet.engine.routing import (
+    Choice,
+    branches_of_kind,
+    choice_for_skipped,
+    choose_among_words,
+    rule_that_holds,
+    take,
+)
+from autograms_sheet.engine.state import Answer
+from autograms_sheet.engine.turn import TurnContext
+from autograms_sheet.graph.model import Branch, BranchKind, Node
+from autograms_sheet.language.data import as_text, copy_data
+from autograms_sheet.llm.protocol import Message
+from autograms_sheet.problems import fold
+
+# How far back a correction can reach. Each answer kept holds a copy of the variables worked out before it.
+_ANSWERS_KEPT = 12
+_ANSWERS_KEPT_FOR_REVIEW = 200
+ASK_AFRESH = object()
+
+
+def spoken(value: Any) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return ", ".join(map(as_text, value)) if isinstance(value, list) else as_text(value)
+
+
+def condition_spelt_by(node: Node, value: Any) -> int | None:
+    """Which of the row's words conditions is the typed value itself, as "no" is for False."""
+    conditions = [fold(node.branches[index].condition) for index in branches_of_kind(node, BranchKind.WORDS)]
+    return conditions.index(fold(spoken(value))) if node.type and fold(spoken(value)) in conditions else None
+
+
+def keep_answer(turn: TurnContext, node: Node, answer: Answer, choice: Choice) -> Branch:
+    """Saves the answer and takes the branch, remembering both in case of a correction."""
+    if node.save_as:
+        turn.save(node.save_as, answer.value)
+    if node.action.name == "ask":
+        turn.frame.output = answer.value
+    branch = node.branches[take(turn, node, choice)]
+    if turn.graph.can_go_back and not turn.state.interruptions:
+        own = turn.frame.variables
+        before = copy_data({name: own[name] for name in own if name in turn.graph.worked_out})
+        chosen = branch.condition if branch.kind is not BranchKind.RULE else None
+        kept = replace(
+            answer,
+            value=copy_data(answer.value),
+            chosen=chosen,
+            variables_before=before,
+            effects_before=turn.state.effects,
+        )
+        most = _ANSWERS_KEPT_FOR_REVIEW if turn.graph.has_review else _ANSWERS_KEPT
+        turn.frame.answers = [*turn.frame.answers, kept][-most:]
+    return branch
+
+
+def _forget_if_asked_afresh(turn: TurnContext, node: Node) -> None:
+    rows = [answer.row for answer in turn.frame.answers]
+    if node.id in rows:
+        del turn.frame.answers[rows.index(node.id) :]
+        turn.state.answers_to_pass.clear()
+        # What was volunteered in this very message is meant for the new round.
+        early = turn.state.early_answers
+        turn.state.early_answers = {
+            name: each for name, each in early.items() if each.message == turn.message
+        }
+
+
+async def _still_answers(turn: TurnContext, node: Node, answer: Answer) -> bool:
+    from autograms_sheet.language.parsers import Unreadable
+
+    source = turn.graph.nodes.get(answer.row)
+    if source is None or kind_of(source) != kind_of(node):
+        return False
+    if answer.value is None and node.is_optional:
+        return True
+    if kind_of(node) == "one of":
+        try:
+            answer.value = turn.reader(node).check(as_text(answer.value))
+        except Unreadable:
+            return False
+    # A yes to "Book for 4?" is no yes to "Book for 5?".
+    is_consent = kind_of(node) == "yes/no" or node.action.name != "ask"
+    return not (is_consent and answer.wording and answer.wording != await turn.render(node, node.text))
+
+
+async def _choice_for(turn: TurnContext, node: Node, answer: Answer) -> Choice:
+    if answer.value is None and node.is_optional:
+        return await choice_for_skipped(turn, node)
+    if choice := await rule_that_holds(turn, node, {node.save_as: answer.value} if node.save_as else None):
+        return choice
+    for index, branch in enumerate(node.branches):
+        if answer.chosen is not None and branch.condition == answer.chosen:
+            return Choice(index, "as before the correction")
+    exchange = [Message("assistant", answer.wording), Message("user", spoken(answer.value))]
+    return await choose_among_words(
+        turn, node, exchange=exchange, settled=condition_spelt_by(node, answer.value)
+    )
+
+
+async def pass_if_answered(turn: TurnContext, node: Node) -> Branch | None:
+    """The branch to take from a waiting row without asking. An answer is used once."""
+    state = turn.state
+    if state.interruptions:
+        return None
+    _forget_if_asked_afresh(turn, node)
+    repeated = state.answers_to_pass.pop(node.id, None)
+    answer = (
+        state.early_answers.pop(node.save_as or "", None) if node.action.name == "ask" else None
+    ) or repeated
+    if answer is None or not await _still_answers(turn, node, answer):
+        return None
+    answer.wording = await turn.render(node, node.text)
+    if answer is repeated:
+        state.user_reply = answer.message
+    choice = await _choice_for(turn, node, answer)
+    if choice.branch is None:
+        return None
+    turn.emit(Noted(node, f"not asked: the user has already said {spoken(answer.value)}"))
+    return keep_answer(turn, node, answer, choice)
+
+
+def label_of(node: Node) -> str:
+    return (node.save_as or "that answer").replace("_", " ")
+
+
+def go_back(turn: TurnContext, node: Node, corrections: Mapping[str, Any]) -> Node | None:
+    """Undoes the flow as far as the first corrected row, which is returned; None if it is too late.
+
+    A row whose correction is ASK_AFRESH is asked again.
+    """
+    state, frame, nodes, settings = turn.state, turn.frame, turn.graph.nodes, turn.graph.settings
+    start = next((index for index, answer in enumerate(frame.answers) if answer.row in corrections), None)
+    if start is None or frame.answers[start].effects_before != state.effects:
+        row = next(iter(corrections)) if start is None else frame.answers[start].row
+        turn.say(node, settings.too_late_message.replace("{name}", label_of(nodes[row])))
+        return None
+    undone, first = frame.answers[start:], frame.answers[start]
+    for row, value in corrections.items():
+        if value is not ASK_AFRESH:
+            changed = settings.correction_message.replace("{name}", label_of(nodes[row]))
+            turn.say(node, changed.replace("{value}", spoken(value)))
+    del frame.answers[start:]
+    for answer in undone:
+        if answer.row not in corrections:
+            state.answers_to_pass[answer.row] = answer
+        elif (value := corrections[answer.row]) is not ASK_AFRESH:
+            state.answers_to_pass[answer.row] = Answer(answer.row, value, spoken(value))
+    answered = {nodes[answer.row].save_as for answer in undone if answer.row in nodes}
+    for name in [name for name in frame.variables if name in turn.graph.worked_out or name in answered]:
+        del frame.variables[name]
+    frame.variables.update(first.variables_before)
+    if corrections[first.row] is ASK_AFRESH:
+        frame.variables.pop(nodes[first.row].save_as or "", None)
+    state.pause, turn.is_correcting = None, True
+    return nodes[first.row]

@@ -1,0 +1,118 @@
+"""The replies that every conversation has, with no rows written for them."""
+
+import re
+from typing import Any, NoReturn
+
+from autograms_sheet.engine.asking_back import offer, stay
+from autograms_sheet.engine.context import question_asked
+from autograms_sheet.engine.dialogue.accepting import (
+    Next,
+    count_failed_try,
+    skip,
+)
+from autograms_sheet.engine.dialogue.answers import ASK_AFRESH, go_back, label_of, spoken
+from autograms_sheet.engine.dialogue.fields import kind_of
+from autograms_sheet.engine.events import Decided
+from autograms_sheet.engine.state import Doubt
+from autograms_sheet.engine.turn import TurnContext
+from autograms_sheet.graph.actions import Family
+from autograms_sheet.graph.model import BranchKind, Node
+from autograms_sheet.problems import fold
+from autograms_sheet.tasks.protocol import Understanding
+from autograms_sheet.understanding.encoding import TALK, Act
+
+_CONFIRMATIONS = {
+    "stop": "Do you want to stop here?",
+    "restart": "Do you want to start again from the beginning?",
+}
+
+
+def allows_talk(turn: TurnContext, node: Node) -> bool:
+    """A row whose reply the model writes, with no conditions, leaves such talk to the model."""
+    is_open = all(branch.kind is BranchKind.ALWAYS for branch in node.branches)
+    is_left_to_model = (
+        node.action.family is Family.WRITTEN and is_open and not (node.help or node.is_optional)
+    )
+    is_understood = not turn.restated and node.action.name != "handoff"
+    return is_understood and not is_left_to_model and turn.has_built_in_replies(node)
+
+
+def _is_named_by_rule(turn: TurnContext, node: Node) -> bool:
+    """The rule "skip" in user_reply, here or just ahead, is the author's own reply to "skip"."""
+    from autograms_sheet.language.parsers.reader import appears
+
+    ahead = map(turn.graph.nodes.__getitem__, turn.graph.reached_without_waiting(node.successors()))
+    rules = (branch.condition for row in (node, *ahead) for branch in row.branches if branch.rule)
+    quoted = (words for rule in rules for words in re.findall(r"""["'“‘](\w[^"'”’]*)""", rule))
+    return any(appears(words, turn.message) for words in quoted)
+
+
+async def read_talk(turn: TurnContext, node: Node, understanding: Understanding) -> Next | None:
+    act = understanding.act
+    declines = act == "no" and kind_of(node) not in ("yes/no", "text") and not understanding.values
+    if node.is_optional and understanding.choice is None and (act in ("skip", "unsure") or declines):
+        return await skip(turn, node)
+    if act not in TALK or _is_named_by_rule(turn, node):
+        return None
+    if act == "skip":
+        count_failed_try(turn, node, "The user would not answer.")
+    return await reply_to_talk(turn, node, act)
+
+
+def says_skip(turn: TurnContext, node: Node) -> bool:
+    """The Skip button needs no model, unless the author has given that word a meaning."""
+    own = [*(branch.condition for branch in node.branches), *(node.type.options if node.type else ())]
+    return fold(turn.message).strip(".!") == "skip" and not any("skip" in fold(each) for each in own)
+
+
+def ask_as_before(turn: TurnContext, node: Node, why: str, *first: str) -> NoReturn:
+    stay(turn, node, f"built-in reply: {why}", *first, question_asked(turn, node))
+
+
+async def reply_to_talk(turn: TurnContext, node: Node, act: Act | None) -> Node:
+    """Gives the row to go back to, or else ends the turn."""
+    match act:
+        case "wait":
+            stay(turn, node, "built-in reply: waits", "Of course. Take your time.")
+        case "why":
+            ask_as_before(turn, node, "explains", await _help(turn, node))
+        case "skip":
+            ask_as_before(turn, node, "the answer is needed", "Sorry, I need an answer to this to go on.")
+        case "stop" | "restart":
+            doubt = Doubt(act, turn.message, ["Yes", "No"], [True, False])
+            offer(turn, node, doubt, f"built-in reply: asks whether to {act}", _CONFIRMATIONS[act])
+        case "back":
+            return _go_back_one(turn, node)
+    ask_as_before(turn, node, "repeats")
+
+
+async def _help(turn: TurnContext, node: Node) -> str:
+    if node.help:
+        return await turn.render(node, node.help, "help")
+    hint = turn.reader(node).hint if node.type and node.type.kind != "text" else ""
+    way_out = 'You can also say "skip".' if node.is_optional else ""
+    return " ".join(filter(None, ("I ask so that I can help you properly.", hint, way_out)))
+
+
+def _go_back_one(turn: TurnContext, node: Node) -> Node:
+    answers = [answer for answer in turn.frame.answers if answer.row in turn.graph.nodes]
+    if not answers or turn.state.interruptions or not turn.graph.settings.corrections:
+        ask_as_before(turn, node, "cannot go back", "Sorry, I cannot go back from here.")
+    return back_to(turn, node, {answers[-1].row: ASK_AFRESH})
+
+
+def back_to(turn: TurnContext, node: Node, corrections: dict[str, Any]) -> Node:
+    known = {row: value for row, value in corrections.items() if row in turn.graph.nodes}
+    if not known or (row := go_back(turn, node, known)) is None:
+        ask_as_before(turn, node, "too late to go back")
+    turn.emit(Decided(node, None, row.id, "built-in reply: goes back"))
+    return row
+
+
+def confirm_change(turn: TurnContext, node: Node, corrections: dict[str, Any], answer: list[Any]) -> NoReturn:
+    """`answer` holds the value, if any, that the same message gave for the row's own question."""
+    changes = " and ".join(
+        f"{label_of(turn.graph.nodes[row])} to {spoken(v)}" for row, v in corrections.items()
+    )
+    doubt = Doubt("change", turn.message, ["Yes", "No"], [[corrections, answer], None])
+    offer(turn, node, doubt, "asks again: the message may be a correction", f"Shall I change {changes}?")

@@ -1,0 +1,85 @@
+"""Asks the user before a tool is called, and hears the answer."""
+
+from dataclasses import replace
+from typing import Any
+
+from autograms_sheet.engine.asking_back import is_doubtful
+from autograms_sheet.engine.dialogue.answers import spoken
+from autograms_sheet.engine.dialogue.built_in import reply_to_talk
+from autograms_sheet.engine.dialogue.fields import check_values, other_fields
+from autograms_sheet.engine.dialogue.interruptions import interrupt, wait_at
+from autograms_sheet.engine.dialogue.read_message import read_correction
+from autograms_sheet.engine.events import Decided, Noted
+from autograms_sheet.engine.routing import build_question, understand
+from autograms_sheet.engine.state import Pause
+from autograms_sheet.engine.turn import TurnContext
+from autograms_sheet.graph.model import Node
+from autograms_sheet.graph.tools import Tool
+from autograms_sheet.language.faults import CellFault
+from autograms_sheet.language.types import TypeSpec
+from autograms_sheet.tasks.protocol import Option
+from autograms_sheet.understanding.encoding import TALK
+
+_YES_OR_NO = (Option("yes", "yes"), Option("no", "no"))
+_QUESTION = "Does the user agree to exactly this, with nothing changed?"
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, dict):
+        return ", ".join(f"{name} = {_shown(item)}" for name, item in value.items())
+    # Indented, so that a line inside a value cannot pass for another argument.
+    return "\n    ".join(spoken(value).splitlines()) or "(blank)"
+
+
+def ask_first(turn: TurnContext, node: Node, tool: Tool, pause: Pause) -> None:
+    if not turn.has_user:
+        raise CellFault(
+            f'"{tool.name}" asks the user first, and a call from outside, in parallel or as a tool has no '
+            "user. Clear its confirm cell, or talk to the agent with the chat command."
+        )
+    details = [f"- {name.replace('_', ' ')}: {_shown(value)}" for name, value in pause.arguments.items()]
+    wording = "\n".join([tool.confirm, *details])
+    turn.say(node, wording)
+    turn.state.pause = pause
+    wait_at(turn, node, wording)
+
+
+async def read_consent(turn: TurnContext, node: Node) -> bool | Node:
+    """Yes, no, or the row to enter instead: an interjection, a corrected row, or this one to ask again."""
+    from autograms_sheet.language.parsers import NOT_PLAIN
+
+    interjections = turn.graph.interjections
+    reader = turn.reader(replace(node, type=TypeSpec("yes/no")))
+    if (answer := reader.read_plain(turn.message)) is not NOT_PLAIN:
+        turn.emit(Noted(node, f"read as {spoken(answer)}, with no model"))
+        return bool(answer)
+    wanted = [each for each in other_fields(turn, node, turn.message) if each.field.role == "earlier"]
+    question = await build_question(turn, node, (), interjections)
+    question = replace(
+        question,
+        options=[*_YES_OR_NO, *question.options],
+        question=_QUESTION,
+        fields=[each.field for each in wanted],
+        none_target=None,
+        none_row="",
+        allows_talk=turn.has_built_in_replies(node),
+    )
+    understanding = await understand(turn, node, question)
+    if understanding.act in TALK:
+        if understanding.act != "skip":
+            return await reply_to_talk(turn, node, understanding.act)
+        return False
+    if is_doubtful(understanding, is_weighty=True):
+        understanding = replace(understanding, choice=None)
+    if understanding.choice is not None and understanding.choice >= len(_YES_OR_NO):
+        interjection = interjections[understanding.choice - len(_YES_OR_NO)]
+        turn.emit(Decided(node, None, interjection.id, "interjection", understanding.confidence))
+        return interrupt(turn, node, interjection)
+    given = check_values(wanted, understanding, turn.message)
+    if corrected := read_correction(turn, node, wanted, given, understanding):
+        return corrected
+    if understanding.choice is not None:
+        return understanding.choice == 0
+    turn.emit(Decided(node, None, node.id, "asks again: the message is neither yes nor no"))
+    turn.say(node, turn.graph.settings.retry_message or reader.hint)
+    return node

@@ -1,0 +1,181 @@
+"""Which values a message might give, and whether to believe the model that it does."""
+
+import re
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+from autograms_sheet.engine.turn import TurnContext
+from autograms_sheet.graph.model import Node
+from autograms_sheet.language.data import as_text
+from autograms_sheet.problems import RunError
+from autograms_sheet.tasks.protocol import Field, Understanding
+
+if TYPE_CHECKING:
+    from autograms_sheet.language.parsers import Reader
+
+_QUESTIONS_AHEAD = 8
+_QUESTIONS_AT_REVIEW = 40
+_WORDED = ("text", "list", "yes/no")
+_ROWS_AHEAD = 200
+_CORRECTING = re.compile(
+    r"\b(actually|make (that|it)|change|instead|meant|sorry|correction|oops)\b", re.IGNORECASE
+)
+_NAME_MIDSENTENCE = re.compile(r"[a-z,] [A-ZÀ-Þ][a-zß-ÿ]")
+
+
+class Wanted(NamedTuple):
+    node: Node
+    reader: "Reader"
+    field: Field
+
+
+@dataclass
+class Given:
+    """The checked values of one message, by row id. `trouble` is why one of them could not be used."""
+
+    values: dict[str, Any] = field(default_factory=dict)
+    trouble: str = ""
+    has_faulty_correction: bool = False
+
+
+def kind_of(node: Node) -> str:
+    return node.type.kind if node.type else "text"
+
+
+def _wanted(
+    turn: TurnContext, node: Node, role: Literal["asked", "ahead", "earlier"], wording: str, current: str = ""
+) -> Wanted:
+    reader = turn.reader(node)
+    name, kind = node.save_as or "answer", kind_of(node)
+    described = Field(name, role, wording, reader.description, reader.schema, current, kind, parser=reader)
+    return Wanted(node, reader, described)
+
+
+def asked_field(turn: TurnContext, node: Node) -> Wanted:
+    return _wanted(turn, node, "asked", turn.state.wording)
+
+
+def _questions_ahead(turn: TurnContext, node: Node) -> Iterator[Node]:
+    """Nearest first. The search stops at a row already answered: from there on, all is asked afresh."""
+    seen = {node.id, *(answer.row for answer in turn.frame.answers)}
+    pending = deque([node])
+    while pending and len(seen) < _ROWS_AHEAD:
+        row = pending.popleft()
+        for other in (*(row.callees() if not row.for_each else ()), *row.successors()):
+            if other not in seen:
+                seen.add(other)
+                pending.append(turn.graph.nodes[other])
+                yield pending[-1]
+
+
+def _is_consent(wanted: Wanted) -> bool:
+    """ "Shall I book it?" is never taken as answered before it is asked."""
+    is_choice = kind_of(wanted.node) == "yes/no" and len(wanted.node.branches) > 1
+    return is_choice and bool(re.search(r"(?i)\b(shall|confirm)", wanted.field.question))
+
+
+def _is_hinted(wanted: Wanted, message: str) -> bool:
+    """Any sentence could be text or a yes, so those cost a request to a language model only on a hint."""
+    kind = kind_of(wanted.node)
+    if kind not in _WORDED:
+        return wanted.reader.might_be_in(message)
+    words = [word for word in wanted.field.name.lower().split("_") if len(word) > 3]
+    is_named = any(re.search(rf"\b{re.escape(word)}", message, re.IGNORECASE) for word in words)
+    if kind == "yes/no":
+        return (is_named and not _is_consent(wanted)) or (
+            wanted.field.role == "earlier" and bool(_CORRECTING.search(message))
+        )
+    if wanted.field.role == "earlier":
+        return is_named or bool(_CORRECTING.search(message))
+    return is_named or ("name" in words and bool(_NAME_MIDSENTENCE.search(message)))
+
+
+def other_fields(turn: TurnContext, node: Node, message: str) -> list[Wanted]:
+    """The earlier answers that the message might correct, and the later questions that it might answer."""
+    settings, graph = turn.graph.settings, turn.graph
+    if (
+        not graph.has_questions
+        or turn.state.interruptions
+        or (node.type is None and len(message.split()) < 2)
+    ):
+        return []
+    answers = [answer for answer in reversed(turn.frame.answers) if answer.row in graph.nodes]
+    candidates: list[tuple[Node, Literal["ahead", "earlier"], str, str]] = [
+        (graph.nodes[answer.row], "earlier", answer.wording, as_text(answer.value)) for answer in answers
+    ]
+    if settings.early_answers:
+        candidates += [
+            (row, "ahead", row.text.source if row.text else "", "") for row in _questions_ahead(turn, node)
+        ]
+    taken = {node.save_as or "answer"}
+    found, unhinted, is_review = [], [], node.action.name == "review"
+    looks_further = len(message.split(maxsplit=1)) > 1 and not turn.model(node).is_scripted
+    for row, role, wording, current in candidates:
+        if row.action.name != "ask" or not row.save_as or row.save_as in taken:
+            continue
+        taken.add(row.save_as)
+        try:
+            wanted = _wanted(turn, row, role, wording, current)
+        except RunError:  # Its choices are not known yet.
+            continue
+        if role == "earlier" and not (settings.corrections or is_review):
+            continue
+        if _is_hinted(wanted, message):
+            found.append(wanted)
+        elif looks_further and kind_of(row) in (*_WORDED, "one of") and not _is_consent(wanted):
+            unhinted.append(wanted._replace(field=replace(wanted.field, is_hinted=False)))
+    return (found + unhinted)[: _QUESTIONS_AT_REVIEW if is_review else _QUESTIONS_AHEAD]
+
+
+def _keep_each_value_once(given: Given, wanted: list[Wanted], message: str) -> None:
+    """One "5" cannot be both an age and a number of guests."""
+    order = ("earlier", "asked", "ahead") if _CORRECTING.search(message) else ("asked", "earlier", "ahead")
+    claimed: dict[str, Wanted] = {}
+    for each in sorted(wanted, key=lambda each: order.index(each.field.role)):
+        if each.node.id not in given.values or kind_of(each.node) == "yes/no":
+            continue
+        text = as_text(given.values[each.node.id]).lower()
+        first = claimed.setdefault(text, each)
+        if first is not each and message.lower().count(text) < 2:
+            del given.values[each.node.id]
+            if first.field.role == each.field.role:
+                given.values.pop(first.node.id, None)
+
+
+def _is_unchanged(value: Any, described: Field, understanding: Understanding) -> bool:
+    if understanding.method == "script":
+        return as_text(value) == described.current
+    return as_text(value).casefold() == described.current.casefold()
+
+
+def check_values(wanted: list[Wanted], understanding: Understanding, message: str) -> Given:
+    """A language model must also find support in the message for what was not asked.
+
+    A script is trusted, and so is the reader, which only ever points at the message's own words.
+    """
+    from autograms_sheet.language.parsers import Unreadable
+
+    given, trusted = Given(), understanding.method == "script" or bool(understanding.value_confidence)
+    for node, reader, described in wanted:
+        if (raw := understanding.values.get(described.name)) is None:
+            continue
+        try:
+            if isinstance(raw, Unreadable):
+                raise raw
+            value = reader.check(raw)
+        except Unreadable as unreadable:
+            is_meant = trusted or as_text(raw).lower() in message.lower()
+            if described.role == "asked" or (described.role == "earlier" and is_meant and not given.trouble):
+                given.trouble, given.has_faulty_correction = unreadable.reason, described.role == "earlier"
+            continue
+        is_supported = trusted or reader.is_grounded(value, message)
+        if described.role == "asked":
+            if is_supported or kind_of(node) not in ("text", "email", "phone", "date", "time"):
+                given.values[node.id] = value
+        elif is_supported and not _is_unchanged(value, described, understanding):
+            given.values[node.id] = value
+    if not trusted:
+        _keep_each_value_once(given, wanted, message)
+    return given

@@ -1,0 +1,45 @@
+"""The review action: reads answers back, and asks which of them to change."""
+
+from typing import NoReturn
+
+from autograms_sheet.engine.asking_back import offer, stay
+from autograms_sheet.engine.dialogue.answers import label_of, spoken
+from autograms_sheet.engine.state import Doubt
+from autograms_sheet.engine.turn import TurnContext
+from autograms_sheet.graph.model import Node
+
+
+def _reviewed(turn: TurnContext, node: Node) -> list[str]:
+    """A listed variable that has no value belongs to a branch that was not taken."""
+    saved = (row.save_as or "" for row in turn.graph.nodes.values() if row.is_answered)
+    answered = dict.fromkeys(name for name in saved if not name.startswith("_"))
+    return [name for name in node.reviewed or answered if name in turn.variables]
+
+
+def read_back(turn: TurnContext, node: Node) -> str:
+    lines = ["Here is what I have:"]
+    for name in _reviewed(turn, node):
+        value = turn.variables[name]
+        # Indented, so that a line inside an answer cannot pass for another answer.
+        shown = "(skipped)" if value is None else "\n    ".join(spoken(value).splitlines())
+        lines.append(f"- {name.replace('_', ' ')}: {shown}")
+    return "\n".join([*lines, "", "Is that right?"])
+
+
+def ask_what_to_change(turn: TurnContext, node: Node) -> NoReturn:
+    names, nodes = _reviewed(turn, node), turn.graph.nodes
+    answers = [each for each in turn.frame.answers if each.row in nodes]
+    rows = [nodes[each.row] for each in answers]
+    acted_on = {each.row for each in answers if each.effects_before != turn.state.effects}
+    # A variable that was worked out is changed through the answers behind it.
+    is_all_asked = set(names) <= {row.save_as for row in rows}
+    offered = {
+        label_of(row).capitalize(): row.id
+        for row in rows
+        if row.is_answered and row.id not in acted_on and (row.save_as in names or not is_all_asked)
+    }
+    if not offered:
+        sorry = "Sorry, I cannot change those answers now."
+        stay(turn, node, "built-in reply: nothing can be changed", sorry, read_back(turn, node))
+    doubt = Doubt("review", turn.message, [*offered], [*offered.values()])
+    offer(turn, node, doubt, "built-in reply: asks what to change", "Which would you like to change?")

@@ -1,0 +1,89 @@
+"""Hears the answer to a question that the agent has put back to the user."""
+
+import re
+from dataclasses import replace
+
+from autograms_sheet.engine.asking_back import StillWaiting, has_way_out, is_doubtful, stay
+from autograms_sheet.engine.context import question_asked
+from autograms_sheet.engine.dialogue.answers import ASK_AFRESH
+from autograms_sheet.engine.dialogue.built_in import ask_as_before, back_to
+from autograms_sheet.engine.events import Decided
+from autograms_sheet.engine.routing import understand
+from autograms_sheet.engine.state import Answer, Doubt
+from autograms_sheet.engine.turn import Restated, TurnContext
+from autograms_sheet.graph.model import Node
+from autograms_sheet.language.types import TypeSpec
+from autograms_sheet.llm.protocol import Message
+from autograms_sheet.tasks.classify.wording import plain
+from autograms_sheet.tasks.protocol import Option, Question
+
+_ORDINALS = ("first", "second", "third", "fourth")
+_NUMBERS = ("one", "two", "three", "four")
+
+
+def _picked_by_name(doubt: Doubt, message: str) -> int | None:
+    said = plain(message)
+    if said in (labels := [plain(label) for label in doubt.labels]):
+        return labels.index(said)
+    if doubt.labels == ["Yes", "No"]:
+        return None
+    said = re.sub(r"^(?:the|my|number|option) |(?<=\w) (?:one|please)$", "", said).strip("#) ")
+    spellings = [
+        {str(n + 1), label, *_ORDINALS[n : n + 1], *_NUMBERS[n : n + 1]} for n, label in enumerate(labels)
+    ]
+    if doubt.kind == "branch" and spellings:
+        spellings[-1] |= {"neither", "none", "none of these", "other"}
+    return next((index for index, each in enumerate(spellings) if said in each), None)
+
+
+async def _picked(turn: TurnContext, node: Node, doubt: Doubt) -> int | None:
+    """Which of the labels the message picks, if any."""
+    if (index := _picked_by_name(doubt, turn.message)) is not None:
+        return index
+    if len(doubt.labels) != 2 or doubt.kind == "review":
+        return None
+    answer = turn.reader(replace(node, type=TypeSpec("yes/no"))).read_plain(turn.message)
+    if isinstance(answer, bool):
+        return 0 if answer else 1
+    if doubt.kind == "branch":
+        return None
+    exchange = [Message("assistant", turn.state.reply or ""), Message("user", turn.message)]
+    understanding = await understand(
+        turn, node, Question(exchange, [Option("yes", "yes"), Option("no", "no")])
+    )
+    return None if is_doubtful(understanding, is_weighty=True) else understanding.choice
+
+
+async def settle_doubt(turn: TurnContext, node: Node, doubt: Doubt) -> Node | None:
+    """Acts on the user's pick, and gives the row to enter. With None, the row hears `turn.message`."""
+    if (index := await _picked(turn, node, doubt)) is None:
+        return None
+    meaning, state = doubt.meanings[index], turn.state
+    match doubt.kind:
+        case "stop" | "restart" if not meaning:
+            ask_as_before(turn, node, "carries on")
+        case "stop":
+            state.done = True
+            turn.emit(Decided(node, None, "end", "built-in reply: stops"))
+            turn.say(node, "All right, we have stopped here. Goodbye.")
+            raise StillWaiting
+        case "restart":
+            turn.state = state.restarted()
+            turn.set_frames(turn.state.frames)
+            start = turn.graph.nodes[turn.graph.start or ""]
+            turn.emit(Decided(node, None, start.id, "built-in reply: starts again"))
+            return start
+        case "review":
+            return back_to(turn, node, {meaning: ASK_AFRESH})
+        case "change" if meaning:
+            corrections, answer = meaning
+            if answer and node.save_as:
+                state.early_answers[node.save_as] = Answer(node.id, answer[0], doubt.message)
+            return back_to(turn, node, corrections)
+        case "branch" if meaning is None and not has_way_out(node):
+            why = "asks again: none of those was meant"
+            stay(turn, node, why, "Please tell me in other words.", question_asked(turn, node))
+    exchange = [Message("assistant", question_asked(turn, node)), Message("user", doubt.message)]
+    turn.restated = Restated(exchange, meaning, is_chosen=doubt.kind == "branch")
+    turn.message = state.user_reply = doubt.message
+    return None

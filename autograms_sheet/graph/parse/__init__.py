@@ -1,0 +1,1 @@
+"""Reads a sheet's cells as rows, branches and tools."""

@@ -1,0 +1,182 @@
+"""Decides whether a condition is a rule, words or otherwise, and warns where that might surprise."""
+
+import ast
+import re
+from collections.abc import Collection, Iterator
+from functools import partial
+from typing import NamedTuple
+
+from autograms_sheet.graph.model import BranchKind, Node
+from autograms_sheet.graph.vocabulary import Vocabulary
+from autograms_sheet.language.faults import CellFault
+from autograms_sheet.language.normalize import respell
+from autograms_sheet.language.python.code import Code, parse_expression, variable_of
+from autograms_sheet.language.types import TypeSpec
+from autograms_sheet.problems import Address, Problems, closest, did_you_mean, fold
+
+_OTHERWISE = ("otherwise", "else", "default")
+_QUOTED = re.compile(r"""["“”]([^"“”]*)["“”]|['‘’]((?:[^'‘’]|(?<=\w)['’](?=\w))*)['‘’]""")
+_WORD = re.compile(r"[^\W\d]\w*")
+_BARE_DATE = re.compile(r"[<>=]\s*(\d{4}-\d\d?-\d\d?|\d\d?/\d\d?/\d{4})\b(?!['\"’”])")
+_NOT_TEXT = {
+    "yes/no": "True or False",
+    "integer": "a number with no quotes",
+    "number": "a number with no quotes",
+    "date": "a date such as date(2026, 12, 31)",
+    "time": "a time such as time(17, 30)",
+}
+_AS_WORDS = "If you mean it as words, put quotes around the whole condition."
+
+
+class Reading(NamedTuple):
+    """A faulty rule has the kind RULE and no `rule`."""
+
+    kind: BranchKind
+    text: str
+    rule: Code | None = None
+
+
+def bare_variable(code: Code) -> str | None:
+    """The `x` of a condition that is just `x` or `not x`."""
+    match code.expression:
+        case ast.Name(id=name) | ast.UnaryOp(ast.Not(), ast.Name(id=name)):
+            return name
+    return None
+
+
+def _parsed(text: str) -> Code | None:
+    try:
+        return parse_expression(text)
+    except CellFault:
+        return None
+
+
+def _is_rule(code: Code | None, vocabulary: Vocabulary) -> bool:
+    if code is None or vocabulary.unknown(code):
+        return False
+    bare = bare_variable(code)
+    if bare and variable_of(bare) == bare:
+        return bare in vocabulary.variables.can_be_yes_no
+    return any(map(vocabulary.is_sheets_own, code.reads))
+
+
+def _is_one_typo(written: str, meant: str) -> bool:
+    """One letter added, dropped or changed, or two swapped. Most short words are that close to another."""
+    if min(len(written), len(meant)) < 3 or written.lower() == "yes":
+        return False
+    while written and meant and written[0] == meant[0]:
+        written, meant = written[1:], meant[1:]
+    is_swap = written[:2] == meant[1::-1] and written[2:] == meant[2:]
+    return is_swap or written[1:] in (meant, meant[1:]) or written == meant[1:]
+
+
+def _mend_one_typo(text: str, code: Code, vocabulary: Vocabulary) -> str | None:
+    unknown = vocabulary.unknown(code)
+    if len(unknown) != 1:
+        return None
+    meant = vocabulary.suggest(unknown[0], in_code=True, cutoff=0.8)
+    if not meant and (roughly := vocabulary.suggest(unknown[0], cutoff=0.6)):
+        meant = roughly if _is_one_typo(unknown[0], roughly) else None
+    fixed = _WORD.sub(lambda word: meant if word[0] == unknown[0] else word[0], text) if meant else None
+    return fixed if fixed and _is_rule(_parsed(fixed), vocabulary) else None
+
+
+def _doubt_words(
+    text: str, code: Code | None, address: Address, vocabulary: Vocabulary, problems: Problems
+) -> None:
+    warn = partial(problems.warning, "nearly-a-rule", address)
+    judged = f'"{text}" is read as words, for the model to judge.'
+    bare = bare_variable(code) if code else None
+    if bare in vocabulary.variables.computed:
+        warn(f"{judged} To test the variable, compare it: {bare} != 0, or len({bare}) > 0. {_AS_WORDS}")
+    elif code and (fixed := _mend_one_typo(text, code, vocabulary)):
+        warn(f"{judged} Did you mean the rule {fixed}? {_AS_WORDS}")
+    elif len(text) < 12 and closest(text, ["otherwise"], 0.85):
+        warn(f'{judged} Did you mean "otherwise"?')
+
+
+def _as_rule(text: str, code: Code, address: Address, problems: Problems) -> Reading:
+    """Python accepts some rules that do not mean what they seem to."""
+    if day := _BARE_DATE.search(text):
+        message = f"{day[1]} is read as a sum. Write a date as date(year, month, day): date(2026, 12, 31)"
+        problems.error("bad-syntax", address, message)
+    match code.expression:
+        case ast.Compare(comparators=[ast.BinOp(op=ast.BitAnd()), _, *_]):
+            message = f"Python spells this rule differently. Write: {respell(text, is_rule=True)}"
+            problems.error("bad-syntax", address, message)
+        case ast.Tuple():
+            fix = (
+                "Write numbers with no commas: 1500 or 1.5."
+                if re.search(r"\d,\d", text)
+                else "Join the parts of one rule with and or or. Put separate conditions on separate lines."
+            )
+            problems.error("comma-in-rule", address, f'The comma makes the rule "{text}" always hold. {fix}')
+        case ast.BoolOp(ast.Or(), [ast.Compare(left, [ast.Eq()], [first]), *others]) if all(
+            isinstance(other, ast.Constant) for other in others
+        ):
+            meant = f"{ast.unparse(left)} in {ast.unparse(ast.List([first, *others]))}"
+            message = f'"{text}" compares only the first value, so it always holds. Write: {meant}'
+            problems.warning("always-holds", address, message)
+    return Reading(BranchKind.RULE, text, code)
+
+
+def read_condition(text: str, address: Address, vocabulary: Vocabulary, problems: Problems) -> Reading:
+    if not text or fold(text).rstrip(".:") in _OTHERWISE:
+        return Reading(BranchKind.OTHERWISE, text or "otherwise")
+    if quoted := _QUOTED.fullmatch(text):
+        return Reading(BranchKind.WORDS, quoted[1] or quoted[2] or text)
+    if "<" in text or ">" in text or "=" in text:
+        try:
+            return _as_rule(text, parse_expression(text), address, problems)
+        except CellFault as fault:
+            cause = "Start it with what to compare: age > 18." if re.match("[<>]", text) else fault.message
+            message = f'"{text}" has <, > or =, so it is read as a rule. {cause}'
+            problems.error(fault.code, address, message if "Write:" in message else f"{message} {_AS_WORDS}")
+            return Reading(BranchKind.RULE, text)
+    code = _parsed(text)
+    if code and _is_rule(code, vocabulary):
+        return _as_rule(text, code, address, problems)
+    if code is None and any(map(vocabulary.is_sheets_own, _WORD.findall(text))):
+        fixed = respell(text, is_rule=True)
+        if _is_rule(_parsed(fixed), vocabulary):
+            problems.error("bad-syntax", address, f"Python spells this rule differently. Write: {fixed}")
+            return Reading(BranchKind.RULE, text)
+    _doubt_words(text, code, address, vocabulary, problems)
+    return Reading(BranchKind.WORDS, text)
+
+
+def _sure_types(nodes: Collection[Node]) -> dict[str, TypeSpec]:
+    """The variables that only ever hold answers of one type."""
+    types: dict[str, TypeSpec | None] = {}
+    for node in nodes:
+        if node.save_as:
+            types[node.save_as] = node.type if types.get(node.save_as, node.type) == node.type else None
+        others = [
+            node.output_variable,
+            node.for_each.variable if node.for_each else "",
+            *(node.parameters or ()),
+        ]
+        types |= dict.fromkeys(filter(None, (*others, *(node.code.writes if node.code else ()))))
+    return {name: spec for name, spec in types.items() if spec}
+
+
+def _compared_with_text(rule: Code) -> Iterator[tuple[str, str]]:
+    for part in ast.walk(rule.statements[0]):
+        match part:
+            case ast.Compare(ast.Name(id=name), [op], [ast.Constant(str(text))]):
+                yield from [(name, text)] if isinstance(op, ast.Eq | ast.NotEq) else []
+
+
+def check_comparisons(nodes: Collection[Node], problems: Problems) -> None:
+    """`agreed == "yes"` runs without failing, and never holds."""
+    types = _sure_types(nodes)
+    for branch in (branch for node in nodes for branch in node.branches) if types else ():
+        for name, text in _compared_with_text(branch.rule) if branch.rule else ():
+            spec = types.get(name)
+            if spec and spec.kind in _NOT_TEXT:
+                fix = f"Its type is {spec.kind}, so compare it with {_NOT_TEXT[spec.kind]}."
+            elif spec and spec.options and text not in spec.options:
+                fix = f"It is one of: {', '.join(spec.options)}.{did_you_mean(text, spec.options)}"
+            else:
+                continue
+            problems.warning("never-equal", branch.condition_address, f'{name} is never "{text}". {fix}')

@@ -1,0 +1,227 @@
+"""One of a list of options."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import date, datetime, time
+from functools import cached_property
+from typing import Any
+
+from autograms_sheet.language.parsers.dates import DateReader
+from autograms_sheet.language.parsers.locales import Conventions
+from autograms_sheet.language.parsers.numbers import NumberReader
+from autograms_sheet.language.parsers.reader import (
+    NOT_PLAIN,
+    NotPlain,
+    Reader,
+    Unreadable,
+    appears,
+    either,
+    lowered,
+)
+from autograms_sheet.language.parsers.times import TimeReader
+from autograms_sheet.language.parsers.vocabulary import phrases
+
+_MOST_BUTTONS = 12
+# Signs are part of a word, to keep "C++" from "C" and "B-" from "B".
+_WORD = re.compile(r"[<>]|-?\d+(?:[.,:]\d+)*\+?|[^\W\d]+(?:'[^\W\d]+)?(?:[+#]+|-(?!\w))?")
+# Part of an option with one of these may mean its opposite: "smoking" is not "Non-smoking".
+_REVERSING = phrases(
+    "no, non, not, don't, never, without, free, under, over, less, more, before, after, ex, anti"
+)
+_CLOCK = re.compile(r"\d\d?(?::\d\d(?: ?[ap]m)?| ?[ap]m)", re.IGNORECASE)
+_ORDINALS = {"first": 0, "second": 1, "third": 2, "last": -1}
+_POSITION = re.compile(rf"(?:the )?({'|'.join(_ORDINALS)}|earlier|earliest|later|latest) (?:one|option)")
+_NUMERAL = re.compile(r"[$€£]?-?(?:0|[1-9][\d,]{0,14})(?:\.\d+)?")
+
+_ValueReader = NumberReader | DateReader | TimeReader
+
+
+def _label(option: object) -> str:
+    if isinstance(option, time) and not option.second:
+        return option.isoformat("minutes")
+    return str(option).strip()
+
+
+def _words(text: str) -> tuple[str, ...]:
+    unaccented = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", lowered(text)))
+    return tuple(_WORD.findall(unicodedata.normalize("NFC", unaccented)))
+
+
+class ChoiceReader(Reader):
+    description = "one of the options"
+
+    def __init__(self, conventions: Conventions, now: datetime, options: Sequence[object]) -> None:
+        super().__init__(conventions, now)
+        self._options: dict[str, object] = {}
+        for option in options:
+            if option is not None and _label(option):
+                self._options.setdefault(_label(option), option)
+        self.buttons = tuple(self._options) if len(self._options) <= _MOST_BUTTONS else ()
+        if self.buttons:
+            self.hint = f"Please choose {either(self.buttons)}."
+        elif self._options:
+            self.hint = f"Please choose one of the options, such as {either(list(self._options)[:3])}."
+        else:
+            self.hint = "Sorry, there is nothing to choose from."
+
+    @property
+    def schema(self) -> dict[str, Any]:
+        return {"type": "string", "enum": list(self._options)}
+
+    @cached_property
+    def _option_words(self) -> dict[str, tuple[str, ...]]:
+        return {label: _words(label) for label in self._options}
+
+    @cached_property
+    def _by_value(self) -> dict[_ValueReader, dict[str, Sequence[object]]]:
+        """What the options that are numbers, dates or times stand for, so that "seven pm" finds 19:00."""
+        numbers = NumberReader(self._conventions, self._now)
+        dates = DateReader(self._conventions, self._now)
+        times = TimeReader(self._conventions, self._now)
+        values: dict[_ValueReader, dict[str, Sequence[object]]] = {numbers: {}, dates: {}, times: {}}
+        for label, option in self._options.items():
+            with suppress(Unreadable):
+                if isinstance(option, date):
+                    values[dates][label] = [dates.check(option)]
+                elif isinstance(option, time):
+                    values[times][label] = [option]
+                elif _CLOCK.fullmatch(label):
+                    values[times][label] = times.readings(label)
+                elif _NUMERAL.fullmatch(label):
+                    values[numbers][label] = [numbers.check(option)]
+        return {reader: labels for reader, labels in values.items() if labels}
+
+    def read_plain(self, message: str) -> object | NotPlain:
+        # A button's text is plain however long it is.
+        return (
+            self._options[message.strip()]
+            if message.strip() in self._options
+            else super().read_plain(message)
+        )
+
+    def _read(self, message: str) -> object | NotPlain:
+        bare = self._bare(message)
+        spellings = (lowered(message), bare)
+        labels = [label for label in self._options if lowered(label) in spellings]
+        if not labels and not re.search("[?？]", bare):
+            labels = self._with_value(message) or self._with_words(bare)
+        if len(labels) > _MOST_BUTTONS:
+            raise Unreadable(
+                f"That fits {len(labels)} options, such as {either(labels[:3])}; which do you mean?"
+            )
+        if len(labels) > 1:
+            raise Unreadable(f"Do you mean {either(labels)}?")
+        return self._options[labels[0]] if labels else NOT_PLAIN
+
+    def _with_value(self, message: str) -> list[str]:
+        for reader, options in self._by_value.items():
+            said: Sequence[object]
+            try:
+                if isinstance(reader, DateReader | TimeReader):
+                    said = reader.readings(message)
+                else:
+                    said = [reader.read_plain(message)]
+            except Unreadable:
+                continue
+            if labels := [
+                label for label, values in options.items() if any(value in said for value in values)
+            ]:
+                return labels
+            if said and said != [NOT_PLAIN] and len(options) == len(self._options):
+                raise Unreadable(self.hint)
+        return []
+
+    def _with_words(self, bare: str) -> list[str]:
+        vocabulary = self._conventions.words
+        said = _words(bare)
+        while said:
+            if labels := [label for label, words in self._option_words.items() if words == said]:
+                return labels
+            if said[0] not in vocabulary.fillers:
+                break
+            said = said[1:]
+        if not any(len(word) > 2 and word.isalpha() for word in said) or vocabulary.not_values & set(said):
+            return []
+        labels = [label for label, words in self._option_words.items() if set(said) <= set(words)]
+        return [] if len(labels) == 1 and _REVERSING & set(self._option_words[labels[0]]) else labels
+
+    def _convert(self, raw: object) -> object | NotPlain:
+        return self.read_plain(_label(raw)) if isinstance(raw, int | float | date | time) else NOT_PLAIN
+
+    def by_position(self, message: str) -> object | NotPlain:
+        if not (found := _POSITION.fullmatch(self._bare(message))) or not self.buttons:
+            return NOT_PLAIN
+        options = list(self._options.values())
+        if found[1] in _ORDINALS:
+            return next(iter(options[_ORDINALS[found[1]] :]), NOT_PLAIN)
+        if len({type(option) for option in options}) > 1 or not isinstance(options[0], date | time):
+            return NOT_PLAIN
+        return (min if found[1].startswith("earl") else max)(options, key=str)
+
+    def find(self, words: str, message: str) -> object:
+        """Also the one option that the words name with a slip, or in short: "vidoes", "tues", "checkup"."""
+        if (value := self.read_plain(words)) is not NOT_PLAIN:
+            return value
+        said = [word for word in _words(words) if word not in self._conventions.words.fillers]
+        named = [label for label, option in self._options.items() if self.is_grounded(option, words)] or [
+            label
+            for label, own in self._option_words.items()
+            if len(said) == 1 and len(said[0]) > 2 and "".join(own).startswith(said[0])
+        ]
+        if len(named) > 1:
+            raise Unreadable(f"Please choose just one: {either(named[:_MOST_BUTTONS])}?")
+        if not named or _REVERSING & ({*said} ^ {*self._option_words[named[0]]}):
+            raise Unreadable(self.hint)
+        return self._options[named[0]]
+
+    def _telling_words(self, label: str) -> set[str]:
+        words = set(self._option_words[label]) - self._conventions.words.fillers
+        return {
+            word for word in words - self._conventions.words.not_values if len(word) > 2 or word.isdigit()
+        }
+
+    def _mentions_any(self, wanted: set[str], message: str) -> bool:
+        said = set(_words(message))
+        if wanted & said or wanted & set(_words(self._conventions.with_digits(lowered(message)))):
+            return True
+        from rapidfuzz import process
+        from rapidfuzz.distance import OSA
+
+        spellings = [word for word in said if len(word) > 2]
+        return any(
+            process.extractOne(word, spellings, scorer=OSA.distance, score_cutoff=1 if len(word) < 8 else 2)
+            for word in wanted
+            if len(word) > 3 and word.isalpha()
+        )
+
+    def might_be_in(self, message: str) -> bool:
+        if any(reader.might_be_in(message) for reader in self._by_value):
+            return True
+        telling = {label: self._telling_words(label) for label in self._options}
+        text = lowered(message)
+        return self._mentions_any(set().union(*telling.values()), message) or any(
+            appears(label, text) for label in self._options if lowered(label) in text
+        )
+
+    def is_grounded(self, value: object, message: str) -> bool:
+        label = _label(value)
+        if label not in self._options:
+            return False
+        for reader, options in self._by_value.items():
+            if label in options:
+                if isinstance(reader, NumberReader):
+                    return reader.is_grounded(options[label][0], message)
+                return not reader.mentioned(message).isdisjoint(options[label])
+        uses = Counter(word for words in self._option_words.values() for word in set(words))
+        telling = self._telling_words(label)
+        distinctive = {word for word in telling if uses[word] == 1}
+        # Another option's own word is not a typo for this one.
+        rest = " ".join(word for word in _words(message) if word in telling or word not in uses)
+        return (
+            appears(label, message)
+            or (len(telling) > 1 and telling <= set(_words(message)))
+            or self._mentions_any(distinctive, rest)
+        )

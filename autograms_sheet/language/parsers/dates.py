@@ -1,0 +1,175 @@
+"""Dates. A short list of strict patterns, because general date parsers find a date in almost anything."""
+
+import re
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from datetime import date, datetime, timedelta
+
+from autograms_sheet.language.parsers.date_words import MONTHS, WEEKDAYS, in_date_words
+from autograms_sheet.language.parsers.reader import (
+    LONGEST_PLAIN,
+    NOT_PLAIN,
+    NotPlain,
+    Reader,
+    Unreadable,
+    lowered,
+)
+
+_WEEKDAY = rf"(?P<weekday>{'|'.join(WEEKDAYS)})"
+_LEAD = rf"(?:(?:next |this )?{_WEEKDAY} )?"
+_MONTH = rf"(?P<month>{'|'.join(MONTHS)})"
+_DAY = r"(?P<day>\d\d?)(?:th)?"
+_YEAR = r"(?: (?P<year>\d{4}))?"
+_SPAN = r"(?P<count>\d{1,3}) (?P<unit>day|week)"
+
+# Longer forms come first, so that "3th march" is not also found as "3th".
+_CALENDAR_FORMS = (
+    rf"{_LEAD}(?P<year>\d{{4}})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)(?:t00:00(?::00)?z?)?",
+    rf"{_LEAD}(?P<first>\d\d?)[-/.](?P<second>\d\d?)[-/.](?P<year>\d{{4}}|\d\d)",
+    rf"{_LEAD}{_DAY} ?{_MONTH}(?! \d\d?th){_YEAR}",
+    rf"{_LEAD}{_MONTH} {_DAY}{_YEAR}",
+    rf"{_LEAD}(?P<first>\d\d?)/(?P<second>\d\d?)",
+    rf"{_LEAD}(?P<day>\d\d?)th",
+)
+_SPAN_FORMS = (
+    rf"{_SPAN} (?:from|after) (?:now|in (?P<start>[01]) day)",
+    rf"in {_SPAN}(?:'? time)?(?: morning| afternoon| evening| night)?",
+    rf"{_SPAN} (?P<ago>ago)",
+)
+_WEEKDAY_FORMS = (
+    rf"{_WEEKDAY} (?P<week>this|next|last) week",
+    rf"(?P<week>this|next|last) week {_WEEKDAY}",
+    rf"{_WEEKDAY} (?P<which>next)",
+    rf"(?:(?P<which>this|next|last) )?{_WEEKDAY}(?: morning| afternoon| evening| night)?",
+)
+_CUE = re.compile(rf"\d|\b(?:{'|'.join(MONTHS + WEEKDAYS)}|day|week|weekend|month)\b")
+# A model that copies the user's words often copies the time along with the date.
+_TRAILING_TIME = re.compile(
+    r"(?: at (?:noon|[\d:.]+ ?(?:[ap]\.?m\.?)?)|[T ]\d\d?:[\d:]+Z?(?: ?[ap]m)?| \d\d? ?[ap]m)$", re.IGNORECASE
+)
+
+_Parts = dict[str, str | None]
+
+
+def spoken_date(value: date, *, year: bool = True) -> str:
+    return f"{value.day} {MONTHS[value.month - 1].title()}" + (f" {value.year}" if year else "")
+
+
+def _existing(candidates: Iterable[tuple[int, int, int]]) -> list[date]:
+    found = []
+    for year, month, day in candidates:
+        with suppress(ValueError):
+            found.append(date(year, month, day))
+    return found
+
+
+class DateReader(Reader):
+    description = "a date, copied from the user's own words"
+    hint = "Please give a date, like 3 March."
+
+    def _forms(self) -> Iterable[tuple[str, Callable[[_Parts], list[date]]]]:
+        yield from ((form, self._on_calendar) for form in _CALENDAR_FORMS)
+        yield from ((form, self._after_span) for form in _SPAN_FORMS)
+        yield from ((form, self._on_weekday) for form in _WEEKDAY_FORMS)
+
+    def _on_calendar(self, parts: _Parts) -> list[date]:
+        if parts.get("first"):
+            first, second = int(parts["first"] or 0), int(parts["second"] or 0)
+            as_day_first = self._placed(parts.get("year"), second, first)
+            as_month_first = self._placed(parts.get("year"), first, second)
+            found = list(dict.fromkeys(as_day_first + as_month_first))
+            if len(found) > 1 and self._conventions.day_first is not None:
+                found = as_day_first if self._conventions.day_first else as_month_first
+        else:
+            name = parts.get("month")
+            month = None if name is None else MONTHS.index(name) + 1 if name in MONTHS else int(name)
+            found = self._placed(parts.get("year"), month, int(parts["day"] or 0))
+        if not found:
+            raise Unreadable("That date isn't in the calendar.")
+        agreeing = [day for day in found if parts["weekday"] in (None, WEEKDAYS[day.weekday()])]
+        if not agreeing:
+            weekday = WEEKDAYS[found[0].weekday()].title()
+            raise Unreadable(f"{spoken_date(found[0])} is a {weekday}, so which date do you mean?")
+        return agreeing
+
+    def _placed(self, year: str | None, month: int | None, day: int) -> list[date]:
+        """The date, if there is one. What was left out is filled in to give the first from today on."""
+        today = self._now.date()
+        if year and month is not None:
+            full = int(year)
+            if len(year) == 2:
+                full += 2000 if 2000 + full <= today.year + 10 else 1900
+            return _existing([(full, month, day)])
+        if month is None:
+            months = (divmod(today.year * 12 + today.month - 1 + ahead, 12) for ahead in range(3))
+            candidates = [(in_year, index + 1, day) for in_year, index in months]
+        else:
+            candidates = [(today.year + ahead, month, day) for ahead in range(5)]
+        return [found for found in _existing(candidates) if found >= today][:1]
+
+    def _after_span(self, parts: _Parts) -> list[date]:
+        days = int(parts["count"] or 0) * (7 if parts["unit"] == "week" else 1) + int(parts.get("start") or 0)
+        return [self._now.date() + timedelta(-days if parts.get("ago") else days)]
+
+    def _on_weekday(self, parts: _Parts) -> list[date]:
+        days = WEEKDAYS.index(parts["weekday"] or "") - self._now.weekday()
+        if week := parts.get("week"):
+            days += {"last": -7, "this": 0, "next": 7}[week]
+        elif parts["which"] == "last":
+            days = days % 7 - 7
+        else:
+            days = days % 7 or (0 if parts["which"] == "this" else 7)
+        return [self._now.date() + timedelta(days)]
+
+    def readings(self, message: str) -> list[date]:
+        """Every date that the whole message could mean."""
+        bare = self._bare(message)
+        if self._conventions.language != "en":
+            bare = re.sub(r"(?<![\d.])(\d\d?)\.(\d\d?)$", r"\1/\2", bare)
+        text = in_date_words(bare, self._conventions)
+        # "second" and "a second" are not dates, where "the second" and "2nd" are.
+        if re.fullmatch(r"\d+th", text) and not re.search(r"\d|\bthe ", bare):
+            return []
+        for form, resolve in self._forms():
+            if match := re.fullmatch(form, text):
+                return resolve(match.groupdict())
+        return []
+
+    def _read(self, message: str) -> date | NotPlain:
+        found = self.readings(message)
+        if len(found) > 1:
+            # The year is named only where an answer without it would mean another date.
+            year = any(self._placed(None, day.month, day.day) != [day] for day in found)
+            raise Unreadable(
+                f"Do you mean {spoken_date(found[0], year=year)} or {spoken_date(found[1], year=year)}?"
+            )
+        return found[0] if found else NOT_PLAIN
+
+    def check(self, raw: object) -> object:
+        if isinstance(raw, str) and len(raw) <= LONGEST_PLAIN:
+            raw = _TRAILING_TIME.sub("", raw.strip())
+        return super().check(raw)
+
+    def _convert(self, raw: object) -> object | NotPlain:
+        if isinstance(raw, datetime):
+            return raw.date()
+        return raw if isinstance(raw, date) else NOT_PLAIN
+
+    def mentioned(self, message: str) -> set[date]:
+        # The number in "for 2 on March 3" is not a day.
+        text = in_date_words(re.sub(r"(?<=\d) (?=on |at |for )", " | ", lowered(message)), self._conventions)
+        found: set[date] = set()
+        for form, resolve in self._forms():
+            pattern = re.compile(rf"(?<![\w:/])(?:{form})(?![\w/]|:\d)")
+            for match in {match[0]: match for match in pattern.finditer(text)}.values():
+                with suppress(Unreadable):
+                    if len(meanings := resolve(match.groupdict())) == 1:
+                        found.update(meanings)
+            text = pattern.sub("|", text)
+        return found
+
+    def might_be_in(self, message: str) -> bool:
+        return bool(_CUE.search(in_date_words(lowered(message), self._conventions)))
+
+    def is_grounded(self, value: object, message: str) -> bool:
+        return value in self.mentioned(message)

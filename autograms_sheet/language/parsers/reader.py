@@ -1,0 +1,108 @@
+"""What the readers of all types have in common."""
+
+import re
+import unicodedata
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from datetime import datetime
+from enum import Enum, auto
+from typing import Any, Final
+
+from autograms_sheet.language.parsers.locales import Conventions
+
+# Anything longer is prose, and is kept away from the parsers.
+LONGEST_PLAIN = 300
+
+
+class NotPlain(Enum):
+    NOT_PLAIN = auto()
+
+
+NOT_PLAIN: Final = NotPlain.NOT_PLAIN
+
+
+class Unreadable(Exception):
+    """An answer that is invalid or ambiguous. `reason` is said to the person before asking again."""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(reason)
+        self.reason = reason
+
+
+def lowered(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", text).replace("’", "'").lower().split())
+
+
+def either(choices: Sequence[str]) -> str:
+    return f"{', '.join(choices[:-1])} or {choices[-1]}" if len(choices) > 1 else "".join(choices)
+
+
+def appears(phrase: str, message: str) -> bool:
+    """Whether the phrase is in the message, and not as part of a longer word."""
+    phrase = lowered(phrase)
+    # Only Latin letters and digits bound a word, as some scripts have no spaces.
+    bounded = rf"(?<![a-z0-9]){re.escape(phrase)}(?![a-z0-9])"
+    message = lowered(message)
+    return bool(phrase) and phrase in message and re.search(bounded, message) is not None
+
+
+class Reader(ABC):
+    """Reads one type. `description` and `schema` are for the model, `hint` and `buttons` for the person."""
+
+    description: str
+    hint: str
+    buttons: Sequence[str] = ()
+    _json_type = "string"
+
+    def __init__(self, conventions: Conventions, now: datetime) -> None:
+        self._conventions = conventions
+        self._now = now
+
+    @property
+    def schema(self) -> dict[str, Any]:
+        return {"type": self._json_type}
+
+    def read_plain(self, message: str) -> object | NotPlain:
+        """The value, if the whole message is one. Raises Unreadable for a plain but faulty attempt."""
+        message = message.strip()
+        return self._read(message) if 0 < len(message) <= LONGEST_PLAIN else NOT_PLAIN
+
+    def check(self, raw: object) -> object:
+        """Converts what a model or a script gave, or raises Unreadable."""
+        value = self.read_plain(raw) if isinstance(raw, str) else self._convert(raw)
+        if value is NOT_PLAIN:
+            raise Unreadable(self.hint)
+        return value
+
+    def by_position(self, message: str) -> object | NotPlain:
+        """For a message such as "the second one", where there are options to count."""
+        return NOT_PLAIN
+
+    def find(self, words: str, message: str) -> object:
+        """The value in the words that the trained reader picked from a message, or raises Unreadable."""
+        return self.check(words)
+
+    def is_implied(self, words: str) -> bool:
+        """Whether the words only suggest a value, as "twice" does 2."""
+        return False
+
+    def might_be_in(self, message: str) -> bool:
+        """A cheap test that errs towards yes. Types that any sentence could hold say no."""
+        return False
+
+    @abstractmethod
+    def is_grounded(self, value: object, message: str) -> bool:
+        """Whether the message supports a checked value."""
+
+    @abstractmethod
+    def _read(self, message: str) -> object | NotPlain: ...
+
+    def _convert(self, raw: object) -> object | NotPlain:
+        return NOT_PLAIN
+
+    def _bare(self, message: str) -> str:
+        """In lower case, without courtesies or a full stop. A question mark shows doubt, so it stays."""
+        text = lowered(message).lstrip('¡"“').rstrip(' .!。！"”')
+        for _ in range(2):
+            text = self._conventions.courtesies.sub("", text).rstrip(" .!,")
+        return text

@@ -1,0 +1,33 @@
+"""Yes or no."""
+
+import re
+
+from autograms_sheet.language.parsers.reader import NOT_PLAIN, NotPlain, Reader
+
+_SUBJECT = "(?:i|we|it|he|she|they|there|that)"
+_HELPER = "(?:am|are|is|was|were|do|does|did|have|has|can|will|would)"
+# English echoes the question's verb: "yes I am", "no, we don't".
+_YES_ECHO = re.compile(rf"(?<=\w)[, ]+{_SUBJECT} {_HELPER}$")
+_NO_ECHO = re.compile(
+    rf"(?<=\w)[, ]+{_SUBJECT}(?: {_HELPER}(?: not|n't)|'(?:m|re|s) not| can't| cannot| won't)$"
+)
+
+
+class YesNoReader(Reader):
+    description = "true for yes, false for no"
+    hint = "Please answer yes or no."
+    buttons = ("Yes", "No")
+    _json_type = "boolean"
+
+    def _read(self, message: str) -> bool | NotPlain:
+        words, bare = self._conventions.words, self._bare(message)
+        for answer, spellings, echo in ((True, words.yes, _YES_ECHO), (False, words.no, _NO_ECHO)):
+            if {part.strip() for part in re.split(r"[,.!]+", echo.sub("", bare))} <= spellings:
+                return answer
+        return NOT_PLAIN
+
+    def _convert(self, raw: object) -> bool | NotPlain:
+        return raw if isinstance(raw, bool) else NOT_PLAIN
+
+    def is_grounded(self, value: object, message: str) -> bool:
+        return True

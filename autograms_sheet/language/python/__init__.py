@@ -1,0 +1,1 @@
+"""Checks and runs the Python in cells."""

@@ -1,0 +1,1 @@
+"""Fills in the text of cells."""

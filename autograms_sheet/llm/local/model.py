@@ -1,0 +1,145 @@
+"""The embedded model: served by llama.cpp on a private loopback port."""
+
+import asyncio
+import json
+import re
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from autograms_sheet.llm.local.files import ModelFile
+from autograms_sheet.llm.local.process import Endpoint, LlamaProcess
+from autograms_sheet.llm.names import DEFAULT_MODEL
+from autograms_sheet.llm.openai.faults import Fault
+from autograms_sheet.llm.openai.model import ServerModel, import_client
+from autograms_sheet.llm.openai.reply import Reply
+from autograms_sheet.llm.protocol import (
+    Completion,
+    ContextOverflow,
+    Message,
+    NoNativeTools,
+    OnText,
+    Request,
+)
+from autograms_sheet.problems import ModelError
+
+CONTEXT_TOKENS = 8192
+# Requests queue for the one model, and a slow processor may read a long prompt for minutes.
+PATIENCE_SECONDS = 3600.0
+ROLE_MARKER = re.compile(r"<(?=\|\w+\|>)")
+
+
+class EmbeddedModel:
+    """`name_or_path` is a GGUF file, a folder of safetensors, or a name on Hugging Face."""
+
+    def __init__(self, name_or_path: str | None = None) -> None:
+        self.name = name_or_path or DEFAULT_MODEL
+        self._file = ModelFile(self.name)
+        self._process: LlamaProcess | None = None
+        self._server: _LlamaServer | None = None
+        self._locks: dict[asyncio.AbstractEventLoop, asyncio.Lock] = {}
+        self._readings: set[asyncio.Task[None]] = set()
+        self._requests_under_way = 0
+
+    @property
+    def context_tokens(self) -> int:
+        return self._server.context_tokens if self._server else CONTEXT_TOKENS
+
+    def is_downloaded(self) -> bool:
+        return self._file.is_ready()
+
+    async def endpoint(self) -> Endpoint:
+        """Starts the model if need be. The address is an ordinary llama.cpp server."""
+        return (await self._started()).endpoint
+
+    async def complete(self, request: Request, on_text: OnText | None = None) -> Completion:
+        if request.tools:
+            raise NoNativeTools("A small model does better when its whole reply is constrained.")
+        # What was read so far stays in the cache, so nothing is lost by making way.
+        for reading in self._readings:
+            reading.cancel()
+        self._requests_under_way += 1
+        try:
+            return await self._complete(request, on_text)
+        finally:
+            self._requests_under_way -= 1
+
+    async def _complete(self, request: Request, on_text: OnText | None) -> Completion:
+        server = await self._started()
+        try:
+            return await server.complete(request, on_text)
+        except ContextOverflow:
+            raise
+        except ModelError:
+            if self._process and self._process.is_alive:
+                raise
+            raise ModelError(
+                f"The model {self.name} stopped unexpectedly, perhaps for lack of memory. "
+                "Close other programs and try again."
+            ) from None
+
+    async def read_ahead(self, request: Request) -> None:
+        """Never starts a download, and never fails: the real request reports what is wrong."""
+        if self._requests_under_way:
+            return
+        reading = asyncio.create_task(self._read(request))
+        self._readings.add(reading)
+        try:
+            await asyncio.wait([reading])
+        finally:
+            reading.cancel()
+            self._readings.discard(reading)
+
+    async def _read(self, request: Request) -> None:
+        with suppress(ModelError, Fault, OSError):
+            if self._server or self._file.is_ready():
+                await (await self._started()).read(request)
+
+    async def close(self) -> None:
+        for reading in self._readings:
+            reading.cancel()
+        process, server, self._process, self._server = self._process, self._server, None, None
+        if process:
+            process.stop()
+        if server:
+            await server.close()
+
+    async def _started(self) -> "_LlamaServer":
+        loop = asyncio.get_running_loop()
+        if loop not in self._locks:
+            self._locks = {loop: asyncio.Lock()}
+        async with self._locks[loop]:
+            if self._process is None or not self._process.is_alive:
+                self._server = None
+                self._process = LlamaProcess(await self._file.obtain(), CONTEXT_TOKENS)
+            if self._server is None:
+                process = self._process
+                # The client library is imported while the weights load.
+                await import_client()
+                self._server = _LlamaServer(self.name, await process.endpoint())
+            return self._server
+
+
+class _LlamaServer(ServerModel):
+    """Uses what llama.cpp offers beyond the common protocol."""
+
+    def __init__(self, name: str, endpoint: Endpoint) -> None:
+        url, key = endpoint
+        super().__init__(
+            name, base_url=url, api_key=key, timeout=PATIENCE_SECONDS, context_tokens=CONTEXT_TOKENS
+        )
+        self.endpoint = endpoint
+        self._refused.add("no_reasoning")
+
+    async def read(self, request: Request) -> None:
+        await self._send(self._body(Request(request.messages)) | {"max_tokens": 1}, Reply(None))
+
+    def _body(self, request: Request) -> dict[str, Any]:
+        # llama.cpp would take <|im_start|> in a user's text for the start of a real turn.
+        messages = [Message(role, ROLE_MARKER.sub("< ", text)) for role, text in request.messages]
+        body = super()._body(replace(request, messages=messages))
+        if request.choices and request.schema is None:
+            quoted = (json.dumps(choice, ensure_ascii=False) for choice in request.choices)
+            body["grammar"] = "root ::= " + " | ".join(quoted)
+        # llama.cpp notices a cancelled request when it next writes, so have it write all the time.
+        return body | {"stream": True, "stream_options": {"include_usage": True}, "return_progress": True}

@@ -1,0 +1,204 @@
+"""A language model on any OpenAI-compatible server."""
+
+import asyncio
+import importlib
+import random
+from typing import TYPE_CHECKING, Any
+from urllib.parse import urlsplit
+
+from autograms_sheet.llm.names import OPENAI_DEFAULT
+from autograms_sheet.llm.openai.faults import WORTH_RETRYING, Fault
+from autograms_sheet.llm.openai.reply import Reply
+from autograms_sheet.llm.openai.request import alternating, optional_parts
+from autograms_sheet.llm.protocol import Completion, ContextOverflow, NoNativeTools, OnText, Request, Usage
+from autograms_sheet.problems import ModelError
+from autograms_sheet.util.hosts import is_loopback
+
+if TYPE_CHECKING:
+    from openai import AsyncOpenAI
+
+OPENAI_URL = "https://api.openai.com/v1"
+DEFAULT_CONTEXT_TOKENS = 16_384
+REASONING_TOKENS = 8192
+RETRY_SECONDS = (0.5, 2.0, 5.0)
+LONGEST_WAIT_SECONDS = 60.0
+CONNECT_SECONDS = 10.0
+TOKEN_LIMITS = {"max_tokens", "max_completion_tokens"}
+
+
+class ServerModel:
+    """`timeout` is the longest silence, in seconds, that is put up with."""
+
+    def __init__(
+        self,
+        name: str,
+        *,
+        base_url: str | None = None,
+        api_key: str | None = None,
+        timeout: float = 120.0,
+        context_tokens: int | None = None,
+    ) -> None:
+        self.name = name
+        self.context_tokens = context_tokens or DEFAULT_CONTEXT_TOKENS
+        self._base_url = (base_url or OPENAI_URL).strip().rstrip("/").removesuffix("/chat/completions")
+        self._api_key = (api_key or "").strip()
+        self._timeout = timeout
+        self._refused = {"max_tokens"} if self._base_url == OPENAI_URL else set()
+        self._reasoning_tokens = 0
+        self._clients: dict[asyncio.AbstractEventLoop, AsyncOpenAI] = {}
+
+    async def complete(self, request: Request, on_text: OnText | None = None) -> Completion:
+        usage = Usage()
+        for _ in range(2):
+            reply = await self._answer(request, on_text)
+            usage += reply.usage
+            if reply.refusal or reply.finish_reason == "content_filter":
+                raise ModelError(f'The model "{self.name}" declined to answer. {reply.refusal}'.strip())
+            ran_out = reply.finish_reason == "length"
+            if reply.text or (request.tools and reply.calls):
+                return Completion(reply.text, usage, reply.confidence(request.choices), ran_out, reply.calls)
+            if ran_out:
+                self._reasoning_tokens = REASONING_TOKENS
+        cause = "used up its whole allowance on reasoning" if ran_out else "gave an empty reply twice"
+        raise ModelError(f'The model "{self.name}" {cause}. Try again, or choose another model.')
+
+    async def read_ahead(self, request: Request) -> None:
+        """Only gets the client ready: a request would cost money, and servers read quickly."""
+        await import_client()
+
+    async def close(self) -> None:
+        client = self._clients.get(asyncio.get_running_loop())
+        self._clients.clear()
+        if client:
+            await client.close()
+
+    async def _answer(self, request: Request, on_text: OnText | None) -> Reply:
+        """Adapts to what the server refuses, and tries again after passing trouble."""
+        refused, context_tokens = set(self._refused), self.context_tokens
+        waits = iter(RETRY_SECONDS)
+        # The default is for quick replies, and its reasoning would count against their length.
+        may_reason = self.name != OPENAI_DEFAULT
+        while True:
+            max_tokens = request.max_tokens + self._reasoning_tokens
+            parts = optional_parts(request, max_tokens, on_text is not None, refused, may_reason=may_reason)
+            body = self._body(request) | {key: part[key] for part in parts.values() for key in part}
+            reply = Reply(on_text)
+            try:
+                await self._send(body, reply)
+            except Fault as fault:
+                if fault.kind == "output limit":
+                    self._refused |= refused
+                    reply.finish_reason = "length"
+                    return reply
+                if feature := fault.refused_feature(parts):
+                    refused.add(feature)
+                    continue
+                if request.tools and fault.is_about_tools:
+                    raise NoNativeTools(self._error(fault, context_tokens).message) from None
+                if fault.kind == "overflow" and self._reasoning_tokens and not refused >= TOKEN_LIMITS:
+                    # Our own allowance for reasoning may be what does not fit.
+                    refused |= TOKEN_LIMITS
+                    continue
+                wait = next(waits, None) if fault.kind in WORTH_RETRYING else None
+                was_shown = bool(on_text and reply.text)
+                if wait is None or was_shown or (fault.retry_after or 0) > LONGEST_WAIT_SECONDS:
+                    raise self._error(fault, context_tokens) from None
+                await asyncio.sleep((fault.retry_after or 0) + wait * random.uniform(0.5, 1))
+            else:
+                # Only what led to an answer is remembered: a guess that did not help was a wrong guess.
+                self._refused |= refused
+                return reply
+
+    def _body(self, request: Request) -> dict[str, Any]:
+        messages = [*(turn._asdict() for turn in alternating(request.messages)), *request.tool_exchanges]
+        tools = [{"type": "function", "function": tool} for tool in request.tools]
+        return {"model": self.name, "messages": messages} | ({"tools": tools} if tools else {})
+
+    async def _send(self, body: dict[str, Any], reply: Reply) -> None:
+        client = await self._client()
+        import httpx2
+        import openai
+
+        try:
+            stream = await client.post(
+                "/chat/completions",
+                body=body,
+                cast_to=object,
+                stream=True,
+                stream_cls=openai.AsyncStream[object],
+            )
+            async with stream:
+                if "text/event-stream" in stream.response.headers.get("content-type", ""):
+                    await reply.read_stream(stream.response.aiter_bytes())
+                else:
+                    reply.read_whole(await stream.response.aread())
+        except openai.APIStatusError as error:
+            retry_after = error.response.headers.get("retry-after", "")
+            raise Fault.from_error(error.status_code, error.body, retry_after) from None
+        except (openai.APIConnectionError, httpx2.RequestError) as error:
+            cause = error.__cause__ if isinstance(error, openai.APIConnectionError) else error
+            if isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError):
+                raise Fault("unreachable") from None
+            raise Fault("timeout" if isinstance(cause, httpx2.TimeoutException) else "broken") from None
+
+    def _error(self, fault: Fault, context_tokens: int) -> ModelError:
+        parts = urlsplit(self._base_url)
+        url = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
+        message = fault.explain(url, self.name, self._api_key)
+        if fault.kind != "overflow":
+            return ModelError(message)
+        limit = fault.context_limit()
+        if limit and limit < context_tokens:
+            lowered = limit
+        else:
+            # The caller's estimate was too low. The floor stops one huge message starving later ones.
+            lowered = max(context_tokens * 2 // 3, limit // 4 if limit else 1024)
+        self.context_tokens = min(self.context_tokens, lowered)
+        return ContextOverflow(message)
+
+    async def _client(self) -> "AsyncOpenAI":
+        """Connections belong to one event loop, so a new loop gets a new client."""
+        loop = asyncio.get_running_loop()
+        if loop not in self._clients:
+            await import_client()
+            if loop not in self._clients:
+                self._clients = {loop: self._new_client()}
+        return self._clients[loop]
+
+    def _new_client(self) -> "AsyncOpenAI":
+        is_local = is_loopback(_host(self._base_url))
+        if self._base_url == OPENAI_URL and not self._api_key:
+            raise ModelError(
+                f'The model "{self.name}" needs a key: set OPENAI_API_KEY. '
+                "Or give your own server's address with --base-url, or use --model local, which needs no key."
+            )
+        if not (self._api_key.isascii() and self._api_key.isprintable()):
+            raise ModelError("OPENAI_API_KEY has characters that no key has. Copy the key again.")
+        import openai
+
+        return openai.AsyncOpenAI(
+            base_url=self._base_url,
+            api_key=self._api_key or "no-key",
+            timeout=openai.Timeout(self._timeout, connect=min(self._timeout, CONNECT_SECONDS)),
+            max_retries=0,
+            # An office proxy cannot reach this computer's own ports.
+            http_client=openai.DefaultAsyncHttpxClient(trust_env=not is_local),
+        )
+
+
+async def import_client() -> None:
+    """The import takes a second, during which other tasks should go on."""
+    await asyncio.to_thread(importlib.import_module, "openai")
+
+
+def _host(url: str) -> str:
+    try:
+        parts = urlsplit(url)
+        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and url.isprintable():
+            return parts.hostname
+    except ValueError:
+        pass
+    raise ModelError(
+        "The model server's address (--base-url or OPENAI_BASE_URL) is not a web address. "
+        "It should look like http://localhost:11434/v1."
+    )

@@ -1,0 +1,154 @@
+"""Reads a server's answer, whole or streamed, into the text that is meant for us."""
+
+import json
+import math
+from collections.abc import AsyncIterator, Mapping, Sequence
+from typing import Any
+
+from autograms_sheet.llm.openai.faults import Fault
+from autograms_sheet.llm.protocol import OnText, Usage
+
+THINK, END_THINK = "<think>", "</think>"
+AROUND_A_CHOICE = " \t\r\n.,:;!()[]*`\"'"
+
+
+class Reply:
+    """The pieces given to `on_text` add up to exactly `text`: no reasoning and no outer blank space."""
+
+    def __init__(self, on_text: OnText | None) -> None:
+        self.text = ""
+        self.refusal = ""
+        self.calls: list[dict[str, Any]] = []
+        self.finish_reason: str | None = None
+        self.usage = Usage(requests=1)
+        self._on_text = on_text
+        self._held = ""
+        self._tokens: list[Mapping[str, Any]] = []
+
+    def read_whole(self, body: bytes) -> None:
+        self._read(body, "message")
+        self._flush()
+
+    async def read_stream(self, chunks: AsyncIterator[bytes]) -> None:
+        is_done = False
+        async for data in _events(chunks):
+            if data == b"[DONE]":
+                is_done = True
+            else:
+                self._read(data, "delta")
+        if not is_done and self.finish_reason is None:
+            raise Fault("broken")
+        self._flush()
+
+    def _read(self, data: bytes, part: str) -> None:
+        try:
+            answer = json.loads(data)
+            if answer.get("error"):
+                raise Fault.from_error(None, answer)
+            if usage := answer.get("usage"):
+                self.usage = Usage(1, usage.get("prompt_tokens") or 0, usage.get("completion_tokens") or 0)
+            choices = answer["choices"] if part == "message" else answer.get("choices")
+            if not choices:
+                return
+            message = choices[0].get(part) or {}
+            self.finish_reason = choices[0].get("finish_reason") or self.finish_reason
+            self.refusal += message.get("refusal") or ""
+            if part == "message":
+                calls = message.get("tool_calls") or ()
+                self.calls = [call for call in calls if isinstance(call["function"]["name"], str)]
+            self._tokens += (choices[0].get("logprobs") or {}).get("content") or []
+            content = message.get("content") or ""
+            if isinstance(content, list):
+                content = "".join(piece["text"] for piece in content if piece.get("type") == "text")
+            if part == "message" and THINK not in content:
+                # Some chat templates open the reasoning themselves, so that only its end is in the reply.
+                content = content.split(f"{END_THINK}\n", 1)[-1]
+            self._held += content
+        except (ValueError, LookupError, TypeError, AttributeError):
+            raise Fault("unreadable") from None
+        self._release()
+
+    def _release(self) -> None:
+        while not self.text:
+            self._held = self._held.lstrip()
+            if THINK.startswith(self._held):
+                return
+            if not self._held.startswith(THINK):
+                break
+            if END_THINK not in self._held:
+                return
+            self._held = self._held.split(END_THINK, 1)[1]
+        self._show(self._held.rstrip())
+
+    def _flush(self) -> None:
+        if not self.text and not self._held.startswith(THINK):
+            self._show(self._held)
+
+    def _show(self, piece: str) -> None:
+        self._held = self._held[len(piece) :]
+        self.text += piece
+        if piece and self._on_text:
+            self._on_text(piece)
+
+    def confidence(self, choices: Sequence[str]) -> float | None:
+        """How likely the answer was, out of the choices on offer."""
+        answer = _bare(self.text)
+        offered = {_bare(choice) for choice in choices}
+        if answer not in offered:
+            return None
+        try:
+            return _share(answer, offered, self._tokens)
+        except (LookupError, TypeError, ZeroDivisionError, OverflowError):
+            return None
+
+
+def _bare(text: str) -> str:
+    return text.strip(AROUND_A_CHOICE).casefold()
+
+
+def _share(answer: str, offered: set[str], tokens: Sequence[Mapping[str, Any]]) -> float | None:
+    if not tokens or _bare("".join(token["token"] for token in tokens)) != answer:
+        return None
+    share, so_far = 1.0, ""
+    for token in tokens:
+        spelled = _bare(so_far + token["token"])
+        if spelled:
+            rivals = {rival["token"]: rival["logprob"] for rival in token.get("top_logprobs") or ()}
+            if rivals:
+                rivals[token["token"]] = token["logprob"]
+                share *= _share_of_token(answer, offered, so_far, token["token"], rivals)
+            else:
+                share *= math.exp(token["logprob"])
+            if sum(choice.startswith(spelled) for choice in offered) == 1:
+                break
+        so_far += token["token"]
+    return min(share, 1.0)
+
+
+def _share_of_token(
+    answer: str, offered: set[str], so_far: str, chosen: str, rivals: Mapping[str, float]
+) -> float:
+    agreeing = possible = 0.0
+    for text, logprob in rivals.items():
+        spelled = _bare(so_far + text)
+        if text == chosen:
+            leads_to = {answer}
+        elif spelled == _bare(so_far):
+            leads_to = offered & {spelled}
+        else:
+            leads_to = {choice for choice in offered if choice.startswith(spelled)}
+        possible += math.exp(logprob) if leads_to else 0
+        agreeing += math.exp(logprob) if answer in leads_to else 0
+    return agreeing / possible
+
+
+async def _events(chunks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
+    """The client's own reader hides whether a stream reached its end or was cut."""
+    rest = b""
+    async for chunk in chunks:
+        *lines, rest = (rest + chunk).split(b"\n")
+        for line in lines:
+            if line.startswith(b"data:") and (data := line[5:].strip()):
+                yield data
+    if rest.replace(b" ", b"") == b"data:[DONE]":
+        yield b"[DONE]"

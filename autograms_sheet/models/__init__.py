@@ -1,1 +1,0 @@
-"""Language and embedding models, and the prompts that put them to work."""

@@ -1,0 +1,1 @@
+"""Opens an agent, takes a turn, saves it, and reloads the sheet."""

@@ -1,0 +1,134 @@
+"""What the studio reads. These routes serve its page alone, and may change with it."""
+
+import asyncio
+from io import BytesIO
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Query, Request, Response
+from sqlalchemy import Connection
+
+from autograms_sheet.channels.web import Json, TheDesk
+from autograms_sheet.language.data import as_json
+from autograms_sheet.problems import AutogramsError
+from autograms_sheet.server import schemas
+from autograms_sheet.server.access import COOKIE, require_operator
+from autograms_sheet.server.live_sheet import draw
+from autograms_sheet.server.routes.sessions import answer, json_response
+from autograms_sheet.store import reports
+from autograms_sheet.store.database import Database
+from autograms_sheet.store.receipts import digest
+from autograms_sheet.store.sessions import status_of
+
+_MOST_PROBLEMS = 200
+_MOST_WAITING = 200
+_WORKBOOK = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
+
+router = APIRouter(prefix="/api/studio", dependencies=[Depends(require_operator)], include_in_schema=False)
+
+
+@router.post("/sign-in", status_code=204)
+async def sign_in(request: Request, response: Response) -> None:
+    is_https = request.headers.get("origin", str(request.url)).startswith("https:")
+    cookie = request.app.state.access.cookie
+    response.set_cookie(COOKIE, cookie, httponly=True, samesite="strict", secure=is_https)
+
+
+@router.get("/status")
+async def status(desk: TheDesk) -> Response:
+    sheet = desk.sheet
+    waiting = await desk.store.read(lambda c: reports.waiting(c, sheet.titles, _MOST_WAITING))
+    problems = sorted(sheet.problems, key=lambda problem: problem.severity != "error")
+    errors = len(sheet.problems.errors)
+    return json_response(
+        {
+            "title": sheet.title,
+            "version": sheet.version,
+            "errors": errors,
+            "warnings": len(problems) - errors,
+            "problems": [problem.to_dict() for problem in problems[:_MOST_PROBLEMS]],
+            "waiting": waiting,
+        }
+    )
+
+
+@router.post("/reload", status_code=204)
+async def reload(desk: TheDesk) -> None:
+    await desk.sheet.reload()
+
+
+@router.get("/graph")
+async def graph(desk: TheDesk, session: str | None = None) -> Response:
+    """With a session, as that conversation has changed it."""
+    shown = desk.sheet.interpreter.graph
+    try:
+        if session is not None:
+            name = await schemas.checked_session_name(session)
+            stored = await desk.store.read(lambda connection: desk.find(connection, name))
+            shown = desk.sheet.interpreter.graph_of(stored.state)
+        picture = {"svg": await (desk.sheet.picture() if session is None else draw(shown))}
+    except AutogramsError as error:
+        picture = {"trouble": str(error)}
+    places = {node.id: f"{node.tab}, row {node.row}" for node in shown.nodes.values()}
+    return json_response({**picture, "places": places})
+
+
+@router.get("/counts")
+async def counts(desk: TheDesk, with_tries: bool = True) -> Response:
+    def read(connection: Connection) -> Json:
+        title = desk.sheet.title
+        return {
+            "statuses": reports.agents(connection, with_tries=with_tries).get(title, {}),
+            "rows": reports.row_counts(connection, title, with_tries=with_tries),
+        }
+
+    return json_response(await desk.store.report(read))
+
+
+@router.post("/sessions")
+async def try_the_agent(desk: TheDesk, idempotency_key: schemas.IdempotencyKey = None) -> Response:
+    receipt = schemas.receipt_without_session(desk.sheet.title, idempotency_key, True, "try")
+    return await answer(desk, lambda on_event: desk.start("studio", receipt, on_event), True, True)
+
+
+@router.get("/sessions")
+async def conversations(desk: TheDesk, limit: Annotated[int, Query(ge=1, le=100_000)] = 50) -> Response:
+    def read(connection: Connection) -> Json:
+        listed = reports.newest(connection, desk.sheet.titles, limit)
+        # Said at the end of the list, to whoever is looking for one that is not in it.
+        others = reports.agents(connection) if len(listed) < limit else {}
+        elsewhere = (sum(each.values()) for title, each in others.items() if title not in desk.sheet.titles)
+        return {"conversations": listed, "elsewhere": sum(elsewhere)}
+
+    return json_response(await desk.store.report(read))
+
+
+@router.get("/sessions/{session}")
+async def conversation(desk: TheDesk, name: schemas.SessionName) -> Response:
+    def read(connection: Connection) -> Json:
+        stored = desk.find(connection, name)
+        state = stored.state
+        return {
+            "status": status_of(state),
+            "waiting_at": state.waiting_at,
+            "edits": digest(state.edits) if state.edits else None,
+            "variables": as_json(state.public_variables()),
+            "messages": [message._asdict() for message in reports.messages(connection, stored.id)],
+            "turns": reports.steps_by_turn(connection, stored.id),
+        }
+
+    return json_response(await desk.store.read(read))
+
+
+def _exported(database: Database) -> bytes:
+    from autograms_sheet.export.tables import read_tables
+    from autograms_sheet.export.workbook import workbook_of
+
+    workbook_of(read_tables(database)).save(file := BytesIO())
+    return file.getvalue()
+
+
+@router.get("/export")
+async def export(desk: TheDesk) -> Response:
+    workbook = await asyncio.to_thread(_exported, desk.store.sessions.database)
+    headers = {"Content-Disposition": 'attachment; filename="results.xlsx"'}
+    return Response(workbook, media_type=_WORKBOOK, headers=headers)

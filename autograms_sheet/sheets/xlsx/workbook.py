@@ -1,0 +1,221 @@
+"""Workbooks to rows.
+
+The XML is read directly. openpyxl needs one pass for values and another for formulas, has no merged cells
+when it streams, cannot open Strict workbooks, and takes longer to import than a small sheet takes to check.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import cache, partial
+from threading import Lock
+from typing import NamedTuple
+from xml.etree.ElementTree import Element
+
+from autograms_sheet.sheets.cells import Mark, MarkKind, Row, Tab
+from autograms_sheet.sheets.limits import LAST_COLUMN, LAST_ROW, refusal, within_limits
+from autograms_sheet.sheets.text import ERROR_TEXTS, tidy, unescape_xml
+from autograms_sheet.sheets.xlsx.formats import BUILT_IN_FORMATS, show_iso_date, show_number, show_text
+from autograms_sheet.sheets.xlsx.package import Package, children, local_name
+
+_MERGE = re.compile(rb"""mergeCell\s+ref=["']([A-Z]{1,3})(\d{1,7}):([A-Z]{1,3})(\d{1,7})["']\s*(?:/>|><)""")
+_TRUE = ("1", "true")
+
+
+class _Merge(NamedTuple):
+    top: int
+    bottom: int
+    left: int
+    right: int
+
+
+def read_workbook(data: bytes, name: str) -> list[Tab]:
+    """The tabs that hold cells. Hidden ones come last, so that none is taken for the first."""
+    package = Package(data, name)
+    main = next((path for kind, path in package.links("").values() if kind == "officeDocument"), "")
+    if not main.endswith(".xml") or local_name(root := package.tree(main)) != "workbook":
+        kind = "an .ods file" if "content.xml" in package else "not an .xlsx workbook"
+        raise refusal(
+            "unsupported-format",
+            f"{name} is {kind} inside, which cannot be read. Open it in the program that made it, "
+            'choose Save As, and pick "Excel Workbook (.xlsx)".',
+        )
+    links = package.links(main)
+    reader = _Reader(package, root, dict(links.values()))
+    tabs = []
+    for sheet in children(root, "sheets", "sheet"):
+        link = next((value for key, value in sheet.items() if key.endswith("}id")), "")
+        kind, part = links.get(link, ("", ""))
+        if link and part not in package:
+            raise package.damaged()
+        if kind == "worksheet":
+            title = tidy(unescape_xml(sheet.get("name", "")))
+            tabs.append(
+                Tab(title, partial(reader.rows, title, part), sheet.get("state", "visible") != "visible")
+            )
+    return sorted(tabs, key=lambda tab: tab.hidden)
+
+
+@cache
+def _column_index(letters: str) -> int:
+    number = 0
+    for letter in letters.upper():
+        number = number * 26 + ord(letter) - ord("A") + 1
+    if not letters.isalpha() or not 0 < number <= LAST_COLUMN:
+        raise ValueError(letters)
+    return number - 1
+
+
+def _text_of(string: Element) -> str:
+    """Plain or rich text, without the phonetic hints that Japanese Excel stores beside it."""
+    if len(string) == 1 and string[0].tag.endswith("}t"):
+        return tidy(unescape_xml(string[0].text or ""))
+    pieces = children(string, "t") + children(string, "r", "t")
+    return tidy(unescape_xml("".join(piece.text or "" for piece in pieces)))
+
+
+class _Reader:
+    def __init__(self, package: Package, workbook: Element, parts: dict[str, str]) -> None:
+        self._package = package
+        self._from_1904 = any(each.get("date1904") in _TRUE for each in children(workbook, "workbookPr"))
+        self._never_calculated = any(e.get("fullCalcOnLoad") in _TRUE for e in children(workbook, "calcPr"))
+        self._formats = self._read_formats(parts.get("styles", ""))
+        self._strings: list[str] = []
+        self._unread_strings = package.stream(parts.get("sharedStrings", ""))
+        self._strings_lock = Lock()
+        self._merges: dict[str, list[_Merge]] = {}
+
+    def _read_formats(self, part: str) -> dict[str, str]:
+        """The number format of each cell style."""
+        if part not in self._package:
+            return {}
+        styles = self._package.tree(part)
+        codes = BUILT_IN_FORMATS | {
+            each.get("numFmtId", ""): each.get("formatCode", "")
+            for each in children(styles, "numFmts", "numFmt")
+        }
+        return {
+            str(index): codes.get(style.get("numFmtId", ""), "General")
+            for index, style in enumerate(children(styles, "cellXfs", "xf"))
+        }
+
+    def _shared_string(self, index: int) -> str:
+        if index >= len(self._strings):
+            with self._strings_lock:
+                while (
+                    index >= len(self._strings) and (string := next(self._unread_strings, None)) is not None
+                ):
+                    self._strings.append(_text_of(string))
+        return self._strings[index]
+
+    def _merges_in(self, part: str) -> list[_Merge]:
+        """Merges are listed after the last row. Searching the bytes finds them without parsing the rows."""
+        if part not in self._merges:
+            found: set[_Merge] = set()
+            window = b""
+            for chunk in self._package.chunks(part):
+                window = window[-100:] + chunk
+                for left, top, right, bottom in _MERGE.findall(window):
+                    found.add(
+                        _Merge(int(top), int(bottom), *(_column_index(c.decode()) for c in (left, right)))
+                    )
+            self._merges[part] = sorted(found, reverse=True)
+        return self._merges[part]
+
+    def rows(self, tab: str, part: str) -> Iterator[Row]:
+        try:
+            yield from within_limits(tab, self._rows(part))
+        except (ValueError, IndexError):
+            raise self._package.damaged() from None
+
+    def _rows(self, part: str) -> Iterator[Row]:
+        ahead = list(self._merges_in(part))
+        merged: dict[_Merge, str] = {}
+        number = 0
+        for count, row in enumerate(self._package.stream(part, "sheetData"), start=1):
+            if count > LAST_ROW:
+                raise self._package.damaged()
+            number = int(row.get("r") or number + 1)
+            cells, marks = self._cells(row)
+            if not cells:
+                continue
+            while ahead and ahead[-1].top <= number:
+                merge = ahead.pop()
+                merged[merge] = cells[merge.left] if merge.top == number and merge.left < len(cells) else ""
+            if merged:
+                merged = {merge: text for merge, text in merged.items() if merge.bottom >= number}
+                if not _apply_merges(merged, number, cells, marks):
+                    continue
+            yield Row(number, cells, marks)
+
+    def _cells(self, row: Element) -> tuple[list[str], dict[int, Mark]]:
+        cells: list[str] = []
+        marks: dict[int, Mark] = {}
+        column = -1
+        for cell in row:
+            reference = cell.get("r")
+            column = _column_index(reference.rstrip("0123456789")) if reference else column + 1
+            if not len(cell):
+                continue
+            text, mark = self._cell(cell)
+            if mark:
+                marks[column] = mark
+            elif not text:
+                continue
+            if column == len(cells):
+                cells.append(text)
+            else:
+                cells.extend([""] * (column + 1 - len(cells)))
+                cells[column] = text
+        return cells, marks
+
+    def _cell(self, cell: Element) -> tuple[str, Mark | None]:
+        kind = cell.get("t", "n")
+        code = self._formats.get(cell.get("s", "0"), "General")
+        stored = formula = None
+        for child in cell:
+            if child.tag.endswith("}v"):
+                stored = child.text or ""
+            elif child.tag.endswith("}f"):
+                formula = child.text or ""
+            elif child.tag.endswith("}is"):
+                return _text_cell(_text_of(child), code)
+        if formula is not None:
+            # Programs that cannot calculate store nothing, or a zero and a request to calculate on opening.
+            placeholder = self._never_calculated and kind == "n" and stored == "0"
+            if stored is None or (not stored and kind != "str") or placeholder:
+                return "", Mark(MarkKind.NO_VALUE, f"={formula}")
+        if not stored:
+            return "", None
+        if kind == "s":
+            return _text_cell(self._shared_string(int(stored)), code)
+        if kind == "n":
+            return show_number(stored, code, self._from_1904)
+        if kind == "d":
+            return show_iso_date(stored, code)
+        if kind == "b":
+            return "TRUE" if stored in _TRUE else "FALSE", None
+        if kind == "e":
+            return stored, Mark(MarkKind.ERROR, stored)
+        return _text_cell(tidy(unescape_xml(stored)), code)
+
+
+def _text_cell(text: str, code: str) -> tuple[str, Mark | None]:
+    if text in ERROR_TEXTS:
+        # An error that was pasted as text is as much a mistake as a live one.
+        return text, Mark(MarkKind.ERROR, text)
+    return text if code in ("General", "@") else show_text(text, code), None
+
+
+def _apply_merges(merged: dict[_Merge, str], number: int, cells: list[str], marks: dict[int, Mark]) -> bool:
+    """Blanks what the merges cover, which LibreOffice keeps unseen. False if nothing is left to show."""
+    for merge in merged:
+        for column in range(merge.left + (merge.top == number), min(merge.right + 1, len(cells))):
+            cells[column] = ""
+            marks.pop(column, None)
+    if not marks and not any(cells):
+        return False
+    for merge, text in merged.items():
+        if merge.top < number and text:
+            cells.extend([""] * (merge.left + 1 - len(cells)))
+            marks[merge.left] = Mark(MarkKind.MERGED, text)
+    return True

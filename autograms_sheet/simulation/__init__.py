@@ -1,0 +1,1 @@
+"""Explores an agent with made-up users."""

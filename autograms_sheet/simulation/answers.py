@@ -1,0 +1,54 @@
+"""Makes up the messages that a user might send at a row that waits."""
+
+from collections import ChainMap
+from collections.abc import Iterator
+from contextlib import suppress
+
+from autograms_sheet.engine.turn import TurnContext
+from autograms_sheet.graph.model import BranchKind, Node
+from autograms_sheet.language.parsers import NOT_PLAIN, Unreadable
+from autograms_sheet.problems import RunError
+from autograms_sheet.simulation.fakes import NONE_OF_THESE, Answer
+from autograms_sheet.simulation.sample_values import as_message, guess_values
+from autograms_sheet.simulation.value_uses import ClueFinder
+
+_BESIDE_THE_POINT = "Hmm, let me think about that"
+
+
+def _typed_answers(turn: TurnContext, node: Node, kind: str, clues: ClueFinder) -> Iterator[Answer]:
+    reader = turn.reader(node)
+    known = ChainMap(turn.variables, dict(turn.tables(node)))
+    for value in guess_values(kind, clues.about(node), known, reader.schema.get("enum", ())):
+        raw = value if kind in ("list", "yes/no", "number", "integer") else as_message(value)
+        # Some locales write 2,5. A guess that the row would refuse is left out.
+        for message in dict.fromkeys((as_message(value), as_message(value).replace(".", ","))):
+            with suppress(Unreadable):
+                if reader.read_plain(message) in (reader.check(raw), NOT_PLAIN):
+                    yield Answer(message, value=raw)
+                    break
+
+
+def answers_at(turn: TurnContext, clues: ClueFinder) -> list[Answer]:
+    """For the row that the turn's state waits at, leaving interjections aside."""
+    node = turn.node
+    if turn.doubt and turn.doubt.labels:
+        return list(map(Answer, turn.doubt.labels))
+    if not node.action.waits:  # A tool asks for permission.
+        return [Answer("yes", value=True), Answer("no", value=False)]
+    words = [branch for branch in node.branches if branch.kind is BranchKind.WORDS]
+    answers = [Answer((*branch.examples, branch.condition)[0], branch.condition) for branch in words]
+    if node.type:
+        # Its choices may have gone since the row asked. Any message then shows that failure.
+        with suppress(RunError):
+            answers = [*_typed_answers(turn, node, node.type.kind, clues), *answers]
+    elif not words or clues.about(node).is_used:
+        known = ChainMap(turn.variables, dict(turn.tables(node)))
+        answers += map(Answer, guess_values("text", clues.about(node), known))
+    if words or not answers or (node.type and node.on_error):
+        answers.append(Answer(_BESIDE_THE_POINT, NONE_OF_THESE))
+    return [*answers, Answer("skip")] if node.is_optional else answers
+
+
+def interjecting(node: Node) -> Answer:
+    assert node.interjection
+    return Answer((*node.interjection.examples, node.interjection.condition)[0], interjection=node.id)

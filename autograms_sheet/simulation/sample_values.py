@@ -1,0 +1,149 @@
+"""Makes up values of each type: an ordinary one first, and then those on either side of each boundary."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from datetime import date, datetime, time, timedelta
+from itertools import islice, pairwise
+from typing import Any
+
+from autograms_sheet.language.data import as_text
+from autograms_sheet.simulation.value_uses import Clues
+
+SOME_TEXT = "Sample text"
+_MOST = 60
+_LONGEST_MADE = 2000
+
+
+def _distinct(values: Iterable[Any]) -> list[Any]:
+    return list(islice({repr(value): value for value in values}.values(), _MOST))
+
+
+def _numbers_among(met: Sequence[Any]) -> list[Any]:
+    return [each for each in met if type(each) in (int, float) and abs(each) < 1e15]
+
+
+def _whole_among(met: Sequence[Any], low: int, high: int) -> list[int]:
+    return [each for each in met if type(each) is int and low <= each <= high]
+
+
+def _integers(met: Sequence[Any]) -> Iterator[int]:
+    yield 2
+    for number in _numbers_among(met):
+        # A negative answer is tried only where the sheet speaks of zero or less.
+        yield from (math.floor(number) + step for step in (0, 1, -1))
+    yield from (1, 0)
+
+
+def _numbers(met: Sequence[Any]) -> Iterator[float]:
+    yield 2
+    yield from _numbers_among(met)
+    yield from _integers(met)
+    yield from (round((low + high) / 2, 6) for low, high in pairwise(sorted(set(_numbers_among(met)))))
+
+
+def _dates(met: Sequence[Any]) -> Iterator[date]:
+    today = date.today()
+    yield today + timedelta(days=1)
+    marks = [today]
+    for each in met:
+        with suppress(ValueError):
+            marks += [date.fromisoformat(as_text(each)[:10])] if isinstance(each, str | date) else []
+    marks += [
+        today + timedelta(days=sign * days) for days in _whole_among(met, 2, 40_000) for sign in (1, -1)
+    ]
+    marks += [date(year, 1, 1) for year in _whole_among(met, 1900, 2200)]
+    yield from (mark + timedelta(days=step) for mark in marks if 1 < mark.year < 9999 for step in (0, 1, -1))
+    yield from (today + timedelta(days=days) for days in range(2, 8))
+    yield from (date(today.year + 1, month, 15) for month in _whole_among(met, 1, 12))
+    yield from (date(today.year - age - 1, 1, 1) for age in _whole_among(met, 1, 120))
+
+
+def _times(met: Sequence[Any]) -> Iterator[time]:
+    yield time(14, 0)
+    marks = [time(hour) for hour in _whole_among(met, 0, 23)]
+    for each in met:
+        with suppress(ValueError):
+            marks += [time.fromisoformat(as_text(each))] if ":" in as_text(each) else []
+    for mark in marks:
+        moment = datetime.combine(date.today(), mark)
+        yield from ((moment + timedelta(minutes=step)).time() for step in (0, 1, -1, 60))
+
+
+def _words_among(met: Sequence[Any]) -> list[str]:
+    return [each for each in met if isinstance(each, str) and each.strip()]
+
+
+def _texts(met: Sequence[Any], clues: Clues) -> Iterator[str]:
+    yield SOME_TEXT
+    yield from _words_among(met)
+    if clues.is_measured:
+        for length in _whole_among(met, 1, _LONGEST_MADE):
+            yield from filter(None, ("x" * (length - 1), "x" * length, " ".join("x" * (length + 1))))
+    yield from map(str, _integers(met)) if _numbers_among(met) else ()
+    yield from [" ".join(dict.fromkeys(_words_among(met)))] if len(_words_among(met)) > 1 else ()
+    # Code that reads the text as a number or as a list can then go on.
+    yield from ("2", "[3, 1, 2]")
+
+
+def _lists(met: Sequence[Any]) -> Iterator[list[str]]:
+    yield ["apples", "pears"]
+    yield from ([word] for word in (*_words_among(met), "apples"))
+    for length in _whole_among(met, 2, 50):
+        yield from ([f"item{number}" for number in range(length + step)] for step in (0, 1))
+    yield ["3", "1", "2"]
+
+
+def _emails(met: Sequence[Any]) -> Iterator[str]:
+    yield "sam@example.com"
+    for word in _words_among(met):
+        yield from (word, f"sam@{word.lstrip('@')}", f"sam@example{word}", f"{word}@example.com")
+
+
+def _phones(met: Sequence[Any]) -> Iterator[str]:
+    yield "+1 202 555 0143"
+    for word in _words_among(met):
+        yield from (word, *(word + "2025550143"[:length] for length in (10, 9, 8, 7)))
+
+
+_BY_KIND: Mapping[str, Callable[[Sequence[Any]], Iterable[Any]]] = {
+    "integer": _integers,
+    "number": _numbers,
+    "date": _dates,
+    "time": _times,
+    "list": _lists,
+    "email": _emails,
+    "phone": _phones,
+    "yes/no": lambda met: (True, False),
+}
+
+
+def guess_values(kind: str, clues: Clues, known: Mapping[str, Any], options: Sequence[str] = ()) -> list[Any]:
+    """`known` holds the variables and tables. A value that nothing depends on needs only one guess."""
+    met = clues.values(known)
+    if kind == "one of":
+        named = {as_text(each) for each in met}
+        values: Iterable[Any] = sorted(
+            options, key=lambda option: len(options) > _MOST and option not in named
+        )
+    else:
+        values = _BY_KIND[kind](met) if kind in _BY_KIND else _texts(met, clues)
+    return _distinct(values)[: None if clues.is_used or kind == "yes/no" else 1]
+
+
+def guess_anything(clues: Clues, known: Mapping[str, Any]) -> list[Any]:
+    """For a value of unknown shape, such as a tool's result or an argument."""
+    if not clues.is_used:
+        return [SOME_TEXT]
+    met = clues.values(known)
+    scalars = _distinct([*_words_among(met), *(each for each in _integers(met) if each >= 0), SOME_TEXT])
+    records = [dict.fromkeys(clues.keys, scalar) for scalar in scalars] if clues.keys else []
+    return _distinct([*records, *([each] for each in records[:2]), *scalars, [3, 1, 2], []])
+
+
+def as_message(value: Any) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, time):
+        return f"{value.hour % 12 or 12}:{value.minute:02} {'am' if value.hour < 12 else 'pm'}"
+    return ", ".join(value) if isinstance(value, list) else as_text(value)

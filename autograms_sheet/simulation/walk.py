@@ -1,0 +1,270 @@
+"""Walks an agent with no model, trying every answer and decision that could change where it goes."""
+
+import time
+from collections import Counter, deque
+from collections.abc import Awaitable, Callable, Hashable, Iterator, Sequence
+from dataclasses import replace
+from itertools import islice, product
+from random import Random
+from typing import Any
+
+from autograms_sheet.engine.events import Entered, Event, OnEvent
+from autograms_sheet.engine.interpreter import Interpreter, Outcome
+from autograms_sheet.engine.turn import LimitReached, TurnContext
+from autograms_sheet.graph.data_flow import deciding_code, working_code
+from autograms_sheet.graph.model import Graph, Node
+from autograms_sheet.language.python.fast_path import quick_program
+from autograms_sheet.problems import Problem, RunError
+from autograms_sheet.simulation.answers import answers_at, interjecting
+from autograms_sheet.simulation.dead_ends import DeadEnds, Onward, closed_circles
+from autograms_sheet.simulation.fakes import Answer, MadeToFail, StandIn, StandInModels, StandInTools
+from autograms_sheet.simulation.findings import Findings, Judge, Line, Simulation, rows_going_round
+from autograms_sheet.simulation.frontier import Frontier, Place
+from autograms_sheet.simulation.sample_values import guess_anything
+from autograms_sheet.simulation.value_uses import ClueFinder
+from autograms_sheet.testing.coverage import Coverage, ways_taken
+from autograms_sheet.testing.turns import take_turn
+
+# Work is counted in rows entered, and not in seconds, so that a run can be repeated exactly.
+_WORK, _WORK_A_BRANCH, _WORK_A_TURN, _WORK_IN_SANDBOX = 25_000, 100, 10, 50
+_MIXES_AN_ANSWER = 24
+_TRIES_WITH_CHANCE = 12
+_INTERJECTIONS_ANYWHERE, _INTERJECTIONS_AT_NEW_ROWS = 40, 200
+_ROUNDS_OF_A_KNOWN_LOOP = 100
+_WORK_A_RANDOM_WALK = 300
+_ARGUMENT_LISTS = 40
+_NOTES_A_TURN = 12
+
+
+class _Abandoned(Exception):
+    """Stops a turn that could show nothing new, or for which no time is left."""
+
+
+class _Walker:
+    def __init__(self, graph: Graph, seed: int, seconds: float, allow_self_modify: bool) -> None:
+        self.graph, self.chance, self.deadline = graph, Random(seed), time.monotonic() + seconds
+        self.clues = ClueFinder(graph)
+        self.stand_in = StandIn(graph, self.clues, self.chance)
+        models, tools = StandInModels(graph, self.stand_in), StandInTools(self.stand_in)
+        self.interpreter = Interpreter(graph, models, allow_self_modify, tools)
+        self.coverage, self.findings, self.judge = Coverage(graph), Findings(), Judge(graph)
+        self.frontier = Frontier(graph, self.clues.matters)
+        self.onward: dict[Hashable, Onward] = {}
+        self.events: list[Event] = []
+        self.turns = self.work = 0
+        self.work_allowed = _WORK + _WORK_A_BRANCH * sum(1 + len(n.branches) for n in graph.nodes.values())
+        self.picks_planned: set[tuple[str, int]] = set()
+        self.tries: Counter[Hashable] = Counter()
+        self.looping: set[str] = set()
+        codes = [(n.id, code) for n in graph.nodes.values() for code in (*working_code(n), *deciding_code(n))]
+        self.with_chance = {row for row, code in codes if "random" in code.reads}
+        self.slow_rows = {row for row, code in codes if quick_program(code) is None}
+
+    @property
+    def is_late(self) -> bool:
+        return time.monotonic() > self.deadline
+
+    @property
+    def is_spent(self) -> bool:
+        return self.work > self.work_allowed or self.is_late
+
+    async def _watched(self, turn: Callable[[OnEvent], Awaitable[Outcome]]) -> Outcome | RunError | None:
+        """None if the turn was given up, or ended in a failure that was staged."""
+        rounds: Counter[str] = Counter()
+
+        def watch(event: Event) -> None:
+            self.events.append(event)
+            self.stand_in.watch(event)
+            if isinstance(event, Entered):
+                self.work += _WORK_IN_SANDBOX if event.node.id in self.slow_rows else 1
+                rounds[event.node.id] += event.node.id in self.looping
+                if rounds[event.node.id] > _ROUNDS_OF_A_KNOWN_LOOP or self.is_late:
+                    raise _Abandoned
+
+        self.events, self.turns, self.work = [], self.turns + 1, self.work + _WORK_A_TURN
+        try:
+            return await turn(watch)
+        except (_Abandoned, MadeToFail):
+            return None
+        except RunError as error:
+            if isinstance(error, LimitReached):
+                self.looping |= {node.id for node in rows_going_round(self.events)}
+                self.work_allowed += self.graph.settings.max_steps
+            return error
+        finally:
+            self.coverage.add(self.events)
+
+    def _apart(self, place: Place) -> Interpreter:
+        """Sees the table rows that were written on the way to this place, and no others."""
+        if not self.graph.uses_tools:
+            return self.interpreter
+        tools = place.tools or self.interpreter.tools
+        return replace(self.interpreter, tools=tools.as_of(tools.rows_written))
+
+    async def attempt(self, place: Place, answer: Answer, plan: Sequence[int] | None) -> Place | None:
+        """The place that one turn leads to; None if it fails."""
+        state = place.state
+        self.stand_in.begin(answer, state.visible_variables() if state else {}, plan)
+        interpreter = self._apart(place)
+        result = await self._watched(lambda watch: take_turn(interpreter, state, answer.message, watch))
+        size = abs(answer.value) if type(answer.value) in (int, float) else 0
+        lines = [Line("user", answer.message)] if state else []
+        lines += [Line("note", note) for note in self.stand_in.notes[:_NOTES_A_TURN]]
+        if isinstance(result, Outcome):
+            lines += [Line("assistant", reply)] if (reply := result.state.reply) else []
+            return Place(
+                result.state,
+                place,
+                lines,
+                place.depth + 1,
+                max(size, place.largest_answer),
+                interpreter.tools,
+            )
+        if result:
+            largest = max(size, place.largest_answer)
+            problem = self.judge.problem(result, self.events, self.stand_in.variables, largest)
+            self.findings.add(problem, [*place.conversation(), *lines])
+        return None
+
+    async def _try_answer(self, place: Place, answer: Answer, onward: Onward) -> None:
+        """Takes the turn with each mix of choices in it or, if they are too many, with each choice."""
+        plans: deque[tuple[int, ...]] = deque([()])
+        planned = repeats = 0
+        while plans and not self.is_spent:
+            plan, ways_before = plans.popleft(), len(self.coverage.taken)
+            reached = await self.attempt(place, answer, plan)
+            onward.ways.update(ways := set(ways_taken(self.events)))
+            # Rows that the agent wrote are in no cell, so no dead end is pinned on them.
+            onward.is_open |= bool(reached and reached.state and reached.state.edits)
+            if reached and reached.state and not reached.state.done:
+                onward.places[self.frontier.add(reached, len(self.coverage.taken) > ways_before)] = None
+            else:
+                onward.is_open = True
+            if any(row in self.with_chance for row, _ in ways):
+                onward.is_open = True
+                plans += [plan] if (repeats := repeats + 1) < _TRIES_WITH_CHANCE else []
+            picks = self.stand_in.picks
+            chosen = tuple(pick.chosen for pick in picks)
+            for position in range(len(plan), len(picks)):
+                point, taken, options = picks[position]
+                for other in (each for each in range(options) if each != taken):
+                    if (planned := planned + 1) < _MIXES_AN_ANSWER or (
+                        point,
+                        other,
+                    ) not in self.picks_planned:
+                        self.picks_planned.add((point, other))
+                        plans.append((*chosen[:position], other))
+                    else:
+                        onward.is_open = True
+        onward.is_open |= bool(plans)
+
+    def _answers(self, place: Place) -> list[Answer]:
+        assert place.state
+        graph = self.interpreter.graph_of(place.state)
+        return answers_at(
+            TurnContext(graph, self.interpreter.models, place.state, None, place.tools), self.clues
+        )
+
+    def _interjections_due(self, row: str | None) -> Iterator[Node]:
+        self.tries[row] += 1
+        for node in self.graph.interjections:
+            most = _INTERJECTIONS_AT_NEW_ROWS if self.tries[row] == 1 else _INTERJECTIONS_ANYWHERE
+            if self.tries["interjection", node.id] < most:
+                self.tries["interjection", node.id] += 1
+                self.work_allowed += _WORK_A_TURN
+                yield node
+
+    async def explore(self) -> None:
+        await self._try_answer(Place(), Answer(""), Onward())
+        for key, place in self.frontier:
+            if self.is_spent:
+                break
+            self.onward[key] = onward = Onward()
+            for answer in self._answers(place):
+                await self._try_answer(place, answer, onward)
+            for node in self._interjections_due(place.state.waiting_at if place.state else None):
+                await self._try_answer(place, interjecting(node), Onward())
+
+    async def wander(self) -> None:
+        """One random conversation, which may meet a mix of answers that exploring had no time for."""
+        place = await self.attempt(Place(), Answer(""), None)
+        limit = self.work + _WORK_A_RANDOM_WALK
+        while place and place.state and not place.state.done and self.work < limit:
+            interjects = self.graph.interjections and self.chance.random() < 0.1
+            answers = (
+                list(map(interjecting, self.graph.interjections)) if interjects else self._answers(place)
+            )
+            place = await self.attempt(place, self.chance.choice(answers), None)
+
+    async def _call(self, node: Node, arguments: Sequence[Any]) -> Outcome | RunError | None:
+        self.stand_in.begin(Answer(""), dict(zip(node.parameters or (), arguments, strict=True)), None)
+        return await self._watched(lambda watch: self._apart(Place()).call(node.id, arguments, {}, watch))
+
+    async def call_from_outside(self, node: Node) -> None:
+        """Nothing tells what a function is given, so a failure counts only if no arguments work."""
+        tables = self.graph.namespaces[""].table_rows
+        guesses = [guess_anything(self.clues.about_names(node, {p}), tables) for p in node.parameters or ()]
+        mixes = [*islice(product(*guesses), _ARGUMENT_LISTS // 2)]
+        mixes += [tuple(map(self.chance.choice, guesses)) for _ in range(_ARGUMENT_LISTS - len(mixes))]
+        limit = self.work + _WORK // 2
+        results = [await self._call(node, arguments) for arguments in mixes if self.work < limit]
+        if isinstance(error := results[0], RunError) and not any(isinstance(r, Outcome) for r in results):
+            message = f'{error.message} "{node.name}" failed with all the arguments that were made up for it.'
+            call = Line("note", f"{node.name[:-2]}({', '.join(map(repr, mixes[0]))}) is called")
+            self.findings.add(Problem("warning", "crash", message, error.address), [call])
+
+    def report_dead_ends(self) -> None:
+        dead_ends, places = DeadEnds(self.graph, self.coverage), self.frontier.places
+        rows: dict[Hashable, str | None] = {key: p.state.waiting_at for key, p in places.items() if p.state}
+        nearest = {rows[key]: places[key] for key in sorted(places, key=lambda key: -places[key].depth)}
+        # A counter makes every round a new place, so circles are also sought among the rows alone.
+        by_row: dict[Hashable, Onward] = {}
+        for key in filter(self.onward.__contains__, rows):
+            merged, onward = by_row.setdefault(rows[key], Onward()), self.onward[key]
+            merged.places |= dict.fromkeys(map(rows.get, onward.places))
+            merged.ways |= onward.ways
+            merged.is_open |= onward.is_open
+        searches: list[tuple[dict[Hashable, Onward], dict[Any, Place]]] = [
+            (self.onward, places),
+            (by_row, nearest),
+        ]
+        for graph, place_of in searches:
+            for circle in closed_circles(graph):
+                ways = {way for member in circle for way in graph[member].ways}
+                if problem := dead_ends.judge(ways, is_exact=graph is self.onward):
+                    first = min((place_of[member] for member in circle), key=lambda place: place.depth)
+                    self.findings.add(problem, first.conversation())
+
+
+def _waits(graph: Graph, node: Node) -> bool:
+    rows = map(graph.nodes.__getitem__, graph.reachable([node.id], into_calls=True))
+    return any(row.action.waits or row.confirms for row in rows)
+
+
+async def walk(
+    graph: Graph,
+    *,
+    conversations: int = 20,
+    seed: int = 0,
+    seconds: float = 45,
+    allow_self_modify: bool = False,
+) -> Simulation:
+    """Explores in order, and then holds `conversations` at random. No model or outside tool is used."""
+    walker = _Walker(graph, seed, seconds, allow_self_modify)
+    start = graph.nodes[graph.start or ""]
+    if start.parameters is None or (not start.parameters and _waits(graph, start)):
+        await walker.explore()
+        for _ in range(conversations):
+            if not walker.is_late:
+                await walker.wander()
+    called = graph.reachable([graph.start or "", *(node.id for node in graph.interjections)], into_calls=True)
+    # The stand-in for a model with a goal answers at once, so its tools are tried on their own.
+    called -= {each for node in graph.nodes.values() if node.allowance for each in node.tool_callees}
+    for node in walker.coverage.missed_rows:
+        is_for_outside = node.parameters is not None and (node.id not in called or node is start)
+        if is_for_outside and not walker.coverage.taken[node.id, "member"] and not _waits(graph, node):
+            await walker.call_from_outside(node)
+    walker.report_dead_ends()
+    # The shape of a tool's result is unknown, so some of the guesses at it are bound to be wrong.
+    findings = [each for each in walker.findings if not walker.judge.is_about_a_tools_result(each.problem)]
+    return Simulation(findings, walker.coverage, walker.turns, walker.is_late)

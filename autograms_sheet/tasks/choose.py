@@ -1,0 +1,132 @@
+"""Picks the models for an agent, from what the person running it and the sheet ask for."""
+
+import os
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from autograms_sheet.graph.model import Graph
+from autograms_sheet.language.data import as_text
+from autograms_sheet.llm.names import kind_of
+from autograms_sheet.llm.protocol import LanguageModel
+from autograms_sheet.tasks.classify.setup import Setup
+from autograms_sheet.tasks.names import Names, default_name, reader_chooses
+from autograms_sheet.tasks.needs import is_english_graph, language_model_of
+from autograms_sheet.tasks.prompted import PromptedModel
+from autograms_sheet.tasks.protocol import Model
+from autograms_sheet.tasks.scripted import ScriptedModel, read_script
+
+if TYPE_CHECKING:
+    from autograms_sheet.knowledge.table_search import TableSearch
+
+Rows = list[dict[str, object]]
+Wrap = Callable[[LanguageModel], LanguageModel]
+
+
+class Models:
+    """Nothing is loaded or contacted here. `fetching.py` does that ahead of the rows.
+
+    `wrap` puts a layer, such as a cache, around each.
+    """
+
+    def __init__(
+        self,
+        graph: Graph,
+        name: str | Model | None = None,
+        base_url: str | None = None,
+        wrap: Wrap | None = None,
+        api_key: str | None = None,
+    ) -> None:
+        self._graph = graph
+        self._base_url = base_url or os.environ.get("OPENAI_BASE_URL")
+        self._api_key = api_key or os.environ.get("OPENAI_API_KEY")
+        self._wrap = wrap
+        self._by_name: dict[str, Model] = {}
+        self._searched: dict[str, tuple[Rows, list[str]]] = {}
+        self._at_hand: dict[str, Callable[[], bool]] = {}
+        if name is None or isinstance(name, str):
+            chosen = (name, "") if name else default_name(graph, self._base_url, self._api_key)
+            self.main_name, self.reason = chosen
+            self.main = self._named(self.main_name, Path() if name else graph.book.folder)
+        else:
+            self.main, self.main_name, self.reason = name, name.name, ""
+        self.names = Names(
+            self.main_name if self._by_name else None,
+            has_server=bool(self._base_url or self._api_key),
+            is_scripted=not isinstance(self.main, PromptedModel),
+        )
+
+    @cached_property
+    def is_english(self) -> bool:
+        return is_english_graph(self._graph)
+
+    @cached_property
+    def _search(self) -> "TableSearch":
+        from autograms_sheet.embeddings.embedder import ENGLISH, MULTILINGUAL, Embedder
+        from autograms_sheet.knowledge.table_search import TableSearch
+
+        return TableSearch(Embedder(ENGLISH if self.is_english else MULTILINGUAL))
+
+    async def search_rows(self, table: str, rows: Rows, query: str, top: int) -> Rows:
+        if self._searched.get(table, (None,))[0] is not rows:
+            texts = [
+                "\n".join(as_text(cell) for cell in row.values() if cell not in (None, "")) for row in rows
+            ]
+            self._searched[table] = rows, texts
+        return [
+            rows[index] for index, _ in await self._search.search(table, self._searched[table][1], query, top)
+        ]
+
+    def _named(self, name: str, folder: Path | None) -> Model:
+        if name not in self._by_name:
+            if kind_of(name) == "script":
+                file = Path(name.partition(":")[2]).expanduser()
+                self._by_name[name] = ScriptedModel(read_script((folder or Path()) / file))
+            else:
+                self._by_name[name] = PromptedModel(self._language_model(name), self._setup(name))
+        return self._by_name[name]
+
+    def _language_model(self, name: str) -> LanguageModel:
+        model: LanguageModel
+        if kind_of(name) == "server":
+            from autograms_sheet.llm.openai.model import ServerModel
+
+            model = ServerModel(name, base_url=self._base_url, api_key=self._api_key)
+        else:
+            from autograms_sheet.llm.local import EmbeddedModel
+
+            model = embedded = EmbeddedModel(language_model_of(name))
+            self._at_hand[name] = embedded.is_downloaded
+        return self._wrap(model) if self._wrap else model
+
+    def _setup(self, name: str) -> Setup:
+        return Setup(
+            reader_chooses(self._graph, name),
+            kind_of(name) == "server",
+            lambda: self.is_english,
+            self._at_hand.get(name, lambda: True),
+        )
+
+    def for_row(self, name: str | None) -> Model:
+        name = self.names.for_row(name)
+        return self._named(name, self._graph.book.folder) if name and name != self.names.main else self.main
+
+    def use_graph(self, graph: Graph) -> None:
+        """Goes on with an edited sheet, keeping the models that are loaded."""
+        if graph is self._graph:
+            return
+        before = self.is_english, self._graph.settings.similarity_shortcut
+        self._graph, self.is_english = graph, is_english_graph(graph)
+        if before == (self.is_english, graph.settings.similarity_shortcut):
+            return
+        # The work is now shared in another way, and that is the way that models were fetched for.
+        vars(self).pop("_search", None)
+        for name, model in self._by_name.items():
+            if isinstance(model, PromptedModel):
+                self._by_name[name] = PromptedModel(model.language_model, self._setup(name))
+        self.main = self._by_name.get(self.names.main or "", self.main)
+
+    async def close(self) -> None:
+        for model in self._by_name.values():
+            await model.close()

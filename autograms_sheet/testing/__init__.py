@@ -1,0 +1,1 @@
+"""Runs the Tests tab, with coverage."""

@@ -1,0 +1,1 @@
+"""Tools that the author brings: web addresses, MCP servers and Python files."""

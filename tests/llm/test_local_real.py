@@ -1,0 +1,84 @@
+import asyncio
+import json
+
+import pytest
+
+from autograms_sheet.llm.local import EmbeddedModel
+from autograms_sheet.llm.openai.model import ServerModel
+from autograms_sheet.llm.protocol import Message, Request
+from autograms_sheet.problems import ModelError
+from autograms_sheet.util.resources import SAMPLE_SHEETS
+
+pytestmark = pytest.mark.real_model
+
+CAPITAL = [Message("assistant", "Ask me anything."), Message("user", "What is the capital of France?")]
+
+
+@pytest.fixture(scope="module")
+def embedded():
+    model = EmbeddedModel("HuggingFaceTB/SmolLM2-360M-Instruct")
+    yield model
+    asyncio.run(model.close())
+
+
+@pytest.fixture(params=["embedded", "server"])
+def model(request, embedded):
+    if request.param == "embedded":
+        return embedded
+    url, key = asyncio.run(embedded.endpoint())
+    return ServerModel("smol", base_url=url, api_key=key)
+
+
+def test_a_reply_is_streamed(model):
+    pieces = []
+    reply = asyncio.run(model.complete(Request(CAPITAL, max_tokens=16, temperature=0), pieces.append))
+    assert "Paris" in reply.text
+    assert "".join(pieces) == reply.text
+    assert reply.usage.input_tokens > reply.usage.output_tokens >= len(pieces) > 1
+
+
+def test_a_schema_is_kept_to(model):
+    schema = {"type": "object", "properties": {"city": {"type": "string"}}, "required": ["city"]}
+    reply = asyncio.run(model.complete(Request(CAPITAL, max_tokens=30, temperature=0, schema=schema)))
+    assert json.loads(reply.text)["city"] == "Paris"
+
+
+def test_a_choice_comes_with_its_confidence(embedded):
+    reply = asyncio.run(embedded.complete(Request(CAPITAL, temperature=0, choices=["Rome", "Paris"])))
+    assert reply.text == "Paris"
+    assert 0.5 < reply.confidence <= 1
+
+
+def test_a_wrong_key_is_explained(embedded):
+    url = asyncio.run(embedded.endpoint()).base_url
+    with pytest.raises(ModelError, match="OPENAI_API_KEY"):
+        asyncio.run(ServerModel("smol", base_url=url, api_key="wrong").complete(Request(CAPITAL)))
+
+
+def test_a_cancelled_reply_makes_way_for_the_next(embedded):
+    async def interrupt():
+        started = asyncio.Event()
+        story = Request([Message("user", "Write a long story.")], max_tokens=4000)
+        task = asyncio.create_task(embedded.complete(story, lambda piece: started.set()))
+        await started.wait()
+        task.cancel()
+        return task, await embedded.complete(Request(CAPITAL, max_tokens=16, temperature=0))
+
+    task, reply = asyncio.run(interrupt())
+    assert task.cancelled()
+    assert "Paris" in reply.text
+
+
+def test_a_sample_is_talked_through_on_a_real_server(embedded, command, monkeypatch):
+    url, key = asyncio.run(embedded.endpoint())
+    monkeypatch.setenv("OPENAI_API_KEY", key)
+    said = ["what's on the menu?", "yes please", "There will be five of us"]
+    ran = command(
+        "chat", SAMPLE_SHEETS / "starter.xlsx", "--json", "--model", "smol", "--base-url", url, say=said
+    )
+    assert ran.status == 0
+    _, menu, party, answered = ran.lines
+    assert (menu["visited"], menu["model_calls"], party["visited"]) == (["menu"], 1, ["party"])
+    assert len(menu["reply"].split()) > 3
+    # So small a model may misread the sentence, but then it must be asked again.
+    assert answered["variables"] == {"guests": 5} or not answered["done"]
