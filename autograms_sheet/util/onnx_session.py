@@ -1,12 +1,17 @@
 """Starts a network on onnxruntime, for the reader and for the models of meaning."""
 
+import os
 from pathlib import Path
 from typing import Any
 
 
 def open_session(network: Path | bytes) -> Any:
+    # Its official builds report their use to Microsoft. The variable must be set before the import, and the
+    # call is for the builds that ignore it.
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import onnxruntime  # type: ignore[import-untyped]
 
+    onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     # Idle threads that spin would take the cores from the other models.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
