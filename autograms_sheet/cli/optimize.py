@@ -27,7 +27,6 @@ from autograms_sheet.problems import AutogramsError, did_you_mean, fold
 
 if TYPE_CHECKING:
     from autograms_sheet.graph.model import Graph
-    from autograms_sheet.llm.protocol import LanguageModel
     from autograms_sheet.optimize.parts import Kind
     from autograms_sheet.optimize.summary import Summary
 
@@ -173,7 +172,6 @@ def optimize(
     from autograms_sheet.runtime.loading import is_python
     from autograms_sheet.sheets.read import read_book
     from autograms_sheet.tasks.choose import Models
-    from autograms_sheet.tasks.prompted import PromptedModel
     from autograms_sheet.util.blocking import wait_for
     from autograms_sheet.util.progress import announce
 
@@ -206,10 +204,8 @@ def optimize(
                 rewrite_model,
             )
             stack.callback(lambda: wait_for(models.close()))
-        rewriter: LanguageModel | None = None
-        if isinstance(models.main, PromptedModel):
-            rewriter = models.main.language_model
-        elif rewrite_model or score is Scoring.JUDGE:
+        rewriter = models.main.language_model
+        if rewriter is None and (rewrite_model or score is Scoring.JUDGE):
             raise AutogramsError(
                 "A script can neither rewrite nor judge. Name a real model with --rewrite-model."
             )

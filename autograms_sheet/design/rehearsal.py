@@ -16,6 +16,7 @@ from autograms_sheet.simulation.fakes import NONE_OF_THESE, Answer, StandIn, Sta
 from autograms_sheet.simulation.sample_values import SOME_TEXT
 from autograms_sheet.simulation.value_uses import ClueFinder
 from autograms_sheet.tasks.protocol import Option, Question, Understanding, Writing, Written
+from autograms_sheet.tasks.scripted import stated
 from autograms_sheet.testing.cases import Case, ExpectNode
 from autograms_sheet.testing.coverage import ways_taken
 from autograms_sheet.testing.recording import rows_of_test
@@ -73,7 +74,7 @@ class _Reader(StandIn):
         if choice is None and not question.allow_none:
             raise _Unknowable
         values = {field.name: self.answer.value for field in question.fields if field.role == "asked"}
-        return Understanding(choice, "script", values=values)
+        return stated(choice, values)
 
 
 @dataclass(eq=False)

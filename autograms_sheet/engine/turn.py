@@ -154,7 +154,7 @@ class TurnContext:
         return self._models_in_use[id(model)]
 
     def has_built_in_replies(self, node: Node) -> bool:
-        return self.graph.has_built_in_replies and self.has_user and not self.model(node).is_scripted
+        return self.graph.has_built_in_replies and self.has_user and self.model(node).reads_messages
 
     def save(self, name: str, value: Any) -> None:
         self.variables[name] = value

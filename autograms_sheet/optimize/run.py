@@ -27,7 +27,6 @@ from autograms_sheet.optimize.scoring import Scorer, Trial
 from autograms_sheet.optimize.search import TOLERANCE, Search, passes
 from autograms_sheet.optimize.worked import add_worked_examples
 from autograms_sheet.problems import AutogramsError, counted
-from autograms_sheet.tasks.scripted import ScriptedModel
 from autograms_sheet.util.progress import announce, progress
 
 # A kind of change needs about this many passes over the search cases to come to anything.
@@ -248,7 +247,7 @@ def optimize(
         )
     result = Result(search, wiring, before, before, notes)
     announce(f"  {passes(search.best_trials)} of {counted(len(searched), 'search case')} pass.")
-    run = _Run(result, plan, isinstance(interpreter.models.main, ScriptedModel))
+    run = _Run(result, plan, interpreter.models.main.language_model is None)
     for stage, notice in (
         (run.search, "Stopped. Checking the best so far on the held-out cases: Ctrl-C again skips that."),
         (run.check, "Stopped. Only the changes that have been checked are kept."),

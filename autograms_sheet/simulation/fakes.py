@@ -18,7 +18,7 @@ from autograms_sheet.simulation.sample_values import SOME_TEXT, as_message, gues
 from autograms_sheet.simulation.value_uses import ClueFinder
 from autograms_sheet.tasks.choose import Models, Rows
 from autograms_sheet.tasks.protocol import Acted, Acting, Question, Understanding, Writing, Written
-from autograms_sheet.tasks.scripted import ScriptedModel
+from autograms_sheet.tasks.scripted import ScriptedModel, stated
 from autograms_sheet.tools.builtin.tables import Tables
 from autograms_sheet.tools.toolbox import Toolbox
 
@@ -153,7 +153,7 @@ class StandIn(ScriptedModel):
             if not option.is_interjection
         }
         if question.settled is not None or not offered:
-            return Understanding(question.settled, "script", values=values)
+            return stated(question.settled, values)
         offered |= {None: NONE_OF_THESE} if question.allow_none else {}
         meant = [index for index, condition in offered.items() if condition == answer.condition] or list(
             offered
@@ -162,7 +162,7 @@ class StandIn(ScriptedModel):
         choice = meant[self._pick(point, len(meant))]
         if offered[choice] != answer.message:
             self.notes.append(f"the model decides: {offered[choice]}")
-        return Understanding(choice, "script", values=values)
+        return stated(choice, values)
 
 
 class StandInTools(Toolbox):

@@ -13,7 +13,6 @@ from autograms_sheet.llm.cache import separate_samples
 from autograms_sheet.llm.protocol import Message, Request
 from autograms_sheet.problems import Address, ModelError, Problem, RunError
 from autograms_sheet.simulation.findings import Findings, Judge, Line, Simulation
-from autograms_sheet.tasks.prompted import PromptedModel
 from autograms_sheet.tasks.protocol import Model, Writing
 from autograms_sheet.testing.coverage import Coverage
 from autograms_sheet.testing.turns import take_turn
@@ -156,7 +155,7 @@ class _Player:
         )
         task = render_template("prompts/simulated_user.j2", lines=lines[-_LINES_SHOWN:], aim=aim)
         role, task = role.strip(), task.strip()
-        if isinstance(self.user, PromptedModel):
+        if self.user.language_model:
             request = Request([Message("system", role), Message("user", task)], _MESSAGE_TOKENS, _TEMPERATURE)
             text = (await self.user.language_model.complete(request)).text
         else:

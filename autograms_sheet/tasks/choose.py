@@ -54,7 +54,7 @@ class Models:
         self.names = Names(
             self.main_name if self._by_name else None,
             has_server=bool(self._base_url or self._api_key),
-            is_scripted=not isinstance(self.main, PromptedModel),
+            is_scripted=self.main.language_model is None,
         )
 
     @cached_property
@@ -123,7 +123,7 @@ class Models:
         # The work is now shared in another way, and that is the way that models were fetched for.
         vars(self).pop("_search", None)
         for name, model in self._by_name.items():
-            if isinstance(model, PromptedModel):
+            if model.language_model:
                 self._by_name[name] = PromptedModel(model.language_model, self._setup(name))
         self.main = self._by_name.get(self.names.main or "", self.main)
 

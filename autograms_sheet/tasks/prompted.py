@@ -27,7 +27,8 @@ def _typed_value(text: str) -> Any:
 class PromptedModel:
     """`setup` says how far the trained reader stands in for the language model. By default it does not."""
 
-    is_scripted = False
+    reads_messages = True
+    answers_in_order = False
 
     def __init__(self, language_model: LanguageModel, setup: Setup | None = None) -> None:
         self.language_model = language_model

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from datetime import date
 from typing import TYPE_CHECKING, Any, Literal, Protocol
 
-from autograms_sheet.llm.protocol import Message, OnText, Usage
+from autograms_sheet.llm.protocol import LanguageModel, Message, OnText, Usage
 from autograms_sheet.understanding.encoding import Act, Role
 
 if TYPE_CHECKING:
@@ -124,7 +124,7 @@ class Understanding:
     act: Act | None = None
     # The options that it may well mean, likeliest first: what to offer if the choice is in doubt.
     likely: Sequence[int] = ()
-    # How sure each value is, where that is known.
+    # How sure each value is, where that is known. Without it, a value needs support in the message.
     value_confidence: Mapping[str, float] = field(default_factory=dict)
 
     def among(self, kept: Sequence[int]) -> "Understanding":
@@ -201,8 +201,17 @@ class Model(Protocol):
     def name(self) -> str: ...
 
     @property
-    def is_scripted(self) -> bool:
-        """A script says what each message means, so it is never asked about talk or unhinted values."""
+    def language_model(self) -> LanguageModel | None:
+        """What it prompts. A model with none heeds no wording, and stands in for every row's own model."""
+
+    @property
+    def reads_messages(self) -> bool:
+        """Whether it works out what a message means. If it must be told, it is asked only what the sheet
+        itself asks: nothing about talk, "the second one", or values that the message does not hint at."""
+
+    @property
+    def answers_in_order(self) -> bool:
+        """Whether its answers depend on the order of the requests, so that calls must run one at a time."""
 
     def for_turn(self, number: int) -> "Model":
         """The model to use for one attempt at a turn; the opening turn is 0."""

@@ -3,6 +3,7 @@
 import json
 from collections import deque
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -46,9 +47,16 @@ def _by_condition(question: Question, answer: Any) -> list[int | None]:
     ]
 
 
+def stated(choice: int | None, values: Mapping[str, Any]) -> Understanding:
+    """What a message is said to mean. Nothing is guessed, so each value is certain."""
+    return Understanding(choice, "script", values=values, value_confidence=dict.fromkeys(values, 1.0))
+
+
 class ScriptedModel:
     name = "script"
-    is_scripted = True
+    language_model = None
+    reads_messages = False
+    answers_in_order = True
 
     def __init__(self, turns: Sequence[Mapping[str, Any]], number: int = 0) -> None:
         self._turns = turns
@@ -136,7 +144,7 @@ class ScriptedModel:
             if each.role == "asked" and each.is_free_text and not values
         }
         usage = _ONE_REQUEST if needs_model else Usage()
-        return Understanding(choice, "script", usage, values=values, is_undecided=is_undecided)
+        return replace(stated(choice, values), usage=usage, is_undecided=is_undecided)
 
     async def read_ahead(self, task: Question | Writing) -> None:
         """A script has nothing to prepare."""

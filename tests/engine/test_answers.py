@@ -10,6 +10,7 @@ from autograms_sheet.llm.protocol import Usage
 from autograms_sheet.problems import RunError
 from autograms_sheet.tasks.prompted import PromptedModel
 from autograms_sheet.tasks.protocol import Understanding
+from tests.engine.fakes import FakeLanguageModel
 
 BOOKING = """
     | name    | action     | instruction                             | transitions   | conditions      | save as | type                  | interjection     |
@@ -250,9 +251,8 @@ def test_an_interjection_at_a_question_changes_no_answer(booking):
 class Claims(PromptedModel):
     """A model that reports whatever values it is told to, as a small real one may."""
 
-    name = "claims"
-
     def __init__(self):
+        super().__init__(FakeLanguageModel())
         self.values = {}
 
     async def understand(self, question):

@@ -39,7 +39,7 @@ SORTED = """
 
 
 class Told(ScriptedModel):
-    is_scripted = False
+    reads_messages = True
 
     def __init__(self):
         super().__init__([])

@@ -8,14 +8,14 @@ from autograms_sheet.llm.protocol import Usage
 from autograms_sheet.problems import RunError
 from autograms_sheet.tasks.prompted import PromptedModel
 from autograms_sheet.tasks.protocol import Written
+from tests.engine.fakes import FakeLanguageModel
 
 
 class Echo(PromptedModel):
     """Says its instruction back. Earlier calls finish later, and it notes how many overlap."""
 
-    name = "echo"
-
     def __init__(self):
+        super().__init__(FakeLanguageModel())
         self.running = self.most = self.calls = 0
 
     async def write(self, task, on_text=None):

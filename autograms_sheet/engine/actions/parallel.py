@@ -10,7 +10,6 @@ from autograms_sheet.engine.turn import TurnContext
 from autograms_sheet.graph.model import Node
 from autograms_sheet.language.data import copy_data
 from autograms_sheet.language.faults import CellFault
-from autograms_sheet.tasks.scripted import ScriptedModel
 
 MAX_DEPTH = 50
 
@@ -41,7 +40,7 @@ async def _all_at_once(turn: TurnContext, jobs: Sequence[Job]) -> list[Any]:
     results: list[Any] = [None] * len(jobs)
     waiting, spent = iter(enumerate(jobs)), turn.spent
     speakers: dict[int, TurnContext] = {}
-    cap = 1 if isinstance(turn.models.main, ScriptedModel) else turn.graph.settings.max_parallel
+    cap = 1 if turn.models.main.answers_in_order else turn.graph.settings.max_parallel
 
     def join(index: int, branch: TurnContext) -> None:
         if branch.said_since_fork():

@@ -111,7 +111,7 @@ def other_fields(turn: TurnContext, node: Node, message: str) -> list[Wanted]:
         ]
     taken = {node.save_as or "answer"}
     found, unhinted, is_review = [], [], node.action.name == "review"
-    looks_further = len(message.split(maxsplit=1)) > 1 and not turn.model(node).is_scripted
+    looks_further = len(message.split(maxsplit=1)) > 1 and turn.model(node).reads_messages
     for row, role, wording, current in candidates:
         if row.action.name != "ask" or not row.save_as or row.save_as in taken:
             continue
@@ -145,19 +145,17 @@ def _keep_each_value_once(given: Given, wanted: list[Wanted], message: str) -> N
 
 
 def _is_unchanged(value: Any, described: Field, understanding: Understanding) -> bool:
-    if understanding.method == "script":
+    """A change of letter case alone is taken only if it is certain."""
+    if understanding.value_confidence.get(described.name) == 1:
         return as_text(value) == described.current
     return as_text(value).casefold() == described.current.casefold()
 
 
 def check_values(wanted: list[Wanted], understanding: Understanding, message: str) -> Given:
-    """A language model must also find support in the message for what was not asked.
-
-    A script is trusted, and so is the reader, which only ever points at the message's own words.
-    """
+    """A value that comes with no confidence, as a language model's does, needs support in the message."""
     from autograms_sheet.language.parsers import Unreadable
 
-    given, trusted = Given(), understanding.method == "script" or bool(understanding.value_confidence)
+    given, trusted = Given(), bool(understanding.value_confidence)
     for node, reader, described in wanted:
         if (raw := understanding.values.get(described.name)) is None:
             continue

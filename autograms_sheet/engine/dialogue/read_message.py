@@ -211,11 +211,11 @@ async def read_message(turn: TurnContext, node: Node) -> Next:
         value = asked.reader.read_plain(message)
     except Unreadable as unreadable:
         return ask_again(turn, node, "the answer does not fit the type", unreadable.reason)
-    if value is NOT_PLAIN and not turn.model(node).is_scripted:
+    if value is NOT_PLAIN and turn.model(node).reads_messages:
         value = asked.reader.by_position(message)
     if value is NOT_PLAIN:
         return await _read_sentence(turn, node, message, asked)
-    if kind_of(node) == "text" and " " in str(value) and not turn.model(node).is_scripted:
+    if kind_of(node) == "text" and " " in str(value) and turn.model(node).reads_messages:
         # The reader finds the city in "Try Leeds", though that is not worth a request to a language model.
         return await _read_sentence(
             turn, node, value, asked._replace(field=replace(asked.field, is_hinted=False))
