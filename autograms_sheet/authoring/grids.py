@@ -67,9 +67,9 @@ def _plain(tab: Tab, locale: str) -> Cells:
     tab = Tab(tab.name, lambda: rows)
     if header := find_flow_header(tab, Problems()):
         for step in read_steps(header, Problems()):
-            for number, cells in [(step.number, step.cells), *step.branch_rows]:
-                for column, text in cells.items():
-                    put(grid, number, header.columns[column], text)
+            for record in (step, *step.branch_rows):
+                for column, text in record.cells.items():
+                    put(grid, record.number, header.columns[column], text)
     elif fold(tab.name) not in map(fold, SPECIAL_TABS):
         _keep_table_values(tab, [row for row in rows if any(grid[row.number - 1])], grid, locale)
     return grid

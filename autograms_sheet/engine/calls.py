@@ -7,7 +7,8 @@ from typing import Any, cast
 from autograms_sheet.engine.context import history_length
 from autograms_sheet.engine.state import Frame, Repeat, Scope
 from autograms_sheet.engine.turn import TurnContext
-from autograms_sheet.graph.checks.calls import check_arguments, find_callee
+from autograms_sheet.graph.arguments import check_arguments
+from autograms_sheet.graph.checks.calls import find_callee
 from autograms_sheet.graph.model import Node
 from autograms_sheet.language.faults import CellFault
 from autograms_sheet.language.python.code import Call, parse_call

@@ -28,7 +28,8 @@ from autograms_sheet.engine.state import Pause, State
 from autograms_sheet.engine.transitions import finish_row, follow
 from autograms_sheet.engine.turn import LimitReached, TurnContext
 from autograms_sheet.graph.actions import Family
-from autograms_sheet.graph.checks.calls import check_arguments, find_callee
+from autograms_sheet.graph.arguments import check_arguments
+from autograms_sheet.graph.checks.calls import find_callee
 from autograms_sheet.graph.model import BranchKind, Graph, Node
 from autograms_sheet.language.data import copy_data, weigh
 from autograms_sheet.language.faults import CellFault

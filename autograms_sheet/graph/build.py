@@ -18,40 +18,32 @@ from autograms_sheet.graph.parse.targets import Directory
 from autograms_sheet.graph.parse.tools_tab import read_tools
 from autograms_sheet.graph.tools import Tool
 from autograms_sheet.graph.vocabulary import Variables, Vocabulary, own_name
-from autograms_sheet.language.faults import CellFault
+from autograms_sheet.language.faults import CellFault, reported
 from autograms_sheet.language.tables import Table, read_table
 from autograms_sheet.language.template.text import Text, parse_text
 from autograms_sheet.problems import Problem, Problems
 from autograms_sheet.sheets.cells import Book
-from autograms_sheet.sheets.read import read_book
 
 
 def _start(sheet: Sheet, directory: RowFinder, problems: Problems) -> str | None:
     if not sheet.settings.start:
         first = directory.find("start1") if directory.is_unique("start1") else None
         return first.id if first else next((node.id for node in sheet.nodes), None)
-    address = sheet.settings.addresses["start"]
-    try:
+    with reported(problems, sheet.settings.addresses["start"]):
         target = directory.read_target(sheet.settings.start, None)
-        if target.kind is TargetKind.NODE:
-            return target.nodes[0]
-        problems.error("bad-setting", address, "The start must be the name of a row.")
-    except CellFault as fault:
-        problems.error(fault.code, address, fault.message)
+        if target.kind is not TargetKind.NODE:
+            raise CellFault("The start must be the name of a row.", "bad-setting")
+        return target.nodes[0]
     return None
 
 
 def _system_prompt(sheet: Sheet, vocabulary: Vocabulary, problems: Problems) -> Text | None:
-    if not sheet.settings.system_prompt:
-        return None
-    address = sheet.settings.addresses["system prompt"]
-    try:
-        text = parse_text(sheet.settings.system_prompt)
-    except CellFault as fault:
-        problems.error(fault.code, address, fault.message)
-        return None
-    check_text(text, address, vocabulary, problems)
-    return text
+    if address := sheet.settings.addresses.get("system prompt"):
+        with reported(problems, address):
+            text = parse_text(sheet.settings.system_prompt)
+            check_text(text, address, vocabulary, problems)
+            return text
+    return None
 
 
 def _values_given(node: Node) -> Iterator[str]:
@@ -68,11 +60,7 @@ def _guess_variable_targets(nodes: list[Node], directory: RowFinder) -> None:
     targets = [target for node in nodes for target in node.targets() if target.kind is TargetKind.VARIABLE]
     guesses: dict[str, dict[str, None]] = {target.written[1:]: {} for target in targets}
     for node in nodes if targets else ():
-        for variable in guesses.keys() & {
-            node.save_as,
-            node.output_variable,
-            *(node.code.writes if node.code else ()),
-        }:
+        for variable in guesses.keys() & (node.results | node.writes):
             found = (directory.find(value) for value in _values_given(node) if directory.is_unique(value))
             guesses[variable] |= dict.fromkeys(each.id for each in found if each)
     for target in targets:
@@ -86,7 +74,7 @@ def _connect(sheet: Sheet, vocabulary: Vocabulary, problems: Problems) -> Direct
     for flow in sheet.flows:
         for index, (node, step) in enumerate(flow, start=1):
             reader.connect(node, step, flow[index][0] if index < len(flow) else None)
-    read_guards(nodes, problems)
+    read_guards(nodes, directory, problems)
     _guess_variable_targets(nodes, directory)
     check_names(nodes, directory, vocabulary, problems)
     return directory
@@ -112,11 +100,8 @@ def _in_sheet_order(problems: Problems, book: Book) -> Problems:
     order = {tab.name: index for index, tab in enumerate(book.tabs)}
 
     def position(problem: Problem) -> tuple[int, str, int, int]:
-        return (
-            (order.get(problem.address.tab, len(order)), *problem.address)
-            if problem.address
-            else (-1, "", 0, 0)
-        )
+        at = problem.address
+        return (order.get(at.tab, len(order)), *at) if at else (-1, "", 0, 0)
 
     return Problems(sorted(dict.fromkeys(problems), key=position))
 
@@ -146,7 +131,7 @@ def _mark_skippable(nodes: Collection[Node]) -> set[str]:
 def build_graph(book: Book, host: Mapping[str, object] | None = None) -> tuple[Graph, Problems]:
     """The graph is fit to run only if there is no error among the problems."""
     problems = Problems()
-    sheets = read_sheets(book, read_book, problems)
+    sheets = read_sheets(book, problems)
     own = sheets[0]
     nodes = {node.id: node for sheet in sheets for node in sheet.nodes}
     variables = Variables(nodes.values())

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from autograms_sheet.graph.actions import Family
-from autograms_sheet.graph.model import Node
+from autograms_sheet.graph.model import Node, walk
 from autograms_sheet.language.python.code import Code
 
 CHANCE_AND_CLOCK = frozenset({"random", "today", "now", "date", "datetime"})
@@ -27,10 +27,6 @@ def names_used(node: Node) -> set[str]:
     return names | ({*node.text.required, *node.text.optional} if node.text else set())
 
 
-def results_of(node: Node) -> set[str]:
-    return {name for name in (node.save_as, node.output_variable) if name}
-
-
 def is_written_by_model(node: Node) -> bool:
     return node.action.family in (Family.WRITTEN, Family.THOUGHT) and node.action.name != "thought_exact"
 
@@ -39,48 +35,40 @@ def is_outside_work(node: Node) -> bool:
     return node.action.name in ("tool", "agent")
 
 
-def _callers_by_row(nodes: Mapping[str, Node]) -> dict[str, list[Node]]:
+def _callers_by_row(nodes: Mapping[str, Node]) -> dict[str, list[str]]:
     """For each row of a function, the rows that its result goes to."""
-    callers: dict[str, list[Node]] = {}
+    callers: dict[str, list[str]] = {}
     for node in nodes.values():
         for callee in (*node.callees(), *(edge.source for edge in node.inputs)):
-            callers.setdefault(callee, []).append(node)
-    by_row: dict[str, list[Node]] = {}
+            callers.setdefault(callee, []).append(node.id)
+    by_row: dict[str, list[str]] = {}
     for entry, rows in callers.items():
-        seen, pending = {entry}, [entry]
-        while pending:
-            if row := nodes.get(pending.pop()):
-                by_row.setdefault(row.id, []).extend(rows)
-                pending += (fresh := set(row.successors()) - seen)
-                seen |= fresh
+        for row in walk([entry], lambda row: nodes[row].successors() if row in nodes else ()):
+            by_row.setdefault(row, []).extend(rows)
     return by_row
+
+
+def _made_by(node: Node, nodes: Mapping[str, Node]) -> set[str]:
+    # On a row that waits, "save as" takes the user's answer, whatever the row said.
+    made = node.results - ({node.save_as} if node.action.waits else set()) | node.writes
+    made |= {"inputs"} if node.inputs else set()
+    made |= {node.for_each.variable} if node.for_each else set()
+    return made | {name for each in node.callees() if each in nodes for name in nodes[each].parameters or ()}
 
 
 def influenced(
     nodes: Mapping[str, Node], names: Iterable[str], is_source: Callable[[Node], bool]
 ) -> set[str]:
     """`names`, and the variables that may depend on them or on what a source row itself produces."""
-    users: dict[str, list[Node]] = {}
+    users: dict[str, list[str]] = {}
     for node in nodes.values():
         for name in names_used(node):
-            users.setdefault(name, []).append(node)
-    callers = _callers_by_row(nodes)
-    found = set(names)
-    pending = [*filter(is_source, nodes.values()), *(node for name in found for node in users.get(name, ()))]
-    done: set[str] = set()
-    while pending:
-        if (node := pending.pop()).id in done:
-            continue
-        done.add(node.id)
-        # On a row that waits, "save as" takes the user's answer, whatever the row said.
-        made = results_of(node) - ({node.save_as} if node.action.waits else set())
-        made |= node.code.writes if node.code else set()
-        made |= {"inputs"} if node.inputs else set()
-        made |= {node.for_each.variable} if node.for_each else set()
-        made |= {name for each in node.callees() if each in nodes for name in nodes[each].parameters or ()}
-        pending += [
-            *callers.get(node.id, ()),
-            *(user for name in made - found for user in users.get(name, ())),
-        ]
-        found |= made
-    return found
+            users.setdefault(name, []).append(node.id)
+    callers, found = _callers_by_row(nodes), set(names)
+
+    def users_of(made: set[str]) -> list[str]:
+        return [user for name in made for user in users.pop(name, ())]
+
+    roots = [*(node.id for node in nodes.values() if is_source(node)), *users_of(found)]
+    rows = walk(roots, lambda row: [*callers.get(row, ()), *users_of(_made_by(nodes[row], nodes))])
+    return found.union(*(_made_by(nodes[row], nodes) for row in rows))

@@ -6,7 +6,7 @@ from copy import deepcopy
 from dataclasses import replace
 from functools import lru_cache
 
-from autograms_sheet.graph.columns import HINTS, column_named
+from autograms_sheet.graph.columns import HINTS, column_named, flow_grid
 from autograms_sheet.graph.model import Graph, Node
 from autograms_sheet.graph.settings import NO_BUILT_IN_REPLIES, SETTINGS_HEADER, setting_row
 from autograms_sheet.language.faults import CellFault
@@ -110,15 +110,10 @@ def edited_book(graph: Graph, edits: Edits) -> Book:
             tab = replace(tab, rows=list(_edited_rows(tab, nodes, edits)).__iter__)
         tabs.append(tab)
     if new := [cells for row, cells in edits.items() if cells and row not in graph.nodes]:
-        headers = [
-            name for index, name in enumerate(HINTS) if index < 5 or any(name in cells for cells in new)
-        ]
         name = ADDED_TAB
         while graph.book.tab(name):
             name += "+"
-        tabs.append(
-            Tab.of(name, [headers, *([cells.get(header, "") for header in headers] for cells in new)])
-        )
+        tabs.append(Tab.of(name, flow_grid(new)))
     if not graph.has_built_in_replies and graph.settings.built_in_replies is None:
         # They are off because of AutoGRAMS 0.1's columns, and an edit may have added one of ours.
         tabs = _without_built_in_replies(tabs)

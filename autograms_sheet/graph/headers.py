@@ -1,11 +1,16 @@
 """Finds a tab's header row, below any title rows, and which column is where."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice
+from typing import TypeVar
 
+from autograms_sheet.language.faults import CellFault
 from autograms_sheet.problems import Address, Problems, closest, column_letters, fold
 from autograms_sheet.sheets.cells import MarkKind, Row, Tab
+from autograms_sheet.sheets.text import ERROR_TEXTS
+
+T = TypeVar("T")
 
 _TITLE_ROWS = 50
 _NEARLY = 0.8
@@ -45,6 +50,14 @@ class Header:
                     )
             yield row, cells
 
+    def records(self, key: str, problems: Problems) -> Iterator["Record"]:
+        """The rows that can be read, and are not switched off by a # in the column `key`."""
+        for row, cells in self.rows(problems):
+            name = cells.get(key, "")
+            is_off = name.startswith("#") and name not in ERROR_TEXTS
+            if not is_off and not self.report_broken_cells(row, cells, problems):
+                yield Record(self, row.number, cells)
+
     def report_broken_cells(self, row: Row, cells: dict[str, str], problems: Problems) -> bool:
         """Reports Excel errors and formulas with no value, and takes them out of `cells`."""
         found = False
@@ -68,6 +81,30 @@ class Header:
                     "and save it again. If it is meant as text, type an apostrophe (') before it.",
                 )
         return found
+
+
+@dataclass(slots=True)
+class Record:
+    """A row below a header. `cells` holds its text by column name, blanks left out."""
+
+    header: Header
+    number: int
+    cells: dict[str, str]
+
+    def address(self, column: str) -> Address:
+        return self.header.address(self.number, column)
+
+    def read(
+        self, column: str, parse: Callable[[str], T], problems: Problems, code: str = "bad-value"
+    ) -> T | None:
+        """None if the cell is blank, or faulty and reported. `code` is for a ValueError."""
+        try:
+            return parse(self.cells[column]) if column in self.cells else None
+        except CellFault as fault:
+            problems.error(fault.code, self.address(column), fault.message)
+        except ValueError as error:
+            problems.error(code, self.address(column), str(error))
+        return None
 
 
 def first_rows(tab: Tab) -> list[Row]:

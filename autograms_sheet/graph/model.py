@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
@@ -20,6 +20,18 @@ if TYPE_CHECKING:
     from autograms_sheet.language.template.text import Text
     from autograms_sheet.language.types import TypeSpec
     from autograms_sheet.sheets.cells import Book
+
+
+def walk(roots: Iterable[str], following: Callable[[str], Iterable[str]]) -> set[str]:
+    """The roots, and all that they lead to."""
+    found = set(roots)
+    pending = list(found)
+    while pending:
+        for other in following(pending.pop()):
+            if other not in found:
+                found.add(other)
+                pending.append(other)
+    return found
 
 
 class TargetKind(StrEnum):
@@ -148,6 +160,16 @@ class Node:
         """Whether the row saves an answer of the user's, which a review may read back."""
         return bool(self.save_as) and self.action.waits and self.action.name not in ("review", "handoff")
 
+    @property
+    def results(self) -> set[str]:
+        """The variables that take the row's result, or the user's answer."""
+        return {name for name in (self.save_as, self.output_variable) if name}
+
+    @property
+    def writes(self) -> frozenset[str]:
+        """The variables that the row's code sets."""
+        return self.code.writes if self.code else frozenset()
+
     def address(self, column: str = "name") -> Address:
         return Address(self.tab, self.row, self.columns.get(column) or self.columns["action"])
 
@@ -157,10 +179,15 @@ class Node:
         if self.on_error:
             yield self.on_error
 
-    def successors(self) -> Iterator[str]:
-        """The rows that can come next in the same function."""
+    def leads_to(self, *kinds: TargetKind) -> bool:
+        return any(target.kind in kinds for target in self.targets())
+
+    def successors(self, into_calls: bool = False) -> Iterator[str]:
+        """The rows that can come next: in the same function, unless `into_calls`."""
         for target in self.targets():
             yield from target.nodes
+        if into_calls:
+            yield from self.callees()
 
     def callees(self) -> Iterator[str]:
         if self.callee:
@@ -218,15 +245,11 @@ class Graph:
     has_built_in_replies: bool = False
 
     def reachable(self, roots: Iterable[str], *, into_calls: bool = False) -> set[str]:
-        found = set(roots)
-        pending = list(found)
-        while pending:
-            node = self.nodes[pending.pop()]
-            for other in (*node.successors(), *(node.callees() if into_calls else ())):
-                if other not in found:
-                    found.add(other)
-                    pending.append(other)
-        return found
+        return walk(roots, lambda row: self.nodes[row].successors(into_calls))
+
+    @cached_property
+    def callable_rows(self) -> list[str]:
+        return [node.id for node in self.nodes.values() if node.parameters is not None]
 
     @cached_property
     def main_flow(self) -> set[str]:
@@ -236,22 +259,14 @@ class Graph:
     def leading_to(self, goals: Iterable[str], *, through_calls: bool = False) -> set[str]:
         sources: dict[str, list[str]] = {}
         for node in self.nodes.values():
-            for other in (*node.successors(), *(node.callees() if through_calls else ())):
+            for other in node.successors(through_calls):
                 sources.setdefault(other, []).append(node.id)
-        found = set(goals)
-        pending = list(found)
-        while pending:
-            for source in sources.get(pending.pop(), ()):
-                if source not in found:
-                    found.add(source)
-                    pending.append(source)
-        return found
+        return walk(goals, lambda row: sources.get(row, ()))
 
     @cached_property
     def can_resume(self) -> set[str]:
         """The rows from which the flow may yet come to a `resume`."""
-        kinds = (TargetKind.RESUME, TargetKind.VARIABLE)
-        last_rows = (node.id for node in self.nodes.values() if any(t.kind in kinds for t in node.targets()))
+        last_rows = (n.id for n in self.nodes.values() if n.leads_to(TargetKind.RESUME, TargetKind.VARIABLE))
         return self.leading_to(last_rows, through_calls=True)
 
     @cached_property
@@ -288,21 +303,15 @@ class Graph:
 
     def reached_without_waiting(self, roots: Iterable[str]) -> set[str]:
         """The rows that can run from these on, calls included, before the user is next asked anything."""
-        found: set[str] = set()
-        pending = list(roots)
-        while pending:
-            node = self.nodes[pending.pop()]
-            if node.id not in found and not node.action.waits:
-                found.add(node.id)
-                pending += [*node.successors(), *node.callees()]
-        return found
+        nodes = self.nodes
+        found = walk(roots, lambda row: () if nodes[row].action.waits else nodes[row].successors(True))
+        return {row for row in found if not nodes[row].action.waits}
 
     @cached_property
     def worked_out(self) -> set[str]:
         """What a correction works out afresh: the variables that rows outside interjections may change."""
-        entries = [node.id for node in self.nodes.values() if node.parameters is not None]
         names: set[str | None] = set()
-        for node in map(self.nodes.__getitem__, self.reachable([*self.main_flow, *entries])):
+        for node in map(self.nodes.__getitem__, self.reachable([*self.main_flow, *self.callable_rows])):
             names |= {node.output_variable, None if node.action.waits else node.save_as}
             for code in filter(None, (node.code, node.call.arguments if node.call else None)):
                 names |= code.writes | code.reads

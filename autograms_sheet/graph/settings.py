@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 from autograms_sheet.graph.headers import Header, find_header_row, first_rows, read_header
 from autograms_sheet.language.types import check_locale
@@ -73,35 +73,27 @@ def _read_format(text: str) -> int:
     return FORMAT
 
 
-class Setting(NamedTuple):
-    read: Callable[[str], Any]
-    hint: str
-
-
-SETTINGS = {
-    "title": Setting(str, "The agent's name, shown above the chat and the graph."),
-    "system prompt": Setting(
-        str, "Who the agent is and how it speaks. The model reads it before each reply."
-    ),
-    "start": Setting(str, "The row to start at, if not the first."),
-    "model": Setting(str, "The model to use when the person running the agent names none."),
-    "temperature": Setting(read_temperature, "From 0 (the same each time) to 2 (adventurous)."),
-    "max steps": Setting(read_count, "How many rows one turn may run. 10000 if blank."),
-    "max parallel": Setting(read_count, "How many calls one row may run at once. 8 if blank."),
-    "import": Setting(str, "Other sheets whose callable rows this one uses, one a line."),
-    "locale": Setting(check_locale, "How users write dates and numbers, such as en-GB or en-US."),
-    "language": Setting(str, "The language of the conversation, if not English."),
-    "tries": Setting(read_count, "How many unreadable answers lead to on error. 3 if blank."),
-    "early answers": Setting(read_switch, "Whether a message may answer questions not yet asked."),
-    "corrections": Setting(read_switch, "Whether a message may change an earlier answer."),
-    "built-in replies": Setting(
-        read_switch, 'Whether "go back", "why?", "skip" and the like are understood.'
-    ),
-    "correction message": Setting(str, "Said after a correction. {name} and {value} are filled in."),
-    "too late message": Setting(str, "Said when an answer can no longer be changed. {name} is filled in."),
-    "retry message": Setting(str, "Said before asking again, in place of the built-in English reasons."),
-    "similarity shortcut": Setting(read_switch, "Whether the reader may choose without the language model."),
-    "format": Setting(_read_format, "The version of the sheet format. 1 if blank."),
+# Each setting's name in a sheet, and what reads its value.
+SETTINGS: dict[str, Callable[[str], Any]] = {
+    "title": str,
+    "system prompt": str,
+    "start": str,
+    "model": str,
+    "temperature": read_temperature,
+    "max steps": read_count,
+    "max parallel": read_count,
+    "import": str,
+    "locale": check_locale,
+    "language": str,
+    "tries": read_count,
+    "early answers": read_switch,
+    "corrections": read_switch,
+    "built-in replies": read_switch,
+    "correction message": str,
+    "too late message": str,
+    "retry message": str,
+    "similarity shortcut": read_switch,
+    "format": _read_format,
 }
 _SPELLINGS = dict.fromkeys(("built in replies", "builtin replies"), "built-in replies")
 
@@ -141,26 +133,22 @@ def read_settings(tab: Tab, problems: Problems) -> Settings:
     values: dict[str, Any] = {}
     addresses: dict[str, Address] = {}
     imports: list[tuple[str, Address]] = []
-    for row, cells in header.rows(problems):
-        written = cells.get("setting", "").rstrip(":")
-        if (
-            written.startswith("#")
-            or header.report_broken_cells(row, cells, problems)
-            or "value" not in cells
-        ):
+    for row in header.records("setting", problems):
+        if "value" not in row.cells:
             continue
-        name, address = _SPELLINGS.get(fold(written), fold(written)), header.address(row.number, "value")
+        written = row.cells.get("setting", "").rstrip(":")
+        name, address = _SPELLINGS.get(fold(written), fold(written)), row.address("value")
         if name not in SETTINGS:
-            _report_unknown(written, header.address(row.number, "setting"), problems)
+            _report_unknown(written, row.address("setting"), problems)
         elif name == "import":
-            imports += [(path.strip(), address) for path in _IMPORT_END.split(cells["value"]) if path.strip()]
+            imports += [
+                (path, address) for path in map(str.strip, _IMPORT_END.split(row.cells["value"])) if path
+            ]
         elif name in addresses:
             message = f'"{name}" is already set in row {addresses[name].row}. Keep one of the two.'
-            problems.error("duplicate-setting", header.address(row.number, "setting"), message)
+            problems.error("duplicate-setting", row.address("setting"), message)
         else:
             addresses[name] = address
-            try:
-                values[re.sub("[ -]", "_", name)] = SETTINGS[name].read(cells["value"])
-            except ValueError as error:
-                problems.error("bad-setting", address, str(error))
+            if (value := row.read("value", SETTINGS[name], problems, "bad-setting")) is not None:
+                values[re.sub("[ -]", "_", name)] = value
     return Settings(**values, imports=tuple(imports), addresses=addresses)

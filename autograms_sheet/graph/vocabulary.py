@@ -43,10 +43,9 @@ class Variables:
             self._add(node)
 
     def _add(self, node: Node) -> None:
-        results = {name for name in (node.save_as, node.output_variable) if name}
+        results = node.results | node.writes
         anything = {*(node.parameters or ()), *([node.for_each.variable] if node.for_each else ())}
         if node.code:
-            results |= node.code.writes
             self.can_be_yes_no |= results - set(_surely_not_yes_no(node.code))
         elif (node.type and node.type.kind == "yes/no") or node.action.family in (Family.CALL, Family.TOOL):
             self.can_be_yes_no |= results

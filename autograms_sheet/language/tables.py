@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from itertools import chain, islice
 
 from autograms_sheet.language.columns import Stored, infer_column, is_code, typed_column
-from autograms_sheet.problems import Address, Problems, fold
+from autograms_sheet.language.faults import CellFault
+from autograms_sheet.problems import Address, Problems, did_you_mean, fold
 from autograms_sheet.sheets.cells import MarkKind, Row, Tab
 
 __all__ = ["MAX_ROWS", "Table", "infer_column", "read_table"]
@@ -25,6 +26,11 @@ class Table:
         if name in self.columns:
             return name
         return next((column for column in self.columns if fold(column) == fold(name)), None)
+
+    def check_column(self, name: str) -> None:
+        if not self.column(name):
+            hint = did_you_mean(name, self.columns) or f" It has: {', '.join(self.columns)}."
+            raise CellFault(f'The table "{self.name}" has no column "{name}".{hint}', "unknown-column")
 
 
 def read_table(tab: Tab, problems: Problems, *, locale: str = "") -> Table:

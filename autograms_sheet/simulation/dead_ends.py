@@ -13,7 +13,6 @@ from autograms_sheet.graph.data_flow import (
     influenced,
     is_outside_work,
     is_written_by_model,
-    results_of,
     working_code,
 )
 from autograms_sheet.graph.model import Branch, BranchKind, Graph, Node, TargetKind
@@ -105,7 +104,7 @@ class DeadEnds:
             self._graph.nodes.__getitem__, self._graph.reachable(n.id for n in self._graph.interjections)
         ):
             if row.id not in self._graph.main_flow:
-                free |= results_of(row) | (row.code.writes if row.code else set())
+                free |= row.results | (row.code.writes if row.code else set())
         return reads.isdisjoint(
             influenced(rows, free, lambda row: is_outside_work(row) or is_written_by_model(row))
         )

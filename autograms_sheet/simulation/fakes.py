@@ -8,7 +8,6 @@ from random import Random
 from typing import Any, NamedTuple
 
 from autograms_sheet.engine.events import Entered, Event, Saved
-from autograms_sheet.graph.data_flow import results_of
 from autograms_sheet.graph.model import Graph, Node
 from autograms_sheet.graph.tools import Tool, find_tool
 from autograms_sheet.language.data import as_json, copy_data
@@ -137,7 +136,7 @@ class StandIn(ScriptedModel):
         """What a tool returns."""
         return self._give(
             lambda node, known: (
-                guess_anything(self._clues.about(node), known) if results_of(node) else [SOME_TEXT]
+                guess_anything(self._clues.about(node), known) if node.results else [SOME_TEXT]
             )
         )
 

@@ -16,7 +16,6 @@ from autograms_sheet.graph.data_flow import (
     influenced,
     is_outside_work,
     is_written_by_model,
-    results_of,
 )
 from autograms_sheet.graph.model import Graph, Node
 from autograms_sheet.problems import Address, Problem, RunError
@@ -113,7 +112,7 @@ class Judge:
         return influenced(self._graph.nodes, (), is_outside_work)
 
     def _saved_by(self, action: str) -> set[str]:
-        return {name for n in self._graph.nodes.values() if n.action.name == action for name in results_of(n)}
+        return {name for n in self._graph.nodes.values() if n.action.name == action for name in n.results}
 
     @cached_property
     def _words_by_cell(self) -> Mapping[Address, set[str]]:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from datetime import date, time
 from typing import Any
 
-from autograms_sheet.graph.data_flow import USERS_WORDS, deciding_code, results_of, working_code
+from autograms_sheet.graph.data_flow import USERS_WORDS, deciding_code, working_code
 from autograms_sheet.graph.model import Graph, Node, TargetKind
 from autograms_sheet.language.python.code import Code
 
@@ -128,7 +128,7 @@ class ClueFinder:
         nodes = self._graph.nodes
         for code in working_code(row):
             if not code.reads.isdisjoint(carriers):
-                carriers |= code.writes | results_of(row)
+                carriers |= code.writes | row.results
                 callees = filter(None, map(nodes.get, row.callees()))
                 carriers |= {name for callee in callees for name in callee.parameters or ()}
                 carriers |= {row.for_each.variable} if row.for_each else set()
@@ -156,7 +156,7 @@ class ClueFinder:
         is_inside_call = node.id not in self._graph.main_flow
         for row in nearby.values():
             carriers -= set() if row.id in this_turn else _SOON_REPLACED
-            carriers |= results_of(row) if is_inside_call and any(row.callees()) else set()
+            carriers |= row.results if is_inside_call and any(row.callees()) else set()
             self._note_uses(row, carriers, clues)
         carriers -= _SOON_REPLACED
         for name in sorted(carriers):
@@ -172,6 +172,6 @@ class ClueFinder:
     def about(self, node: Node) -> Clues:
         """For the user's answer at a row that waits, and else for the row's own result."""
         if node.id not in self._found:
-            names = {*USERS_WORDS, node.save_as or ""} if node.action.waits else results_of(node)
+            names = {*USERS_WORDS, node.save_as or ""} if node.action.waits else node.results
             self._found[node.id] = self.about_names(node, names | {"_last_variable_output"})
         return self._found[node.id]

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
-from autograms_sheet.graph.tool_arguments import bind
+from autograms_sheet.graph.arguments import bind
 from autograms_sheet.graph.tools import TABLE_TOOLS, Parameter, Tool
 from autograms_sheet.language.data import as_text, copy_data, weigh
 from autograms_sheet.language.faults import CellFault

@@ -1,7 +1,9 @@
 import pytest
 
 from autograms_sheet import load
+from autograms_sheet.graph.build import build_graph
 from autograms_sheet.runtime.loading import check_source
+from autograms_sheet.sheets.read import read_book
 
 FLOW = "| name | action | instruction |\n| a | end | A |"
 LIBRARY = "| name | action | instruction | transitions |\n| f() | decide | | return {} |"
@@ -127,3 +129,10 @@ def test_two_imports_with_one_name_are_told_apart_and_may_import_each_other(shee
 def test_an_imported_files_name_may_have_a_comma(sheet_file):
     sheet_file(LIBRARY.format(1), "prices, 2026.csv")
     assert load(sheet_file(FLOW, settings={"import": "prices, 2026.csv"})).call("f") == 1
+
+
+def test_a_settings_name_that_shows_an_error_is_not_taken_for_a_remark(tmp_path):
+    (tmp_path / "Flow.csv").write_text("action,instruction\nchat,Hi\n")
+    (tmp_path / "Settings.csv").write_text("setting,value\n#REF!,5\n# tries,#REF!\n")
+    found = build_graph(read_book(tmp_path))[1]
+    assert [(each.code, str(each.address)) for each in found] == [("excel-error", "Settings!A2")]

@@ -1,12 +1,11 @@
 """Links each call to its callable row, and checks its arguments."""
 
-from collections.abc import Collection
-
 from autograms_sheet.graph.actions import Family
+from autograms_sheet.graph.arguments import check_arguments
 from autograms_sheet.graph.model import Graph, Node
-from autograms_sheet.language.faults import CellFault
+from autograms_sheet.language.faults import CellFault, reported
 from autograms_sheet.language.python.code import Call
-from autograms_sheet.problems import Problems, counted, did_you_mean
+from autograms_sheet.problems import Problems
 
 SEARCH_PARAMETERS = ("text", "top")
 
@@ -31,24 +30,6 @@ def find_callee(graph: Graph, name: str, namespace: str = "") -> Node:
     raise CellFault(f'There is no callable row named "{name}". {fix}', "unknown-function")
 
 
-def check_arguments(
-    name: str, parameters: tuple[str, ...], positional: int, keywords: Collection[str]
-) -> None:
-    signature = f"{name.removesuffix('()')}({', '.join(parameters)})"
-    if positional > len(parameters):
-        message = (
-            f"{signature} takes {counted(len(parameters), 'argument')}, but is given {positional}. Remove "
-            f"the rest."
-        )
-        raise CellFault(message, "bad-arguments")
-    for keyword in keywords:
-        if keyword not in parameters:
-            message = f'{signature} has no parameter "{keyword}".{did_you_mean(keyword, parameters)}'
-            raise CellFault(message, "bad-arguments")
-        if keyword in parameters[:positional]:
-            raise CellFault(f'{signature} is given "{keyword}" twice. Give it once.', "bad-arguments")
-
-
 def _linked(graph: Graph, node: Node, call: Call) -> str:
     callee = find_callee(graph, call.name or f"${call.variable}", node.namespace)
     check_arguments(callee.name, callee.parameters or (), call.positional, call.keywords)
@@ -57,7 +38,9 @@ def _linked(graph: Graph, node: Node, call: Call) -> str:
 
 def link_calls(graph: Graph, problems: Problems) -> None:
     for node in graph.nodes.values():
-        try:
+        if not (node.call or node.parallel_calls):
+            continue
+        with reported(problems, node.address("instruction")):
             if node.parallel_calls:
                 node.parallel_callees = tuple(_linked(graph, node, call) for call in node.parallel_calls)
             elif (call := node.call) and node.action.name == "search":
@@ -66,5 +49,3 @@ def link_calls(graph: Graph, problems: Problems) -> None:
                 check_arguments(call.name, SEARCH_PARAMETERS, call.positional, call.keywords)
             elif call and node.action.family is Family.CALL and not call.variable:
                 node.callee = _linked(graph, node, call)
-        except CellFault as fault:
-            problems.error(fault.code, node.address("instruction"), fault.message)

@@ -8,12 +8,8 @@ _STAYS_IN_FLOW = (TargetKind.NODE, TargetKind.FIRST_THAT_HOLDS, TargetKind.FIRST
 _MAY_STOP = (TargetKind.END, TargetKind.VARIABLE, TargetKind.RESUME, TargetKind.UNKNOWN)
 
 
-def _has_target(node: Node, kind: TargetKind) -> bool:
-    return any(target.kind is kind for target in node.targets())
-
-
 def _check_reachable(graph: Graph, reached: set[str], problems: Problems) -> None:
-    if any(_has_target(graph.nodes[each], TargetKind.VARIABLE) for each in reached):
+    if any(graph.nodes[each].leads_to(TargetKind.VARIABLE) for each in reached):
         reached = graph.reachable(
             [*reached, *(node.id for node in graph.nodes.values() if "name" in node.cells)]
         )
@@ -41,7 +37,7 @@ def _check_loops(graph: Graph, problems: Problems) -> None:
         or node.confirms
         or not node.branches
         or (node.call and node.call.variable)
-        or any(target.kind in _MAY_STOP for target in node.targets())
+        or node.leads_to(*_MAY_STOP)
     ]
     # A function that waits or ends is a way out for its caller, but one that only returns is not.
     exits = [node.id for node in nodes if any(target.kind not in _STAYS_IN_FLOW for target in node.targets())]
@@ -93,11 +89,8 @@ def _check_falls(graph: Graph, problems: Problems) -> None:
 
 
 def _check_exits(graph: Graph, problems: Problems) -> None:
-    in_functions = graph.reachable(node.id for node in graph.nodes.values() if node.parameters is not None)
-    called = (
-        graph.reachable(callee for node in graph.nodes.values() for callee in node.callees())
-        - graph.main_flow
-    )
+    in_functions = graph.reachable(graph.callable_rows)
+    called = graph.reachable(row for node in graph.nodes.values() for row in node.callees()) - graph.main_flow
     at_top = graph.main_flow | graph.reachable(
         n.id for n in graph.interjections if n.interjection and not n.interjection.plain_jump
     )

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from autograms_sheet.graph.model import Node, TargetKind
 from autograms_sheet.graph.parse.targets import Directory
-from autograms_sheet.language.faults import CellFault
+from autograms_sheet.language.faults import CellFault, reported
 from autograms_sheet.language.python.code import parse_expression
 from autograms_sheet.problems import Problems, fold
 
@@ -21,15 +21,12 @@ def _read_guard(member: Node, last: Node, problems: Problems) -> None:
         )
         problems.error("missing-condition", member.address(COLUMN), message)
         return
-    try:
+    with reported(problems, member.address(COLUMN)):
         # A spreadsheet shows True as TRUE.
         member.guard = parse_expression(written.title() if fold(written) in ("true", "false") else written)
-    except CellFault as fault:
-        problems.error(fault.code, member.address(COLUMN), fault.message)
 
 
-def _guarded_groups(nodes: list[Node]) -> Iterator[tuple[str, ...]]:
-    directory = Directory(nodes)
+def _guarded_groups(nodes: list[Node], directory: Directory) -> Iterator[tuple[str, ...]]:
     for node in nodes:
         if node.name.lower().endswith(".a") and COLUMN in node.cells:
             with suppress(CellFault):
@@ -38,12 +35,12 @@ def _guarded_groups(nodes: list[Node]) -> Iterator[tuple[str, ...]]:
                     yield target.nodes
 
 
-def read_guards(nodes: list[Node], problems: Problems) -> None:
+def read_guards(nodes: list[Node], directory: Directory, problems: Problems) -> None:
     by_id = {node.id: node for node in nodes}
     targeted = {t.nodes for node in nodes for t in node.targets() if t.kind is TargetKind.FIRST_THAT_HOLDS}
     # A variable can name a pattern, so a group may be used although no cell spells it.
-    if any(target.kind is TargetKind.VARIABLE for node in nodes for target in node.targets()):
-        targeted |= set(_guarded_groups(nodes))
+    if any(node.leads_to(TargetKind.VARIABLE) for node in nodes):
+        targeted |= set(_guarded_groups(nodes, directory))
     for ids in sorted(targeted):
         *members, last = (by_id[member] for member in ids)
         if COLUMN in members[0].cells:

@@ -8,13 +8,14 @@ from autograms_sheet.graph.edits import with_requests_collected
 from autograms_sheet.graph.model import Node, TargetKind
 from autograms_sheet.graph.parse.targets import Directory
 from autograms_sheet.graph.vocabulary import Vocabulary
-from autograms_sheet.language.faults import CellFault
+from autograms_sheet.language.faults import reported
 from autograms_sheet.language.python.code import Code, parse_expression, variable_of
 from autograms_sheet.language.tables import Table
 from autograms_sheet.language.template.text import Text
 from autograms_sheet.problems import Address, Problems, did_you_mean
 
 _SET_IT = 'Set it in a "save as" cell or a python row.'
+_CHANGING_METHODS = {"append", "extend", "remove", "pop", "clear", "update", "sort"}
 _FORBIDDEN = {
     "open",
     "eval",
@@ -29,10 +30,6 @@ _FORBIDDEN = {
     "os",
     "sys",
 }
-
-
-def searched_table(node: Node) -> str | None:
-    return node.call.name if node.call and node.action.name == "search" else None
 
 
 def code_in(node: Node) -> Iterator[tuple[Code, Address]]:
@@ -117,13 +114,7 @@ def _check_code(
 def _changed_in_place(code: Code) -> Iterator[str]:
     for statement in code.statements:
         match statement:
-            case ast.Expr(
-                ast.Call(
-                    ast.Attribute(
-                        target, "append" | "extend" | "remove" | "pop" | "clear" | "update" | "sort"
-                    )
-                )
-            ):
+            case ast.Expr(ast.Call(ast.Attribute(target, method))) if method in _CHANGING_METHODS:
                 pass
             case ast.Assign([ast.Subscript(target)]) | ast.AugAssign(ast.Subscript(target)):
                 pass
@@ -137,10 +128,8 @@ def _changed_in_place(code: Code) -> Iterator[str]:
 def _with_edits_checked(node: Node, code: Code, problems: Problems) -> Code:
     """`self` is no variable, but the agent's own rows."""
     node.changes_rows = True
-    try:
+    with reported(problems, node.address("instruction")):
         with_requests_collected(code)
-    except CellFault as fault:
-        problems.error(fault.code, node.address("instruction"), fault.message)
     return replace(code, reads=code.reads - {"self"})
 
 
@@ -157,7 +146,8 @@ def check_names(nodes: list[Node], directory: Directory, vocabulary: Vocabulary,
             if text.required or text.optional:
                 read |= text.required | text.optional
                 check_text(text, address, vocabulary, problems)
-        for name in (searched_table(node), node.type.table if node.type else None):
+        searched = node.call.name if node.call and node.action.name == "search" else None
+        for name in (searched, node.type.table if node.type else None):
             if name and (tab := vocabulary.tab(name)):
                 vocabulary.tables_used[name] = tab
             elif name:
@@ -179,11 +169,10 @@ def check_names(nodes: list[Node], directory: Directory, vocabulary: Vocabulary,
 
 def check_tables(nodes: list[Node], tables: Mapping[str, Table], problems: Problems) -> None:
     for node in nodes if tables else ():
-        if node.type and (table := tables.get(node.type.table)) and not table.column(node.type.column):
-            hint = did_you_mean(node.type.column, table.columns) or f" It has: {', '.join(table.columns)}."
-            message = f'The table "{table.name}" has no column "{node.type.column}".{hint}'
-            problems.error("unknown-column", node.address("type"), message)
+        if node.type and (table := tables.get(node.type.table)):
+            with reported(problems, node.address("type")):
+                table.check_column(node.type.column)
         for name in _changed_in_place(node.code) if node.code else ():
-            if name in tables and node.code and name not in node.code.writes:
+            if name in tables and name not in node.writes:
                 message = f'Code cannot change the table "{name}". Change a copy: rows = list({name})'
                 problems.error("not-allowed", node.address("instruction"), message)

@@ -5,7 +5,7 @@ from graphlib import CycleError, TopologicalSorter
 
 from autograms_sheet.graph.checks.calls import find_callee
 from autograms_sheet.graph.model import Graph, Input, Node
-from autograms_sheet.language.faults import CellFault
+from autograms_sheet.language.faults import reported
 from autograms_sheet.language.normalize import split_outside_brackets
 from autograms_sheet.problems import Problems
 
@@ -20,11 +20,8 @@ def _link_inputs(graph: Graph, node: Node, problems: Problems) -> None:
     for written in filter(None, split_outside_brackets(node.cells["inputs"], "\n,;|")):
         match = _INPUT.fullmatch(written)
         assert match
-        try:
+        with reported(problems, node.address("inputs")):
             source = find_callee(graph, match["name"], node.namespace)
-        except CellFault as fault:
-            problems.error(fault.code, node.address("inputs"), fault.message)
-        else:
             node.inputs += (Input(source.id, bool(match["optional"]), not match["off"]),)
 
 

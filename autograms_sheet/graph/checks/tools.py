@@ -5,13 +5,13 @@ import copy
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
+from autograms_sheet.graph.arguments import bind
 from autograms_sheet.graph.checks.calls import find_callee
 from autograms_sheet.graph.model import Graph, Node
 from autograms_sheet.graph.parse.tool_targets import with_own_parameters
-from autograms_sheet.graph.tool_arguments import bind
 from autograms_sheet.graph.tools import ALWAYS_THERE, TABLE_TOOLS, Parameter, Tool, find_tool
 from autograms_sheet.graph.vocabulary import Vocabulary, own_name
-from autograms_sheet.language.faults import CellFault
+from autograms_sheet.language.faults import CellFault, reported
 from autograms_sheet.language.python.code import Call
 from autograms_sheet.language.tables import Table, read_table
 from autograms_sheet.problems import Problems, did_you_mean, fold
@@ -125,13 +125,6 @@ def link_tools(
             node.call = None
 
 
-def _check_columns(table: Table, names: Iterable[str]) -> None:
-    for name in names:
-        if not table.column(name):
-            hint = did_you_mean(name, table.columns) or f" It has: {', '.join(table.columns)}."
-            raise CellFault(f'The table "{table.name}" has no column "{name}".{hint}', "unknown-column")
-
-
 def _check_call(call: Call, tool: Tool, tables: Mapping[str, Table]) -> None:
     bound, columns = bind(tool, *_written_arguments(call))
     named = bound.get("table")
@@ -139,13 +132,14 @@ def _check_call(call: Call, tool: Tool, tables: Mapping[str, Table]) -> None:
         return
     for table in (each for name, each in tables.items() if fold(name) == fold(str(named.value))):
         keys = (key for value in bound.values() if isinstance(value, ast.Dict) for key in value.keys)
-        _check_columns(table, [*columns, *(str(key.value) for key in keys if isinstance(key, ast.Constant))])
+        for column in (*columns, *(str(key.value) for key in keys if isinstance(key, ast.Constant))):
+            table.check_column(column)
 
 
 def _completed(graph: Graph, tool: Tool) -> Tool:
     for spec in (each.type for each in tool.parameters):
         if spec and spec.table:
-            _check_columns(graph.namespaces[tool.namespace].tables[spec.table], [spec.column])
+            graph.namespaces[tool.namespace].tables[spec.table].check_column(spec.column)
     if tool.kind != "sheet":
         return tool
     callee = find_callee(graph, tool.target, tool.namespace)
@@ -167,8 +161,6 @@ def check_tools(graph: Graph, problems: Problems) -> None:
         sound = [tool for tool in used if tool.address or tool.name not in namespace.tools]
         node.tool_callees = tuple(tool.target for tool in sound if tool.kind == "sheet")
         node.confirms = any(tool.confirm for tool in used)
-        try:
-            if node.call and sound and not sound[0].is_server:
+        if node.call and sound and not sound[0].is_server:
+            with reported(problems, node.address("instruction")):
                 _check_call(node.call, sound[0], namespace.tables)
-        except CellFault as fault:
-            problems.error(fault.code, node.address("instruction"), fault.message)

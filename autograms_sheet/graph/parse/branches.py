@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 from autograms_sheet.graph.actions import Family
 from autograms_sheet.graph.columns import CHOICE_COLUMNS, USER_INSTRUCTION_COLUMNS
+from autograms_sheet.graph.headers import Record
 from autograms_sheet.graph.model import Branch, BranchKind, Node, Target, TargetKind
 from autograms_sheet.graph.parse.conditions import Reading, bare_variable, read_condition
-from autograms_sheet.graph.parse.nodes import lines_of, read_cell, read_probability
-from autograms_sheet.graph.parse.rows import BranchRow, FlowRow
+from autograms_sheet.graph.parse.nodes import lines_of, read_probability
+from autograms_sheet.graph.parse.rows import FlowRow
 from autograms_sheet.graph.parse.targets import Directory, UnknownTarget
 from autograms_sheet.graph.vocabulary import Vocabulary
 from autograms_sheet.language.faults import CellFault
@@ -19,11 +20,7 @@ CLOSEST = "closest"
 
 
 def split_conditions(cell: str) -> list[str]:
-    return (
-        list(lines_of(cell))
-        if "\n" in cell
-        else [part for part in split_outside_brackets(cell, ";|") if part]
-    )
+    return list(filter(None, lines_of(cell) if "\n" in cell else split_outside_brackets(cell, ";|")))
 
 
 @dataclass
@@ -36,7 +33,7 @@ class BranchReader:
         """Gives the node its branches and its `on error` target."""
         if "on error" in step.cells:
             node.on_error = self._target(step.cells["on error"], step.address("on error"), next_row)
-        rows = [BranchRow(step.number, step.cells), *step.branch_rows]
+        rows = [step, *step.branch_rows]
         filled = [row for row in rows if "transitions" in row.cells or "conditions" in row.cells]
         if node.action.family is Family.END:
             if any(
@@ -46,9 +43,7 @@ class BranchReader:
                 message = (
                     "An end row ends the conversation, so its branches are never taken. To go on, use say."
                 )
-                self.problems.warning(
-                    "no-effect", step.header.address(filled[0].number, "transitions"), message
-                )
+                self.problems.warning("no-effect", filled[0].address("transitions"), message)
             return
         if step.is_broken and not filled:
             return
@@ -61,7 +56,7 @@ class BranchReader:
             branches = self._without_closest(node, branches)
         node.branches = tuple(branches)
         if len(rows) > 1 or "examples" in step.cells:
-            self._attach_examples(node, step, rows)
+            self._attach_examples(node, rows)
         if "transition probs" in step.cells or not step.cells.keys().isdisjoint(USER_INSTRUCTION_COLUMNS):
             self._attach_simulated_user(node, step)
 
@@ -99,12 +94,10 @@ class BranchReader:
         return [part for part in parts if part] or [""]
 
     def _from_row(
-        self, step: FlowRow, row: BranchRow, rows: list[BranchRow], next_row: Node | None
+        self, step: FlowRow, row: Record, rows: list[Record], next_row: Node | None
     ) -> list[Branch]:
-        at = step.header.address(row.number, "transitions")
-        condition_at = (
-            step.header.address(row.number, "conditions") if "conditions" in step.header.columns else at
-        )
+        at = row.address("transitions")
+        condition_at = row.address("conditions") if "conditions" in step.header.columns else at
         targets = [
             self._branch_target(w, at, next_row)
             for w in self._split_transitions(row.cells.get("transitions", ""))
@@ -192,7 +185,7 @@ class BranchReader:
                     f"it as words, put quotes around it. If not, write {name} == {name == branch.condition}.",
                 )
 
-    def _attach_examples(self, node: Node, step: FlowRow, rows: list[BranchRow]) -> None:
+    def _attach_examples(self, node: Node, rows: list[Record]) -> None:
         """Examples belong to the words condition on their row, or else to the nearest row above with one."""
         owners: list[Branch] = []
         for row in rows:
@@ -210,7 +203,7 @@ class BranchReader:
             else:
                 self.problems.warning(
                     "no-effect",
-                    step.header.address(row.number, "examples"),
+                    row.address("examples"),
                     "These examples are not used. They need exactly one words condition on their row: give "
                     "each branch a row of its own.",
                 )
@@ -227,4 +220,4 @@ class BranchReader:
             for branch, part in zip(node.branches, parts, strict=True):
                 branch.probability = read_probability(part)
 
-        read_cell(step, "transition probs", read_probabilities, self.problems)
+        step.read("transition probs", read_probabilities, self.problems)

@@ -151,12 +151,9 @@ def _sure_types(nodes: Collection[Node]) -> dict[str, TypeSpec]:
     for node in nodes:
         if node.save_as:
             types[node.save_as] = node.type if types.get(node.save_as, node.type) == node.type else None
-        others = [
-            node.output_variable,
-            node.for_each.variable if node.for_each else "",
-            *(node.parameters or ()),
-        ]
-        types |= dict.fromkeys(filter(None, (*others, *(node.code.writes if node.code else ()))))
+        loop = node.for_each.variable if node.for_each else None
+        others = (node.output_variable, loop, *(node.parameters or ()), *node.writes)
+        types |= dict.fromkeys(filter(None, others))
     return {name: spec for name, spec in types.items() if spec}
 
 

@@ -1,8 +1,7 @@
 """Makes a node from a step: everything that can be read without knowing the other rows."""
 
 import re
-from collections.abc import Callable, Collection
-from typing import TypeVar
+from collections.abc import Collection
 
 from autograms_sheet.graph.actions import ACTIONS, SPELLINGS, Action, Family, Takes, find_action
 from autograms_sheet.graph.columns import CHOICE_COLUMNS
@@ -13,11 +12,8 @@ from autograms_sheet.graph.settings import read_count, read_switch, read_tempera
 from autograms_sheet.language.faults import CellFault
 from autograms_sheet.language.normalize import split_outside_brackets
 from autograms_sheet.language.python.code import is_variable_name, parse_call, parse_loop, parse_statements
-from autograms_sheet.language.template.text import parse_text
 from autograms_sheet.language.types import TypeSpec, parse_type
 from autograms_sheet.problems import Problems, did_you_mean
-
-T = TypeVar("T")
 
 # Stands in for an action that could not be read, so that the row's other cells are still checked.
 UNKNOWN_ACTION = Action("unknown", Family.DECISION, "", waits=True, needs_instruction=False, assigns=False)
@@ -46,19 +42,6 @@ def read_probability(text: str) -> float:
     if not match or (value := float(match[1]) / (100 if match[2] else 1)) > 1:
         raise ValueError(f'"{text}" is not a probability. Write a number from 0 to 1, such as 0.25.')
     return value
-
-
-def read_cell(step: FlowRow, column: str, read: Callable[[str], T], problems: Problems) -> T | None:
-    """What `read` makes of a cell; None if the cell is blank, or faulty and reported."""
-    if column not in step.cells:
-        return None
-    try:
-        return read(step.cells[column])
-    except CellFault as fault:
-        problems.error(fault.code, step.address(column), fault.message)
-    except ValueError as error:
-        problems.error("bad-type" if column == "type" else "bad-value", step.address(column), str(error))
-    return None
 
 
 def _variable_name(text: str) -> str:
@@ -92,7 +75,7 @@ def _read_talk(node: Node, step: FlowRow, problems: Problems) -> None:
             message = f'"{column}" has no effect on a {node.action.name} row. Move it to the row that asks.'
             problems.warning("no-effect", step.address(column), message)
         return
-    node.help = read_cell(step, "help", lambda text: parse_text(text, jinja=step.has_jinja), problems)
+    node.help = step.read("help", step.text, problems)
     try:
         node.is_optional = read_switch(step.cells.get("optional", "no"))
     except ValueError as error:
@@ -142,11 +125,11 @@ def _read_instruction(node: Node, step: FlowRow, source: str) -> None:
         node.reviewed = _reviewed_variables(source)
     elif node.action.name == "agent":
         goal, node.allowance = split_allowance(source)
-        node.text = parse_text(goal, jinja=step.has_jinja)
+        node.text = step.text(goal)
     elif node.action.family is not Family.DECISION:
-        node.text = parse_text(source, jinja=step.has_jinja)
+        node.text = step.text(source)
     elif "question" not in step.cells and "transition question" not in step.cells and _may_choose(step):
-        node.question = parse_text(source, jinja=step.has_jinja)
+        node.question = step.text(source)
 
 
 def _read_interjection(step: FlowRow, problems: Problems) -> Interjection | None:
@@ -164,7 +147,7 @@ def _read_interjection(step: FlowRow, problems: Problems) -> Interjection | None
         lines_of(f"{examples}\n{cells.get('example interjection', '')}"),
         plain_jump="interjection" not in cells,
         user_instruction=cells.get("user interjection", ""),
-        probability=read_cell(step, "probability interjection", read_probability, problems),
+        probability=step.read("probability interjection", read_probability, problems),
     )
 
 
@@ -217,16 +200,16 @@ def read_node(step: FlowRow, node_id: str, tab_names: Collection[str], problems:
             )
             break
     if node.action is not UNKNOWN_ACTION:
-        read_cell(step, "instruction", lambda source: _read_instruction(node, step, source), problems)
+        step.read("instruction", lambda source: _read_instruction(node, step, source), problems)
     if not cells.keys() <= {"name", "action", "instruction", "transitions", "conditions"}:
-        node.save_as = read_cell(step, "save as", _variable_name, problems)
-        node.type = read_cell(step, "type", lambda text: parse_type(text, tab_names), problems)
-        node.for_each = read_cell(step, "for each", parse_loop, problems)
-        node.temperature = read_cell(step, "temperature", read_temperature, problems)
-        node.exchanges_shown = read_cell(step, "transition context", read_count, problems) or 1
+        node.save_as = step.read("save as", _variable_name, problems)
+        node.type = step.read("type", lambda text: parse_type(text, tab_names), problems, "bad-type")
+        node.for_each = step.read("for each", parse_loop, problems)
+        node.temperature = step.read("temperature", read_temperature, problems)
+        node.exchanges_shown = step.read("transition context", read_count, problems) or 1
         node.interjection = _read_interjection(step, problems)
         column = "question" if "question" in cells else "transition question"
-        question = read_cell(step, column, lambda text: parse_text(text, jinja=step.has_jinja), problems)
+        question = step.read(column, step.text, problems)
         node.question = question or node.question
         _read_talk(node, step, problems)
     if node.action.name == "review":

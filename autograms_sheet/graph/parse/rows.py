@@ -1,7 +1,6 @@
 """Reads a flow tab into steps: each row that has an action, with the branch rows below it."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from autograms_sheet.graph.columns import (
     HINTS,
@@ -11,7 +10,15 @@ from autograms_sheet.graph.columns import (
     WITHOUT_EFFECT,
     column_named,
 )
-from autograms_sheet.graph.headers import Header, find_header_row, first_rows, nearly_known, read_header
+from autograms_sheet.graph.headers import (
+    Header,
+    Record,
+    find_header_row,
+    first_rows,
+    nearly_known,
+    read_header,
+)
+from autograms_sheet.language.template.text import Text, parse_text
 from autograms_sheet.problems import Address, Problems
 from autograms_sheet.sheets.cells import MarkKind, Row, Tab
 
@@ -21,24 +28,16 @@ _BRANCH_COLUMNS = frozenset({"transitions", "conditions", "examples", "notes"})
 _NEVER_DATES = ("name", "transitions", "conditions", "on error")
 
 
-class BranchRow(NamedTuple):
-    number: int
-    cells: dict[str, str]
-
-
 @dataclass(slots=True)
-class FlowRow:
+class FlowRow(Record):
     """`is_broken` says that a cell was reported as unreadable, so its absence needs no second message."""
 
-    header: Header
-    number: int
-    cells: dict[str, str]
     has_jinja: bool
     is_broken: bool = False
-    branch_rows: list[BranchRow] = field(default_factory=list)
+    branch_rows: list[Record] = field(default_factory=list)
 
-    def address(self, column: str) -> Address:
-        return self.header.address(self.number, column)
+    def text(self, source: str) -> Text:
+        return parse_text(source, jinja=self.has_jinja)
 
 
 def find_flow_header(tab: Tab, problems: Problems) -> Header | None:
@@ -128,24 +127,24 @@ def read_steps(header: Header, problems: Problems) -> list[FlowRow]:
         elif is_broken and steps:
             steps[-1].is_broken = True
         elif cells.keys() - {"notes"}:
-            _add_branch_row(header, BranchRow(row.number, cells), steps, problems)
+            _add_branch_row(Record(header, row.number, cells), steps, problems)
     _report_columns_without_effect(header, steps, problems)
     return steps
 
 
-def _add_branch_row(header: Header, row: BranchRow, steps: list[FlowRow], problems: Problems) -> None:
+def _add_branch_row(row: Record, steps: list[FlowRow], problems: Problems) -> None:
     stray = [name for name in row.cells if name not in _BRANCH_COLUMNS]
     if not steps or "instruction" in stray:
         problems.error(
             "missing-action",
-            header.address(row.number, "action"),
+            row.address("action"),
             "This row has no action. Choose one, such as say or chat. To keep the text as a remark, move it "
             "to a notes column.",
         )
     elif stray:
         problems.error(
             "misplaced-cell",
-            header.address(row.number, stray[0]),
+            row.address(stray[0]),
             f"This row has no action, so it is a branch of row {steps[-1].number} and cannot have its own "
             f'"{stray[0]}". Move this cell up to row {steps[-1].number}, or give this row an action.',
         )

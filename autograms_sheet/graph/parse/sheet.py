@@ -1,6 +1,5 @@
 """Sorts a book's tabs by what they are, makes its nodes, and follows its imports."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -11,6 +10,7 @@ from autograms_sheet.graph.settings import Settings, read_settings
 from autograms_sheet.graph.vocabulary import own_name
 from autograms_sheet.problems import Address, Problems, SheetError, closest, fold
 from autograms_sheet.sheets.cells import Book, Tab
+from autograms_sheet.sheets.read import read_book
 
 SPECIAL_TABS = ("Settings", "Tools", "Tests")
 
@@ -105,7 +105,7 @@ def _labelled(book: Book, path: Path) -> Book:
     return replace(book, tabs=[replace(tab, name=f"[{path.name}]{tab.name}") for tab in book.tabs])
 
 
-def read_sheets(book: Book, read_book: Callable[[Path], Book], problems: Problems) -> list[Sheet]:
+def read_sheets(book: Book, problems: Problems) -> list[Sheet]:
     """The agent's own sheet, then each one that it imports, directly or not, once."""
     sheets = [_read_sheet(book, "", problems)]
     by_path: dict[Path, Sheet] = {}

@@ -1,12 +1,12 @@
 """Reads the Tools tab, and the lines of an agent row that limit it."""
 
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
-from autograms_sheet.graph.headers import Header, find_header_row, first_rows, read_header
+from autograms_sheet.graph.headers import Record, find_header_row, first_rows, read_header
 from autograms_sheet.graph.parse.tool_targets import with_target
 from autograms_sheet.graph.settings import read_count, read_switch
 from autograms_sheet.graph.tools import KINDS, Allowance, Kind, Parameter, Tool
@@ -14,8 +14,6 @@ from autograms_sheet.language.faults import CellFault
 from autograms_sheet.language.types import parse_type
 from autograms_sheet.problems import Address, Problems, did_you_mean, fold
 from autograms_sheet.sheets.cells import Tab
-
-T = TypeVar("T")
 
 _COLUMNS = ("name", "description", "kind", "target", "parameters", "confirm", "timeout", "notes")
 _HEADERS = {name: name for name in _COLUMNS} | {"tool": "name", "type": "kind", "parameter": "parameters"}
@@ -90,47 +88,38 @@ def _read_seconds(written: str) -> int:
 
 
 def _read_tool(
-    header: Header,
-    row: int,
-    cells: dict[str, str],
-    tables: Collection[str],
-    folder: Path | None,
-    problems: Problems,
+    row: Record, name: str, tables: Collection[str], folder: Path | None, problems: Problems
 ) -> Tool:
     """A faulty row gives a tool with no address, so that its callers need no second message."""
-    errors = len(problems.errors)
-
-    def read(column: str, reader: Callable[[str], T], blank: T) -> T:
-        try:
-            return reader(cells[column]) if column in cells else blank
-        except CellFault as fault:
-            at = "parameters" if fault.code == "bad-parameters" else column
-            problems.error(fault.code, header.address(row, at), fault.message)
-        except ValueError as error:
-            code = "bad-parameters" if column == "parameters" else "bad-value"
-            problems.error(code, header.address(row, column), str(error))
-        return blank
-
-    name = cells["name"]
+    cells, errors = row.cells, len(problems.errors)
+    parameters = row.read(
+        "parameters", lambda cell: _read_parameters(cell, tables), problems, "bad-parameters"
+    )
     tool = Tool(
         name,
-        read("kind", _read_kind, KINDS[0]),
-        parameters=read("parameters", lambda cell: _read_parameters(cell, tables), ()),
+        row.read("kind", _read_kind, problems) or KINDS[0],
+        parameters=parameters or (),
         description=cells.get("description", ""),
-        confirm=read("confirm", lambda cell: _read_confirm(cell, name), ""),
-        seconds=read("timeout", _read_seconds, Tool.seconds),
+        confirm=row.read("confirm", lambda cell: _read_confirm(cell, name), problems) or "",
+        seconds=row.read("timeout", _read_seconds, problems) or Tool.seconds,
     )
     if tool.kind in ("builtin", "sheet"):
         cells.setdefault("target", name)
     if missing := next((column for column in ("kind", "target") if column not in cells), None):
         fix = f"Use one of: {', '.join(KINDS)}." if missing == "kind" else "Say what it calls."
-        problems.error("missing-cell", header.address(row, missing), f'"{name}" has no {missing}. {fix}')
+        problems.error("missing-cell", row.address(missing), f'"{name}" has no {missing}. {fix}')
     if tool.kind == "mcp" and tool.parameters:
         message = "An MCP server lists its own tools' parameters, so these are ignored."
-        problems.warning("no-effect", header.address(row, "parameters"), message)
+        problems.warning("no-effect", row.address("parameters"), message)
     if len(problems.errors) == errors:
-        tool = read("target", lambda cell: with_target(tool, cell, folder), tool)
-    return replace(tool, address=header.address(row, "target")) if len(problems.errors) == errors else tool
+        try:
+            return replace(with_target(tool, cells["target"], folder), address=row.address("target"))
+        except CellFault as fault:
+            column = "parameters" if fault.code == "bad-parameters" else "target"
+            problems.error(fault.code, row.address(column), fault.message)
+        except ValueError as error:
+            problems.error("bad-value", row.address("target"), str(error))
+    return tool
 
 
 def read_tools(tab: Tab, tables: Collection[str], folder: Path | None, problems: Problems) -> dict[str, Tool]:
@@ -141,16 +130,11 @@ def read_tools(tab: Tab, tables: Collection[str], folder: Path | None, problems:
             message = f"The Tools tab needs a header row with: {', '.join(_COLUMNS[:6])}."
             problems.error("missing-header", Address(tab.name, rows[0].number, 1), message)
         return {}
-    header = read_header(tab, header_row, _HEADERS, problems)
     tools: dict[str, Tool] = {}
-    for row, cells in header.rows(problems):
-        name, at = cells.get("name", "").removesuffix("()"), header.address(row.number, "name")
-        if (
-            header.report_broken_cells(row, cells, problems)
-            or name.startswith("#")
-            or cells.keys() <= {"notes"}
-        ):
+    for row in read_header(tab, header_row, _HEADERS, problems).records("name", problems):
+        if row.cells.keys() <= {"notes"}:
             continue
+        name, at = row.cells.get("name", "").removesuffix("()"), row.address("name")
         if not re.fullmatch(r"[^().,;\n]+", name):
             message = "A tool needs a name with no brackets, dots or commas, such as look_up_order."
             problems.error("bad-tool-name", at, message)
@@ -159,5 +143,5 @@ def read_tools(tab: Tab, tables: Collection[str], folder: Path | None, problems:
                 "duplicate-name", at, f'There is already a tool named "{name}". Rename one of them.'
             )
         else:
-            tools[name] = _read_tool(header, row.number, cells | {"name": name}, tables, folder, problems)
+            tools[name] = _read_tool(row, name, tables, folder, problems)
     return tools
