@@ -6,6 +6,8 @@ import math
 import re
 from collections.abc import Iterator
 
+from charset_normalizer import from_bytes
+
 from autograms_sheet.problems import Address, Problem, SheetError
 from autograms_sheet.sheets.cells import Mark, MarkKind, Row, Tab
 from autograms_sheet.sheets.limits import refusal, within_limits
@@ -48,11 +50,10 @@ def _decode(data: bytes, file_name: str, encoding: str | None) -> tuple[str, lis
         except UnicodeError:
             raise refusal("wrong-encoding", f"{file_name} is not {encoding} text. {SAVE_AS_UTF8}") from None
 
-    from charset_normalizer import from_bytes
-
-    # Its judgement of what looks garbled is not used: it prefers "â‚¬" to "€". The first that fits is right.
-    matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
-    match = min(matches, key=lambda each: _ENCODINGS.index(each.encoding), default=None)
+    # A file need only decode. Left to judge its looks, the library reads "5€" in UTF-8 as "5â‚¬".
+    match = from_bytes(
+        data, steps=1, chunk_size=1, threshold=math.inf, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+    ).best()
     if match is None:
         raise _not_text(file_name)
     text = str(match).removeprefix("\ufeff")

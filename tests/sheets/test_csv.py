@@ -4,6 +4,7 @@ import random
 
 import pytest
 
+from autograms_sheet.problems import SheetError
 from autograms_sheet.sheets.cells import Mark, MarkKind
 from autograms_sheet.sheets.read import read_book
 from tests.sheets.books import grid, problem, rows
@@ -101,3 +102,19 @@ def test_a_null_character_names_its_cell(text_file):
 def test_short_cp1252_files(text_file):
     for cell in ("é", "£5", "It’s", "Größe – 5 €", "¿Qué?", "naïve…"):
         assert grid(text_file(f"a,{cell}", encoding="cp1252")) == [["a", cell]]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("cell", ["€", "5€", "£5", "ÄÖÜ", "«oui»", "“Hi”", "½"])
+def test_signs_that_look_garbled_are_read_wherever_they_stand(text_file, encoding, cell):
+    for cells in ([[cell]], [[cell, "a"]], [["name", "price"], ["x", cell]], [["Tea", cell]] * 400):
+        assert grid(text_file(as_text(cells), encoding=encoding)) == cells
+
+
+@pytest.mark.parametrize("encoding", ["cp1251", "shift_jis", "utf-16-le", "utf-32"])
+def test_other_encodings_get_a_message_that_names_the_option(text_file, encoding):
+    try:
+        found = read_book(text_file("name,text\nx,Привет\n", encoding=encoding)).warnings
+    except SheetError as error:
+        found = error.problems
+    assert ["--encoding" in each.message for each in found] == [True]
