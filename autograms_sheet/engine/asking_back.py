@@ -1,6 +1,6 @@
 """Asks the user what they meant when a choice is in doubt."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NoReturn
 
@@ -8,7 +8,7 @@ from autograms_sheet.engine.events import Decided, Entered
 from autograms_sheet.engine.phrasing import in_users_words
 from autograms_sheet.engine.state import Doubt
 from autograms_sheet.engine.turn import TurnContext
-from autograms_sheet.graph.model import BranchKind, Graph, Node, TargetKind
+from autograms_sheet.graph.model import Graph, Node, TargetKind
 from autograms_sheet.tasks.protocol import SURE, VERY_SURE, Option, Question, Understanding
 
 SOMETHING_ELSE = "Something else"
@@ -34,33 +34,29 @@ def stay(turn: TurnContext, node: Node, why: str, *texts: str) -> NoReturn:
 
 def offer(turn: TurnContext, node: Node, doubt: Doubt, why: str, question: str) -> NoReturn:
     turn.state.doubt = doubt
-    is_yes_or_no = doubt.labels == ["Yes", "No"]
-    listed = [] if is_yes_or_no else [f"{number}. {label}" for number, label in enumerate(doubt.labels, 1)]
+    listed = [] if doubt.is_yes_or_no else [f"{n}. {label}" for n, label in enumerate(doubt.labels, 1)]
     stay(turn, node, why, "\n".join([question, *listed]))
 
 
-def _calls_a_tool(graph: Graph, rows: Iterable[str]) -> bool:
-    """Whether going to one of these rows may call a tool before the user is asked anything more."""
-    reached = (graph.nodes[row] for row in graph.reached_without_waiting(rows))
-    return any(node.tools and not node.confirms for node in reached)
+def _rows_before_waiting(graph: Graph, row: str) -> list[Node]:
+    return [graph.nodes[each] for each in graph.reached_without_waiting([row] if row in graph.nodes else [])]
 
 
-def _ends(graph: Graph, rows: Sequence[str]) -> bool:
-    reached = [graph.nodes[row] for row in graph.reached_without_waiting(rows)]
-    after = [*rows, *(row for node in reached for row in node.successors())]
-    return any(graph.nodes[row].action.name == "handoff" for row in after) or any(
+def _is_final(graph: Graph, row: str) -> bool:
+    """Whether going there may end the conversation, or hand it over, before the user is asked anything."""
+    if row not in graph.nodes:
+        return row == "end"
+    reached = _rows_before_waiting(graph, row)
+    entered = [row, *(each for node in reached for each in node.successors())]
+    return any(graph.nodes[each].action.name == "handoff" for each in entered) or any(
         node.action.name == "end" or any(target.kind is TargetKind.END for target in node.targets())
         for node in reached
     )
 
 
-def _is_final(graph: Graph, row: str) -> bool:
-    return row == "end" or (row in graph.nodes and _ends(graph, [row]))
-
-
 def _is_weighty(graph: Graph, node: Node, row: str, *, is_interjection: bool = False) -> bool:
     """Whether going there calls a tool, or ends a conversation that another branch would not."""
-    if row in graph.nodes and _calls_a_tool(graph, [row]):
+    if any(each.tools and not each.confirms for each in _rows_before_waiting(graph, row)):
         return True
     ends_anyway = all(_is_final(graph, branch.target.label) for branch in node.branches)
     return _is_final(graph, row) and (is_interjection or not ends_anyway)
@@ -115,8 +111,3 @@ def chosen_by_user(turn: TurnContext, question: Question, understanding: Underst
     turn.restated.is_chosen, conditions = False, [option.condition for option in question.options]
     choice = conditions.index(turn.restated.condition) if turn.restated.condition in conditions else None
     return replace(understanding, choice=choice, method="user", confidence=None, likely=(), act=None)
-
-
-def has_way_out(node: Node) -> bool:
-    """Whether a message that meets none of the row's words still leads somewhere."""
-    return any(branch.kind is not BranchKind.WORDS for branch in node.branches)

@@ -1,49 +1,33 @@
-"""The step loop. A turn takes a state and a message, and gives a new state or fails leaving none."""
+"""The ways to take a turn. Each takes a state and a message, and gives a new state or fails leaving none."""
 
-import asyncio
-from collections import Counter
-from collections.abc import Awaitable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-from autograms_sheet.engine.actions.agent_loop import refused
-from autograms_sheet.engine.actions.parallel import receive_inputs
-from autograms_sheet.engine.actions.rows import HANDLERS, STOP, use_tools
 from autograms_sheet.engine.actions.self_modify import NEEDS_PERMISSION, edited_graph
 from autograms_sheet.engine.actions.writing import writing_task
-from autograms_sheet.engine.asking_back import StillWaiting
-from autograms_sheet.engine.calls import close_frame, open_frame
-from autograms_sheet.engine.context import last_exchanges
-from autograms_sheet.engine.dialogue.answers import pass_if_answered
-from autograms_sheet.engine.dialogue.built_in import allows_talk
-from autograms_sheet.engine.dialogue.consent import read_consent
-from autograms_sheet.engine.dialogue.fields import asked_field
-from autograms_sheet.engine.dialogue.read_message import read_at_decision, read_message
-from autograms_sheet.engine.dialogue.settling import settle_doubt
-from autograms_sheet.engine.events import Entered, Event, ModelUsed, OnEvent, Recovered
+from autograms_sheet.engine.calls import open_frame
+from autograms_sheet.engine.dialogue.read_message import question_ahead
+from autograms_sheet.engine.events import Entered, Event, ModelUsed, OnEvent
+from autograms_sheet.engine.loop import answer, run_from
 from autograms_sheet.engine.objects import drop_objects
-from autograms_sheet.engine.routing import branches_of_kind, build_question
-from autograms_sheet.engine.state import Pause, State
-from autograms_sheet.engine.transitions import finish_row, follow
-from autograms_sheet.engine.turn import LimitReached, TurnContext
+from autograms_sheet.engine.state import State
+from autograms_sheet.engine.transitions import finish_row
+from autograms_sheet.engine.turn import TurnContext
 from autograms_sheet.graph.actions import Family
 from autograms_sheet.graph.arguments import check_arguments
 from autograms_sheet.graph.checks.calls import find_callee
-from autograms_sheet.graph.model import BranchKind, Graph, Node
+from autograms_sheet.graph.model import Graph, Node
 from autograms_sheet.language.data import copy_data, weigh
 from autograms_sheet.language.faults import CellFault
-from autograms_sheet.language.python.host import Host, pin_to_line
-from autograms_sheet.language.python.raised import RAISED, describe_failure
+from autograms_sheet.language.python.host import Host
 from autograms_sheet.llm.protocol import Usage
 from autograms_sheet.problems import RunError
 from autograms_sheet.tasks import fetching
 from autograms_sheet.tasks.choose import Models
 from autograms_sheet.tasks.needs import Needs
 from autograms_sheet.tools.toolbox import Toolbox
-
-# Rows that need no model never wait, so the loop pauses now and then for other conversations and Ctrl-C.
-_STEPS_BETWEEN_PAUSES = 256
 
 
 class RowGone(RunError):
@@ -69,131 +53,6 @@ class Outcome:
     def result(self) -> Any:
         """What a call from outside returned."""
         return self.state.frames[-1].output
-
-
-def _count_step(turn: TurnContext) -> None:
-    turn.spent.steps += 1
-    if turn.spent.steps > turn.graph.settings.max_steps:
-        recent = [event.node for event in turn.events[-2000:] if isinstance(event, Entered)]
-        names = ", ".join(
-            f'"{name}"' for name, _ in Counter(node.name for node in recent[-200:]).most_common(8)
-        )
-        raise LimitReached(
-            f"The agent ran {turn.spent.steps - 1:,} rows without waiting for the user, going round "
-            f"{names}. Check "
-            'that this loop can end. If it needs more steps, raise "max steps" under Settings.',
-            turn.node.address("transitions"),
-        )
-
-
-async def _step(turn: TurnContext, node: Node) -> Node | None:
-    turn.node = node
-    _count_step(turn)
-    if node.inputs and "inputs" not in turn.frame.variables:
-        await receive_inputs(turn, node)
-    turn.emit(Entered(node))
-    if node.id in turn.graph.numbered_steps and node.id not in turn.state.visited_steps:
-        turn.state.visited_steps.append(node.id)
-    branch = await pass_if_answered(turn, node) if node.action.waits else None
-    if branch is None:
-        output = await HANDLERS[node.action.name](turn, node)
-        if output is STOP:
-            return None
-        if isinstance(output, Node):
-            return output
-        if node.changes_rows:
-            node = turn.node = turn.graph.nodes[node.id]
-        branch = await finish_row(turn, node, output)
-    return await follow(turn, node, branch.target, branch.address)
-
-
-def _recover(turn: TurnContext, error: RunError) -> Awaitable[Node | None]:
-    """Goes on from the on error cell of the failed row, or else of the nearest call that has one."""
-    node = turn.node
-    error.address = error.address or node.address("instruction")
-    while node.on_error is None and turn.frame.caller:
-        node = turn.graph.nodes[close_frame(turn).caller or ""]
-    if node.on_error is None or isinstance(error, LimitReached):
-        pin_to_line(error, turn.graph.host)
-        raise error from None
-    turn.node, turn.state.pause = node, None
-    _count_step(turn)
-    turn.emit(Recovered(node, error))
-    turn.save("error", error.message)
-    turn.variables[RAISED] = describe_failure(error)
-    return follow(turn, node, node.on_error, node.address("on error"))
-
-
-async def run_rows(turn: TurnContext, first_move: Awaitable[Node | None]) -> None:
-    move = first_move
-    while True:
-        try:
-            node = await move
-            while node:
-                node = await _step(turn, node)
-                if turn.spent.steps % _STEPS_BETWEEN_PAUSES == 0:
-                    await asyncio.sleep(0)
-            return
-        except StillWaiting:
-            return
-        except CellFault as fault:
-            move = _recover(turn, RunError(fault.message))
-        except RunError as error:
-            move = _recover(turn, error)
-
-
-async def _run_from(turn: TurnContext, node: Node) -> None:
-    async def first() -> Node:
-        return node
-
-    await run_rows(turn, first())
-
-
-def _decline(turn: TurnContext, node: Node, pause: Pause) -> None:
-    """Going on as if the tool had run would tell the user something false."""
-    callers = (turn.graph.nodes[frame.caller] for frame in turn.state.frames if frame.caller)
-    if any(each.on_error for each in (node, *callers)):
-        raise RunError(f'The user said no to "{pause.tool}".')
-    turn.say(node, "All right, I have not done that.")
-    turn.state.done = True
-
-
-async def _after_pause(turn: TurnContext, node: Node, pause: Pause) -> Node | None:
-    consent = await read_consent(turn, node)
-    if isinstance(consent, Node):
-        return consent
-    turn.state.pause = refused(pause, turn.message) if node.allowance and not consent else None
-    if not (consent or node.allowance):
-        _decline(turn, node, pause)
-        return None
-    turn.emit(Entered(node))
-    if (output := await use_tools(turn, node, pause if consent else None)) is STOP:
-        return None
-    branch = await finish_row(turn, node, output)
-    return await follow(turn, node, branch.target, branch.address)
-
-
-async def _answer(turn: TurnContext, node: Node) -> Node | None:
-    if turn.doubt:
-        if row := await settle_doubt(turn, node, turn.doubt):
-            return row
-        if not (node.action.waits or turn.state.pause):
-            following = await read_at_decision(turn, node)
-            return (
-                following
-                if isinstance(following, Node)
-                else await follow(turn, node, following.target, following.address)
-            )
-    if (pause := turn.state.pause) and node.tools and bool(pause.moves) == bool(node.allowance):
-        return await _after_pause(turn, node, pause)
-    turn.state.pause = None
-    # A row that has been edited so that it no longer waits is simply run.
-    following = await read_message(turn, node) if node.action.waits else node
-    return (
-        following
-        if isinstance(following, Node)
-        else await follow(turn, node, following.target, following.address)
-    )
 
 
 def _outcome(turn: TurnContext) -> Outcome:
@@ -255,7 +114,7 @@ class Interpreter:
     def begin_turn(self, state: State, on_event: OnEvent | None = None) -> TurnContext:
         turn = TurnContext(self.graph_of(state), self.models, state, on_event, self.tools)
         turn.sheet, turn.may_self_modify = self.graph, self.allow_self_modify
-        turn.run_from = _run_from
+        turn.run_from = run_from
         return turn
 
     async def start(
@@ -274,7 +133,7 @@ class Interpreter:
                 turn.node.address(),
             )
         await turn.tools.prepare(turn.graph, message)
-        await _run_from(turn, turn.node)
+        await run_from(turn, turn.node)
         return _outcome(turn)
 
     def check_can_go_on(self, state: State) -> None:
@@ -292,7 +151,7 @@ class Interpreter:
         turn.receive(message)
         if not state.with_person:
             await turn.tools.prepare(turn.graph, message)
-            await run_rows(turn, _answer(turn, turn.node))
+            await run_from(turn, answer(turn, turn.node))
         return _outcome(turn)
 
     def _handed_over(self, state: State, on_event: OnEvent | None) -> TurnContext:
@@ -312,12 +171,9 @@ class Interpreter:
         turn = self._handed_over(state, on_event)
         turn.state.with_person = False
 
-        async def leave_row(node: Node) -> Node | None:
-            branch = await finish_row(turn, node, state.user_reply) if node.branches else None
-            return await follow(turn, node, branch.target, branch.address) if branch else node
-
         await turn.tools.prepare(turn.graph, "")
-        await run_rows(turn, leave_row(turn.node))
+        node = turn.node
+        await run_from(turn, finish_row(turn, node, state.user_reply) if node.branches else node)
         return _outcome(turn)
 
     async def call(
@@ -343,7 +199,7 @@ class Interpreter:
             raise RunError(fault.message) from None
         open_frame(turn, "local_function", None, callee, *copy_data(arguments))
         await turn.tools.prepare(turn.graph, "")
-        await _run_from(turn, callee)
+        await run_from(turn, callee)
         return _outcome(turn)
 
     async def read_ahead(self, state: State) -> None:
@@ -352,17 +208,9 @@ class Interpreter:
             return
         turn = self.begin_turn(state, None)
         node = turn.node
-        words = branches_of_kind(node, BranchKind.WORDS)
-        writers = (turn.graph.nodes[each] for each in node.successors())
-        writer = next(
-            (each for each in writers if each.action.family in (Family.WRITTEN, Family.THOUGHT)), None
-        )
-        if words or node.type or turn.graph.interjections or turn.has_built_in_replies(node):
-            question = await build_question(turn, node, words, turn.graph.interjections)
-            question = replace(question, fields=[asked_field(turn, node).field] if node.type else [])
-            question = replace(question, allows_talk=allows_talk(turn, node))
-            await turn.model(node).read_ahead(
-                replace(question, exchange=last_exchanges(turn, node, awaiting_message=True))
-            )
+        if question := await question_ahead(turn, node):
+            await turn.model(node).read_ahead(question)
+        rows = (turn.graph.nodes[each] for each in node.successors())
+        writer = next((row for row in rows if row.action.family in (Family.WRITTEN, Family.THOUGHT)), None)
         if writer:
             await turn.model(writer).read_ahead(await writing_task(turn, writer, "reply", ""))

@@ -1,20 +1,24 @@
 """Chooses a branch: rules first, at no cost, then the classifier among the words."""
 
 import time
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 from autograms_sheet.engine.asking_back import chosen_by_user, without_doubt
 from autograms_sheet.engine.context import last_exchanges
 from autograms_sheet.engine.events import Decided, ModelUsed
+from autograms_sheet.engine.limits import LimitReached
 from autograms_sheet.engine.turn import TurnContext
-from autograms_sheet.graph.model import BranchKind, Node
+from autograms_sheet.graph.model import Branch, BranchKind, Node
 from autograms_sheet.problems import ModelError, RunError
 from autograms_sheet.tasks.classify.judged import is_judged_by_model
 from autograms_sheet.tasks.protocol import Option, Question, Understanding
 
+# Where the flow goes from a row: along one of its branches, or straight to another row.
+Next = Branch | Node
+
+_UNANSWERED = object()
 _METHODS = {
     "exact match": "an exact match",
     "reader": "chosen by the reader",
@@ -38,25 +42,25 @@ def branches_of_kind(node: Node, kind: BranchKind) -> list[int]:
 
 
 async def rule_that_holds(
-    turn: TurnContext, node: Node, extra: Mapping[str, Any] | None = None
+    turn: TurnContext, node: Node, answer: Any = _UNANSWERED, *, ignores_failures: bool = False
 ) -> Choice | None:
+    """The rules see `answer` as the row's `save as`, though it is not saved yet."""
+    extra = {node.save_as: answer} if answer is not _UNANSWERED and node.save_as else None
     for index, branch in enumerate(node.branches):
         if branch.kind is BranchKind.ALWAYS:
             return Choice(index, "")
-        if branch.rule and await turn.evaluate(node, branch.rule, branch.condition_address, extra):
-            return Choice(index, f"the rule {branch.condition} holds")
+        try:
+            if branch.rule and await turn.evaluate(node, branch.rule, branch.condition_address, extra):
+                return Choice(index, f"the rule {branch.condition} holds")
+        except RunError as error:
+            if not ignores_failures or isinstance(error, LimitReached):
+                raise
     return None
 
 
 async def choice_for_skipped(turn: TurnContext, node: Node) -> Choice:
     """A rule that None cannot be put through, such as age < 16, does not hold."""
-    for index, branch in enumerate(node.branches):
-        with suppress(RunError):
-            extra = {node.save_as: None} if node.save_as else None
-            if branch.rule and await turn.evaluate(node, branch.rule, branch.condition_address, extra):
-                return Choice(index, f"the rule {branch.condition} holds")
-    always = branches_of_kind(node, BranchKind.ALWAYS)
-    return Choice(always[0], "") if always else without_words(node)
+    return await rule_that_holds(turn, node, None, ignores_failures=True) or without_words(node)
 
 
 def without_words(node: Node) -> Choice:
@@ -68,9 +72,9 @@ def without_words(node: Node) -> Choice:
     raise RunError(message, node.branches[0].condition_address)
 
 
-def _options(node: Node, words: Sequence[int]) -> list[Option]:
-    branches = (node.branches[index] for index in words)
-    return [Option(b.target.written or "next", b.condition, b.examples, row=b.target.label) for b in branches]
+def _options(node: Node) -> list[Option]:
+    worded = (branch for branch in node.branches if branch.kind is BranchKind.WORDS)
+    return [Option(b.target.written or "next", b.condition, b.examples, row=b.target.label) for b in worded]
 
 
 def _later_options(turn: TurnContext, node: Node) -> list[Option]:
@@ -78,29 +82,23 @@ def _later_options(turn: TurnContext, node: Node) -> list[Option]:
     targets = (branch.target for branch in node.branches if branch.kind is not BranchKind.WORDS)
     rows = (turn.graph.nodes[row] for target in targets for row in target.nodes)
     deciders = (row for row in rows if row.action.name == "transition")
-    return [option for row in deciders for option in _options(row, branches_of_kind(row, BranchKind.WORDS))]
+    return [option for row in deciders for option in _options(row)]
 
 
 async def build_question(
-    turn: TurnContext, node: Node, words: Sequence[int], interjections: Sequence[Node] = ()
+    turn: TurnContext, node: Node, interjections: Sequence[Node] = (), *, with_words: bool = True
 ) -> Question:
-    options = _options(node, words)
-    options += [
-        Option(
-            each.cells.get("name", each.id),
-            each.interjection.condition,
-            each.interjection.examples,
-            True,
-            each.id,
-        )
-        for each in interjections
-        if each.interjection
+    words = _options(node) if with_words else []
+    asides = [
+        Option(row.cells.get("name", row.id), aside.condition, aside.examples, True, row.id)
+        for row in interjections
+        if (aside := row.interjection)
     ]
     otherwise = next((b.target for b in node.branches if b.kind is BranchKind.OTHERWISE), None)
     column = next((name for name in ("question", "transition question") if name in node.cells), "instruction")
     return Question(
         last_exchanges(turn, node),
-        options,
+        words + asides,
         allow_none=not words
         or bool(otherwise)
         or (node.action.waits and not node.always_closest and node.action.name != "handoff"),
@@ -130,12 +128,12 @@ def how_chosen(condition: str, understanding: Understanding) -> str:
     return f'"{condition}", {_METHODS[understanding.method]}'
 
 
-def choice_from(node: Node, words: Sequence[int], understanding: Understanding) -> Choice:
+def choice_from(node: Node, understanding: Understanding) -> Choice:
+    words = branches_of_kind(node, BranchKind.WORDS)
     if understanding.choice is not None:
         index = words[understanding.choice]
-        return Choice(
-            index, how_chosen(node.branches[index].condition, understanding), understanding.confidence
-        )
+        reason = how_chosen(node.branches[index].condition, understanding)
+        return Choice(index, reason, understanding.confidence)
     otherwise = next(iter(branches_of_kind(node, BranchKind.OTHERWISE)), None)
     if understanding.unusable is None:
         return Choice(otherwise, how_chosen("none of these", understanding), understanding.confidence)
@@ -150,24 +148,24 @@ def choice_from(node: Node, words: Sequence[int], understanding: Understanding) 
     )
 
 
+def has_words(node: Node) -> bool:
+    return any(branch.kind is BranchKind.WORDS for branch in node.branches)
+
+
 async def choose_among_words(turn: TurnContext, node: Node, **overrides: Any) -> Choice:
-    words = branches_of_kind(node, BranchKind.WORDS)
-    if not words:
+    if not has_words(node):
         return without_words(node)
-    question = replace(await build_question(turn, node, words), **overrides)
+    question = replace(await build_question(turn, node), **overrides)
     understanding = await understand(turn, node, question)
     # A row that is being passed has no message of its own to ask about.
     may_ask = "exchange" not in overrides
-    return choice_from(node, words, without_doubt(turn, node, question, understanding, may_ask=may_ask))
+    return choice_from(node, without_doubt(turn, node, question, understanding, may_ask=may_ask))
 
 
-def take(turn: TurnContext, node: Node, choice: Choice) -> int:
+def take(turn: TurnContext, node: Node, choice: Choice) -> Branch:
     if choice.branch is None:
         message = "None of this row's conditions fits. Add a branch with the condition otherwise."
         raise RunError(message, node.branches[0].condition_address)
-    turn.emit(
-        Decided(
-            node, choice.branch, node.branches[choice.branch].target.label, choice.reason, choice.confidence
-        )
-    )
-    return choice.branch
+    branch = node.branches[choice.branch]
+    turn.emit(Decided(node, choice.branch, branch.target.label, choice.reason, choice.confidence))
+    return branch

@@ -78,6 +78,10 @@ class Doubt:
     labels: list[str]
     meanings: list[Any]
 
+    @property
+    def is_yes_or_no(self) -> bool:
+        return self.labels == ["Yes", "No"]
+
 
 @dataclass(slots=True)
 class Interruption:

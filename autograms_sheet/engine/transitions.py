@@ -25,7 +25,7 @@ async def finish_row(turn: TurnContext, node: Node, output: Any) -> Branch:
         if node.save_as:
             turn.save(node.save_as, output)
     choice = await rule_that_holds(turn, node) or await choose_among_words(turn, node)
-    return node.branches[take(turn, node, choice)]
+    return take(turn, node, choice)
 
 
 @contextmanager
@@ -69,8 +69,9 @@ async def _arrive(turn: TurnContext, node: Node, target: Target) -> Node | None:
     return None
 
 
-async def follow(turn: TurnContext, node: Node, target: Target, address: Address) -> Node | None:
+async def follow(turn: TurnContext, node: Node, branch: Branch) -> Node | None:
     """The next row, or None when the conversation, or a call from outside, is over."""
+    target, address = branch.target, branch.address
     while target.kind in (TargetKind.RETURN, TargetKind.VARIABLE):
         if target.kind is TargetKind.VARIABLE:
             with blamed_on(address):

@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from autograms_sheet.engine.events import Event, OnEvent, Said, Saved
 from autograms_sheet.engine.history import Entry
-from autograms_sheet.engine.state import Frame, State
+from autograms_sheet.engine.limits import Spent, too_many_steps
+from autograms_sheet.engine.state import Answer, Frame, State
 from autograms_sheet.graph.model import Graph, Node
 from autograms_sheet.graph.vocabulary import ALWAYS_SET
 from autograms_sheet.language.faults import CellFault, no_value_yet
@@ -31,20 +32,6 @@ if TYPE_CHECKING:
     from autograms_sheet.language.parsers import Reader
 
 MAX_MESSAGE_CHARACTERS = 100_000
-# A loop of cells that each stay just inside their own time limit would otherwise run for hours.
-_CODE_SECONDS_A_STEP = 0.006
-
-
-class LimitReached(RunError):
-    """The turn as a whole has gone too far, so no on error cell may keep it going."""
-
-
-@dataclass(slots=True)
-class Spent:
-    steps: int = 0
-    code_seconds: float = 0.0
-    # How many calls can be running at once just now.
-    workers: int = 1
 
 
 @dataclass(slots=True)
@@ -104,11 +91,22 @@ class TurnContext:
         self.is_streaming = on_event is not None
         self._on_event = on_event
         self._models_in_use: dict[int, Model] = {}
-        self.spent = Spent()
+        self.spent = Spent(graph.settings.max_steps)
 
     @property
     def frame(self) -> Frame:
         return self.state.frames[-1]
+
+    @property
+    def answers(self) -> list[Answer]:
+        """Those that can be gone back to, oldest first."""
+        return [answer for answer in self.frame.answers if answer.row in self.graph.nodes]
+
+    def begin_step(self, node: Node) -> None:
+        self.node, spent = node, self.spent
+        spent.steps += 1
+        if spent.steps > spent.max_steps:
+            raise too_many_steps(node, spent.max_steps, self.events)
 
     def set_frames(self, frames: list[Frame]) -> None:
         self.state.frames = frames
@@ -188,18 +186,12 @@ class TurnContext:
                 try:
                     outcome = await evaluate_in_sandbox(code, names, self.tables(node))
                 finally:
-                    self._spend_code_time(node, time.monotonic() - started)
+                    self.spent.add_code_time(node, time.monotonic() - started)
         except CellFault as fault:
             raise RunError(fault.message, node.address(at) if isinstance(at, str) else at) from None
         for name, value in outcome[1].items():
             self.save(name, value)
         return outcome[0]
-
-    def _spend_code_time(self, node: Node, seconds: float) -> None:
-        self.spent.code_seconds += seconds
-        if self.spent.code_seconds > max(self.graph.settings.max_steps, 10_000) * _CODE_SECONDS_A_STEP:
-            message = "This turn's code has run for too long in all. Check for a loop that does not end."
-            raise LimitReached(message, node.address("instruction"))
 
     async def render(self, node: Node, text: Text | None, at: Address | str = "instruction") -> str:
         if text is None:
@@ -215,7 +207,7 @@ class TurnContext:
         except CellFault as fault:
             raise RunError(fault.message, node.address(at) if isinstance(at, str) else at) from None
         finally:
-            self._spend_code_time(node, time.monotonic() - started)
+            self.spent.add_code_time(node, time.monotonic() - started)
 
     def reader(self, node: Node) -> "Reader":
         """Reads values of the row's type, or else text."""

@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 from autograms_sheet.engine.actions.self_modify import NotAllowed
 from autograms_sheet.engine.events import Entered, Event, ModelUsed
-from autograms_sheet.engine.turn import LimitReached
+from autograms_sheet.engine.limits import LimitReached
 from autograms_sheet.graph.data_flow import (
     USERS_WORDS,
     deciding_code,

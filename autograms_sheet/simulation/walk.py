@@ -10,7 +10,8 @@ from typing import Any
 
 from autograms_sheet.engine.events import Entered, Event, OnEvent
 from autograms_sheet.engine.interpreter import Interpreter, Outcome
-from autograms_sheet.engine.turn import LimitReached, TurnContext
+from autograms_sheet.engine.limits import LimitReached
+from autograms_sheet.engine.turn import TurnContext
 from autograms_sheet.graph.data_flow import deciding_code, working_code
 from autograms_sheet.graph.model import Graph, Node
 from autograms_sheet.language.python.fast_path import quick_program

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -59,9 +59,19 @@ def _run(head: str, asked: str, message: str, probes: Sequence[str]) -> list[tup
     return found
 
 
+@lru_cache(maxsize=16)
+def _fits_so_far(asked: str, message: str) -> dict[str, float]:
+    """A decide row's conditions are wanted twice: at the row that waits before it, and then there."""
+    return {}
+
+
 def fits(asked: str, message: str, conditions: Sequence[str]) -> list[float]:
     """For each condition, a logit that the message meets it. `choosing.py` makes chances of these."""
-    return [float(logit) for _, logit in _run("fit", asked, message, conditions)]
+    known = _fits_so_far(asked, message)
+    if missing := [condition for condition in conditions if condition not in known]:
+        logits = [float(logit) for _, logit in _run("fit", asked, message, missing)]
+        known.update(zip(missing, logits, strict=True))
+    return [known[condition] for condition in conditions]
 
 
 def act_logits(asked: str, message: str) -> Floats:

@@ -227,3 +227,10 @@ def test_an_optional_answer_that_is_given_shows_as_usual(chat):
 def test_a_sum_with_a_skipped_answer_says_how_to_guard_it(chat):
     with pytest.raises(RunError, match=r'Flow!B3: "note" was skipped.*\{% if note %\}'):
         chat(showing("{{ note * 2 }}")).send("skip")
+
+
+@pytest.mark.parametrize("pick", ["5", "five", "the fifth one", "the last one"])
+def test_an_answer_far_down_the_list_is_picked_by_its_place(chat, pick):
+    asks = "".join(f"| ask | {name}? | {name} | integer |\n" for name in "abcde")
+    talk = chat(f"| action | instruction | save as | type |\n{asks}| review | | | |")
+    assert said(talk, *"12345", "no", pick).reply == "e?"

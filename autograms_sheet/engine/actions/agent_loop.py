@@ -12,8 +12,9 @@ from autograms_sheet.engine.actions.writing import note_thought
 from autograms_sheet.engine.context import messages_for_writing, system_prompt
 from autograms_sheet.engine.dialogue.consent import ask_first
 from autograms_sheet.engine.events import ModelUsed, Noted, ToolUsed
+from autograms_sheet.engine.limits import LimitReached
 from autograms_sheet.engine.state import Pause
-from autograms_sheet.engine.turn import LimitReached, TurnContext, valid_text
+from autograms_sheet.engine.turn import TurnContext, valid_text
 from autograms_sheet.graph.model import Node
 from autograms_sheet.graph.tools import TABLE_TOOLS, Tool
 from autograms_sheet.language.data import as_json, call_text

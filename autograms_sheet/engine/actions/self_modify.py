@@ -7,7 +7,8 @@ from functools import lru_cache
 from typing import Any
 
 from autograms_sheet.engine.events import Noted
-from autograms_sheet.engine.turn import LimitReached, TurnContext, valid_text
+from autograms_sheet.engine.limits import LimitReached
+from autograms_sheet.engine.turn import TurnContext, valid_text
 from autograms_sheet.graph.build import build_graph
 from autograms_sheet.graph.checks.names import code_in
 from autograms_sheet.graph.edits import REQUESTS, Edits, editable_column, edited_book, with_requests_collected

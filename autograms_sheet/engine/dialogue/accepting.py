@@ -7,16 +7,13 @@ from autograms_sheet.engine.dialogue.review import ask_what_to_change
 from autograms_sheet.engine.events import Decided, Noted
 from autograms_sheet.engine.routing import (
     Choice,
+    Next,
     choice_for_skipped,
-    rule_that_holds,
 )
 from autograms_sheet.engine.state import Answer
 from autograms_sheet.engine.turn import TurnContext
-from autograms_sheet.graph.model import Branch, BranchKind, Node
+from autograms_sheet.graph.model import BranchKind, Node
 from autograms_sheet.problems import RunError
-
-# Where a message leads: along one of the row's branches, or straight to a row.
-Next = Branch | Node
 
 
 def count_failed_try(turn: TurnContext, node: Node, reason: str) -> None:
@@ -32,10 +29,6 @@ def ask_again(turn: TurnContext, node: Node, why: str, reason: str = "") -> Node
     turn.emit(Decided(node, None, node.id, f"asks again: {why}"))
     turn.say(node, turn.graph.settings.retry_message or reason)
     return node
-
-
-def trying(node: Node, value: Any) -> dict[str, Any] | None:
-    return {node.save_as: value} if node.save_as else None
 
 
 def _has_branch_for_no(node: Node) -> bool:
@@ -56,11 +49,3 @@ def accept(turn: TurnContext, node: Node, value: Any, choice: Choice) -> Next:
 async def skip(turn: TurnContext, node: Node) -> Next:
     turn.emit(Noted(node, "skipped, as the row is optional"))
     return accept(turn, node, None, await choice_for_skipped(turn, node))
-
-
-async def rule_if_it_runs(turn: TurnContext, node: Node, value: Any) -> Choice | RunError | None:
-    """A rule such as int(user_reply) > 3 must not fail a message that turns out to be an interjection."""
-    try:
-        return await rule_that_holds(turn, node, trying(node, value))
-    except RunError as error:
-        return error

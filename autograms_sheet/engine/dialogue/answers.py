@@ -1,6 +1,5 @@
-"""Takes an answer at a row, passes a row whose answer is known, and goes back to a corrected one."""
+"""Takes an answer at a row, and passes a row whose answer is known."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -24,7 +23,6 @@ from autograms_sheet.problems import fold
 # How far back a correction can reach. Each answer kept holds a copy of the variables worked out before it.
 _ANSWERS_KEPT = 12
 _ANSWERS_KEPT_FOR_REVIEW = 200
-ASK_AFRESH = object()
 
 
 def spoken(value: Any) -> str:
@@ -45,7 +43,7 @@ def keep_answer(turn: TurnContext, node: Node, answer: Answer, choice: Choice) -
         turn.save(node.save_as, answer.value)
     if node.action.name == "ask":
         turn.frame.output = answer.value
-    branch = node.branches[take(turn, node, choice)]
+    branch = take(turn, node, choice)
     if turn.graph.can_go_back and not turn.state.interruptions:
         own = turn.frame.variables
         before = copy_data({name: own[name] for name in own if name in turn.graph.worked_out})
@@ -95,7 +93,7 @@ async def _still_answers(turn: TurnContext, node: Node, answer: Answer) -> bool:
 async def _choice_for(turn: TurnContext, node: Node, answer: Answer) -> Choice:
     if answer.value is None and node.is_optional:
         return await choice_for_skipped(turn, node)
-    if choice := await rule_that_holds(turn, node, {node.save_as: answer.value} if node.save_as else None):
+    if choice := await rule_that_holds(turn, node, answer.value):
         return choice
     for index, branch in enumerate(node.branches):
         if answer.chosen is not None and branch.condition == answer.chosen:
@@ -126,39 +124,3 @@ async def pass_if_answered(turn: TurnContext, node: Node) -> Branch | None:
         return None
     turn.emit(Noted(node, f"not asked: the user has already said {spoken(answer.value)}"))
     return keep_answer(turn, node, answer, choice)
-
-
-def label_of(node: Node) -> str:
-    return (node.save_as or "that answer").replace("_", " ")
-
-
-def go_back(turn: TurnContext, node: Node, corrections: Mapping[str, Any]) -> Node | None:
-    """Undoes the flow as far as the first corrected row, which is returned; None if it is too late.
-
-    A row whose correction is ASK_AFRESH is asked again.
-    """
-    state, frame, nodes, settings = turn.state, turn.frame, turn.graph.nodes, turn.graph.settings
-    start = next((index for index, answer in enumerate(frame.answers) if answer.row in corrections), None)
-    if start is None or frame.answers[start].effects_before != state.effects:
-        row = next(iter(corrections)) if start is None else frame.answers[start].row
-        turn.say(node, settings.too_late_message.replace("{name}", label_of(nodes[row])))
-        return None
-    undone, first = frame.answers[start:], frame.answers[start]
-    for row, value in corrections.items():
-        if value is not ASK_AFRESH:
-            changed = settings.correction_message.replace("{name}", label_of(nodes[row]))
-            turn.say(node, changed.replace("{value}", spoken(value)))
-    del frame.answers[start:]
-    for answer in undone:
-        if answer.row not in corrections:
-            state.answers_to_pass[answer.row] = answer
-        elif (value := corrections[answer.row]) is not ASK_AFRESH:
-            state.answers_to_pass[answer.row] = Answer(answer.row, value, spoken(value))
-    answered = {nodes[answer.row].save_as for answer in undone if answer.row in nodes}
-    for name in [name for name in frame.variables if name in turn.graph.worked_out or name in answered]:
-        del frame.variables[name]
-    frame.variables.update(first.variables_before)
-    if corrections[first.row] is ASK_AFRESH:
-        frame.variables.pop(nodes[first.row].save_as or "", None)
-    state.pause, turn.is_correcting = None, True
-    return nodes[first.row]

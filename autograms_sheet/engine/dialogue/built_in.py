@@ -5,14 +5,11 @@ from typing import Any, NoReturn
 
 from autograms_sheet.engine.asking_back import offer, stay
 from autograms_sheet.engine.context import question_asked
-from autograms_sheet.engine.dialogue.accepting import (
-    Next,
-    count_failed_try,
-    skip,
-)
-from autograms_sheet.engine.dialogue.answers import ASK_AFRESH, go_back, label_of, spoken
+from autograms_sheet.engine.dialogue.accepting import count_failed_try, skip
+from autograms_sheet.engine.dialogue.corrections import ASK_AFRESH, go_back
 from autograms_sheet.engine.dialogue.fields import kind_of
 from autograms_sheet.engine.events import Decided
+from autograms_sheet.engine.routing import Next
 from autograms_sheet.engine.state import Doubt
 from autograms_sheet.engine.turn import TurnContext
 from autograms_sheet.graph.actions import Family
@@ -95,10 +92,9 @@ async def _help(turn: TurnContext, node: Node) -> str:
 
 
 def _go_back_one(turn: TurnContext, node: Node) -> Node:
-    answers = [answer for answer in turn.frame.answers if answer.row in turn.graph.nodes]
-    if not answers or turn.state.interruptions or not turn.graph.settings.corrections:
+    if not turn.answers or turn.state.interruptions or not turn.graph.settings.corrections:
         ask_as_before(turn, node, "cannot go back", "Sorry, I cannot go back from here.")
-    return back_to(turn, node, {answers[-1].row: ASK_AFRESH})
+    return back_to(turn, node, {turn.answers[-1].row: ASK_AFRESH})
 
 
 def back_to(turn: TurnContext, node: Node, corrections: dict[str, Any]) -> Node:
@@ -107,12 +103,3 @@ def back_to(turn: TurnContext, node: Node, corrections: dict[str, Any]) -> Node:
         ask_as_before(turn, node, "too late to go back")
     turn.emit(Decided(node, None, row.id, "built-in reply: goes back"))
     return row
-
-
-def confirm_change(turn: TurnContext, node: Node, corrections: dict[str, Any], answer: list[Any]) -> NoReturn:
-    """`answer` holds the value, if any, that the same message gave for the row's own question."""
-    changes = " and ".join(
-        f"{label_of(turn.graph.nodes[row])} to {spoken(v)}" for row, v in corrections.items()
-    )
-    doubt = Doubt("change", turn.message, ["Yes", "No"], [[corrections, answer], None])
-    offer(turn, node, doubt, "asks again: the message may be a correction", f"Shall I change {changes}?")

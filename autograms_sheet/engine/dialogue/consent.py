@@ -6,9 +6,9 @@ from typing import Any
 from autograms_sheet.engine.asking_back import is_doubtful
 from autograms_sheet.engine.dialogue.answers import spoken
 from autograms_sheet.engine.dialogue.built_in import reply_to_talk
-from autograms_sheet.engine.dialogue.fields import check_values, other_fields
-from autograms_sheet.engine.dialogue.interruptions import interrupt, wait_at
-from autograms_sheet.engine.dialogue.read_message import read_correction
+from autograms_sheet.engine.dialogue.corrections import read_correction
+from autograms_sheet.engine.dialogue.fields import YES_OR_NO, check_values, other_fields, yes_or_no_reader
+from autograms_sheet.engine.dialogue.interruptions import interjection_chosen, wait_at
 from autograms_sheet.engine.events import Decided, Noted
 from autograms_sheet.engine.routing import build_question, understand
 from autograms_sheet.engine.state import Pause
@@ -16,11 +16,8 @@ from autograms_sheet.engine.turn import TurnContext
 from autograms_sheet.graph.model import Node
 from autograms_sheet.graph.tools import Tool
 from autograms_sheet.language.faults import CellFault
-from autograms_sheet.language.types import TypeSpec
-from autograms_sheet.tasks.protocol import Option
 from autograms_sheet.understanding.encoding import TALK
 
-_YES_OR_NO = (Option("yes", "yes"), Option("no", "no"))
 _QUESTION = "Does the user agree to exactly this, with nothing changed?"
 
 
@@ -48,16 +45,15 @@ async def read_consent(turn: TurnContext, node: Node) -> bool | Node:
     """Yes, no, or the row to enter instead: an interjection, a corrected row, or this one to ask again."""
     from autograms_sheet.language.parsers import NOT_PLAIN
 
-    interjections = turn.graph.interjections
-    reader = turn.reader(replace(node, type=TypeSpec("yes/no")))
+    reader = yes_or_no_reader(turn, node)
     if (answer := reader.read_plain(turn.message)) is not NOT_PLAIN:
         turn.emit(Noted(node, f"read as {spoken(answer)}, with no model"))
         return bool(answer)
-    wanted = [each for each in other_fields(turn, node, turn.message) if each.field.role == "earlier"]
-    question = await build_question(turn, node, (), interjections)
+    wanted = [each for each in other_fields(turn, node) if each.field.role == "earlier"]
+    question = await build_question(turn, node, turn.graph.interjections, with_words=False)
     question = replace(
         question,
-        options=[*_YES_OR_NO, *question.options],
+        options=[*YES_OR_NO, *question.options],
         question=_QUESTION,
         fields=[each.field for each in wanted],
         none_target=None,
@@ -66,15 +62,11 @@ async def read_consent(turn: TurnContext, node: Node) -> bool | Node:
     )
     understanding = await understand(turn, node, question)
     if understanding.act in TALK:
-        if understanding.act != "skip":
-            return await reply_to_talk(turn, node, understanding.act)
-        return False
+        return False if understanding.act == "skip" else await reply_to_talk(turn, node, understanding.act)
     if is_doubtful(understanding, is_weighty=True):
         understanding = replace(understanding, choice=None)
-    if understanding.choice is not None and understanding.choice >= len(_YES_OR_NO):
-        interjection = interjections[understanding.choice - len(_YES_OR_NO)]
-        turn.emit(Decided(node, None, interjection.id, "interjection", understanding.confidence))
-        return interrupt(turn, node, interjection)
+    if interjection := interjection_chosen(turn, node, question, understanding):
+        return interjection
     given = check_values(wanted, understanding, turn.message)
     if corrected := read_correction(turn, node, wanted, given, understanding):
         return corrected

@@ -4,17 +4,20 @@ import re
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from autograms_sheet.engine.turn import TurnContext
 from autograms_sheet.graph.model import Node
 from autograms_sheet.language.data import as_text
+from autograms_sheet.language.types import TypeSpec
 from autograms_sheet.problems import RunError
-from autograms_sheet.tasks.protocol import Field, Understanding
+from autograms_sheet.tasks.protocol import Field, Option, Understanding
+from autograms_sheet.understanding.encoding import Role
 
 if TYPE_CHECKING:
     from autograms_sheet.language.parsers import Reader
 
+YES_OR_NO = (Option("yes", "yes"), Option("no", "no"))
 _QUESTIONS_AHEAD = 8
 _QUESTIONS_AT_REVIEW = 40
 _WORDED = ("text", "list", "yes/no")
@@ -30,6 +33,9 @@ class Wanted(NamedTuple):
     reader: "Reader"
     field: Field
 
+    def unhinted(self) -> "Wanted":
+        return self._replace(field=replace(self.field, is_hinted=False))
+
 
 @dataclass
 class Given:
@@ -39,18 +45,23 @@ class Given:
     trouble: str = ""
     has_faulty_correction: bool = False
 
+    def of_role(self, wanted: list[Wanted], role: Role) -> list[Wanted]:
+        return [each for each in wanted if each.field.role == role and each.node.id in self.values]
+
 
 def kind_of(node: Node) -> str:
     return node.type.kind if node.type else "text"
 
 
-def _wanted(
-    turn: TurnContext, node: Node, role: Literal["asked", "ahead", "earlier"], wording: str, current: str = ""
-) -> Wanted:
+def _wanted(turn: TurnContext, node: Node, role: Role, wording: str, current: str = "") -> Wanted:
     reader = turn.reader(node)
     name, kind = node.save_as or "answer", kind_of(node)
     described = Field(name, role, wording, reader.description, reader.schema, current, kind, parser=reader)
     return Wanted(node, reader, described)
+
+
+def yes_or_no_reader(turn: TurnContext, node: Node) -> "Reader":
+    return turn.reader(replace(node, type=TypeSpec("yes/no")))
 
 
 def asked_field(turn: TurnContext, node: Node) -> Wanted:
@@ -92,18 +103,17 @@ def _is_hinted(wanted: Wanted, message: str) -> bool:
     return is_named or ("name" in words and bool(_NAME_MIDSENTENCE.search(message)))
 
 
-def other_fields(turn: TurnContext, node: Node, message: str) -> list[Wanted]:
+def other_fields(turn: TurnContext, node: Node) -> list[Wanted]:
     """The earlier answers that the message might correct, and the later questions that it might answer."""
-    settings, graph = turn.graph.settings, turn.graph
+    settings, graph, message = turn.graph.settings, turn.graph, turn.message
     if (
         not graph.has_questions
         or turn.state.interruptions
         or (node.type is None and len(message.split()) < 2)
     ):
         return []
-    answers = [answer for answer in reversed(turn.frame.answers) if answer.row in graph.nodes]
-    candidates: list[tuple[Node, Literal["ahead", "earlier"], str, str]] = [
-        (graph.nodes[answer.row], "earlier", answer.wording, as_text(answer.value)) for answer in answers
+    candidates: list[tuple[Node, Role, str, str]] = [
+        (graph.nodes[each.row], "earlier", each.wording, as_text(each.value)) for each in turn.answers[::-1]
     ]
     if settings.early_answers:
         candidates += [
@@ -125,7 +135,7 @@ def other_fields(turn: TurnContext, node: Node, message: str) -> list[Wanted]:
         if _is_hinted(wanted, message):
             found.append(wanted)
         elif looks_further and kind_of(row) in (*_WORDED, "one of") and not _is_consent(wanted):
-            unhinted.append(wanted._replace(field=replace(wanted.field, is_hinted=False)))
+            unhinted.append(wanted.unhinted())
     return (found + unhinted)[: _QUESTIONS_AT_REVIEW if is_review else _QUESTIONS_AHEAD]
 
 

@@ -1,10 +1,12 @@
 """Waiting at a row, being interrupted there, and resuming."""
 
-from autograms_sheet.engine.events import Noted
+from autograms_sheet.engine.events import Decided, Noted
+from autograms_sheet.engine.routing import how_chosen
 from autograms_sheet.engine.state import Interruption
 from autograms_sheet.engine.turn import TurnContext
 from autograms_sheet.graph.model import Node
 from autograms_sheet.language.faults import CellFault
+from autograms_sheet.tasks.protocol import Question, Understanding
 
 
 def _has_left_for_good(turn: TurnContext, node: Node, interruption: Interruption) -> bool:
@@ -29,8 +31,15 @@ def wait_at(turn: TurnContext, node: Node, wording: str) -> None:
             caller.answers.clear()
 
 
-def interrupt(turn: TurnContext, row: Node, interjection: Node) -> Node:
-    state = turn.state
+def interjection_chosen(
+    turn: TurnContext, row: Node, question: Question, understanding: Understanding
+) -> Node | None:
+    """Breaks off at `row` if the message is an interjection, and gives that row to enter."""
+    if understanding.choice is None or not (option := question.options[understanding.choice]).is_interjection:
+        return None
+    reason = f"interjection {how_chosen(option.condition, understanding)}"
+    turn.emit(Decided(row, None, option.row, reason, understanding.confidence))
+    state, interjection = turn.state, turn.graph.nodes[option.row]
     assert interjection.interjection
     if not interjection.interjection.plain_jump:
         open_ones = [each.interjection for each in state.interruptions]

@@ -3,7 +3,8 @@
 from typing import NoReturn
 
 from autograms_sheet.engine.asking_back import offer, stay
-from autograms_sheet.engine.dialogue.answers import label_of, spoken
+from autograms_sheet.engine.dialogue.answers import spoken
+from autograms_sheet.engine.dialogue.corrections import label_of
 from autograms_sheet.engine.state import Doubt
 from autograms_sheet.engine.turn import TurnContext
 from autograms_sheet.graph.model import Node
@@ -28,9 +29,8 @@ def read_back(turn: TurnContext, node: Node) -> str:
 
 def ask_what_to_change(turn: TurnContext, node: Node) -> NoReturn:
     names, nodes = _reviewed(turn, node), turn.graph.nodes
-    answers = [each for each in turn.frame.answers if each.row in nodes]
-    rows = [nodes[each.row] for each in answers]
-    acted_on = {each.row for each in answers if each.effects_before != turn.state.effects}
+    rows = [nodes[each.row] for each in turn.answers]
+    acted_on = {each.row for each in turn.answers if each.effects_before != turn.state.effects}
     # A variable that was worked out is changed through the answers behind it.
     is_all_asked = set(names) <= {row.save_as for row in rows}
     offered = {

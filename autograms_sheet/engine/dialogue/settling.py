@@ -1,39 +1,35 @@
 """Hears the answer to a question that the agent has put back to the user."""
 
 import re
-from dataclasses import replace
 
-from autograms_sheet.engine.asking_back import StillWaiting, has_way_out, is_doubtful, stay
+from autograms_sheet.engine.asking_back import StillWaiting, is_doubtful, stay
 from autograms_sheet.engine.context import question_asked
-from autograms_sheet.engine.dialogue.answers import ASK_AFRESH
 from autograms_sheet.engine.dialogue.built_in import ask_as_before, back_to
+from autograms_sheet.engine.dialogue.corrections import ASK_AFRESH
+from autograms_sheet.engine.dialogue.fields import YES_OR_NO, yes_or_no_reader
 from autograms_sheet.engine.events import Decided
 from autograms_sheet.engine.routing import understand
 from autograms_sheet.engine.state import Answer, Doubt
 from autograms_sheet.engine.turn import Restated, TurnContext
-from autograms_sheet.graph.model import Node
-from autograms_sheet.language.types import TypeSpec
+from autograms_sheet.graph.model import BranchKind, Node
 from autograms_sheet.llm.protocol import Message
 from autograms_sheet.tasks.classify.wording import plain
-from autograms_sheet.tasks.protocol import Option, Question
+from autograms_sheet.tasks.protocol import Question
 
-_ORDINALS = ("first", "second", "third", "fourth")
-_NUMBERS = ("one", "two", "three", "four")
+_NONE_OF_THEM = ("neither", "none", "none of these", "other")
 
 
 def _picked_by_name(doubt: Doubt, message: str) -> int | None:
-    said = plain(message)
-    if said in (labels := [plain(label) for label in doubt.labels]):
+    from autograms_sheet.language.parsers.choices import position_named
+
+    said, labels = plain(message), [plain(label) for label in doubt.labels]
+    if said not in labels:
+        if doubt.is_yes_or_no:
+            return None
+        said = re.sub(r"^(?:the|my|number|option) |(?<=\w) (?:one|please)$", "", said).strip("#) ")
+    if said in labels:
         return labels.index(said)
-    if doubt.labels == ["Yes", "No"]:
-        return None
-    said = re.sub(r"^(?:the|my|number|option) |(?<=\w) (?:one|please)$", "", said).strip("#) ")
-    spellings = [
-        {str(n + 1), label, *_ORDINALS[n : n + 1], *_NUMBERS[n : n + 1]} for n, label in enumerate(labels)
-    ]
-    if doubt.kind == "branch" and spellings:
-        spellings[-1] |= {"neither", "none", "none of these", "other"}
-    return next((index for index, each in enumerate(spellings) if said in each), None)
+    return position_named("last" if doubt.kind == "branch" and said in _NONE_OF_THEM else said, len(labels))
 
 
 async def _picked(turn: TurnContext, node: Node, doubt: Doubt) -> int | None:
@@ -42,15 +38,13 @@ async def _picked(turn: TurnContext, node: Node, doubt: Doubt) -> int | None:
         return index
     if len(doubt.labels) != 2 or doubt.kind == "review":
         return None
-    answer = turn.reader(replace(node, type=TypeSpec("yes/no"))).read_plain(turn.message)
+    answer = yes_or_no_reader(turn, node).read_plain(turn.message)
     if isinstance(answer, bool):
         return 0 if answer else 1
     if doubt.kind == "branch":
         return None
     exchange = [Message("assistant", turn.state.reply or ""), Message("user", turn.message)]
-    understanding = await understand(
-        turn, node, Question(exchange, [Option("yes", "yes"), Option("no", "no")])
-    )
+    understanding = await understand(turn, node, Question(exchange, YES_OR_NO))
     return None if is_doubtful(understanding, is_weighty=True) else understanding.choice
 
 
@@ -80,7 +74,7 @@ async def settle_doubt(turn: TurnContext, node: Node, doubt: Doubt) -> Node | No
             if answer and node.save_as:
                 state.early_answers[node.save_as] = Answer(node.id, answer[0], doubt.message)
             return back_to(turn, node, corrections)
-        case "branch" if meaning is None and not has_way_out(node):
+        case "branch" if meaning is None and all(each.kind is BranchKind.WORDS for each in node.branches):
             why = "asks again: none of those was meant"
             stay(turn, node, why, "Please tell me in other words.", question_asked(turn, node))
     exchange = [Message("assistant", question_asked(turn, node)), Message("user", doubt.message)]

@@ -32,11 +32,20 @@ _REVERSING = phrases(
     "no, non, not, don't, never, without, free, under, over, less, more, before, after, ex, anti"
 )
 _CLOCK = re.compile(r"\d\d?(?::\d\d(?: ?[ap]m)?| ?[ap]m)", re.IGNORECASE)
-_ORDINALS = {"first": 0, "second": 1, "third": 2, "last": -1}
-_POSITION = re.compile(rf"(?:the )?({'|'.join(_ORDINALS)}|earlier|earliest|later|latest) (?:one|option)")
+_ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth")
+_CARDINALS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
+_POSITION = re.compile(rf"(?:the )?({'|'.join(_ORDINALS)}|last|earlier|earliest|later|latest) (?:one|option)")
 _NUMERAL = re.compile(r"[$€£]?-?(?:0|[1-9][\d,]{0,14})(?:\.\d+)?")
 
 _ValueReader = NumberReader | DateReader | TimeReader
+
+
+def position_named(word: str, count: int) -> int | None:
+    """The index, in a list of `count`, that "2", "two", "second" or "last" names."""
+    for index in range(count):
+        if word in (str(index + 1), *_ORDINALS[index : index + 1], *_CARDINALS[index : index + 1]):
+            return index
+    return count - 1 if word == "last" and count else None
 
 
 def _label(option: object) -> str:
@@ -155,8 +164,9 @@ class ChoiceReader(Reader):
         if not (found := _POSITION.fullmatch(self._bare(message))) or not self.buttons:
             return NOT_PLAIN
         options = list(self._options.values())
-        if found[1] in _ORDINALS:
-            return next(iter(options[_ORDINALS[found[1]] :]), NOT_PLAIN)
+        if not found[1].startswith(("earl", "late")):
+            index = position_named(found[1], len(options))
+            return NOT_PLAIN if index is None else options[index]
         if len({type(option) for option in options}) > 1 or not isinstance(options[0], date | time):
             return NOT_PLAIN
         return (min if found[1].startswith("earl") else max)(options, key=str)

@@ -1,0 +1,126 @@
+"""Runs rows until one waits or the conversation ends, and recovers by the on error cells."""
+
+import asyncio
+from collections.abc import Awaitable
+from typing import Any
+
+from autograms_sheet.engine.actions.agent_loop import refused
+from autograms_sheet.engine.actions.parallel import receive_inputs
+from autograms_sheet.engine.actions.rows import HANDLERS, STOP, use_tools
+from autograms_sheet.engine.asking_back import StillWaiting
+from autograms_sheet.engine.calls import close_frame
+from autograms_sheet.engine.dialogue.answers import pass_if_answered
+from autograms_sheet.engine.dialogue.consent import read_consent
+from autograms_sheet.engine.dialogue.read_message import read_at_decision, read_message
+from autograms_sheet.engine.dialogue.settling import settle_doubt
+from autograms_sheet.engine.events import Entered, Recovered
+from autograms_sheet.engine.limits import LimitReached
+from autograms_sheet.engine.routing import Next
+from autograms_sheet.engine.state import Pause
+from autograms_sheet.engine.transitions import finish_row, follow
+from autograms_sheet.engine.turn import TurnContext
+from autograms_sheet.graph.model import Branch, BranchKind, Node
+from autograms_sheet.language.faults import CellFault
+from autograms_sheet.language.python.host import pin_to_line
+from autograms_sheet.language.python.raised import RAISED, describe_failure
+from autograms_sheet.problems import RunError
+
+# Rows that need no model never wait, so the loop pauses now and then for other conversations and Ctrl-C.
+_STEPS_BETWEEN_PAUSES = 256
+
+
+async def run_from(turn: TurnContext, following: Next | Awaitable[Next | None] | None) -> None:
+    """Starts at a row, along a branch of `turn.node`, or wherever the awaitable leads."""
+    while True:
+        try:
+            if isinstance(following, Awaitable):
+                following = await following
+            while following is not None:
+                if isinstance(following, Branch):
+                    following = await follow(turn, turn.node, following)
+                else:
+                    following = await _step(turn, following)
+                    if turn.spent.steps % _STEPS_BETWEEN_PAUSES == 0:
+                        await asyncio.sleep(0)
+            return
+        except StillWaiting:
+            return
+        except CellFault as fault:
+            following = _recover(turn, RunError(fault.message))
+        except RunError as error:
+            following = _recover(turn, error)
+
+
+async def _step(turn: TurnContext, node: Node) -> Next | None:
+    turn.begin_step(node)
+    if node.inputs and "inputs" not in turn.frame.variables:
+        await receive_inputs(turn, node)
+    turn.emit(Entered(node))
+    if node.id in turn.graph.numbered_steps and node.id not in turn.state.visited_steps:
+        turn.state.visited_steps.append(node.id)
+    if node.action.waits and (branch := await pass_if_answered(turn, node)):
+        return branch
+    return await _after_action(turn, node, await HANDLERS[node.action.name](turn, node))
+
+
+async def _after_action(turn: TurnContext, node: Node, output: Any) -> Next | None:
+    if output is STOP:
+        return None
+    if isinstance(output, Node):
+        return output
+    if node.changes_rows:
+        node = turn.node = turn.graph.nodes[node.id]
+    return await finish_row(turn, node, output)
+
+
+def _recover(turn: TurnContext, error: RunError) -> Branch:
+    """Goes on from the on error cell of the failed row, or else of the nearest call that has one."""
+    node = turn.node
+    error.address = error.address or node.address("instruction")
+    while node.on_error is None and turn.frame.caller:
+        node = turn.graph.nodes[close_frame(turn).caller or ""]
+    if node.on_error is None or isinstance(error, LimitReached):
+        pin_to_line(error, turn.graph.host)
+        raise error from None
+    turn.state.pause = None
+    turn.begin_step(node)
+    turn.emit(Recovered(node, error))
+    turn.save("error", error.message)
+    turn.variables[RAISED] = describe_failure(error)
+    cell = node.address("on error")
+    return Branch(node.on_error, BranchKind.ALWAYS, cell, cell)
+
+
+async def answer(turn: TurnContext, node: Node) -> Next | None:
+    """Where the user's message leads from the row that the conversation is at."""
+    if turn.doubt:
+        if row := await settle_doubt(turn, node, turn.doubt):
+            return row
+        if not (node.action.waits or turn.state.pause):
+            return await read_at_decision(turn, node)
+    if (pause := turn.state.pause) and node.tools and bool(pause.moves) == bool(node.allowance):
+        return await _after_pause(turn, node, pause)
+    turn.state.pause = None
+    # A row that has been edited so that it no longer waits is simply run.
+    return await read_message(turn, node) if node.action.waits else node
+
+
+async def _after_pause(turn: TurnContext, node: Node, pause: Pause) -> Next | None:
+    consent = await read_consent(turn, node)
+    if isinstance(consent, Node):
+        return consent
+    turn.state.pause = refused(pause, turn.message) if node.allowance and not consent else None
+    if not (consent or node.allowance):
+        _decline(turn, node, pause)
+        return None
+    turn.emit(Entered(node))
+    return await _after_action(turn, node, await use_tools(turn, node, pause if consent else None))
+
+
+def _decline(turn: TurnContext, node: Node, pause: Pause) -> None:
+    """Going on as if the tool had run would tell the user something false."""
+    callers = (turn.graph.nodes[frame.caller] for frame in turn.state.frames if frame.caller)
+    if any(each.on_error for each in (node, *callers)):
+        raise RunError(f'The user said no to "{pause.tool}".')
+    turn.say(node, "All right, I have not done that.")
+    turn.state.done = True
