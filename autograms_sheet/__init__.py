@@ -24,9 +24,10 @@ from autograms_sheet.compiler.steps import (
 from autograms_sheet.problems import AutogramsError, ModelError, Problem, RunError, SheetError
 
 if TYPE_CHECKING:
-    from autograms_sheet.api.agent import Agent, Session, Turn, load
+    from autograms_sheet.api.agent import Agent, Session, load
     from autograms_sheet.api.builder import GraphBuilder
     from autograms_sheet.autogram import Autogram, Memory, compile_graph
+    from autograms_sheet.runtime.result import Turn
 
 __all__ = [
     "EXIT",
@@ -62,7 +63,8 @@ __all__ = [
 
 # These need the engine, so they are imported on first use, and `validate` does not wait for it.
 _MODULE_OF = {
-    **dict.fromkeys(("Agent", "Session", "Turn", "load"), "api.agent"),
+    **dict.fromkeys(("Agent", "Session", "load"), "api.agent"),
+    "Turn": "runtime.result",
     **dict.fromkeys(("Autogram", "Memory", "compile_graph"), "autogram"),
     "GraphBuilder": "api.builder",
 }

@@ -12,7 +12,6 @@ from autograms_sheet.engine.state_json import dump_state, load_state
 from autograms_sheet.language.data import copy_data
 from autograms_sheet.problems import AutogramsError
 from autograms_sheet.runtime.loading import load_graph
-from autograms_sheet.util.blocking import wait_for
 
 
 class Memory:
@@ -50,16 +49,21 @@ class Autogram:
             raise AutogramsError(
                 'There is no AutogramConfig. Choose the model with model="..." and base_url="...".'
             )
+        if "store" in options:
+            raise AutogramsError(
+                "An Autogram keeps its conversations in Memory objects. For a store, use load()."
+            )
         self._agent = load(root_function, **options)
 
     def reply(self, user_reply: str = "", memory_object: Memory | None = None) -> tuple[str, Memory]:
         """Runs up to the next reply. With no memory it starts a conversation, which the user may open."""
-        interpreter = self._agent._interpreter
         if memory_object is None:
-            memory_object = Memory(self._agent._start(user_reply or "")._state)
+            session = self._agent._session(self._agent._conversation(), user_reply or "")
+            memory_object = Memory(session._state)
         elif isinstance(memory_object, Memory):
-            self._agent._prepare()
-            memory_object._state = wait_for(interpreter.send(memory_object._state, user_reply)).state
+            session = self._agent._session(self._agent._conversation(memory_object._state))
+            session.send(user_reply)
+            memory_object._state = session._state
         else:
             raise AutogramsError("memory_object must be what reply(), load() or deserialize() gave.")
         return memory_object._state.reply or "", memory_object

@@ -130,3 +130,11 @@ def did_you_mean(word: str, known: Iterable[str]) -> str:
     """A sentence to append to a message, or nothing when no name is close."""
     match = closest(word, known)
     return f' Did you mean "{match}"?' if match else ""
+
+
+class StoreError(AutogramsError):
+    """The store could not be opened, read or written. Nothing in it was changed."""
+
+
+class Conflict(StoreError):
+    """Someone else moved the conversation on first."""

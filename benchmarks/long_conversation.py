@@ -15,10 +15,12 @@ from autograms_sheet.engine.interpreter import Interpreter
 from autograms_sheet.graph.build import build_graph
 from autograms_sheet.llm.protocol import Completion, OnText, Request, Usage
 from autograms_sheet.runtime.conversation import Conversation
+from autograms_sheet.runtime.open_agent import LiveAgent
 from autograms_sheet.sheets.cells import Book, Tab
-from autograms_sheet.store.sessions import SessionStore
+from autograms_sheet.store.async_store import AsyncStore
 from autograms_sheet.tasks.choose import Models
 from autograms_sheet.tasks.prompted import PromptedModel
+from autograms_sheet.util.blocking import wait_for
 
 SHEET = [
     ["name", "action", "instruction", "transitions", "conditions"],
@@ -45,17 +47,17 @@ class Instant:
         pass
 
 
-def after(turns: int, interpreter: Interpreter, store: SessionStore, name: str) -> Conversation:
-    conversation = Conversation(interpreter, store, name)
-    conversation.start()
+def after(turns: int, interpreter: Interpreter, store: AsyncStore, name: str) -> Conversation:
+    conversation = Conversation(LiveAgent(interpreter, store), name)
+    wait_for(conversation.start())
     for _ in range(turns):
-        conversation.send(MESSAGE)
+        wait_for(conversation.send(MESSAGE))
     return conversation
 
 
 def milliseconds(conversation: Conversation) -> float:
     start = time.perf_counter()
-    conversation.send(MESSAGE)
+    wait_for(conversation.send(MESSAGE))
     return (time.perf_counter() - start) * 1000
 
 
@@ -63,7 +65,7 @@ def main() -> None:
     graph, _ = build_graph(Book("long", [Tab.of("Flow", SHEET)]))
     interpreter = Interpreter(graph, Models(graph, PromptedModel(Instant())))
     with TemporaryDirectory() as scratch:
-        long_store = SessionStore(Path(scratch, "long.db"))
+        long_store = AsyncStore(Path(scratch, "long.db"))
         after(5000, interpreter, long_store, "long")
         long_store.close()
         stored = sum(file.stat().st_size for file in Path(scratch).glob("long.db*"))
@@ -72,10 +74,10 @@ def main() -> None:
 
         # Early and late turns alternate, so that a machine whose speed drifts affects both alike.
         long_store, short_store = (
-            SessionStore(Path(scratch, "long.db")),
-            SessionStore(Path(scratch, "short.db")),
+            AsyncStore(Path(scratch, "long.db")),
+            AsyncStore(Path(scratch, "short.db")),
         )
-        late = Conversation(interpreter, long_store, "long")
+        late = wait_for(Conversation(LiveAgent(interpreter, long_store), "long").read())
         pairs = []
         for number in range(ROUNDS):
             early = after(45, interpreter, short_store, f"short {number}")

@@ -7,10 +7,10 @@ import huggingface_hub.constants  # noqa: F401 - read now, before a test sets HF
 import pytest
 from typer.testing import CliRunner
 
-from autograms_sheet.api.agent import turn_of
 from autograms_sheet.cli import app
 from autograms_sheet.engine.interpreter import Interpreter
 from autograms_sheet.graph.build import build_graph
+from autograms_sheet.runtime.result import turn_of
 from autograms_sheet.sheets.write import write_tabs
 from autograms_sheet.tasks import fetching
 from autograms_sheet.tasks.choose import Models

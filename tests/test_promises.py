@@ -21,6 +21,7 @@ RETURNTO: destination
 TRANSITION: transition_question transitions max_turns ADDRESS model
 Agent.start:
 Agent.resume: saved
+Agent.session: name
 Agent.call: name arguments keywords
 Agent.close:
 Autogram: root_function options
@@ -48,7 +49,7 @@ append_system_prompt: text ADDRESS
 autograms_function: conv_scope
 compile_graph: function
 extract_last_user_reply:
-load: source model base_url api_keys encoding root allow_self_modify allow_tools secrets
+load: source model base_url api_keys encoding root store allow_self_modify allow_tools secrets
 location: ADDRESS
 multiple_choice: question choices max_turns ADDRESS model
 reply: text ADDRESS
@@ -123,7 +124,7 @@ def test_the_commands_and_their_options():
 
 
 def test_the_routes():
-    paths = create_app(None, None, None).openapi()["paths"]
+    paths = create_app(None, None).openapi()["paths"]
     assert {path: list(methods) for path, methods in paths.items()} == entries(ROUTES)
 
 

@@ -17,9 +17,9 @@ from sqlalchemy.exc import DBAPIError
 
 from autograms_sheet.batch.job import FORMAT, RowOutcome
 from autograms_sheet.batch.worker import Worker
+from autograms_sheet.problems import StoreError
 from autograms_sheet.store.database import Database
 from autograms_sheet.store.leases import Leases
-from autograms_sheet.store.schema import StoreError
 from autograms_sheet.util.blocking import in_background
 from autograms_sheet.util.progress import Advance
 

@@ -16,14 +16,14 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection
 
-from autograms_sheet.channels.web import Desk, Json, first_state, new_session_name
-from autograms_sheet.engine.events import Event
-from autograms_sheet.engine.interpreter import Outcome
+from autograms_sheet.channels.refusal import Refusal, has_ended
+from autograms_sheet.engine.events import passing_text_to
 from autograms_sheet.engine.state import State
 from autograms_sheet.engine.state_json import dump_state
-from autograms_sheet.server.failures import Refusal, has_ended
-from autograms_sheet.server.streaming import OnText, passing_text_to
-from autograms_sheet.store.activity import activity_of
+from autograms_sheet.llm.protocol import OnText, Usage
+from autograms_sheet.runtime.conversation import Conversation
+from autograms_sheet.runtime.open_agent import LiveAgent
+from autograms_sheet.runtime.result import Json
 from autograms_sheet.store.async_store import Busy
 from autograms_sheet.store.checkpoints import Checkpoint, any_checkpoint, keep_checkpoint, open_checkpoints
 from autograms_sheet.store.receipts import Receipt, digest
@@ -47,28 +47,28 @@ def _said_since(state: State, position: int) -> list[str]:
     return [entry.text for entry in state.history.since(position) if entry.role == "agent"]
 
 
-class Completion:
+class HistoryRequest:
     """One request. `lines` alternate, and end with the user's unless there are none."""
 
     def __init__(
         self,
-        desk: Desk,
+        agent: LiveAgent,
         lines: Sequence[Line],
         caller: str | None,
         is_operator: bool,
         receipt: Receipt | None,
         on_text: OnText | None,
     ) -> None:
-        self._store = desk.store
-        self._interpreter = desk.sheet.interpreter
-        self._scope = (desk.sheet.title, caller, is_operator)
+        assert agent.store
+        self._agent, self._store = agent, agent.store
+        self._scope = (agent.id, caller, is_operator)
         self._lines = lines
         self._is_first = not any(line.role == "user" for line in lines[:-1])
         self._is_operator = is_operator
         self._receipt = receipt
         self._on_text = on_text
         self._reply = ""
-        self._events: list[Event] = []
+        self._usage = Usage()
 
     def _digest(self, lines: Sequence[Line]) -> str:
         """Front ends trim and rewrap what they send back."""
@@ -82,19 +82,21 @@ class Completion:
     def _say_first(self, texts: list[str]) -> None:
         self._say("".join(f"{text}\n\n" for text in texts))
 
-    async def _hear(self, state: State) -> State:
-        if state.done:
+    def _conversation(self, name: str | None = None) -> Conversation:
+        return Conversation(self._agent, name, "openai", first_id=self._receipt and self._receipt.key)
+
+    async def _send(self, conversation: Conversation) -> None:
+        if conversation.state and conversation.state.done:
             raise has_ended()
-        on_event = passing_text_to(self._say) if self._on_text else None
-        outcome = await self._interpreter.send(state, self._lines[-1].text, on_event)
-        self._events += outcome.events
+        on_event = passing_text_to(self._on_text and self._say)
+        outcome = await conversation.send(self._lines[-1].text, on_event, save=False)
+        self._usage += outcome.usage
         if not on_event:
             self._say(outcome.state.reply or "")
-        return outcome.state
 
     def _would_misread(self, state: State) -> bool:
         """A greeting is no answer to an opening question that the user has not seen."""
-        node = self._interpreter.graph_of(state).nodes[state.waiting_at or ""]
+        node = self._agent.interpreter.graph_of(state).nodes[state.waiting_at or ""]
         judges_answer = any(
             (state.pause, state.doubt, node.save_as, node.type, node.action.name == "ask", node.branches[1:])
         )
@@ -103,16 +105,17 @@ class Completion:
         )
 
     async def _begin(self) -> Json:
-        opening = await self._interpreter.start(first_state(self._receipt))
-        self._events += opening.events
+        conversation = self._conversation()
+        opening = await conversation.start(save=False)
+        self._usage += opening.usage
         state, has_seen_opening = opening.state, len(self._lines) > 1
         if not self._lines or state.done or (not has_seen_opening and self._would_misread(state)):
             self._say(state.reply or "")
         else:
             # Of an opening that was not seen, the notices are still due, but not its question.
             self._say_first([] if has_seen_opening else _said_since(state, 0)[:-1])
-            state = await self._hear(state)
-        return await self._save(state)
+            await self._send(conversation)
+        return await self._save(conversation)
 
     async def _go_on(self, checkpoint: Checkpoint, *, wait: bool) -> Json | None:
         """None if another caller has gone on from there."""
@@ -120,14 +123,16 @@ class Completion:
         def read(connection: Connection) -> Stored | None:
             return read_session(connection, checkpoint.name) if checkpoint.is_open(connection) else None
 
-        async with self._store.holding(checkpoint.name, read, wait=wait) as held:
-            if (before := held.found) is None:
+        conversation = self._conversation(checkpoint.name)
+        async with conversation.holding(read, wait=wait) as before:
+            if before is None:
                 return None
+            conversation.go_on_from(before)
             self._say_first(unseen := _said_since(before.state, checkpoint.history_length))
             # Once a person has given it back, the agent's question must be seen before it is answered.
-            is_news_only = unseen and not before.state.with_person
-            state = before.state if is_news_only else await self._hear(before.state)
-            return await self._save(state, checkpoint, before)
+            if before.state.with_person or not unseen:
+                await self._send(conversation)
+            return await self._save(conversation, checkpoint)
 
     def _acted_on(self) -> Receipt | None:
         """A regenerated reply must not book twice. An opening exchange, though, may be anybody's."""
@@ -136,17 +141,13 @@ class Completion:
     async def _branch_off(self, checkpoint: Checkpoint) -> Json:
         if (acted_on := self._acted_on()) and (result := await self._store.read(acted_on.result)):
             return result
-        before = await self._store.read(checkpoint.restore)
-        state = await self._hear(replace(before.state, id=first_state(self._receipt).id))
-        return await self._save(state, checkpoint, before, is_copy=True)
+        conversation = self._conversation().go_on_from(await self._store.read(checkpoint.restore))
+        await self._send(conversation)
+        return await self._save(conversation, checkpoint)
 
-    async def _save(
-        self,
-        state: State,
-        checkpoint: Checkpoint | None = None,
-        before: Stored | None = None,
-        is_copy: bool = False,
-    ) -> Json:
+    async def _save(self, conversation: Conversation, checkpoint: Checkpoint | None = None) -> Json:
+        state = conversation.state
+        assert state
         if not self._reply.strip():
             self._say(
                 _WITH_PERSON if state.with_person else "(The conversation has ended.)" if state.done else "…"
@@ -157,7 +158,7 @@ class Completion:
             dump_state(state if state.with_person else replace(state, id=""), with_history=False),
             state.history.since(checkpoint.history_length if checkpoint else 0),
         )
-        write = partial(self._write, state, private, before, is_copy)
+        write = partial(self._write, conversation, private)
         if self._is_operator or checkpoint:
             history = self._history()
             async with self._store.holding(history, partial(any_checkpoint, history_digest=history)) as held:
@@ -169,28 +170,19 @@ class Completion:
     def _history(self) -> str:
         return self._digest([*self._lines, Line("assistant", self._reply)])
 
-    async def _write(self, state: State, private: str, before: Stored | None, is_copy: bool) -> Json:
-        usage = Outcome(state, self._events).usage
-        result = {
-            "reply": self._reply.rstrip("\n"),
-            "read": usage.input_tokens,
-            "written": usage.output_tokens,
-        }
-        acted_on = self._acted_on() if before and state.effects != before.state.effects else None
+    async def _write(self, conversation: Conversation, private: str) -> Json:
+        read, written = self._usage.input_tokens, self._usage.output_tokens
+        result = {"reply": self._reply.rstrip("\n"), "read": read, "written": written}
+        before, state = conversation.stored, conversation.state
+        acted_on = self._acted_on() if before and state and state.effects != before.state.effects else None
 
-        def also(connection: Connection, stored: Stored) -> None:
+        def keep(connection: Connection, stored: Stored) -> None:
             keep_checkpoint(connection, stored, self._history(), private)
             for receipt in (self._receipt, acted_on):
                 if receipt and not receipt.result(connection):
-                    receipt.keep(connection, stored.id, result)
+                    receipt.keeping(result)(connection, stored)
 
-        sessions, graph = self._store.sessions, self._interpreter.graph
-        activity = activity_of(graph, self._events)
-        if before and not is_copy:
-            await self._store.save(partial(sessions.save, before, state, activity, also=also))
-        else:
-            create = partial(sessions.create, new_session_name(), graph.title, state, activity)
-            await self._store.save(partial(create, via="openai", copied_from=before, also=also))
+        await conversation.save(keep)
         return result
 
     async def _take(self) -> Json:

@@ -164,7 +164,7 @@ def batch(
         if "://" not in (store or ""):
             stack.enter_context(_only_writer(out))
         stack.callback(tidy_up)
-        interpreter, sessions = stack.enter_context(
+        agent = stack.enter_context(
             running(
                 graph,
                 model,
@@ -176,11 +176,11 @@ def batch(
                 call=call,
             )
         )
-        assert sessions
+        assert agent.store
         server = base_url or os.environ.get("OPENAI_BASE_URL", "")
-        job = Job(interpreter, call, inputs, sheet_digest(source, graph, encoding), server)
+        job = Job(agent.interpreter, call, inputs, sheet_digest(source, graph, encoding), server)
         worker = Worker(
-            job, Ledger(sessions.database, job, restart=restart), parallel, _showing_failures(inputs)
+            job, Ledger(agent.store.database, job, restart=restart), parallel, _showing_failures(inputs)
         )
         is_worth_keeping = True
         outcomes = _work(worker)
@@ -193,7 +193,7 @@ def batch(
                 + "".join(f"\n  {line}" for line in commonest_failures(inputs, outcomes))
             )
         worker.ledger.finish()
-        is_worth_keeping = interpreter.tools.rows_written > 0
+        is_worth_keeping = agent.interpreter.tools.rows_written > 0
         if is_worth_keeping and not store:
             announce(f"The rows written to tables are kept in {saved_work}. Give that to export as --store.")
     print(printable(f"Wrote {out}: {counted(len(outcomes), 'row')}."))

@@ -1,7 +1,6 @@
 """The `chat` command."""
 
 import sys
-from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
@@ -20,28 +19,28 @@ from autograms_sheet.cli.options import (
     Source,
     Trace,
 )
-from autograms_sheet.cli.output import open_graph, print_failure, print_json
+from autograms_sheet.cli.output import print_failure, print_json, print_problems
 from autograms_sheet.cli.running import note_unkept_rows, running
 from autograms_sheet.problems import AutogramsError
 
 if TYPE_CHECKING:
-    from autograms_sheet.cli.display import Display
-    from autograms_sheet.cli.reloading import Reloader
-    from autograms_sheet.engine.events import OnEvent
-    from autograms_sheet.engine.interpreter import Outcome
+    from autograms_sheet.cli.display import Display, TakeTurn
     from autograms_sheet.runtime.conversation import Conversation
+    from autograms_sheet.runtime.reloader import Reloader
 
 DEFAULT_STORE = "conversations.db"
+_TURNS_REMEMBERED = 200
 
 
 def _talk_in_json(
     conversation: "Conversation", reloader: "Reloader", display: "Display", restart: bool
 ) -> bool:
     """Prints a line a turn. A failed turn prints its error, and the next line is still read."""
-    from autograms_sheet.api.agent import turn_of
+    from autograms_sheet.cli.terminal import refresh
+    from autograms_sheet.runtime.result import turn_of
     from autograms_sheet.util.blocking import in_background
 
-    def take(turn: Callable[["OnEvent | None"], "Outcome"]) -> bool:
+    def take(turn: "TakeTurn") -> bool:
         outcome = display.show(turn)
         print_json(turn_of(outcome).to_dict())
         return outcome.state.done
@@ -50,11 +49,11 @@ def _talk_in_json(
         if take(conversation.start):
             return True
     else:
-        conversation.interpreter.check_can_go_on(conversation.state)
-    in_background(conversation.interpreter.warm_up())
+        conversation.agent.interpreter.check_can_go_on(conversation.state)
+    in_background(conversation.agent.interpreter.warm_up())
     all_went_well = True
     for line in sys.stdin:
-        reloader.refresh(conversation)
+        refresh(reloader)
         try:
             if take(partial(conversation.send, line.rstrip("\r\n").removeprefix("\ufeff"))):
                 break
@@ -94,12 +93,14 @@ def chat(
     import secrets
 
     from autograms_sheet.cli.display import Display
-    from autograms_sheet.cli.reloading import Reloader
+    from autograms_sheet.cli.terminal import Terminal
     from autograms_sheet.runtime.conversation import Conversation
+    from autograms_sheet.runtime.loading import load_graph
+    from autograms_sheet.runtime.reloader import Reloader
+    from autograms_sheet.util.blocking import wait_for
 
-    read = partial(open_graph, source, encoding, root)
-    graph = read()
-    reloader = Reloader(source, graph, read)
+    graph, warnings = load_graph(source, encoding=encoding, root=root)
+    print_problems(warnings)
     place = store or (DEFAULT_STORE if session else None)
     note_unkept_rows(graph, place)
     with running(
@@ -110,22 +111,19 @@ def chat(
         allow_self_modify=allow_self_modify,
         allow_tools=allow_tools,
         secrets=secret,
-    ) as (
-        interpreter,
-        sessions,
-    ):
+    ) as agent:
         name = session or secrets.token_hex(6)
-        if sessions and not session:
+        if place and not session:
             typer.echo(f"To go on with this conversation later, add --session {name}", err=True)
-        conversation = Conversation(interpreter, sessions, name)
-        if session and not restart:
-            conversation.first_state.id = f"session {session}"
+        first_id = f"session {session}" if session and not restart else None
+        conversation = wait_for(
+            Conversation(agent, name, first_id=first_id, remembered=_TURNS_REMEMBERED).read()
+        )
+        reloader = Reloader(agent, source, warnings, encoding, root)
         display = Display(shows_reply=not as_json, shows_trace=trace)
         if as_json:
             has_failed = not _talk_in_json(conversation, reloader, display, restart)
         else:
-            from autograms_sheet.cli.terminal import Terminal
-
             terminal = Terminal(conversation, reloader, display)
             terminal.run(restart=restart)
             has_failed = terminal.has_failed

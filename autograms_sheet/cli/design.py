@@ -66,13 +66,13 @@ def design(
         )
     check_request(request, out)
     graph = open_graph(source, encoding) if source else None
-    with running(designer_graph(), model, base_url) as (designer, _):
+    with running(designer_graph(), model, base_url) as designer:
         announce("Designing...")
         on_event = _show if trace else None
         if graph:
-            result = revise(graph, request, out, designer.models, on_event)
+            result = revise(graph, request, out, designer.interpreter.models, on_event)
         else:
-            result = draft(request, out, designer.models, on_event)
+            result = draft(request, out, designer.interpreter.models, on_event)
     if as_json:
         print_json({"file": str(out), **result.to_dict()})
     else:

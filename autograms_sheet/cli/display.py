@@ -2,7 +2,8 @@
 
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
+from typing import Any
 
 import typer
 
@@ -10,8 +11,11 @@ from autograms_sheet.cli.output import printable
 from autograms_sheet.cli.trace import cost, trace_line
 from autograms_sheet.engine.events import Event, ModelUsed, OnEvent, Recovered, Said
 from autograms_sheet.engine.interpreter import Outcome
+from autograms_sheet.util.blocking import wait_for
 
 AGENT = typer.style("Agent: ", fg="cyan", bold=True)
+
+TakeTurn = Callable[[OnEvent | None], Coroutine[Any, Any, Outcome]]
 
 
 class Display:
@@ -57,11 +61,11 @@ class Display:
             self._end_line()
             self._spin(True)
 
-    def show(self, take_turn: Callable[[OnEvent | None], Outcome]) -> Outcome:
+    def show(self, take_turn: TakeTurn) -> Outcome:
         started, self._has_spoken = time.perf_counter(), False
         self._spin(True)
         try:
-            outcome = take_turn(self._on_event if self._shows_reply or self._shows_trace else None)
+            outcome = wait_for(take_turn(self._on_event if self._shows_reply or self._shows_trace else None))
         finally:
             self._spin(False)
             self._end_line()

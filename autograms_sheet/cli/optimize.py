@@ -185,7 +185,7 @@ def optimize(
     _check_destination(source, data, graph, out)
     with ExitStack() as stack:
         meter = Meter(ResponseCache(Path(stack.enter_context(TemporaryDirectory())) if no_cache else None))
-        interpreter, _ = stack.enter_context(
+        interpreter = stack.enter_context(
             running(
                 graph,
                 model,
@@ -195,7 +195,7 @@ def optimize(
                 allow_self_modify=allow_self_modify,
                 allow_tools=allow_tools,
             )
-        )
+        ).interpreter
         models = interpreter.models
         settings = {"Model": models.main_name, "Seed": str(seed)}
         if rewrite_model and rewrite_model != models.main_name:

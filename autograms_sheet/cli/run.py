@@ -1,6 +1,7 @@
 """The `run` command."""
 
 import json
+from functools import partial
 from typing import Annotated, Any
 
 import typer
@@ -59,7 +60,6 @@ def run(
     from autograms_sheet.cli.display import Display
     from autograms_sheet.language.data import as_json as to_json
     from autograms_sheet.language.data import as_text
-    from autograms_sheet.util.blocking import wait_for
 
     positional, by_name = _arguments(args)
     graph = open_graph(source, encoding, root)
@@ -73,11 +73,9 @@ def run(
         allow_tools=allow_tools,
         secrets=secret,
         call=call,
-    ) as (interpreter, _):
+    ) as agent:
         display = Display(shows_reply=not as_json, shows_trace=trace)
-        outcome = display.show(
-            lambda on_event: wait_for(interpreter.call(call, positional, by_name, on_event))
-        )
+        outcome = display.show(partial(agent.interpreter.call, call, positional, by_name))
     if as_json:
         print_json({"result": to_json(outcome.result), "model_calls": outcome.usage.requests})
     else:

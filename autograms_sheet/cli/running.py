@@ -1,21 +1,18 @@
-"""Sets up what a command needs to run a graph, and closes it afterwards."""
+"""Opens an agent for a command, with the questions and notes that belong at a terminal."""
 
 import sys
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
-from typing import TYPE_CHECKING
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
 
 import typer
 
 from autograms_sheet.cli.output import printable
 
 if TYPE_CHECKING:
-    from autograms_sheet.engine.interpreter import Interpreter
     from autograms_sheet.graph.model import Graph
-    from autograms_sheet.store.sessions import SessionStore
-    from autograms_sheet.tasks.choose import Wrap
-    from autograms_sheet.tools.toolbox import Toolbox
+    from autograms_sheet.runtime.open_agent import LiveAgent
 
 
 def _ask_permission(lines: list[str]) -> bool:
@@ -48,51 +45,26 @@ def secret_ties(secrets: Sequence[str] | None) -> dict[str, str]:
     return ties
 
 
-def _toolbox(allow: bool, secrets: Sequence[str] | None, store: "SessionStore | None") -> "Toolbox":
-    from autograms_sheet.tools.toolbox import Toolbox
-
-    leave = allow or _ask_permission
-    if store is None:
-        return Toolbox(allow=leave, secrets=secret_ties(secrets))
-    from autograms_sheet.store.journal import StoredJournal
-    from autograms_sheet.store.rows import StoredRowLog
-
-    journal, row_log = StoredJournal(store.database), StoredRowLog(store.database)
-    return Toolbox(allow=leave, secrets=secret_ties(secrets), journal=journal, row_log=row_log)
-
-
 @contextmanager
 def running(
     graph: "Graph",
     model: str | None,
     base_url: str | None,
     *,
-    store: str | None = None,
-    wrap: "Wrap | None" = None,
-    allow_self_modify: bool = False,
     allow_tools: bool = False,
     secrets: Sequence[str] | None = None,
-    tools: "Toolbox | None" = None,
     call: str | None = None,
-) -> Iterator[tuple["Interpreter", "SessionStore | None"]]:
-    """`call` names the callable row, if that is all that will run."""
-    from autograms_sheet.engine.interpreter import Interpreter
-    from autograms_sheet.tasks.choose import Models
+    **options: Any,
+) -> Iterator["LiveAgent"]:
+    """`call` names the callable row, if that is all that will run. `options` are `open_agent`'s."""
+    from autograms_sheet.runtime.open_agent import open_agent
     from autograms_sheet.util.blocking import wait_for
 
-    models = Models(graph, model, base_url, wrap)
-    if models.reason:
-        typer.echo(f"Model: {models.main_name}, {models.reason}.", err=True)
-    with ExitStack() as stack:
-        stack.callback(lambda: wait_for(models.close()))
-        sessions = None
-        if store:
-            from autograms_sheet.store.sessions import SessionStore
-
-            sessions = SessionStore(store)
-            stack.callback(sessions.close)
-        toolbox = tools or _toolbox(allow_tools, secrets, sessions)
-        stack.callback(lambda: wait_for(toolbox.close()))
-        interpreter = Interpreter(graph, models, allow_self_modify, toolbox)
-        wait_for(interpreter.prepare(call))
-        yield interpreter, sessions
+    allow = allow_tools or _ask_permission
+    with open_agent(
+        graph, model, base_url, allow_tools=allow, secrets=secret_ties(secrets), **options
+    ) as agent:
+        if (models := agent.interpreter.models).reason:
+            typer.echo(f"Model: {models.main_name}, {models.reason}.", err=True)
+        wait_for(agent.prepare(call))
+        yield agent

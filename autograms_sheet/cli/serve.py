@@ -118,11 +118,9 @@ def serve(
 
     Example: autograms-sheet serve agent.xlsx
     """
-    from functools import partial
-
-    from autograms_sheet.runtime.loading import check_source, load_graph
+    from autograms_sheet.runtime.loading import load_graph
+    from autograms_sheet.runtime.reloader import Reloader
     from autograms_sheet.server.app import create_app
-    from autograms_sheet.server.live_sheet import LiveSheet
     from autograms_sheet.server.run import listen, run
     from autograms_sheet.util.blocking import in_background
 
@@ -139,13 +137,10 @@ def serve(
         secrets=secret,
     )
     # Models are fetched first, as a visitor would be left hanging at an open port.
-    with set_up as (interpreter, sessions), listen(host, port) as listener:
-        assert sessions
-        sheet = LiveSheet(
-            interpreter, warnings, source, partial(check_source, source, encoding=encoding, root=root)
-        )
-        app = create_app(sheet, sessions, access, keep_days)
+    with set_up as agent, listen(host, port) as listener:
+        assert agent.store
+        app = create_app(Reloader(agent, source, warnings, encoding, root), access, keep_days)
         _log_to_terminal()
-        print(_welcome(host, listener.getsockname()[1], access, sessions.database.name), flush=True)
-        in_background(interpreter.warm_up())
+        print(_welcome(host, listener.getsockname()[1], access, agent.store.database.name), flush=True)
+        in_background(agent.interpreter.warm_up())
         run(app, listener)

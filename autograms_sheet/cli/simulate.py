@@ -107,8 +107,8 @@ def simulate(
         wrap = None if no_cache else cache.wrap
         with running(
             graph, model, base_url, wrap=wrap, allow_self_modify=allow_self_modify, tools=StandInTools()
-        ) as (agent, _):
-            found = _play(agent, Models(graph, user_model, base_url, wrap), conversations, seed)
+        ) as agent:
+            found = _play(agent.interpreter, Models(graph, user_model, base_url, wrap), conversations, seed)
     else:
         if model:
             typer.echo("--model is used only with --user-model. This walk needs no model.", err=True)

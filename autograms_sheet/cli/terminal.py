@@ -9,15 +9,15 @@ from pathlib import Path
 
 import typer
 
-from autograms_sheet.cli.display import AGENT, Display
+from autograms_sheet.cli.display import AGENT, Display, TakeTurn
 from autograms_sheet.cli.output import print_failure, print_problems, printable
-from autograms_sheet.cli.reloading import Reloader
 from autograms_sheet.cli.trace import shortened
-from autograms_sheet.engine.events import Decided, Entered, OnEvent
-from autograms_sheet.engine.interpreter import Outcome, RowGone
+from autograms_sheet.engine.events import Decided, Entered
+from autograms_sheet.engine.interpreter import RowGone
 from autograms_sheet.problems import AutogramsError, counted, did_you_mean
 from autograms_sheet.runtime.conversation import Conversation
-from autograms_sheet.util.blocking import in_background
+from autograms_sheet.runtime.reloader import NOT_RELOADED, RELOADED, Reloader
+from autograms_sheet.util.blocking import in_background, wait_for
 from autograms_sheet.util.progress import announce
 
 COMMANDS = {
@@ -43,6 +43,13 @@ def _line_reader() -> Callable[[], str]:
     return session.prompt
 
 
+def refresh(reloader: Reloader, *, force: bool = False) -> None:
+    if reloader.has_changed() or force:
+        is_reloaded = wait_for(reloader.switch_to(reloader.read()))
+        print_problems(reloader.problems)
+        announce(RELOADED if is_reloaded else NOT_RELOADED)
+
+
 class Terminal:
     def __init__(self, conversation: Conversation, reloader: Reloader, display: Display) -> None:
         self._conversation = conversation
@@ -51,7 +58,7 @@ class Terminal:
         self._is_interactive = sys.stdin.isatty()
         self.has_failed = False
 
-    def _take(self, turn: Callable[[OnEvent | None], Outcome]) -> None:
+    def _take(self, turn: TakeTurn) -> None:
         try:
             state = self._display.show(turn).state
         except KeyboardInterrupt:
@@ -106,7 +113,7 @@ class Terminal:
         taken = Counter(
             (e.node.id, e.branch) for e in events if isinstance(e, Decided) and e.branch is not None
         )
-        graph = conversation.interpreter.graph_of(conversation.state)
+        graph = conversation.agent.interpreter.graph_of(conversation.state)
         print_problems(draw(graph, path, Overlay("path", visits, taken, "One conversation's path")))
         announce(f"Wrote {path}")
 
@@ -115,7 +122,7 @@ class Terminal:
         assert conversation.state
         match command:
             case "/undo":
-                announce("Undone." if conversation.undo() else "There is no turn to take back.")
+                announce("Undone." if wait_for(conversation.undo()) else "There is no turn to take back.")
                 self._repeat_last_reply()
             case "/vars":
                 lines = [
@@ -132,7 +139,9 @@ class Terminal:
             case "/save":
                 from autograms_sheet.authoring.edited import save_edited
 
-                save_edited(conversation.interpreter.graph_of(conversation.state), Path(argument.strip('"')))
+                save_edited(
+                    conversation.agent.interpreter.graph_of(conversation.state), Path(argument.strip('"'))
+                )
                 announce(f"Wrote {argument}")
             case "/back":
                 self._take(conversation.give_back)
@@ -141,7 +150,7 @@ class Terminal:
 
     def _handle(self, line: str) -> None:
         command, _, argument = line.partition(" ")
-        self._reloader.refresh(self._conversation, force=command == "/reload")
+        refresh(self._reloader, force=command == "/reload")
         if command in COMMANDS:
             try:
                 self._obey(command, argument.strip())
@@ -160,7 +169,7 @@ class Terminal:
         announce(f'Going on with the conversation "{conversation.name}".')
         self._repeat_last_reply()
         try:
-            conversation.interpreter.check_can_go_on(conversation.state)
+            conversation.agent.interpreter.check_can_go_on(conversation.state)
         except RowGone as error:
             if not self._is_interactive:
                 raise
@@ -174,11 +183,11 @@ class Terminal:
         self._open(restart)
         read_line = _line_reader()
         if self._is_interactive:
-            in_background(self._conversation.interpreter.warm_up())
+            in_background(self._conversation.agent.interpreter.warm_up())
         while state := self._conversation.state:
             # Reading ahead is only a hint, so its outcome is never looked at.
             if self._is_interactive:
-                in_background(self._conversation.interpreter.read_ahead(state))
+                in_background(self._conversation.agent.interpreter.read_ahead(state))
             line = "/quit"
             with suppress(EOFError, KeyboardInterrupt):
                 line = read_line().strip().removeprefix("\ufeff")

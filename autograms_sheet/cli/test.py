@@ -131,9 +131,9 @@ def test(
         allow_self_modify=allow_self_modify,
         allow_tools=allow_tools,
         secrets=secret,
-    ) as (interpreter, _):
+    ) as agent:
         for case in cases:
-            results.append(result := wait_for(run_case(interpreter, case)))
+            results.append(result := wait_for(run_case(agent.interpreter, case)))
             coverage.add(result.events)
             if not as_json:
                 _print_result(result)

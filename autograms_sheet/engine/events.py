@@ -72,3 +72,11 @@ class Noted(NamedTuple):
 
 Event = Entered | Decided | Said | Thought | Saved | ModelUsed | ToolUsed | Recovered | Noted
 OnEvent = Callable[[Event], None]
+
+
+def passing_text_to(on_text: Callable[[str], None] | None) -> OnEvent | None:
+    def on_event(event: Event) -> None:
+        if on_text and isinstance(event, Said):
+            on_text(event.text)
+
+    return on_event if on_text else None

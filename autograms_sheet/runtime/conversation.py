@@ -1,18 +1,25 @@
-"""A conversation that moves on a turn at a time, and is saved after each if it has a store."""
+"""A conversation that moves on a turn at a time. Every way of talking to an agent goes through it."""
 
+import secrets
 from collections import deque
-from collections.abc import Coroutine
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple, Self, TypeVar
 
-from autograms_sheet.engine.events import OnEvent
-from autograms_sheet.engine.interpreter import Interpreter, Outcome
+from autograms_sheet.engine.events import Event, OnEvent
+from autograms_sheet.engine.interpreter import Outcome
 from autograms_sheet.engine.state import State
-from autograms_sheet.util.blocking import wait_for
+from autograms_sheet.problems import Conflict
+from autograms_sheet.runtime.open_agent import LiveAgent
 
 if TYPE_CHECKING:
-    from autograms_sheet.store.sessions import SessionStore, Stored
+    from sqlalchemy import Connection
 
-_TURNS_REMEMBERED = 200
+    from autograms_sheet.store.sessions import Also, Stored, Via
+
+T = TypeVar("T")
 
 
 class Exchange(NamedTuple):
@@ -23,65 +30,133 @@ class Exchange(NamedTuple):
     outcome: Outcome
 
 
+def new_name() -> str:
+    """Whoever has a conversation's name can read it, so it must be hard to guess."""
+    return secrets.token_hex(16)
+
+
 class Conversation:
-    """`state` is None until the opening turn. `exchanges` are the latest turns taken through this object."""
+    """`state` is None until the opening turn. A turn that fails, or cannot be saved, changes nothing.
 
-    def __init__(self, interpreter: Interpreter, store: "SessionStore | None" = None, name: str = "") -> None:
-        self.interpreter = interpreter
-        self.exchanges: deque[Exchange] = deque(maxlen=_TURNS_REMEMBERED)
-        self.name = name
-        self._store = store
-        self._stored: Stored | None = None
-        self.state: State | None = None
-        # Tool calls are journalled by this id, so an opening turn that is tried again must keep it.
-        self.first_state = State()
-        self._read_store()
+    Each turn is saved before it is returned. With `save=False` it waits for `save()`, so that a channel can
+    keep several turns, and records of its own, in one transaction.
+    """
 
-    def _read_store(self) -> None:
-        if self._store and (stored := self._store.load(self.name)):
-            self._stored, self.state = stored, stored.state
-            self.exchanges.clear()
+    def __init__(
+        self,
+        agent: LiveAgent,
+        name: str | None = None,
+        via: "Via" = "terminal",
+        *,
+        state: State | None = None,
+        first_id: str | None = None,
+        remembered: int = 0,
+    ) -> None:
+        """Tool calls are journalled by `first_id`, so an opening turn that is tried again must keep it.
 
-    def _move_to(self, state: State, outcome: Outcome) -> None:
-        """`outcome` is the turn that leads to `state` or, for an earlier state, the turn that is undone."""
-        if self._store:
-            from autograms_sheet.store.activity import activity_of
-            from autograms_sheet.store.sessions import Conflict
+        `remembered` is how many of the latest `exchanges` are kept, for undoing them.
+        """
+        self.agent, self.name, self.via = agent, name or new_name(), via
+        self.state = self._saved_state = state
+        self.stored: Stored | None = None
+        self.exchanges: deque[Exchange] = deque(maxlen=remembered)
+        self._first_state = State(first_id) if first_id else State()
+        self._unsaved: list[Exchange] = []
+        self._by_person = False
+        self._release: list[Also] = []
 
-            graph = self.interpreter.graph
-            activity = activity_of(graph, outcome.events)
+    def go_on_from(self, stored: "Stored | None") -> Self:
+        """From a point in another conversation, this one becomes a copy."""
+        self.stored = stored
+        self.state = self._saved_state = stored and stored.state
+        if stored and stored.name != self.name:
+            self.state = replace(stored.state, id=self._first_state.id)
+        self.exchanges.clear()
+        return self
+
+    async def read(self) -> Self:
+        """Goes on from where the store has it, if it has."""
+        if store := self.agent.store:
+            from autograms_sheet.store.sessions import read_session
+
+            # A program can ask for all the messages. Elsewhere only those that a prompt can use are needed.
+            read = partial(read_session, name=self.name, whole_history=self.via == "python")
+            self.go_on_from(await store.read(read))
+        return self
+
+    @asynccontextmanager
+    async def holding(
+        self, read: "Callable[[Connection], T]", *, subject: str | None = None, wait: bool = True
+    ) -> AsyncIterator[T]:
+        """Keeps out every other caller, on any server, until the next save, and gives what `read` finds then.
+
+        A conversation that has no name that callers know yet is held by another `subject`.
+        """
+        assert self.agent.store
+        async with self.agent.store.holding(subject or self.name, read, wait=wait) as held:
+            self._release.append(lambda connection, _: held.release(connection))
             try:
-                if self._stored:
-                    self._stored = self._store.save(self._stored, state, activity)
-                else:
-                    self._stored = self._store.create(self.name, graph.title, state, activity)
-            except Conflict:
-                self._read_store()
-                raise
-        self.state = state
+                yield held.found
+            finally:
+                self._release.pop()
 
-    def _take(self, turn: Coroutine[Any, Any, Outcome], message: str | None) -> Outcome:
-        exchange = Exchange(self.state, message, wait_for(turn))
-        self._move_to(exchange.outcome.state, exchange.outcome)
-        self.exchanges.append(exchange)
-        return exchange.outcome
+    async def _write(self, state: State, events: Sequence[Event], extras: "Sequence[Also]" = ()) -> None:
+        try:
+            if self.agent.store:
+                from autograms_sheet.runtime.save_turn import save_turn
 
-    def start(self, on_event: OnEvent | None = None) -> Outcome:
+                extras = [*extras, *self._release]
+                self.stored = await save_turn(
+                    self.agent, self.name, self.via, self.stored, state, events, extras, self._by_person
+                )
+            self._saved_state = state
+        except Conflict:
+            await self.read()
+            raise
+        finally:
+            self.state, self._unsaved, self._by_person = self._saved_state, [], False
+
+    async def save(self, *extras: "Also") -> None:
+        """Saves the turns taken since the last save. `extras` write in the same transaction."""
+        assert self.state
+        taken = self._unsaved
+        await self._write(self.state, [event for each in taken for event in each.outcome.events], extras)
+        self.exchanges.extend(taken)
+
+    async def _take(self, turn: Awaitable[Outcome], message: str | None, save: bool) -> Outcome:
+        outcome = await turn
+        self._unsaved.append(Exchange(self.state, message, outcome))
+        self.state = outcome.state
+        if save:
+            await self.save()
+        return outcome
+
+    async def start(
+        self, on_event: OnEvent | None = None, message: str = "", *, save: bool = True
+    ) -> Outcome:
         """The opening turn or, later on, a restart that keeps the history."""
-        return self._take(self.interpreter.start(self.state or self.first_state, on_event), None)
+        state = self.state or self._first_state
+        return await self._take(self.agent.interpreter.start(state, on_event, message), None, save)
 
-    def send(self, message: str, on_event: OnEvent | None = None) -> Outcome:
+    async def send(self, message: str, on_event: OnEvent | None = None, *, save: bool = True) -> Outcome:
         assert self.state
-        return self._take(self.interpreter.send(self.state, message, on_event), message)
+        return await self._take(self.agent.interpreter.send(self.state, message, on_event), message, save)
 
-    def give_back(self, on_event: OnEvent | None = None) -> Outcome:
+    async def give_back(self, on_event: OnEvent | None = None, *, save: bool = True) -> Outcome:
+        """Ends a handoff."""
         assert self.state
-        return self._take(self.interpreter.give_back(self.state, on_event), "")
+        return await self._take(self.agent.interpreter.give_back(self.state, on_event), "", save)
 
-    def undo(self) -> bool:
+    async def person_says(self, text: str, *, save: bool = True) -> Outcome:
+        assert self.state
+        outcome = self.agent.interpreter.person_says(self.state, text)
+        self._by_person = True
+        return await self._take(outcome, "", save)
+
+    async def undo(self) -> bool:
         """Takes back the latest turn. False if there is none, short of the opening one."""
         if not self.exchanges or (before := self.exchanges[-1].before) is None:
             return False
-        self._move_to(before, self.exchanges[-1].outcome)
+        await self._write(before, self.exchanges[-1].outcome.events)
         self.exchanges.pop()
         return True

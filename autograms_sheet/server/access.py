@@ -16,7 +16,8 @@ from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from autograms_sheet.server.failures import Refusal
+from autograms_sheet.channels.refusal import Refusal
+from autograms_sheet.server.responses import refusal_response
 from autograms_sheet.util.hosts import ip_address, is_loopback
 
 COOKIE = "autograms_operator"
@@ -158,7 +159,7 @@ class Gate:
         scope["is_operator"] = self._access.is_operator(connection)
         headers = connection.headers
         refusal = self._access.refusal(headers) or self._too_fast(scope) or _too_large(headers)
-        return await (refusal.response() if refusal else self._app)(scope, receive, send_with_policy)
+        return await (refusal_response(refusal) if refusal else self._app)(scope, receive, send_with_policy)
 
 
 async def _is_operator(request: Request) -> bool:

@@ -13,15 +13,15 @@ from fastapi.exceptions import RequestValidationError
 from sqlalchemy import select
 from starlette.exceptions import HTTPException
 
-from autograms_sheet.channels.web import Desk, TheDesk
-from autograms_sheet.problems import AutogramsError, counted
+from autograms_sheet.channels.refusal import Refusal, log, refusal_for
+from autograms_sheet.problems import AutogramsError, StoreError, counted
+from autograms_sheet.runtime.reloader import Reloader
 from autograms_sheet.server.access import Access, Gate
-from autograms_sheet.server.failures import Refusal, log, refusal_for
-from autograms_sheet.server.live_sheet import LiveSheet
+from autograms_sheet.server.responses import refusal_response
 from autograms_sheet.server.routes import openai, pages, sessions, studio
-from autograms_sheet.store.async_store import SharedStore
-from autograms_sheet.store.schema import StoreError, versions
-from autograms_sheet.store.sessions import SessionStore
+from autograms_sheet.server.service import Service, TheService
+from autograms_sheet.store.async_store import AsyncStore
+from autograms_sheet.store.schema import versions
 
 SECONDS_TO_FINISH = 20
 _SECONDS_BETWEEN_EXPIRIES = 3600
@@ -32,9 +32,9 @@ health = APIRouter(tags=["health"])
 
 
 @health.get("/healthz")
-async def check_health(desk: TheDesk) -> dict[str, str]:
+async def check_health(service: TheService) -> dict[str, str]:
     """503 while the store cannot be reached."""
-    await desk.store.read(lambda connection: connection.execute(select(versions)).all())
+    await service.store.read(lambda connection: connection.execute(select(versions)).all())
     return {"status": "ok"}
 
 
@@ -45,10 +45,10 @@ async def _explain(request: Request, error: Exception) -> Response:
         error = Refusal(422, "bad_request", ascii(message)[1:-1])
     elif isinstance(error, HTTPException):
         error = Refusal(error.status_code, "bad_request", f"{error.detail}. /openapi.json describes the API.")
-    return refusal_for(error, request.scope["is_operator"]).response()
+    return refusal_response(refusal_for(error, request.scope["is_operator"]))
 
 
-async def _keep_expiring(store: SharedStore, days: float) -> NoReturn:
+async def _keep_expiring(store: AsyncStore, days: float) -> NoReturn:
     while True:
         try:
             if deleted := await asyncio.to_thread(store.sessions.expire, days):
@@ -59,24 +59,20 @@ async def _keep_expiring(store: SharedStore, days: float) -> NoReturn:
 
 
 @asynccontextmanager
-async def _lifespan(
-    sheet: LiveSheet, store: SessionStore, keep_days: float | None, app: FastAPI
-) -> AsyncIterator[None]:
+async def _lifespan(reloader: Reloader, keep_days: float | None, app: FastAPI) -> AsyncIterator[None]:
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_THREADS))
-    desk = app.state.desk = Desk(sheet, SharedStore(store))
-    chores = [asyncio.create_task(sheet.watch())]
+    service = app.state.service = Service(reloader)
+    service.store.share()
+    chores = [asyncio.create_task(service.watch_sheet())]
     if keep_days is not None:
-        chores.append(asyncio.create_task(_keep_expiring(desk.store, keep_days)))
+        chores.append(asyncio.create_task(_keep_expiring(service.store, keep_days)))
     yield
     for chore in chores:
         chore.cancel()
-    await desk.finish(SECONDS_TO_FINISH)
-    await asyncio.to_thread(desk.store.close)
+    await service.turns.finish(SECONDS_TO_FINISH)
 
 
-def create_app(
-    sheet: LiveSheet, store: SessionStore, access: Access, keep_days: float | None = None
-) -> FastAPI:
+def create_app(reloader: Reloader, access: Access, keep_days: float | None = None) -> FastAPI:
     app = FastAPI(
         title="autograms-sheet",
         version=version("autograms-sheet"),
@@ -85,7 +81,7 @@ def create_app(
         redoc_url=None,
         # The Origin check already keeps other sites out, so a script need not name its content type.
         strict_content_type=False,
-        lifespan=partial(_lifespan, sheet, store, keep_days),
+        lifespan=partial(_lifespan, reloader, keep_days),
         exception_handlers=dict.fromkeys(
             (Refusal, AutogramsError, RequestValidationError, HTTPException, Exception), _explain
         ),

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from fastapi import Depends, Header
 from pydantic import BaseModel, Field
 
-from autograms_sheet.server.failures import Refusal, no_such_session
+from autograms_sheet.channels.refusal import Refusal, no_such_session
 from autograms_sheet.store.receipts import Receipt, digest
 
 MAX_MESSAGE_CHARACTERS = 32_000

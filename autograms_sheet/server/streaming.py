@@ -5,39 +5,30 @@ import json
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterable
 from typing import Any
 
-from starlette.responses import StreamingResponse
+from fastapi.sse import EventSourceResponse, format_sse_event
 
-from autograms_sheet.channels.web import Desk, Json
-from autograms_sheet.engine.events import Event, OnEvent, Said
-from autograms_sheet.server.failures import refusal_for
+from autograms_sheet.channels.refusal import refusal_for
+from autograms_sheet.llm.protocol import OnText
+from autograms_sheet.runtime.result import Json
+from autograms_sheet.runtime.under_way import TurnsUnderWay
 
 _SECONDS_BETWEEN_SIGNS_OF_LIFE = 10
 
-OnText = Callable[[str], None]
 
-
-def event(data: object, name: str = "") -> str:
-    return (f"event: {name}\n" if name else "") + f"data: {json.dumps(data)}\n\n"
-
-
-def passing_text_to(on_text: OnText) -> OnEvent:
-    def on_event(happened: Event) -> None:
-        if isinstance(happened, Said):
-            on_text(happened.text)
-
-    return on_event
+def event(data: object, name: str | None = None) -> bytes:
+    return format_sse_event(data_str=json.dumps(data), event=name)
 
 
 async def stream_turn(
-    desk: Desk,
+    turns: TurnsUnderWay,
     take: Callable[[OnText], Coroutine[Any, Any, Json]],
-    for_text: Callable[[str], str],
-    for_result: Callable[[Json], Iterable[str]],
+    for_text: Callable[[str], bytes],
+    for_result: Callable[[Json], Iterable[bytes]],
     is_operator: bool,
-) -> StreamingResponse:
+) -> EventSourceResponse:
     """A turn that fails before it says anything raises, and so gets its proper status."""
     pieces: asyncio.Queue[str | None] = asyncio.Queue()
-    turn = desk.detached(take(pieces.put_nowait))
+    turn = turns.begin(take(pieces.put_nowait))
     turn.add_done_callback(lambda _: pieces.put_nowait(None))
 
     async def next_piece() -> str | None:
@@ -47,11 +38,11 @@ async def stream_turn(
         except TimeoutError:
             return ""
 
-    async def events(piece: str | None) -> AsyncIterator[str]:
+    async def events(piece: str | None) -> AsyncIterator[bytes]:
         has_spoken = False
         while piece is not None:
             has_spoken |= bool(piece)
-            yield for_text(piece) if piece else ": working\n\n"
+            yield for_text(piece) if piece else format_sse_event(comment="working")
             piece = await next_piece()
         try:
             result = turn.result()
@@ -61,10 +52,8 @@ async def stream_turn(
         # The result of an earlier request comes whole.
         if result["reply"] and not has_spoken:
             yield for_text(result["reply"])
-        yield "".join(for_result(result))
+        yield b"".join(for_result(result))
 
     if (first := await next_piece()) is None:
         turn.result()
-    return StreamingResponse(
-        events(first), media_type="text/event-stream", headers={"X-Accel-Buffering": "no"}
-    )
+    return EventSourceResponse(events(first), headers={"X-Accel-Buffering": "no"})

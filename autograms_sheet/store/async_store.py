@@ -8,15 +8,16 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import Generic, TypeVar
 from weakref import WeakValueDictionary
 
 from sqlalchemy import Connection
 
+from autograms_sheet.problems import StoreError
 from autograms_sheet.store.database import CONNECTIONS, Unavailable
 from autograms_sheet.store.leases import Leases
 from autograms_sheet.store.receipts import digest
-from autograms_sheet.store.schema import StoreError
 from autograms_sheet.store.sessions import SessionStore
 
 T = TypeVar("T")
@@ -43,30 +44,44 @@ class Held(Generic[T]):
         self.is_released = True
 
 
-class SharedStore:
-    def __init__(self, sessions: SessionStore) -> None:
-        self.sessions = sessions
-        self._database = sessions.database
-        self._leases = Leases(self._database)
-        # SQLite's writers wait for each other by sleeping, so they are better off in a queue.
-        self._writers = ThreadPoolExecutor(CONNECTIONS - 2 if self._database.is_postgres else 1, "store")
-        self._readers = ThreadPoolExecutor(2, "store-reader")
-        self._reporter = ThreadPoolExecutor(1, "store-reporter")
+class AsyncStore:
+    """Until it is shared, work is done at once, so that Ctrl-C cannot fall between a save and its reply."""
+
+    def __init__(self, place: str | Path) -> None:
+        self.sessions = SessionStore(place)
+        self.database = self.sessions.database
+        self._leases = Leases(self.database)
+        self._threads: dict[str, ThreadPoolExecutor] = {}
         self._queues: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self._held: set[str] = set()
         self._closing = threading.Event()
+
+    def share(self) -> None:
+        """Starts the threads that let many callers use the store at once."""
+        # SQLite's writers wait for each other by sleeping, so they are better off in a queue.
+        sizes = {
+            "write": CONNECTIONS - 2 if self.database.is_postgres else 1,
+            "read": 2,
+            "report": 1,
+            "renew": 1,
+        }
+        self._threads = {job: ThreadPoolExecutor(size, f"store-{job}") for job, size in sizes.items()}
         # On a thread, so that leases outlast a busy event loop.
-        self._renewer = threading.Thread(target=self._keep_renewing, name="leases", daemon=True)
-        self._renewer.start()
+        self._threads["renew"].submit(self._keep_renewing)
+
+    async def _run(self, job: str, work: Callable[[], T]) -> T:
+        if not self._threads:
+            return work()
+        return await asyncio.get_running_loop().run_in_executor(self._threads[job], work)
 
     def _keep_renewing(self) -> None:
         while not self._closing.wait(self._leases.seconds / _RENEWALS_A_LEASE):
             if names := self._held.copy():
-                with suppress(StoreError), self._database.transaction() as connection:
+                with suppress(StoreError), self.database.transaction() as connection:
                     self._leases.renew(connection, names)
 
     async def write(self, work: Callable[[], T]) -> T:
-        return await asyncio.get_running_loop().run_in_executor(self._writers, work)
+        return await self._run("write", work)
 
     async def save(self, turn: Callable[[], T]) -> T:
         """Tries twice, as `_repeatable` does. Should the first have got through, the second conflicts."""
@@ -76,20 +91,18 @@ class SharedStore:
 
     def _repeatable(self, work: Callable[[Connection], T], *, writes: bool) -> T:
         """Tries twice, since after the database has restarted the first finds its connection dead."""
-        begin = self._database.transaction if writes else self._database.reading
+        begin = self.database.transaction if writes else self.database.reading
         with suppress(Unavailable), begin() as connection:
             return work(connection)
         with begin() as connection:
             return work(connection)
 
     async def read(self, work: Callable[[Connection], T]) -> T:
-        attempt = partial(self._repeatable, work, writes=False)
-        return await asyncio.get_running_loop().run_in_executor(self._readers, attempt)
+        return await self._run("read", partial(self._repeatable, work, writes=False))
 
     async def report(self, work: Callable[[Connection], T]) -> T:
         """For reading that goes through the whole store, and must not hold up visitors."""
-        attempt = partial(self._repeatable, work, writes=False)
-        return await asyncio.get_running_loop().run_in_executor(self._reporter, attempt)
+        return await self._run("report", partial(self._repeatable, work, writes=False))
 
     async def _take(self, name: str, read: Callable[[Connection], T], wait: bool) -> Held[T]:
         def attempt(connection: Connection) -> Held[T] | None:
@@ -131,6 +144,6 @@ class SharedStore:
 
     def close(self) -> None:
         self._closing.set()
-        self._renewer.join()
-        for threads in (self._writers, self._readers, self._reporter):
+        for threads in self._threads.values():
             threads.shutdown()
+        self.sessions.close()

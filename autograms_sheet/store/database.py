@@ -21,8 +21,8 @@ from sqlalchemy.dialects import sqlite
 from sqlalchemy.exc import ArgumentError, DBAPIError, IntegrityError, OperationalError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 
+from autograms_sheet.problems import StoreError
 from autograms_sheet.store.migrations import migrate
-from autograms_sheet.store.schema import StoreError
 
 CONNECTIONS = 8
 _LOCK_WAIT_SECONDS = 30

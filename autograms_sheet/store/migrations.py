@@ -23,7 +23,8 @@ from sqlalchemy import (
     text,
 )
 
-from autograms_sheet.store.schema import StoreError, versions
+from autograms_sheet.problems import StoreError
+from autograms_sheet.store.schema import versions
 
 
 def _keys(**types: Any) -> list[Column[Any]]:

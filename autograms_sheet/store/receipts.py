@@ -8,6 +8,7 @@ from sqlalchemy import Connection, bindparam, select
 
 from autograms_sheet.problems import AutogramsError
 from autograms_sheet.store.schema import receipts
+from autograms_sheet.store.sessions import Also, Stored
 
 _FIND = select(receipts.c.request, receipts.c.result).where(receipts.c.key == bindparam("key"))
 _ADD = receipts.insert()
@@ -33,5 +34,10 @@ class Receipt(NamedTuple):
             raise KeyReused("This Idempotency-Key was used for a different request. Give each its own key.")
         return json.loads(row.result) if row else None
 
-    def keep(self, connection: Connection, session_id: int, result: dict[str, Any]) -> None:
-        connection.execute(_ADD, {**self._asdict(), "session_id": session_id, "result": json.dumps(result)})
+    def keeping(self, result: dict[str, Any]) -> Also:
+        def keep(connection: Connection, stored: Stored) -> None:
+            connection.execute(
+                _ADD, {**self._asdict(), "session_id": stored.id, "result": json.dumps(result)}
+            )
+
+        return keep

@@ -2,7 +2,6 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Collection
 from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Select, func, select, true
@@ -73,14 +72,14 @@ def _summaries(connection: Connection, which: Select[Any]) -> list[dict[str, Any
     ]
 
 
-def newest(connection: Connection, titles: Collection[str], limit: int) -> list[dict[str, Any]]:
-    own = select(sessions).where(sessions.c.agent.in_(titles))
+def newest(connection: Connection, agent: str, limit: int) -> list[dict[str, Any]]:
+    own = select(sessions).where(sessions.c.agent == agent)
     return _summaries(connection, own.order_by(sessions.c.id.desc()).limit(limit))
 
 
-def waiting(connection: Connection, titles: Collection[str], limit: int) -> list[dict[str, Any]]:
+def waiting(connection: Connection, agent: str, limit: int) -> list[dict[str, Any]]:
     """Those that are with a person, oldest first."""
-    own = select(sessions).where(sessions.c.agent.in_(titles), IS_WITH_PERSON)
+    own = select(sessions).where(sessions.c.agent == agent, IS_WITH_PERSON)
     return _summaries(connection, own.order_by(sessions.c.id).limit(limit))
 
 

@@ -14,13 +14,6 @@ from sqlalchemy import (
     text,
 )
 
-from autograms_sheet.problems import AutogramsError
-
-
-class StoreError(AutogramsError):
-    """The store could not be opened, read or written. Nothing in it was changed."""
-
-
 metadata = MetaData()
 
 versions = Table("autograms_version", metadata, Column("version", Integer, nullable=False))

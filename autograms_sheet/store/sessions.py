@@ -13,10 +13,11 @@ from autograms_sheet.engine.history import Entry, History, window_start
 from autograms_sheet.engine.state import State
 from autograms_sheet.engine.state_json import dump_state, load_state
 from autograms_sheet.graph.model import Graph
+from autograms_sheet.problems import Conflict
 from autograms_sheet.store.activity import Activity
 from autograms_sheet.store.database import Database, run_sql
 from autograms_sheet.store.journal import delete_calls, expire_calls
-from autograms_sheet.store.schema import StoreError, counts, entries, outlines, sessions, trails
+from autograms_sheet.store.schema import counts, entries, outlines, sessions, trails
 
 TRAILS_KEPT = 100
 _DELETED_AT_ONCE = 500
@@ -35,12 +36,8 @@ _ENTRIES = (
 )
 
 
-# Where a conversation began. One named at the terminal is never shown to a visitor, who could guess its name.
-Via = Literal["terminal", "web", "openai", "studio"]
-
-
-class Conflict(StoreError):
-    """Someone else moved the conversation on first."""
+# Where a conversation began.
+Via = Literal["terminal", "web", "openai", "studio", "python"]
 
 
 class Stored(NamedTuple):
@@ -114,7 +111,7 @@ class SessionStore:
         )
         self._keep_trail = sql(self.database.upsert(trails))
         self._append = sql(entries.insert())
-        self._advance = sql(_ADVANCE, [*_columns(State()), "revision", "agent"])
+        self._advance = sql(_ADVANCE, [*_columns(State()), "revision"])
 
     def _count(self, connection: Connection, session_id: int, activity: Activity, sign: int) -> None:
         rows = [
@@ -146,11 +143,11 @@ class SessionStore:
         if activity:
             self._count(connection, stored.id, activity, -1)
 
-    def _keep_outline(self, activity: Activity | None) -> None:
+    def _keep_outline(self, agent: str, activity: Activity | None) -> None:
         if activity and (graph := activity.graph) is not self._outlined:
             nodes = [[node.id, node.tab, node.row, node.action.name] for node in graph.nodes.values()]
             with self.database.transaction() as connection:
-                outline = {"agent": graph.title, "nodes": _compact(nodes)}
+                outline = {"agent": agent, "nodes": _compact(nodes)}
                 connection.execute(self.database.upsert(outlines), outline)
             self._outlined = graph
 
@@ -166,7 +163,7 @@ class SessionStore:
         also: Also | None = None,
     ) -> Stored:
         """`copied_from` is the point in another conversation at which this one branches off."""
-        self._keep_outline(activity)
+        self._keep_outline(agent, activity)
         values = _columns(state) | {"name": name, "agent": agent, "via": via, "revision": 1}
         values |= {"state_id": state.id, "started": values["updated"]}
         shared = copied_from.state.history.length if copied_from else 0
@@ -189,10 +186,9 @@ class SessionStore:
         self, before: Stored, state: State, activity: Activity | None = None, *, also: Also | None = None
     ) -> Stored:
         """`state` is a later one of the same conversation or, to undo `activity`, an earlier one."""
-        self._keep_outline(activity)
+        self._keep_outline(before.agent, activity)
         stored = before._replace(revision=before.revision + 1, state=state)
         values = _columns(state) | {"key": before.id, "seen": before.revision, "revision": stored.revision}
-        values["agent"] = activity.graph.title if activity else before.agent
         with self.database.transaction() as connection:
             if run_sql(connection, self._advance, [values]) != 1:
                 raise _conflict(before.name)

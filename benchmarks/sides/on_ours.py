@@ -7,9 +7,11 @@ from autograms_sheet.engine.interpreter import Interpreter
 from autograms_sheet.llm.protocol import Completion, OnText, Request, Usage
 from autograms_sheet.runtime.conversation import Conversation
 from autograms_sheet.runtime.loading import load_graph
-from autograms_sheet.store.sessions import SessionStore
+from autograms_sheet.runtime.open_agent import LiveAgent
+from autograms_sheet.store.async_store import AsyncStore
 from autograms_sheet.tasks.choose import Models
 from autograms_sheet.tasks.prompted import PromptedModel
+from autograms_sheet.util.blocking import wait_for
 
 TALK_SHEET = f"""name,action,instruction,transitions
 begin,python,turns = 0,
@@ -34,24 +36,25 @@ class Instant:
         pass
 
 
-def started(path: Path, sheet: str, store: SessionStore | None = None) -> Conversation:
+def started(path: Path, sheet: str, store: AsyncStore | None = None) -> Conversation:
     path.write_text(sheet, encoding="utf-8")
     graph = load_graph(path)[0]
-    conversation = Conversation(Interpreter(graph, Models(graph, PromptedModel(Instant()))), store, "one")
-    conversation.start()
+    interpreter = Interpreter(graph, Models(graph, PromptedModel(Instant())))
+    conversation = Conversation(LiveAgent(interpreter, store), "one")
+    wait_for(conversation.start())
     return conversation
 
 
 def requests_a_turn(path: Path, action: str) -> float:
     conversation = started(path, common.routed_sheet(action))
-    turns = [conversation.send(common.MESSAGE) for _ in range(common.ROUTED_TURNS)]
+    turns = [wait_for(conversation.send(common.MESSAGE)) for _ in range(common.ROUTED_TURNS)]
     return sum(turn.usage.requests for turn in turns) / len(turns)
 
 
 def stored(scratch: Path) -> dict[str, float]:
-    store = SessionStore(scratch / "ours.db")
+    store = AsyncStore(scratch / "ours.db")
     conversation = started(scratch / "talk.csv", TALK_SHEET, store)
-    turn = common.late_turn_seconds(lambda: conversation.send(common.MESSAGE).state.reply or "")
+    turn = common.late_turn_seconds(lambda: wait_for(conversation.send(common.MESSAGE)).state.reply or "")
     store.close()
     return {"turn": turn, "bytes": common.stored_bytes(scratch / "ours.db")}
 

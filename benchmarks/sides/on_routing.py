@@ -10,12 +10,19 @@ import time
 from pathlib import Path
 from typing import Any
 
+import autograms_sheet
 from autograms_sheet.engine.events import Decided
 from autograms_sheet.engine.interpreter import Interpreter
 from autograms_sheet.language.data import as_json
-from autograms_sheet.llm.protocol import Completion, Request, Usage
-from autograms_sheet.runtime.loading import load_graph
-from autograms_sheet.tasks.choose import Models
+
+if Path(autograms_sheet.__file__).with_name("runtime").is_dir():
+    from autograms_sheet.llm.protocol import Completion, Request, Usage
+    from autograms_sheet.runtime.loading import load_graph
+    from autograms_sheet.tasks.choose import Models
+else:  # The first release, which is the peer.
+    from autograms_sheet.loading import load_graph
+    from autograms_sheet.models.choose import Models
+    from autograms_sheet.models.protocol import Completion, Request, Usage
 
 _COLUMNS = ("name", "action", "instruction", "transitions", "conditions", "examples", "save as", "type")
 

@@ -35,7 +35,7 @@ def test_a_change_belongs_to_its_conversation_and_is_saved_with_it(sheet_file, t
     with pytest.raises(RunError, match="--allow-self-modify"):
         load(path).resume(one.to_json()).send("and?")
     one.save_sheet(tmp_path / "changed.xlsx")
-    graph = load(tmp_path / "changed.xlsx")._interpreter.graph
+    graph = load(tmp_path / "changed.xlsx")._agent.graph
     assert (graph.nodes["new"].cells["instruction"], graph.nodes["change"].cells["transitions"]) == (
         "First",
         "new",

@@ -7,13 +7,13 @@ from functools import partial
 import httpx2
 import pytest
 
-from autograms_sheet.cli.running import running
 from autograms_sheet.llm.protocol import Completion, Usage
 from autograms_sheet.problems import ModelError
-from autograms_sheet.runtime.loading import check_source, load_graph
+from autograms_sheet.runtime.loading import load_graph
+from autograms_sheet.runtime.open_agent import open_agent
+from autograms_sheet.runtime.reloader import Reloader
 from autograms_sheet.server.access import Access
 from autograms_sheet.server.app import create_app
-from autograms_sheet.server.live_sheet import LiveSheet
 from autograms_sheet.server.run import listen, server_for
 from autograms_sheet.tasks.prompted import PromptedModel
 from autograms_sheet.util.blocking import in_background
@@ -65,14 +65,12 @@ class Served:
     ):
         self.source, self.parrot = source, Parrot()
         graph, warnings = load_graph(source)
-        set_up = running(graph, model or PromptedModel(self.parrot), None, store=str(store), **options)
-        interpreter, self.store = stack.enter_context(set_up)
-        self.sheet = LiveSheet(interpreter, warnings, str(source), partial(check_source, source))
+        opened = open_agent(graph, model or PromptedModel(self.parrot), store=store, **options)
+        self.agent = stack.enter_context(opened)
+        self.store, reloader = self.agent.store, Reloader(self.agent, str(source), warnings)
         listener = stack.enter_context(listen("127.0.0.1", 0))
         self.url = f"http://127.0.0.1:{listener.getsockname()[1]}"
-        server = server_for(
-            create_app(self.sheet, self.store, Access(token, frozenset(hosts), rate), keep_days)
-        )
+        server = server_for(create_app(reloader, Access(token, frozenset(hosts), rate), keep_days))
         serving = in_background(server.serve([listener]))
         stack.callback(serving.result, 30)
         stack.callback(setattr, server, "should_exit", True)

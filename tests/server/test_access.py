@@ -6,6 +6,7 @@ import typer
 from autograms_sheet.cli.serve import access_for
 from autograms_sheet.runtime.conversation import Conversation
 from autograms_sheet.server.access import RateLimit
+from autograms_sheet.util.blocking import wait_for
 from tests.server.conftest import TOKEN
 from tests.server.sheets import COUNTER, WRITER
 
@@ -84,7 +85,7 @@ def test_a_visitor_sees_replies_and_nothing_else(serve):
 
 def test_a_visitor_cannot_reach_a_conversation_by_a_name_or_key_that_could_be_guessed(serve):
     served = serve(COUNTER, public=True)
-    Conversation(served.sheet.interpreter, served.store, "ann").start()
+    wait_for(Conversation(served.agent, "ann").start())
     assert served.visitor.get("/api/sessions/ann").status_code == served.send("ann", "hi").status_code == 404
     assert served.operator.get("/api/sessions/ann").status_code == 200
     assert (

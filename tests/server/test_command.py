@@ -114,7 +114,7 @@ def test_a_conversation_follows_the_sheet_as_it_is_edited(serve, sheet_file):
     moved_on, stranded = served.start(), served.start()
     served.send(moved_on, "a")
     sheet_file(COUNTER.replace("hello ", "greet ").replace("}}: {{", "}}! {{"), settings={"title": "Renamed"})
-    until(lambda: served.sheet.title == "Renamed")
+    until(lambda: served.agent.graph.title == "Renamed")
     assert served.send(moved_on, "b").json()["reply"] == "2! b"
     assert served.send(stranded, "b").json()["error"]["code"] == "outdated"
     assert served.texts(stranded) == ["Hello."]

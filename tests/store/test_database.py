@@ -4,9 +4,9 @@ import pytest
 from sqlalchemy import select
 
 from autograms_sheet.engine.state import State
+from autograms_sheet.problems import StoreError
 from autograms_sheet.store import migrations, schema
 from autograms_sheet.store.database import Database, Unavailable
-from autograms_sheet.store.schema import StoreError
 from autograms_sheet.store.sessions import SessionStore
 from tests.postgres import shared_cluster
 

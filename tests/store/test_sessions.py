@@ -9,11 +9,12 @@ from pathlib import Path
 import pytest
 from sqlalchemy import func, select
 
-from autograms_sheet.runtime.conversation import Conversation
+from autograms_sheet.problems import Conflict
 from autograms_sheet.store import reports, schema, sessions
+from autograms_sheet.store.async_store import AsyncStore
 from autograms_sheet.store.database import run_sql
 from autograms_sheet.store.leases import Leases
-from autograms_sheet.store.sessions import Conflict, SessionStore
+from tests.runtime.blocking import Blocking
 
 ECHO = """
     | name   | action     | instruction                         | transitions | conditions | save as |
@@ -32,7 +33,7 @@ BOOKING = """
 
 @pytest.fixture
 def store(place):
-    opened = SessionStore(place)
+    opened = AsyncStore(place)
     yield opened
     opened.close()
 
@@ -46,8 +47,8 @@ def counts_of(store):
 
 def test_of_writers_that_read_the_same_turn_one_wins(agent, store):
     interpreter = agent(ECHO).interpreter
-    Conversation(interpreter, store, "s").start()
-    writers = [Conversation(interpreter, store, "s") for _ in range(6)]
+    Blocking(interpreter, store, "s").start()
+    writers = [Blocking(interpreter, store, "s") for _ in range(6)]
 
     def write(number):
         try:
@@ -57,7 +58,7 @@ def test_of_writers_that_read_the_same_turn_one_wins(agent, store):
 
     with ThreadPoolExecutor(6) as pool:
         [winner] = [number for number in pool.map(write, range(6)) if number is not None]
-    state = store.load("s").state
+    state = store.sessions.load("s").state
     assert [entry.text for entry in state.history.since(0) if entry.role == "user"] == [f"from {winner}"]
     assert state.public_variables() == {"n": 1, "said": f"from {winner}"}
 
@@ -77,7 +78,7 @@ def test_a_killed_chat_loses_no_finished_turn_and_leaves_no_half(sheet_file, pla
         with chat:
             printed += chat.stdout.read()
         acknowledged = json.loads(printed.split(b"\n")[-2])["variables"]["n"]
-        state = store.load("s", whole_history=True).state
+        state = store.sessions.load("s", whole_history=True).state
         saved = state.public_variables()["n"]
         assert saved in (acknowledged, acknowledged + 1)
         assert [entry.role for entry in state.history.since(0)] == ["agent", *["user", "agent"] * saved]
@@ -85,7 +86,7 @@ def test_a_killed_chat_loses_no_finished_turn_and_leaves_no_half(sheet_file, pla
 
 
 def test_a_turn_that_fails_at_any_statement_leaves_nothing(agent, store, monkeypatch):
-    talk = Conversation(agent(ECHO).interpreter, store, "s")
+    talk = Blocking(agent(ECHO).interpreter, store, "s")
     talk.start()
     before, allowed = counts_of(store), []
 
@@ -103,9 +104,9 @@ def test_a_turn_that_fails_at_any_statement_leaves_nothing(agent, store, monkeyp
             break
         except MemoryError:
             pass
-        assert (store.load("s").state.history.length, counts_of(store)) == (1, before)
+        assert (store.sessions.load("s").state.history.length, counts_of(store)) == (1, before)
     assert statements >= 4
-    assert store.load("s").state.history.length == 3
+    assert store.sessions.load("s").state.history.length == 3
 
 
 def test_a_long_conversation_takes_at_most_four_times_its_text(command, sheet_file, tmp_path):
@@ -117,8 +118,8 @@ def test_a_long_conversation_takes_at_most_four_times_its_text(command, sheet_fi
 
 
 def test_a_late_turn_asks_no_more_of_the_database_than_an_early_one(agent, tmp_path):
-    store = SessionStore(tmp_path / "store.db")
-    talk = Conversation(agent(ECHO).interpreter, store, "s")
+    store = AsyncStore(tmp_path / "store.db")
+    talk = Blocking(agent(ECHO).interpreter, store, "s")
     talk.start()
     instructions = []
     with store.database.reading() as connection:
@@ -132,12 +133,12 @@ def test_a_late_turn_asks_no_more_of_the_database_than_an_early_one(agent, tmp_p
         return len(instructions)
 
     assert 0 < work_at(50) * 1.2 >= work_at(1000)
-    assert len(store.load("s").state.history.since(0)) <= 250
+    assert len(store.sessions.load("s").state.history.since(0)) <= 250
 
 
 def test_rows_are_counted_and_an_undone_turn_is_not(agent, store):
     chat = agent(BOOKING)
-    first, second = (Conversation(chat.interpreter, store, name) for name in "ab")
+    first, second = (Blocking(chat.interpreter, store, name) for name in "ab")
     chat.model.queue(["hello", "party", "party"], [])
     first.start()
     for message in ("what?", "a table", "2.5", "12"):
@@ -153,23 +154,23 @@ def test_rows_are_counted_and_an_undone_turn_is_not(agent, store):
         "ok": (1, 1, 0, 0, 0),
     }
     with store.database.reading() as connection:
-        key = store.load("a").id
+        key = store.sessions.load("a").id
         assert [each.text for each in reports.messages(connection, key)][-2:] == ["4", "Booked."]
         steps = reports.steps_by_turn(connection, key)[-1]["steps"]
     assert {"kind": "branch", "node": "party", "detail": "otherwise: no rule holds", "to": "ok"} in steps
 
 
 def test_any_text_is_kept_as_it_is(agent, store):
-    talk = Conversation(agent(ECHO).interpreter, store, "it's; --")
+    talk = Blocking(agent(ECHO).interpreter, store, "it's; --")
     talk.start()
     talk.send("nul \0 ' \" \\ 你好 🙂")
-    assert store.load("it's; --").state.history.since(1)[0].text == "nul \0 ' \" \\ 你好 🙂"
+    assert store.sessions.load("it's; --").state.history.since(1)[0].text == "nul \0 ' \" \\ 你好 🙂"
 
 
 def test_deleting_and_expiring_leave_nothing_of_a_conversation(agent, store, place, command):
     interpreter = agent(ECHO).interpreter
     for name in ("old", "unwanted", "kept"):
-        talk = Conversation(interpreter, store, name)
+        talk = Blocking(interpreter, store, name)
         talk.start()
         talk.send(f"secret of {name}")
     with store.database.transaction() as connection:
@@ -182,7 +183,7 @@ def test_deleting_and_expiring_leave_nothing_of_a_conversation(agent, store, pla
     with store.database.reading() as connection:
         for table in (schema.entries, schema.counts, schema.trails):
             assert connection.execute(select(func.count(table.c.session_id.distinct()))).scalar() == 1
-    assert store.load("kept").state.user_reply == "secret of kept"
+    assert store.sessions.load("kept").state.user_reply == "secret of kept"
 
 
 def test_a_lease_keeps_others_out_until_it_is_released_or_lapses(store):

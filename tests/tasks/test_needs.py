@@ -1,22 +1,20 @@
 """Which models a sheet needs, and that they are fetched before the first line."""
 
 import asyncio
-from functools import partial
 
 import pytest
 from huggingface_hub import constants
 
 import autograms_sheet
-from autograms_sheet.cli.reloading import Reloader
+from autograms_sheet.cli.terminal import refresh
 from autograms_sheet.embeddings import embedder as embeddings
 from autograms_sheet.embeddings.files import ENGLISH, LARGE_ENGLISH, MULTILINGUAL, MeaningModel
 from autograms_sheet.graph.build import build_graph
 from autograms_sheet.llm.local.files import ModelFile
 from autograms_sheet.llm.names import DEFAULT_MODEL
 from autograms_sheet.problems import ModelError
-from autograms_sheet.runtime.conversation import Conversation
-from autograms_sheet.runtime.loading import check_source, load_graph
-from autograms_sheet.server.live_sheet import LiveSheet
+from autograms_sheet.runtime.reloader import Reloader
+from autograms_sheet.server.service import Service
 from autograms_sheet.tasks import fetching
 from autograms_sheet.tasks.choose import Models
 from autograms_sheet.tasks.needs import Needs
@@ -186,28 +184,29 @@ def test_python_fetches_once_at_a_start_or_a_resume(sheet_file, hub):
 
 def test_a_chat_moves_to_an_edited_sheet_only_once_its_models_are_here(sheet_file, hub):
     path = sheet_file(PLAIN)
-    conversation = Conversation(first := autograms_sheet.load(path)._interpreter)
-    reloader = Reloader(str(path), first.graph, lambda: load_graph(path)[0])
+    agent = autograms_sheet.load(path)._agent
+    first, reloader = agent.interpreter, Reloader(agent, str(path), [])
     sheet_file(WORDS, **SPANISH)
     hub.is_offline = True
-    reloader.refresh(conversation, force=True)
-    assert (conversation.interpreter is first, first.models.is_english) == (True, True)
+    refresh(reloader, force=True)
+    assert (agent.interpreter is first, first.models.is_english) == (True, True)
     hub.is_offline = False
-    reloader.refresh(conversation, force=True)
-    assert (conversation.interpreter is first, first.models.is_english) == (False, False)
+    refresh(reloader, force=True)
+    assert (agent.interpreter is first, first.models.is_english) == (False, False)
     assert set(hub) == {DEFAULT_MODEL, MULTILINGUAL}
 
 
 def test_so_does_a_server(sheet_file, hub):
     path = sheet_file(PLAIN)
-    sheet = LiveSheet(autograms_sheet.load(path)._interpreter, [], str(path), partial(check_source, path))
+    agent = autograms_sheet.load(path, store=path.with_suffix(".db"))._agent
+    service = Service(reloader := Reloader(agent, str(path), []))
     sheet_file(WRITES)
     hub.is_offline = True
-    asyncio.run(sheet.reload())
-    assert (sheet.problems[0].code, "more" in sheet.interpreter.graph.nodes) == ("missing-model", False)
+    asyncio.run(service.reload())
+    assert (reloader.problems[0].code, "more" in agent.graph.nodes) == ("missing-model", False)
     hub.is_offline = False
-    asyncio.run(sheet.reload())
-    assert (hub, "more" in sheet.interpreter.graph.nodes) == ([DEFAULT_MODEL], True)
+    asyncio.run(service.reload())
+    assert (hub, "more" in agent.graph.nodes) == ([DEFAULT_MODEL], True)
 
 
 def test_warming_loads_the_reader_and_the_meaning_model_but_not_for_a_script(monkeypatch, script_file):

@@ -7,9 +7,9 @@ from datetime import time
 
 import pytest
 
-from autograms_sheet.cli.running import running
 from autograms_sheet.problems import RunError
 from autograms_sheet.runtime.loading import load_graph
+from autograms_sheet.runtime.open_agent import open_agent
 from autograms_sheet.store.rows import written_rows
 from autograms_sheet.util.resources import SAMPLE_SHEETS
 
@@ -77,9 +77,9 @@ def test_of_the_patients_who_race_for_one_time_one_gets_it(place, script_file):
 
     with ExitStack() as stack:
         # Two interpreters share nothing but the database, as two servers would.
-        opened = [stack.enter_context(running(graph, model, None, store=place)) for _ in range(2)]
-        states = asyncio.run(race([interpreter for interpreter, _ in opened]))
-        with opened[0][1].database.reading() as connection:
+        opened = [stack.enter_context(open_agent(graph, model, store=place)) for _ in range(2)]
+        states = asyncio.run(race([each.interpreter for each in opened]))
+        with opened[0].store.database.reading() as connection:
             [booking] = written_rows(connection)["Clinic booking"]["Slots"]
     [winner] = [state for state in states if "You are booked" in state.reply]
     assert booking["patient"] == winner.public_variables()["patient"]

@@ -1,6 +1,5 @@
 """The agent as a model, for OpenAI's clients and for chat front ends."""
 
-import asyncio
 import secrets
 import time
 from collections.abc import Coroutine, Iterator
@@ -8,15 +7,18 @@ from itertools import groupby
 from typing import Any, Literal
 
 from fastapi import APIRouter, Response
+from fastapi.sse import format_sse_event
 from pydantic import BaseModel
 
-from autograms_sheet.channels.openai_chat import Completion, Line
-from autograms_sheet.channels.web import Json, TheDesk
+from autograms_sheet.channels.openai_chat import HistoryRequest, Line
+from autograms_sheet.channels.refusal import Refusal
+from autograms_sheet.llm.protocol import OnText
+from autograms_sheet.runtime.result import Json
 from autograms_sheet.server import schemas
 from autograms_sheet.server.access import IsOperator
-from autograms_sheet.server.failures import Refusal
-from autograms_sheet.server.routes.sessions import json_response
-from autograms_sheet.server.streaming import OnText, event, stream_turn
+from autograms_sheet.server.responses import json_response
+from autograms_sheet.server.service import TheService
+from autograms_sheet.server.streaming import event, stream_turn
 
 router = APIRouter(prefix="/v1", tags=["OpenAI-compatible"], responses=schemas.FAILURES)
 
@@ -73,19 +75,24 @@ def _usage(result: Json) -> Json:
 
 @router.post("/chat/completions", responses=schemas.EVENT_STREAM)
 async def complete_chat(
-    desk: TheDesk, is_operator: IsOperator, body: ChatRequest, idempotency_key: schemas.IdempotencyKey = None
+    service: TheService,
+    is_operator: IsOperator,
+    body: ChatRequest,
+    idempotency_key: schemas.IdempotencyKey = None,
 ) -> Response:
     """Finds the conversation from the earlier messages. With no messages, gives the opening one."""
-    lines, title = _lines(body.messages), desk.sheet.title
-    receipt = schemas.receipt_without_session(title, idempotency_key, is_operator, lines, body.user)
+    lines, title = _lines(body.messages), service.agent.graph.title
+    receipt = schemas.receipt_without_session(
+        service.agent.id, idempotency_key, is_operator, lines, body.user
+    )
     number = receipt.key if receipt else secrets.token_hex(16)
     head = {"id": f"chatcmpl-{number}", "created": int(time.time()), "model": body.model or title}
 
     def take(on_text: OnText | None) -> Coroutine[Any, Any, Json]:
-        return Completion(desk, lines, body.user, is_operator, receipt, on_text).take()
+        return HistoryRequest(service.agent, lines, body.user, is_operator, receipt, on_text).take()
 
     if not body.stream:
-        result = await asyncio.shield(desk.detached(take(None)))
+        result = await service.turns.take(take(None))
         message = {"role": "assistant", "content": result["reply"]}
         choices = [{"index": 0, "message": message, "finish_reason": "stop"}]
         return json_response(
@@ -95,17 +102,17 @@ async def complete_chat(
     head["object"] = "chat.completion.chunk"
     roles = [{"role": "assistant"}]
 
-    def chunk(delta: Json, finish_reason: str | None = None) -> str:
+    def chunk(delta: Json, finish_reason: str | None = None) -> bytes:
         delta |= roles.pop() if roles else {}
         return event(head | {"choices": [{"index": 0, "delta": delta, "finish_reason": finish_reason}]})
 
-    def ending(result: Json) -> Iterator[str]:
+    def ending(result: Json) -> Iterator[bytes]:
         yield chunk({}, "stop")
         if body.stream_options and body.stream_options.include_usage:
             yield event(head | {"choices": [], "usage": _usage(result)})
-        yield "data: [DONE]\n\n"
+        yield format_sse_event(data_str="[DONE]")
 
-    return await stream_turn(desk, take, lambda text: chunk({"content": text}), ending, is_operator)
+    return await stream_turn(service.turns, take, lambda text: chunk({"content": text}), ending, is_operator)
 
 
 def _model(title: str) -> Json:
@@ -113,11 +120,11 @@ def _model(title: str) -> Json:
 
 
 @router.get("/models")
-async def list_models(desk: TheDesk) -> Json:
-    return {"object": "list", "data": [_model(desk.sheet.title)]}
+async def list_models(service: TheService) -> Json:
+    return {"object": "list", "data": [_model(service.agent.graph.title)]}
 
 
 @router.get("/models/{model:path}")
-async def read_model(desk: TheDesk, model: str) -> Json:
+async def read_model(service: TheService, model: str) -> Json:
     """Any name stands for the agent."""
-    return _model(desk.sheet.title)
+    return _model(service.agent.graph.title)

@@ -7,9 +7,9 @@ from starlette.responses import HTMLResponse
 from starlette.staticfiles import StaticFiles
 from starlette.types import Scope
 
-from autograms_sheet.channels.web import TheDesk
 from autograms_sheet.graph.model import Graph
 from autograms_sheet.server.access import IsOperator
+from autograms_sheet.server.service import TheService
 from autograms_sheet.util.resources import TEMPLATES, render_template
 
 _TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
@@ -34,13 +34,13 @@ def _page(name: str, graph: Graph, status: int = 200, **values: object) -> Respo
 
 
 @router.api_route("/", methods=["GET", "HEAD"])
-async def chat_page(desk: TheDesk) -> Response:
-    return _page("chat", desk.sheet.interpreter.graph)
+async def chat_page(service: TheService) -> Response:
+    return _page("chat", service.agent.graph)
 
 
 @router.get("/studio")
-async def studio_page(request: Request, desk: TheDesk, is_operator: IsOperator) -> Response:
-    graph = desk.sheet.interpreter.graph
+async def studio_page(request: Request, service: TheService, is_operator: IsOperator) -> Response:
+    graph = service.agent.graph
     if not is_operator:
         return _page("sign_in", graph, 401)
     return _page("studio", graph, is_private=request.app.state.access.token is None)

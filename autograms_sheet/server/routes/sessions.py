@@ -1,20 +1,20 @@
 """The REST API for holding a conversation."""
 
-import asyncio
-import json
 from collections.abc import Callable, Coroutine
 from typing import Any
 
 from fastapi import APIRouter, Depends, Response
 from sqlalchemy import Connection
 
-from autograms_sheet.channels.web import Desk, Json, TheDesk, buttons_for
-from autograms_sheet.engine.events import OnEvent
+from autograms_sheet.channels.refusal import Refusal
+from autograms_sheet.engine.events import OnEvent, passing_text_to
+from autograms_sheet.runtime.result import Json, buttons_for
 from autograms_sheet.server import schemas
 from autograms_sheet.server.access import IsOperator, require_operator
-from autograms_sheet.server.failures import Refusal
+from autograms_sheet.server.responses import json_response
 from autograms_sheet.server.schemas import IdempotencyKey, SessionName
-from autograms_sheet.server.streaming import event, passing_text_to, stream_turn
+from autograms_sheet.server.service import Service, TheService
+from autograms_sheet.server.streaming import event, stream_turn
 from autograms_sheet.store import reports
 from autograms_sheet.store.sessions import Stored
 
@@ -24,21 +24,19 @@ _OPERATOR_ONLY = [Depends(require_operator)]
 router = APIRouter(prefix="/api/sessions", tags=["sessions"], responses=schemas.FAILURES)
 
 
-def json_response(value: object) -> Response:
-    """With ASCII escapes, which can carry any text that a variable holds."""
-    return Response(json.dumps(value), media_type="application/json")
-
-
 async def answer(
-    desk: Desk, take: Callable[[OnEvent | None], Coroutine[Any, Any, Json]], stream: bool, is_operator: bool
+    service: Service,
+    take: Callable[[OnEvent | None], Coroutine[Any, Any, Json]],
+    stream: bool,
+    is_operator: bool,
 ) -> Response:
     def shown(turn: Json) -> Json:
         return turn if is_operator else {name: turn[name] for name in _FOR_VISITORS if name in turn}
 
     if not stream:
-        return json_response(shown(await asyncio.shield(desk.detached(take(None)))))
+        return json_response(shown(await service.turns.take(take(None))))
     return await stream_turn(
-        desk,
+        service.turns,
         lambda on_text: take(passing_text_to(on_text)),
         lambda text: event({"text": text}, "text"),
         lambda turn: [event(shown(turn), "turn")],
@@ -48,20 +46,23 @@ async def answer(
 
 @router.post("", response_model=schemas.FirstTurn, responses=schemas.EVENT_STREAM)
 async def start_conversation(
-    desk: TheDesk,
+    service: TheService,
     is_operator: IsOperator,
     body: schemas.Opening | None = None,
     idempotency_key: IdempotencyKey = None,
 ) -> Response:
-    receipt = schemas.receipt_without_session(desk.sheet.title, idempotency_key, is_operator, "start")
+    receipt = schemas.receipt_without_session(service.agent.id, idempotency_key, is_operator, "start")
     return await answer(
-        desk, lambda on_event: desk.start("web", receipt, on_event), bool(body and body.stream), is_operator
+        service,
+        lambda on_event: service.web.start("web", receipt, on_event),
+        bool(body and body.stream),
+        is_operator,
     )
 
 
 @router.post("/{session}/messages", response_model=schemas.Turn, responses=schemas.EVENT_STREAM)
 async def send_message(
-    desk: TheDesk,
+    service: TheService,
     is_operator: IsOperator,
     name: SessionName,
     body: schemas.NewMessage,
@@ -71,8 +72,8 @@ async def send_message(
     message = schemas.checked_message(body.message)
     receipt = schemas.receipt_in(name, idempotency_key, "message", message)
     return await answer(
-        desk,
-        lambda on_event: desk.send(name, message, receipt, on_event, is_operator),
+        service,
+        lambda on_event: service.web.send(name, message, receipt, on_event, is_operator),
         body.stream,
         is_operator,
     )
@@ -84,44 +85,44 @@ def _as_message(message: reports.Message) -> Json:
 
 
 @router.get("/{session}", response_model=schemas.Session)
-async def read_conversation(desk: TheDesk, is_operator: IsOperator, name: SessionName) -> Response:
+async def read_conversation(service: TheService, is_operator: IsOperator, name: SessionName) -> Response:
     def read(connection: Connection) -> tuple[Stored, list[reports.Message]]:
-        stored = desk.find(connection, name, is_operator)
+        stored = service.web.find(connection, name, is_operator)
         return stored, reports.messages(connection, stored.id)
 
-    stored, messages = await desk.store.read(read)
+    stored, messages = await service.store.read(read)
     state = stored.state
     return json_response(
         {
             "messages": [_as_message(each) for each in messages if each.turn <= state.turns],
             "done": state.done,
             "with_person": state.with_person,
-            "buttons": buttons_for(desk.sheet.interpreter, state),
+            "buttons": buttons_for(service.agent.interpreter, state),
         }
     )
 
 
 @router.delete("/{session}", status_code=204, dependencies=_OPERATOR_ONLY)
-async def delete_conversation(desk: TheDesk, name: SessionName) -> None:
+async def delete_conversation(service: TheService, name: SessionName) -> None:
     """For operators. Rows that the conversation wrote to tables stay."""
-    await asyncio.shield(desk.detached(desk.delete(name)))
+    await service.turns.take(service.web.delete(name))
 
 
 @router.post("/{session}/replies", response_model=schemas.Turn, dependencies=_OPERATOR_ONLY)
 async def reply_as_a_person(
-    desk: TheDesk, name: SessionName, body: schemas.Said, idempotency_key: IdempotencyKey = None
+    service: TheService, name: SessionName, body: schemas.Said, idempotency_key: IdempotencyKey = None
 ) -> Response:
     """For operators, after a handoff row."""
     if not (text := schemas.checked_message(body.message)).strip():
         raise Refusal(422, "bad_request", "The reply is empty. Write something first.")
     receipt = schemas.receipt_in(name, idempotency_key, "reply", text)
-    return await answer(desk, lambda _: desk.person_says(name, text, receipt), False, True)
+    return await answer(service, lambda _: service.web.person_says(name, text, receipt), False, True)
 
 
 @router.post("/{session}/give-back", response_model=schemas.Turn, dependencies=_OPERATOR_ONLY)
 async def give_back_to_the_agent(
-    desk: TheDesk, name: SessionName, idempotency_key: IdempotencyKey = None
+    service: TheService, name: SessionName, idempotency_key: IdempotencyKey = None
 ) -> Response:
     """For operators. The agent goes on by the handoff row's branches."""
     receipt = schemas.receipt_in(name, idempotency_key, "give back")
-    return await answer(desk, lambda _: desk.give_back(name, receipt), False, True)
+    return await answer(service, lambda _: service.web.give_back(name, receipt), False, True)

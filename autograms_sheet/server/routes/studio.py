@@ -7,13 +7,15 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Query, Request, Response
 from sqlalchemy import Connection
 
-from autograms_sheet.channels.web import Json, TheDesk
 from autograms_sheet.language.data import as_json
 from autograms_sheet.problems import AutogramsError
+from autograms_sheet.runtime.result import Json
 from autograms_sheet.server import schemas
 from autograms_sheet.server.access import COOKIE, require_operator
-from autograms_sheet.server.live_sheet import draw
-from autograms_sheet.server.routes.sessions import answer, json_response
+from autograms_sheet.server.picture import Picture
+from autograms_sheet.server.responses import json_response
+from autograms_sheet.server.routes.sessions import answer
+from autograms_sheet.server.service import TheService
 from autograms_sheet.store import reports
 from autograms_sheet.store.database import Database
 from autograms_sheet.store.receipts import digest
@@ -34,15 +36,14 @@ async def sign_in(request: Request, response: Response) -> None:
 
 
 @router.get("/status")
-async def status(desk: TheDesk) -> Response:
-    sheet = desk.sheet
-    waiting = await desk.store.read(lambda c: reports.waiting(c, sheet.titles, _MOST_WAITING))
-    problems = sorted(sheet.problems, key=lambda problem: problem.severity != "error")
-    errors = len(sheet.problems.errors)
+async def status(service: TheService) -> Response:
+    waiting = await service.store.read(lambda c: reports.waiting(c, service.agent.id, _MOST_WAITING))
+    problems = sorted(service.reloader.problems, key=lambda problem: problem.severity != "error")
+    errors = len(service.reloader.problems.errors)
     return json_response(
         {
-            "title": sheet.title,
-            "version": sheet.version,
+            "title": service.agent.graph.title,
+            "version": service.picture.version,
             "errors": errors,
             "warnings": len(problems) - errors,
             "problems": [problem.to_dict() for problem in problems[:_MOST_PROBLEMS]],
@@ -52,60 +53,60 @@ async def status(desk: TheDesk) -> Response:
 
 
 @router.post("/reload", status_code=204)
-async def reload(desk: TheDesk) -> None:
-    await desk.sheet.reload()
+async def reload(service: TheService) -> None:
+    await service.reload()
 
 
 @router.get("/graph")
-async def graph(desk: TheDesk, session: str | None = None) -> Response:
+async def graph(service: TheService, session: str | None = None) -> Response:
     """With a session, as that conversation has changed it."""
-    shown = desk.sheet.interpreter.graph
+    shown = service.picture
     try:
         if session is not None:
             name = await schemas.checked_session_name(session)
-            stored = await desk.store.read(lambda connection: desk.find(connection, name))
-            shown = desk.sheet.interpreter.graph_of(stored.state)
-        picture = {"svg": await (desk.sheet.picture() if session is None else draw(shown))}
+            stored = await service.store.read(lambda connection: service.web.find(connection, name))
+            shown = Picture(service.agent.interpreter.graph_of(stored.state))
+        picture = {"svg": await shown.svg()}
     except AutogramsError as error:
         picture = {"trouble": str(error)}
-    places = {node.id: f"{node.tab}, row {node.row}" for node in shown.nodes.values()}
+    places = {node.id: f"{node.tab}, row {node.row}" for node in shown.graph.nodes.values()}
     return json_response({**picture, "places": places})
 
 
 @router.get("/counts")
-async def counts(desk: TheDesk, with_tries: bool = True) -> Response:
+async def counts(service: TheService, with_tries: bool = True) -> Response:
     def read(connection: Connection) -> Json:
-        title = desk.sheet.title
+        agent = service.agent.id
         return {
-            "statuses": reports.agents(connection, with_tries=with_tries).get(title, {}),
-            "rows": reports.row_counts(connection, title, with_tries=with_tries),
+            "statuses": reports.agents(connection, with_tries=with_tries).get(agent, {}),
+            "rows": reports.row_counts(connection, agent, with_tries=with_tries),
         }
 
-    return json_response(await desk.store.report(read))
+    return json_response(await service.store.report(read))
 
 
 @router.post("/sessions")
-async def try_the_agent(desk: TheDesk, idempotency_key: schemas.IdempotencyKey = None) -> Response:
-    receipt = schemas.receipt_without_session(desk.sheet.title, idempotency_key, True, "try")
-    return await answer(desk, lambda on_event: desk.start("studio", receipt, on_event), True, True)
+async def try_the_agent(service: TheService, idempotency_key: schemas.IdempotencyKey = None) -> Response:
+    receipt = schemas.receipt_without_session(service.agent.id, idempotency_key, True, "try")
+    return await answer(service, lambda on_event: service.web.start("studio", receipt, on_event), True, True)
 
 
 @router.get("/sessions")
-async def conversations(desk: TheDesk, limit: Annotated[int, Query(ge=1, le=100_000)] = 50) -> Response:
+async def conversations(service: TheService, limit: Annotated[int, Query(ge=1, le=100_000)] = 50) -> Response:
     def read(connection: Connection) -> Json:
-        listed = reports.newest(connection, desk.sheet.titles, limit)
+        listed = reports.newest(connection, service.agent.id, limit)
         # Said at the end of the list, to whoever is looking for one that is not in it.
         others = reports.agents(connection) if len(listed) < limit else {}
-        elsewhere = (sum(each.values()) for title, each in others.items() if title not in desk.sheet.titles)
+        elsewhere = (sum(each.values()) for agent, each in others.items() if agent != service.agent.id)
         return {"conversations": listed, "elsewhere": sum(elsewhere)}
 
-    return json_response(await desk.store.report(read))
+    return json_response(await service.store.report(read))
 
 
 @router.get("/sessions/{session}")
-async def conversation(desk: TheDesk, name: schemas.SessionName) -> Response:
+async def conversation(service: TheService, name: schemas.SessionName) -> Response:
     def read(connection: Connection) -> Json:
-        stored = desk.find(connection, name)
+        stored = service.web.find(connection, name)
         state = stored.state
         return {
             "status": status_of(state),
@@ -116,7 +117,7 @@ async def conversation(desk: TheDesk, name: schemas.SessionName) -> Response:
             "turns": reports.steps_by_turn(connection, stored.id),
         }
 
-    return json_response(await desk.store.read(read))
+    return json_response(await service.store.read(read))
 
 
 def _exported(database: Database) -> bytes:
@@ -128,7 +129,7 @@ def _exported(database: Database) -> bytes:
 
 
 @router.get("/export")
-async def export(desk: TheDesk) -> Response:
-    workbook = await asyncio.to_thread(_exported, desk.store.sessions.database)
+async def export(service: TheService) -> Response:
+    workbook = await asyncio.to_thread(_exported, service.store.database)
     headers = {"Content-Disposition": 'attachment; filename="results.xlsx"'}
     return Response(workbook, media_type=_WORKBOOK, headers=headers)

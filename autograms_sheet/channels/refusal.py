@@ -3,13 +3,10 @@
 import logging
 from typing import Any
 
-from starlette.responses import JSONResponse
-
 from autograms_sheet.engine.interpreter import RowGone
-from autograms_sheet.problems import Address, AutogramsError, ModelError
+from autograms_sheet.problems import Address, AutogramsError, Conflict, ModelError
 from autograms_sheet.store.database import Unavailable
 from autograms_sheet.store.receipts import KeyReused
-from autograms_sheet.store.sessions import Conflict
 
 log = logging.getLogger("autograms_sheet.server")
 
@@ -35,17 +32,6 @@ class Refusal(Exception):
         self.status = status
         self.retry_after = retry_after
         self.body: dict[str, Any] = {"error": {**AutogramsError(message, address).to_dict(), "code": code}}
-
-    def response(self) -> JSONResponse:
-        # OpenAI's clients would otherwise repeat any request that gives 409 or 500.
-        headers = (
-            {"Retry-After": str(self.retry_after)}
-            if self.status in (429, 503)
-            else {"X-Should-Retry": "false"}
-        )
-        if self.status == 401:
-            headers["WWW-Authenticate"] = "Bearer"
-        return JSONResponse(self.body, self.status, headers)
 
 
 def no_such_session() -> Refusal:

@@ -1,0 +1,84 @@
+"""Puts a graph together with its models, tools and store."""
+
+import time
+from collections.abc import Mapping
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from autograms_sheet.engine.interpreter import Interpreter
+from autograms_sheet.graph.model import Graph
+from autograms_sheet.tasks.choose import Models, Wrap
+from autograms_sheet.tasks.protocol import Model
+from autograms_sheet.tools.toolbox import Ask, Toolbox
+from autograms_sheet.util.blocking import wait_for
+
+if TYPE_CHECKING:
+    from autograms_sheet.store.async_store import AsyncStore
+
+
+class LiveAgent:
+    """`interpreter` is replaced when the sheet is reloaded. The store files all of the agent's under `id`."""
+
+    def __init__(self, interpreter: Interpreter, store: "AsyncStore | None" = None) -> None:
+        self.interpreter = interpreter
+        self.store = store
+        self.id = interpreter.graph.title
+        self.opened = time.time_ns()
+        self._prepared: set[str | None] = set()
+
+    @property
+    def graph(self) -> Graph:
+        return self.interpreter.graph
+
+    async def prepare(self, call: str | None = None) -> None:
+        """Fetches the models that conversations, or just this call, can need."""
+        if call not in self._prepared:
+            await self.interpreter.prepare(call)
+            self._prepared.add(call)
+
+    def close(self) -> None:
+        with ExitStack() as stack:
+            stack.callback(lambda: wait_for(self.interpreter.models.close()))
+            if self.store:
+                stack.callback(self.store.close)
+            wait_for(self.interpreter.tools.close())
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_details: object) -> None:
+        self.close()
+
+
+def open_agent(
+    graph: Graph,
+    model: str | Model | None = None,
+    base_url: str | None = None,
+    *,
+    api_key: str | None = None,
+    wrap: Wrap | None = None,
+    store: str | Path | None = None,
+    allow_self_modify: bool = False,
+    allow_tools: bool | Ask = False,
+    secrets: Mapping[str, str] | None = None,
+    tools: Toolbox | None = None,
+) -> LiveAgent:
+    """Downloads nothing: that is for `prepare`. `tools` takes the place of the real ones."""
+    models = Models(graph, model, base_url, wrap, api_key=api_key)
+    if not store:
+        tools = tools or Toolbox(allow=allow_tools, secrets=secrets)
+        return LiveAgent(Interpreter(graph, models, allow_self_modify, tools))
+
+    from autograms_sheet.store.async_store import AsyncStore
+    from autograms_sheet.store.journal import StoredJournal
+    from autograms_sheet.store.rows import StoredRowLog
+
+    with ExitStack() as on_failure:
+        opened = AsyncStore(store)
+        on_failure.callback(opened.close)
+        journal, row_log = StoredJournal(opened.database), StoredRowLog(opened.database)
+        tools = tools or Toolbox(allow=allow_tools, secrets=secrets, journal=journal, row_log=row_log)
+        agent = LiveAgent(Interpreter(graph, models, allow_self_modify, tools), opened)
+        on_failure.pop_all()
+    return agent

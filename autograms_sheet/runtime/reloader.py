@@ -1,0 +1,65 @@
+"""Keeps an agent on its sheet as last saved. While the sheet has errors, the last good version goes on."""
+
+import time
+from pathlib import Path
+
+from autograms_sheet.engine.interpreter import Interpreter
+from autograms_sheet.problems import AutogramsError, ModelError, Problem, Problems
+from autograms_sheet.runtime.loading import check_source, fingerprint
+from autograms_sheet.runtime.open_agent import LiveAgent
+
+RELOADED = "Reloaded the sheet."
+NOT_RELOADED = "The sheet as saved cannot run, so the last good version is still in use."
+
+
+class Reloader:
+    """`problems` are those of the sheet as it was last read.
+
+    Reading blocks, and may ask for permission at the keyboard, so it is apart from switching: the caller
+    picks its thread.
+    """
+
+    def __init__(
+        self,
+        agent: LiveAgent,
+        source: str,
+        problems: Problems,
+        encoding: str | None = None,
+        root: str | None = None,
+    ) -> None:
+        self.agent, self.source, self.problems = agent, source, problems
+        self._encoding, self._root = encoding, root
+        self._seen = fingerprint(Path(source), agent.graph)
+        # The sheet may have been saved again while its models were being fetched.
+        if any(agent.opened < saved <= time.time_ns() for _, saved, _ in self._seen):
+            self._seen = []
+
+    def has_changed(self) -> bool:
+        """Since this was last asked."""
+        seen, self._seen = self._seen, fingerprint(Path(self.source), self.agent.graph)
+        return seen != self._seen
+
+    def _fail(self, code: str, error: AutogramsError) -> None:
+        self.problems = Problems([Problem("error", code, error.message, error.address), *self.problems])
+
+    def read(self) -> Interpreter | None:
+        graph, self.problems = check_source(self.source, encoding=self._encoding, root=self._root)
+        try:
+            return self.agent.interpreter.with_graph(graph) if graph and not self.problems.errors else None
+        except AutogramsError as error:
+            self._fail("not-allowed", error)
+            return None
+
+    async def switch_to(self, edited: Interpreter | None) -> bool:
+        """Takes what `read` gave, once the models that it needs are here. False if it cannot run."""
+        if edited is None:
+            return False
+        try:
+            await edited.prepare()
+        except ModelError as error:
+            self._fail("missing-model", error)
+            return False
+        before, self.agent.interpreter = self.agent.graph, edited
+        if edited.graph.imported_files != before.imported_files:
+            self.has_changed()
+        return True

@@ -1,0 +1,36 @@
+"""Writes a turn, and all that must stand or fall with it, in one transaction."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from sqlalchemy import Connection
+
+from autograms_sheet.engine.events import Event
+from autograms_sheet.engine.state import State
+from autograms_sheet.runtime.open_agent import LiveAgent
+from autograms_sheet.store.activity import activity_of
+from autograms_sheet.store.sessions import Also, Stored, Via
+
+
+async def save_turn(
+    agent: LiveAgent,
+    name: str,
+    via: Via,
+    before: Stored | None,
+    state: State,
+    events: Sequence[Event],
+    extras: Sequence[Also],
+    by_person: bool,
+) -> Stored:
+    """With no `before` the conversation is new. If `before` has another name, this one branches off there."""
+    assert agent.store
+    sessions, activity = agent.store.sessions, activity_of(agent.graph, events, by_person=by_person)
+
+    def also(connection: Connection, stored: Stored) -> None:
+        for extra in extras:
+            extra(connection, stored)
+
+    if before and before.name == name:
+        return await agent.store.save(partial(sessions.save, before, state, activity, also=also))
+    create = partial(sessions.create, name, agent.id, state, activity)
+    return await agent.store.save(partial(create, via=via, copied_from=before, also=also))

@@ -1,0 +1,47 @@
+"""The turns that a server is taking just now."""
+
+import asyncio
+from collections.abc import Coroutine
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+def _unwatched(work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+    task = asyncio.create_task(work)
+    task.add_done_callback(lambda done: done.cancelled() or done.exception())
+    return task
+
+
+class TurnsUnderWay:
+    def __init__(self) -> None:
+        self._turns: set[asyncio.Task[Any]] = set()
+        self._spare_work: asyncio.Task[None] | None = None
+
+    def begin(self, turn: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+        """A turn is finished and saved even if its caller goes away."""
+        task = _unwatched(turn)
+        self._turns.add(task)
+        task.add_done_callback(self._turns.discard)
+        return task
+
+    async def take(self, turn: Coroutine[Any, Any, T]) -> T:
+        return await asyncio.shield(self.begin(turn))
+
+    def if_idle(self, work: Coroutine[Any, Any, None]) -> None:
+        """For work that is worth doing only while one person chats alone. It replaces any earlier."""
+        if len(self._turns) > 1:
+            return work.close()
+        if self._spare_work:
+            self._spare_work.cancel()
+        self._spare_work = _unwatched(work)
+        return None
+
+    async def finish(self, seconds: float) -> None:
+        if self._spare_work:
+            self._spare_work.cancel()
+        if self._turns:
+            _, late = await asyncio.wait(self._turns, timeout=seconds)
+            for task in late:
+                task.cancel()
+            await asyncio.gather(*late, return_exceptions=True)
