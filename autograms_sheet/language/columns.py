@@ -15,7 +15,7 @@ _CODE = re.compile(r"0\d[\d -]*|\+\d[\d ()-]*|\d{16,}|\(?\d{3}\)?[ -]\d{3}[ -]\d
 _AMOUNT = re.compile(r"(-?)[$€£¥₹]? ?(-?[\d.][\d.,' ]*?) ?([$€£¥₹%]?)")
 _CURRENCY = re.compile("[$€£¥₹]")
 _SCIENTIFIC = re.compile(r"-?\d(?:\.\d+)?[eE][-+]\d\d?")
-_ISO_DATE = re.compile(r"(\d{4})[-/](\d\d?)[-/](\d\d?)(?:[T ]00:00(?::00)?)?")
+_ISO_DATE = re.compile(r"(\d{4})[-/](\d\d?)[-/](\d\d?)(?:[t ]00:00(?::00)?)?")
 _NUMERIC_DATE = re.compile(r"(\d\d?)[-/.](\d\d?)[-/.](\d{4})|(\d\d?)/(\d\d?)/(\d\d)")
 _NAMED_DATE = re.compile(r"(?:(\d\d?)[ -]([a-z]+)|([a-z]+) (\d\d?)),?[ -](\d{4})")
 _TIME = re.compile(r"(\d\d?)(?::(\d\d)(?::(\d\d))?|(?= ?[ap]m))(?: ?([ap])m)?")
@@ -46,14 +46,14 @@ def is_code(text: str) -> bool:
     return _CODE.fullmatch(text) is not None
 
 
-def infer_column(texts: Sequence[str], *, locale: str = "") -> list[object]:
-    """The texts as numbers, booleans, dates or times if all of them are such; otherwise as they are."""
-    return typed_column(texts, locale)[0]
-
-
 # Each reader gives a text's value under either of two conventions, or None where it has none.
 _Readings = tuple[object, object]
 _NEITHER = (None, None)
+
+
+def _plain(text: str) -> str:
+    """Text that was pasted from a web page or a document often has spaces that do not break."""
+    return text.lower().replace("\u00a0", " ").replace("\u202f", " ")
 
 
 def _boolean(text: str) -> _Readings:
@@ -69,7 +69,7 @@ def _number(text: str) -> _Readings:
         return int(text), int(text)
     if _SCIENTIFIC.fullmatch(text):
         return float(text), float(text)
-    amount = _AMOUNT.fullmatch(re.sub("[\u00a0\u202f]", " ", text)) if len(text) < 50 else None
+    amount = _AMOUNT.fullmatch(_plain(text)) if len(text) < 50 else None
     if not amount or re.match(r"-?0\d", amount[2]):
         return _NEITHER
     readings = numeral_readings(amount[1] + amount[2])
@@ -92,15 +92,15 @@ def _date(text: str) -> _Readings:
         first, second, year = filter(None, numeric.groups())
         return _existing(year, second, first), _existing(year, first, second)
     value = None
-    if iso := _ISO_DATE.fullmatch(text):
+    if iso := _ISO_DATE.fullmatch(_plain(text)):
         value = _existing(*iso.groups())
-    elif named := _NAMED_DATE.fullmatch(text.lower()):
+    elif named := _NAMED_DATE.fullmatch(_plain(text)):
         value = _existing(named[5], _MONTH_NUMBERS.get(named[2] or named[3], 0), named[1] or named[4])
     return value, value
 
 
 def _time(text: str) -> _Readings:
-    if not (match := _TIME.fullmatch(text.lower().replace("\u202f", " "))):
+    if not (match := _TIME.fullmatch(_plain(text))):
         return _NEITHER
     hour, minute, second = (int(part or 0) for part in match.groups()[:3])
     if hour > (12 if match[4] else 23) or max(minute, second) > 59:
@@ -118,6 +118,7 @@ _READERS: Mapping[str, Callable[[str], _Readings]] = {
 
 
 def typed_column(texts: Sequence[str], locale: str) -> tuple[list[object], Doubt | None]:
+    """The texts as numbers, booleans, dates or times if all of them are such; otherwise as they are."""
     doubt = None
     filled = sum(map(bool, texts))
     for kind, read in _READERS.items() if filled else ():

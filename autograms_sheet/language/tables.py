@@ -4,12 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
 
-from autograms_sheet.language.columns import Stored, infer_column, is_code, typed_column
+from autograms_sheet.language.columns import Stored, is_code, typed_column
 from autograms_sheet.language.faults import CellFault
 from autograms_sheet.problems import Address, Problems, did_you_mean, fold
 from autograms_sheet.sheets.cells import MarkKind, Row, Tab
-
-__all__ = ["MAX_ROWS", "Table", "infer_column", "read_table"]
 
 MAX_ROWS = 200_000
 _HEADER_SEARCH_ROWS = 20

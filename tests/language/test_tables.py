@@ -4,7 +4,8 @@ from datetime import date, time
 import openpyxl
 import pytest
 
-from autograms_sheet.language.tables import MAX_ROWS, infer_column, read_table
+from autograms_sheet.language.columns import typed_column
+from autograms_sheet.language.tables import MAX_ROWS, read_table
 from autograms_sheet.problems import Problems
 from autograms_sheet.sheets.cells import Mark, MarkKind, Row, Tab
 from autograms_sheet.sheets.read import read_book
@@ -36,7 +37,7 @@ def column(texts, locale=""):
 )
 def test_a_column_takes_the_type_of_all_its_cells(texts, values):
     assert column(texts) == (values, [])
-    assert list(map(type, infer_column(texts))) == list(map(type, values))
+    assert list(map(type, typed_column(texts, "")[0])) == list(map(type, values))
 
 
 @pytest.mark.parametrize(
@@ -167,3 +168,18 @@ def test_any_grid_gives_full_rows():
         ]
         table, _ = read(grid, chance.choice(["", "de"]))
         assert all(tuple(row) == table.columns for row in table.rows)
+
+
+@pytest.mark.parametrize("space", ["\u00a0", "\u202f"])
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [
+        ("9:00 am", time(9)),
+        ("3 March 2027", date(2027, 3, 3)),
+        ("March 3, 2027", date(2027, 3, 3)),
+        ("2027-03-03 00:00", date(2027, 3, 3)),
+        ("1 200", 1200),
+    ],
+)
+def test_a_space_that_does_not_break_is_a_space(text, value, space):
+    assert column([text.replace(" ", space)]) == ([value], [])
