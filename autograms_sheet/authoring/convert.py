@@ -19,7 +19,7 @@ from autograms_sheet.runtime.loading import load_graph
 from autograms_sheet.sheets.cells import Tab
 from autograms_sheet.sheets.limits import refusal
 from autograms_sheet.sheets.read import CSV_SUFFIXES, WORKBOOK_SUFFIXES, is_link, read_book
-from autograms_sheet.sheets.write import write_tabs
+from autograms_sheet.sheets.write import check_can_hold, is_folder
 
 
 class _Trial(NamedTuple):
@@ -34,7 +34,7 @@ def convert(source: str | Path, out: Path, *, encoding: str | None = None) -> li
     """Gives notes for the author. Nothing is written if the source has errors, or the copy would differ."""
     graph, _ = load_graph(source, encoding=encoding)
     places.refuse_to_replace_source(source, graph, out)
-    folder = out.absolute() if places.is_folder(out) else out.absolute().parent
+    folder = out.absolute() if is_folder(out) else out.absolute().parent
     tabs = plain_tabs(graph)
     tabs = {name: tabs[name] for name in places.in_saved_order(source, tabs)}
     # A lone CSV file's tab is named after the file, which says nothing in a workbook or a folder.
@@ -42,8 +42,7 @@ def convert(source: str | Path, out: Path, *, encoding: str | None = None) -> li
     renamed = dict.fromkeys(tabs, "Flow") if is_lone_file else {}
     notes = _left_behind(source, graph, folder) + rewrite_legacy_columns(graph, tabs)
     lost_setting = fit_one_file(tabs, out)
-    if not places.is_folder(out) and out.suffix.lower() != ".xlsx":
-        _refuse_if_unfit(tabs, out)
+    check_can_hold(out, tabs)
     for address, paths in places.relinked_imports(graph, folder).items():
         put(tabs[address.tab], address.row, address.column, paths)
         notes.append("The import setting now leads from the new place to the same files.")
@@ -67,7 +66,7 @@ def convert(source: str | Path, out: Path, *, encoding: str | None = None) -> li
 
     hidden = [tab.name for tab in graph.book.tabs if tab.hidden]
     write_sheet({renamed.get(name, name): grid for name, grid in tabs.items()}, out, hidden=hidden)
-    if places.is_folder(out):
+    if is_folder(out):
         places.save_tab_order(out, list(trial.tab_names.values()), [t.name for t in trial.graph.book.tabs])
     if len(tabs) > 1 and not is_lone_file:
         notes += [f'The tab "{old}" is now "{new}".' for old, new in trial.tab_names.items() if old != new]
@@ -79,12 +78,6 @@ def _would_differ(cause: str, address: Address | None = None) -> SheetError:
         f"Nothing was written, because {cause}. Retype the cells as plain text, or shorten the tab's name."
     )
     return refusal("cannot-convert", message, address)
-
-
-def _refuse_if_unfit(tabs: dict[str, Cells], out: Path) -> None:
-    """`write_tabs` refuses these before it writes, and its message names the real path, not the trial's."""
-    if len(tabs) > 1 or out.suffix.lower() not in CSV_SUFFIXES:
-        write_tabs(tabs, out)
 
 
 def _left_behind(source: str | Path, graph: Graph, folder: Path) -> list[str]:
@@ -104,7 +97,7 @@ def _text_of(tab: Tab) -> list[tuple[int, int, str]]:
 
 def _try_out(tabs: dict[str, Cells], renamed: dict[str, str], out: Path, folder: Path) -> _Trial:
     with TemporaryDirectory() as scratch:
-        path = Path(scratch) / ("copy" if places.is_folder(out) else f"Flow{out.suffix}")
+        path = Path(scratch) / ("copy" if is_folder(out) else f"Flow{out.suffix}")
         write_sheet({renamed.get(name, name): grid for name, grid in tabs.items()}, path)
         book = replace(read_book(path), folder=folder)
     # Writing can rename and reorder tabs, so each is found by its contents.

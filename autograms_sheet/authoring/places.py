@@ -8,13 +8,10 @@ from autograms_sheet.graph.model import Graph
 from autograms_sheet.problems import Address
 from autograms_sheet.sheets.limits import refusal
 from autograms_sheet.sheets.read import CSV_SUFFIXES, is_link
+from autograms_sheet.sheets.write import replace_files
 
 _ORDER_FILE = "tab-order.txt"
 _ORDER_HEADING = "# The order of the tabs when this folder is converted to a workbook. Format 1."
-
-
-def is_folder(out: Path) -> bool:
-    return out.suffix.lower() not in (".xlsx", *CSV_SUFFIXES) and (not out.suffix or out.is_dir())
 
 
 def _same(one: Path, other: Path) -> bool:
@@ -22,11 +19,6 @@ def _same(one: Path, other: Path) -> bool:
         return one.samefile(other)
     except OSError:
         return False
-
-
-def _import_paths(graph: Graph) -> list[Path]:
-    folder = graph.book.folder
-    return [folder / written.replace("\\", "/") for written, _ in graph.settings.imports] if folder else []
 
 
 def refuse_to_replace_source(source: str | Path, graph: Graph, out: Path) -> None:
@@ -43,7 +35,8 @@ def relinked_imports(graph: Graph, folder: Path) -> dict[Address, str]:
     if graph.book.folder is None or graph.book.folder.resolve() == folder.resolve():
         return {}
     lines: dict[Address, list[str]] = {}
-    for (written, address), path in zip(graph.settings.imports, _import_paths(graph), strict=True):
+    for written, address in graph.settings.imports:
+        path = graph.book.folder / written.replace("\\", "/")
         if not Path(written).is_absolute() and "://" not in written:
             try:
                 written = Path(os.path.relpath(path.resolve(), folder.resolve())).as_posix()
@@ -56,11 +49,8 @@ def relinked_imports(graph: Graph, folder: Path) -> dict[Address, str]:
 def save_tab_order(folder: Path, wanted: list[str], by_name: list[str]) -> None:
     """A folder's files have no order of their own, so the workbook's is noted beside them."""
     path = folder / _ORDER_FILE
-    try:
-        if wanted != by_name or path.exists():
-            path.write_text("\n".join([_ORDER_HEADING, *wanted, ""]), encoding="utf-8")
-    except OSError as error:
-        raise refusal("cannot-write", f'"{path}" cannot be saved: {error.strerror}.') from None
+    if wanted != by_name or path.exists():
+        replace_files({path: "\n".join([_ORDER_HEADING, *wanted, ""]).encode()})
 
 
 def in_saved_order(source: str | Path, names: Iterable[str]) -> list[str]:

@@ -14,17 +14,6 @@ _FORMULA_CELL = re.compile(
 )
 
 
-def _sheet_parts(package: Package) -> dict[str, str]:
-    main = next(path for kind, path in package.links("").values() if kind == "officeDocument")
-    links = package.links(main)
-    return {
-        sheet.get("name", ""): links[link][1]
-        for sheet in children(package.tree(main), "sheets", "sheet")
-        for key, link in sheet.items()
-        if key.endswith("}id") and link in links
-    }
-
-
 def _results(package: Package, part: str) -> dict[str, tuple[str, str]]:
     return {
         cell.get("r", ""): (cell.get("t", "n"), stored.text or "")
@@ -47,13 +36,15 @@ def _with_results(xml: str, results: dict[str, tuple[str, str]]) -> str:
 
 def restore_results(original: bytes, copy: bytes) -> bytes:
     source = Package(original, "the workbook")
-    source_parts = _sheet_parts(source)
-    titles = {part: title for title, part in _sheet_parts(Package(copy, "the copy")).items()}
+    by_title = {sheet.get("name"): part for sheet, part in source.worksheets()}
+    sources = {
+        part: by_title.get(sheet.get("name")) for sheet, part in Package(copy, "the copy").worksheets()
+    }
     buffer = io.BytesIO()
     with ZipFile(io.BytesIO(copy)) as saved, ZipFile(buffer, "w", ZIP_DEFLATED) as restored:
         for part in saved.namelist():
             data = saved.read(part)
-            if titles.get(part) in source_parts and b"<f" in data:
-                data = _with_results(data.decode(), _results(source, source_parts[titles[part]])).encode()
+            if (source_part := sources.get(part)) and b"<f" in data:
+                data = _with_results(data.decode(), _results(source, source_part)).encode()
             restored.writestr(part, data)
     return buffer.getvalue()

@@ -12,13 +12,21 @@ from autograms_sheet.authoring.help_tab import fill_help, is_help_tab
 from autograms_sheet.authoring.layout import GREY, Page
 from autograms_sheet.graph.actions import SPELLINGS
 from autograms_sheet.graph.columns import HINTS, LEGACY_COLUMNS
+from autograms_sheet.graph.headers import Header
 from autograms_sheet.graph.parse.rows import find_flow_header
 from autograms_sheet.graph.settings import SETTINGS
 from autograms_sheet.language.types import TYPE_NAMES
 from autograms_sheet.problems import Problems, column_letters, fold
 from autograms_sheet.sheets.cells import Tab
-from autograms_sheet.sheets.limits import LAST_COLUMN, LAST_ROW, refusal
-from autograms_sheet.sheets.write import Grid, legal_tab_names, save_workbook, set_text, write_tabs
+from autograms_sheet.sheets.limits import LAST_ROW
+from autograms_sheet.sheets.write import (
+    Grid,
+    blank_workbook,
+    legal_tab_names,
+    save_workbook,
+    set_text,
+    write_tabs,
+)
 
 _BAND = "FFEEF3FB"
 _SPARE_ROWS = 500
@@ -63,18 +71,15 @@ def write_sheet(tabs: Mapping[str, Grid], path: Path, *, hidden: Collection[str]
 
 def styled_workbook(tabs: Mapping[str, Grid], hidden: Collection[str] = ()) -> Workbook:
     """One worksheet for each tab, in order, and then Help."""
-    workbook = Workbook()
-    workbook.remove(workbook.worksheets[0])
-    *titles, help_title = legal_tab_names([*tabs, "Help"])
-    sheets = [workbook.create_sheet(title) for title in titles]
-    fill_help(workbook.create_sheet(help_title))
+    workbook = blank_workbook(tabs)
+    sheets = workbook.worksheets
+    help_sheet = workbook.create_sheet(legal_tab_names([*workbook.sheetnames, "Help"])[-1])
+    fill_help(help_sheet)
     for sheet, (name, grid) in zip(sheets, tabs.items(), strict=True):
-        if len(grid) > LAST_ROW or any(len(row) > LAST_COLUMN for row in grid):
-            raise refusal("cannot-write", f'The tab "{name}" is too big for Excel. Write CSV instead.')
         if header := find_flow_header(Tab.of(name, grid), Problems()):
-            _fill_flow(sheet, grid, header.row, header.columns, workbook[help_title])
+            _fill_flow(sheet, grid, header, help_sheet)
         else:
-            _fill_table(sheet, grid, workbook[help_title])
+            _fill_table(sheet, grid, help_sheet)
         if name in hidden and sheet is not sheets[0]:
             sheet.sheet_state = "hidden"
     return workbook
@@ -112,11 +117,10 @@ def _add_drop_down(page: Page, column: int, name: str, options: Iterable[str], l
     page.sheet.add_data_validation(choices)
 
 
-def _fill_flow(
-    sheet: Worksheet, grid: Grid, header: int, columns: Mapping[str, int], lists: Worksheet
-) -> None:
+def _fill_flow(sheet: Worksheet, grid: Grid, header: Header, lists: Worksheet) -> None:
+    columns = header.columns
     widest = {column: _FLOW_WIDTHS.get(name, _OTHER_FLOW_WIDTH) for name, column in columns.items()}
-    page = Page(sheet, grid, header, widest)
+    page = Page(sheet, grid, header.row, widest)
     page.write_top(frozen_columns=int(columns.get("name") == 1))
     name_column, notes_column = columns.get("name", columns["action"]), columns.get("notes")
     steps = 0

@@ -7,27 +7,23 @@ import io
 import os
 import re
 import shutil
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
-from autograms_sheet.problems import Address, SheetError, column_letters
+from autograms_sheet.problems import Address, SheetError
 from autograms_sheet.sheets.limits import LAST_COLUMN, LAST_ROW, refusal
-from autograms_sheet.sheets.read import CSV_SUFFIXES, csv_files, workbook_bytes
+from autograms_sheet.sheets.read import CSV_SUFFIXES, csv_files
 from autograms_sheet.sheets.text import escape_xml, guard_formula
 
 if TYPE_CHECKING:
     from openpyxl import Workbook
     from openpyxl.cell import Cell
 
-__all__ = ["legal_tab_names", "replace_files", "save_workbook", "set_text", "workbook_bytes", "write_tabs"]
-
 Grid = Sequence[Sequence[str]]
 
 MAX_CELL_CHARACTERS = 32_767
 _MAX_TAB_NAME = 31
-_NARROWEST_COLUMN, _WIDEST_COLUMN = 10, 50
-_LINE_POINTS, _TALLEST_ROW = 15, 409
 _NOT_IN_TAB_NAMES = re.compile(r"[\\/:*?\[\]\x00-\x1f\ud800-\udfff\ufffe\uffff]")
 _NOT_IN_FILE_NAMES = re.compile(r'[\\/:*?"<>|\x00-\x1f\ud800-\udfff]|^\.|^~(?=\$)')
 _WINDOWS_DEVICE = re.compile(r"^(con|prn|aux|nul|com\d|lpt\d)(?=\.|$)", re.IGNORECASE)
@@ -35,30 +31,39 @@ _WINDOWS_DEVICE = re.compile(r"^(con|prn|aux|nul|com\d|lpt\d)(?=\.|$)", re.IGNOR
 _NEEDS_QUOTES = re.compile(r'[,;\t|"\r\n]|^ |^sep=', re.IGNORECASE)
 
 
-def write_tabs(tabs: Mapping[str, Grid], path: Path) -> None:
-    """Writes an .xlsx, a .csv or .tsv, or a folder of CSV files when `path` has no suffix."""
+def is_folder(path: Path) -> bool:
+    """Whether a sheet that is written to `path` becomes a folder of CSV files."""
+    return path.suffix.lower() not in (".xlsx", *CSV_SUFFIXES) and (not path.suffix or path.is_dir())
+
+
+def check_can_hold(path: Path, tabs: Collection[str]) -> None:
     suffix = path.suffix.lower()
     if not tabs:
         raise refusal("cannot-write", f'There are no tabs to write to "{path}".')
-    if not suffix or (path.is_dir() and suffix not in (".xlsx", *CSV_SUFFIXES)):
-        _write_folder(tabs, path)
-    elif suffix == ".xlsx":
-        save_workbook(_workbook(tabs), path)
-    elif suffix not in CSV_SUFFIXES:
+    if suffix not in (".xlsx", *CSV_SUFFIXES) and not is_folder(path):
         raise refusal(
             "unsupported-format",
             f"{path.name} cannot be written. End the name in .xlsx or .csv, or leave the ending off "
             "for a folder of CSV files.",
         )
-    elif len(tabs) > 1:
+    if suffix in CSV_SUFFIXES and len(tabs) > 1:
         raise refusal(
             "too-many-tabs",
             f"A {suffix} file holds one tab, but there are {len(tabs)}: {', '.join(tabs)}. "
             f'Write to the folder "{path.with_suffix("")}" for one file a tab, or to an .xlsx.',
         )
+
+
+def write_tabs(tabs: Mapping[str, Grid], path: Path) -> None:
+    """Writes a plain .xlsx, a .csv or .tsv, or a folder of CSV files when `path` has no suffix."""
+    check_can_hold(path, tabs)
+    if is_folder(path):
+        _write_folder(tabs, path)
+    elif path.suffix.lower() == ".xlsx":
+        save_workbook(_plain_workbook(tabs), path)
     else:
         [(name, grid)] = tabs.items()
-        replace_files({path: _delimited(name, grid, "\t" if suffix == ".tsv" else ",")})
+        replace_files({path: _delimited(name, grid, "\t" if path.suffix.lower() == ".tsv" else ",")})
 
 
 def set_text(cell: Cell, text: str) -> None:
@@ -107,39 +112,30 @@ def _too_long(length: int, limit: int, address: Address) -> SheetError:
     return refusal("cell-too-long", message, address)
 
 
-def _wrapped_lines(text: str) -> int:
-    return sum(len(line) // _WIDEST_COLUMN + 1 for line in text.split("\n"))
-
-
-def _workbook(tabs: Mapping[str, Grid]) -> Workbook:
+def blank_workbook(tabs: Mapping[str, Grid]) -> Workbook:
+    """One empty worksheet for each tab, in order."""
     from openpyxl import Workbook
-    from openpyxl.cell import Cell
-    from openpyxl.styles import Alignment
 
     workbook = Workbook()
     workbook.remove(workbook.worksheets[0])
-    wrapped = Alignment(wrap_text=True, vertical="top")
-    for name, grid in zip(legal_tab_names(tabs), tabs.values(), strict=True):
+    for title, (name, grid) in zip(legal_tab_names(tabs), tabs.items(), strict=True):
         if len(grid) > LAST_ROW or any(len(row) > LAST_COLUMN for row in grid):
             raise refusal("cannot-write", f'The tab "{name}" is too big for Excel. Write CSV instead.')
-        sheet = workbook.create_sheet(name)
-        widths: dict[int, int] = {}
+        workbook.create_sheet(title)
+    return workbook
+
+
+def _plain_workbook(tabs: Mapping[str, Grid]) -> Workbook:
+    from openpyxl.styles import Alignment
+
+    workbook, wrapped = blank_workbook(tabs), Alignment(wrap_text=True, vertical="top")
+    for sheet, grid in zip(workbook.worksheets, tabs.values(), strict=True):
         for number, row in enumerate(grid, start=1):
-            # Given no height, LibreOffice can draw wrapped lines over the row below.
-            if (lines := max(map(_wrapped_lines, row), default=1)) > 1:
-                sheet.row_dimensions[number].height = min(lines * _LINE_POINTS, _TALLEST_ROW)
             for column, text in enumerate(row, start=1):
                 if text:
-                    cell = sheet.cell(number, column)
-                    assert isinstance(cell, Cell)
-                    set_text(cell, text)
-                    # The Text format keeps 007 intact when edited, but Excel shows long text in it as ####.
-                    if len(text) <= 255:
-                        cell.number_format = "@"
+                    cell = cast("Cell", sheet.cell(number, column))
                     cell.alignment = wrapped
-                    widths[column] = max(widths.get(column, _NARROWEST_COLUMN), len(text) + 2)
-        for column, width in widths.items():
-            sheet.column_dimensions[column_letters(column)].width = min(width, _WIDEST_COLUMN)
+                    set_text(cell, text)
     return workbook
 
 

@@ -14,7 +14,6 @@ from autograms_sheet.language.parsers.locales import Conventions
 from autograms_sheet.language.parsers.numbers import NumberReader
 from autograms_sheet.language.parsers.reader import (
     NOT_PLAIN,
-    NotPlain,
     Reader,
     Unreadable,
     appears,
@@ -103,7 +102,7 @@ class ChoiceReader(Reader):
                     values[numbers][label] = [numbers.check(option)]
         return {reader: labels for reader, labels in values.items() if labels}
 
-    def read_plain(self, message: str) -> object | NotPlain:
+    def read_plain(self, message: str) -> object:
         # A button's text is plain however long it is.
         return (
             self._options[message.strip()]
@@ -111,7 +110,7 @@ class ChoiceReader(Reader):
             else super().read_plain(message)
         )
 
-    def _read(self, message: str) -> object | NotPlain:
+    def _read(self, message: str) -> object:
         bare = self._bare(message)
         spellings = (lowered(message), bare)
         labels = [label for label in self._options if lowered(label) in spellings]
@@ -157,10 +156,10 @@ class ChoiceReader(Reader):
         labels = [label for label, words in self._option_words.items() if set(said) <= set(words)]
         return [] if len(labels) == 1 and _REVERSING & set(self._option_words[labels[0]]) else labels
 
-    def _convert(self, raw: object) -> object | NotPlain:
+    def _convert(self, raw: object) -> object:
         return self.read_plain(_label(raw)) if isinstance(raw, int | float | date | time) else NOT_PLAIN
 
-    def by_position(self, message: str) -> object | NotPlain:
+    def by_position(self, message: str) -> object:
         if not (found := _POSITION.fullmatch(self._bare(message))) or not self.buttons:
             return NOT_PLAIN
         options = list(self._options.values())

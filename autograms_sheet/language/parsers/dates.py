@@ -7,7 +7,6 @@ from datetime import date, datetime, timedelta
 
 from autograms_sheet.language.parsers.date_words import MONTHS, WEEKDAYS, in_date_words
 from autograms_sheet.language.parsers.reader import (
-    LONGEST_PLAIN,
     NOT_PLAIN,
     NotPlain,
     Reader,
@@ -43,7 +42,6 @@ _WEEKDAY_FORMS = (
     rf"(?:(?P<which>this|next|last) )?{_WEEKDAY}(?: morning| afternoon| evening| night)?",
 )
 _CUE = re.compile(rf"\d|\b(?:{'|'.join(MONTHS + WEEKDAYS)}|day|week|weekend|month)\b")
-# A model that copies the user's words often copies the time along with the date.
 _TRAILING_TIME = re.compile(
     r"(?: at (?:noon|[\d:.]+ ?(?:[ap]\.?m\.?)?)|[T ]\d\d?:[\d:]+Z?(?: ?[ap]m)?| \d\d? ?[ap]m)$", re.IGNORECASE
 )
@@ -66,6 +64,7 @@ def _existing(candidates: Iterable[tuple[int, int, int]]) -> list[date]:
 class DateReader(Reader):
     description = "a date, copied from the user's own words"
     hint = "Please give a date, like 3 March."
+    _copied_along = _TRAILING_TIME
 
     def _forms(self) -> Iterable[tuple[str, Callable[[_Parts], list[date]]]]:
         yield from ((form, self._on_calendar) for form in _CALENDAR_FORMS)
@@ -144,11 +143,6 @@ class DateReader(Reader):
                 f"Do you mean {spoken_date(found[0], year=year)} or {spoken_date(found[1], year=year)}?"
             )
         return found[0] if found else NOT_PLAIN
-
-    def check(self, raw: object) -> object:
-        if isinstance(raw, str) and len(raw) <= LONGEST_PLAIN:
-            raw = _TRAILING_TIME.sub("", raw.strip())
-        return super().check(raw)
 
     def _convert(self, raw: object) -> object | NotPlain:
         if isinstance(raw, datetime):

@@ -7,7 +7,6 @@ from decimal import Decimal
 from autograms_sheet.language.parsers.reader import (
     LONGEST_PLAIN,
     NOT_PLAIN,
-    NotPlain,
     Reader,
     Unreadable,
     lowered,
@@ -63,7 +62,7 @@ class NumberReader(Reader):
     hint = "Please give a number."
     _json_type = "number"
 
-    def _read(self, message: str) -> object | NotPlain:
+    def _read(self, message: str) -> object:
         text = self._bare(message).replace("−", "-")
         if not re.search(r"\d", text):
             text = self._conventions.with_digits(re.sub(r"^a (?=hundred|thousand|million)", "one ", text))
@@ -87,7 +86,7 @@ class NumberReader(Reader):
             raise Unreadable(f"Do you mean {readings[',']} or {readings['.']}?")
         return readings[mark or "."]
 
-    def _convert(self, raw: object) -> object | NotPlain:
+    def _convert(self, raw: object) -> object:
         if isinstance(raw, float) and math.isfinite(raw):
             return int(raw) if raw.is_integer() else raw
         return raw if isinstance(raw, int) and not isinstance(raw, bool) else NOT_PLAIN
@@ -149,7 +148,7 @@ class IntegerReader(NumberReader):
             raise Unreadable(self.hint)
         return super()._choose(numeral, readings)
 
-    def _convert(self, raw: object) -> object | NotPlain:
+    def _convert(self, raw: object) -> object:
         number = super()._convert(raw)
         if isinstance(number, float):
             raise Unreadable(self.hint)

@@ -53,6 +53,8 @@ class Reader(ABC):
     hint: str
     buttons: Sequence[str] = ()
     _json_type = "string"
+    # What a model that copies the user's words often copies along with the value.
+    _copied_along: re.Pattern[str] | None = None
 
     def __init__(self, conventions: Conventions, now: datetime) -> None:
         self._conventions = conventions
@@ -69,6 +71,8 @@ class Reader(ABC):
 
     def check(self, raw: object) -> object:
         """Converts what a model or a script gave, or raises Unreadable."""
+        if self._copied_along and isinstance(raw, str) and len(raw) <= LONGEST_PLAIN:
+            raw = self._copied_along.sub("", raw.strip())
         value = self.read_plain(raw) if isinstance(raw, str) else self._convert(raw)
         if value is NOT_PLAIN:
             raise Unreadable(self.hint)

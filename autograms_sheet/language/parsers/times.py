@@ -4,7 +4,6 @@ import re
 from datetime import time
 
 from autograms_sheet.language.parsers.reader import (
-    LONGEST_PLAIN,
     NOT_PLAIN,
     NotPlain,
     Reader,
@@ -32,7 +31,6 @@ _TIME = re.compile(
     r"(?P<hour>\d\d?)(?:(?P<separator>[:.]| ?h ?)(?P<minute>\d\d)(?::(?P<second>\d\d))?)?"
     r"(?: ?(?P<unit>oclock|h|uhr|uur|heures?|horas?|hrs))?(?: ?(?P<half>am|pm|night))?(?!\w)"
 )
-# A model that copies the user's words often copies the day, or an "about", along with the time.
 _COPIED_LEAD = re.compile(
     r"^(?:\d{4}-\d\d-\d\d[T ]|(?:(?:on|next|this) )*(?:tomorrow|\w+day),? )?(?:at )?(?:around |about )?",
     re.IGNORECASE,
@@ -59,6 +57,7 @@ def _may_be_range(match: re.Match[str], typed: str) -> bool:
 class TimeReader(Reader):
     description = "a time of day, copied from the user's own words"
     hint = "Please give a time, like 7:30 pm."
+    _copied_along = _COPIED_LEAD
 
     def _normalised(self, text: str) -> str:
         text = self._conventions.with_digits(text)
@@ -109,11 +108,6 @@ class TimeReader(Reader):
         if len(found) > 1:
             raise Unreadable(f"Do you mean {spoken_time(found[0])} or {spoken_time(found[1])}?")
         return found[0] if found else NOT_PLAIN
-
-    def check(self, raw: object) -> object:
-        if isinstance(raw, str) and len(raw) <= LONGEST_PLAIN:
-            raw = _COPIED_LEAD.sub("", raw.strip())
-        return super().check(raw)
 
     def find(self, words: str, message: str) -> object:
         """The rest of the message may tell which half of the day: "dinner at 7", "evening 5:45"."""

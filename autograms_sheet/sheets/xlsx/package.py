@@ -134,3 +134,18 @@ class Package:
             )
             for link in self.tree(listing)
         }
+
+    def main_part(self) -> str:
+        return next((path for kind, path in self.links("").values() if kind == "officeDocument"), "")
+
+    def worksheets(self) -> Iterator[tuple[Element, str]]:
+        """Each tab's entry in the workbook, and the part that holds its cells."""
+        main = self.main_part()
+        links = self.links(main)
+        for sheet in children(self.tree(main), "sheets", "sheet"):
+            link = next((value for key, value in sheet.items() if key.endswith("}id")), "")
+            kind, part = links.get(link, ("", ""))
+            if link and part not in self:
+                raise self.damaged()
+            if kind == "worksheet":
+                yield sheet, part

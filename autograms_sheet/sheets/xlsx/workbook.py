@@ -31,7 +31,7 @@ class _Merge(NamedTuple):
 def read_workbook(data: bytes, name: str) -> list[Tab]:
     """The tabs that hold cells. Hidden ones come last, so that none is taken for the first."""
     package = Package(data, name)
-    main = next((path for kind, path in package.links("").values() if kind == "officeDocument"), "")
+    main = package.main_part()
     if not main.endswith(".xml") or local_name(root := package.tree(main)) != "workbook":
         kind = "an .ods file" if "content.xml" in package else "not an .xlsx workbook"
         raise refusal(
@@ -39,19 +39,11 @@ def read_workbook(data: bytes, name: str) -> list[Tab]:
             f"{name} is {kind} inside, which cannot be read. Open it in the program that made it, "
             'choose Save As, and pick "Excel Workbook (.xlsx)".',
         )
-    links = package.links(main)
-    reader = _Reader(package, root, dict(links.values()))
+    reader = _Reader(package, root, dict(package.links(main).values()))
     tabs = []
-    for sheet in children(root, "sheets", "sheet"):
-        link = next((value for key, value in sheet.items() if key.endswith("}id")), "")
-        kind, part = links.get(link, ("", ""))
-        if link and part not in package:
-            raise package.damaged()
-        if kind == "worksheet":
-            title = tidy(unescape_xml(sheet.get("name", "")))
-            tabs.append(
-                Tab(title, partial(reader.rows, title, part), sheet.get("state", "visible") != "visible")
-            )
+    for sheet, part in package.worksheets():
+        title = tidy(unescape_xml(sheet.get("name", "")))
+        tabs.append(Tab(title, partial(reader.rows, title, part), sheet.get("state", "visible") != "visible"))
     return sorted(tabs, key=lambda tab: tab.hidden)
 
 
