@@ -9,7 +9,6 @@ from autograms_sheet.draw.overlay import Overlay
 from autograms_sheet.draw.page import write_page
 from autograms_sheet.graph.model import Graph
 from autograms_sheet.problems import AutogramsError, Problem
-from autograms_sheet.util.resources import TEMPLATES
 
 if TYPE_CHECKING:
     from autograms_sheet.draw.picture import Picture
@@ -20,12 +19,11 @@ _MOST_ARROWS = 6_000
 _MOST_ARROWS_FROM_A_ROW = 300
 _PNG_MOST_PIXELS = 50_000_000
 _PNG_LONGEST_SIDE = 16_000
-_PDF_LONGEST_SIDE = 14_400
 _MERMAID_MOST_ARROWS = 500
 _MERMAID_MOST_LETTERS = 50_000
 
 
-def _paint(graph: Graph, overlay: Overlay | None, *, for_print: bool = False) -> "Picture":
+def _paint(graph: Graph, overlay: Overlay | None, *, for_png: bool = False) -> "Picture":
     from autograms_sheet.draw.picture import paint
 
     instead = "Save it as .dot or .mmd, which have no limit."
@@ -45,7 +43,7 @@ def _paint(graph: Graph, overlay: Overlay | None, *, for_print: bool = False) ->
                 f"{instead}",
                 box.phrases[0].address,
             )
-    return paint(diagram, for_print=for_print)
+    return paint(diagram, for_png=for_png)
 
 
 def _png(picture: "Picture") -> bytes:
@@ -59,18 +57,10 @@ def _png(picture: "Picture") -> bytes:
             "Save it as .html, .svg or .pdf."
         )
     return svg_to_bytes(
-        picture.svg, zoom=zoom, skip_system_fonts=True, font_files=[str(p) for p in picture.fonts]
-    )
-
-
-def _pdf(picture: "Picture", title: str) -> bytes:
-    import typst
-
-    scale = min(0.75, _PDF_LONGEST_SIDE / max(picture.size.real, picture.size.imag))
-    return typst.compile(
-        (TEMPLATES / "graph" / "page.typ").read_bytes(),
-        font_paths=typst.Fonts(False, False, list({path.parent for path in picture.fonts})),
-        sys_inputs={"svg": picture.svg, "title": title, "width": str(picture.size.real * scale)},
+        picture.svg,
+        zoom=zoom,
+        skip_system_fonts=True,
+        font_files=sorted({str(font.path) for font in picture.fonts}),
     )
 
 
@@ -94,11 +84,13 @@ def _render(graph: Graph, suffix: str, overlay: Overlay | None) -> tuple[bytes, 
         from autograms_sheet.draw.sources import write_dot
 
         return write_dot(build_diagram(graph, overlay)).encode("utf-8"), []
-    picture = _paint(graph, overlay, for_print=suffix in (".png", ".pdf"))
+    picture = _paint(graph, overlay, for_png=suffix == ".png")
     if suffix == ".png":
         return _png(picture), picture.problems
     if suffix == ".pdf":
-        return _pdf(picture, graph.title), picture.problems
+        from autograms_sheet.draw.pdf.page import write_pdf
+
+        return write_pdf(picture, graph.title), picture.problems
     text = write_page(graph, picture.svg) if suffix == ".html" else picture.svg
     return text.encode("utf-8"), picture.problems
 

@@ -9,6 +9,8 @@ from autograms_sheet.draw.looks import Shape
 
 # How far along its tangents a cubic curve's control points lie, when it draws a quarter circle.
 _ROUNDNESS = 0.5523
+# The points of a cubic curve that arches from 0 to 1: nearly a quarter circle.
+_BUMP = (0.279 - 0.269j, 0.721 - 0.269j, 1)
 _SLANT = 14
 _SIDE_ROOM = {Shape.ROUNDED: 13, Shape.BUBBLE: 14, Shape.SQUARE: 12, Shape.CLOUD: 20, Shape.NOTE: 18}
 
@@ -17,11 +19,31 @@ def xy(point: complex) -> str:
     return f"{point.real:.1f},{point.imag:.1f}"
 
 
+def _line(start: complex, end: complex) -> str:
+    return f"M{xy(start)}L{xy(end)}"
+
+
 def size_around(shape: Shape, width: float, height: float) -> complex:
     """The size of the shape that holds text of this size."""
     is_mark = height < 32
     room = 12 if is_mark and shape is Shape.PILL else _SIDE_ROOM.get(shape, 20 if is_mark else 23)
     return complex(width + 2 * room, height + (10 if is_mark else 24 if shape is Shape.CLOUD else 18))
+
+
+def _turns(corners: list[tuple[complex, float]]) -> Iterator[tuple[complex, complex, complex]]:
+    """Where the line leaves the straight, the corner, and where it is straight again."""
+    for index, (corner, radius) in enumerate(corners):
+        before, after = corners[index - 1][0] - corner, corners[(index + 1) % len(corners)][0] - corner
+        yield corner + before / abs(before) * radius, corner, corner + after / abs(after) * radius
+
+
+def rounded_path(corners: list[tuple[complex, float]]) -> str:
+    """A polygon, given each corner with its radius."""
+    turns = (
+        f"{xy(a)}C{xy(a + (corner - a) * _ROUNDNESS)} {xy(b + (corner - b) * _ROUNDNESS)} {xy(b)}"
+        for a, corner, b in _turns(corners)
+    )
+    return f"M{'L'.join(turns)}Z"
 
 
 @dataclass(frozen=True)
@@ -66,12 +88,9 @@ class Outline:
             case Shape.SQUARE | Shape.BARRED:
                 return box(0, 0, 0, 0)
 
-    def _turns(self) -> Iterator[tuple[complex, complex, complex]]:
-        """Where the line leaves the straight, the corner, and where it is straight again."""
-        corners = [(complex(x, y), radius) for x, y, radius in self._corners()]
-        for index, (corner, radius) in enumerate(corners):
-            before, after = corners[index - 1][0] - corner, corners[(index + 1) % len(corners)][0] - corner
-            yield corner + before / abs(before) * radius, corner, corner + after / abs(after) * radius
+    @property
+    def _rounded_corners(self) -> list[tuple[complex, float]]:
+        return [(complex(x, y), radius) for x, y, radius in self._corners()]
 
     def _cloud(self) -> str:
         bump = min(24, self.size.imag * 0.55)
@@ -81,31 +100,32 @@ class Outline:
         path = f"M{xy(right[0])}"
         for start, end in pairwise([*right, *(-point for point in right), right[0]]):
             count = max(1, round(abs(end - start) / bump))
-            radius = abs(end - start) / count * 0.72
-            for step in range(1, count + 1):
-                path += f"A{radius:.1f},{radius:.1f} 0 0 1 {xy(start + (end - start) * step / count)}"
+            chord = (end - start) / count
+            for step in range(count):
+                path += "C" + " ".join(xy(start + chord * (step + point)) for point in _BUMP)
         return f"{path}Z"
 
     @property
     def path(self) -> str:
         if self.shape is Shape.CLOUD:
             return self._cloud()
-        turns = (
-            f"{xy(a)}C{xy(a + (corner - a) * _ROUNDNESS)} {xy(b + (corner - b) * _ROUNDNESS)} {xy(b)}"
-            for a, corner, b in self._turns()
-        )
-        path = f"M{'L'.join(turns)}Z"
+        path = rounded_path(self._rounded_corners)
         x, y = self.size.real / 2, self.size.imag / 2
         s = min(_SLANT, y * 0.7)
         if self.shape is Shape.BARRED:
-            path += "".join(f"M{side * (x - s * 0.6):.1f},{-y:.1f}V{y:.1f}" for side in (-1, 1))
+            path += "".join(_line(complex(bar, -y), complex(bar, y)) for bar in (s * 0.6 - x, x - s * 0.6))
         if self.shape is Shape.NOTE:
-            path += f"M{x - s:.1f},{-y:.1f}v{s:.1f}M{x - s:.1f},{s - y:.1f}h{s:.1f}"
+            fold = complex(x - s, s - y)
+            path += _line(fold - s * 1j, fold) + _line(fold, fold + s)
         return path
 
     @cached_property
     def _polygon(self) -> list[complex]:
-        return [point for a, corner, b in self._turns() for point in (a, (a + b) * 0.293 + corner * 0.414, b)]
+        return [
+            point
+            for a, corner, b in _turns(self._rounded_corners)
+            for point in (a, (a + b) * 0.293 + corner * 0.414, b)
+        ]
 
     def holds(self, point: complex) -> bool:
         crossings = sum(

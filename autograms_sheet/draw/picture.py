@@ -2,7 +2,6 @@
 
 from base64 import b64encode
 from dataclasses import dataclass
-from pathlib import Path
 from typing import NamedTuple
 
 from markupsafe import Markup, escape
@@ -26,11 +25,11 @@ _KEY_HEIGHT = 26
 
 @dataclass
 class Picture:
-    """`fonts` are the files that its text was measured with."""
+    """`fonts` are those that its text was measured with."""
 
     svg: str
     size: complex
-    fonts: list[Path]
+    fonts: list[fonts.Font]
     problems: list[Problem]
 
 
@@ -71,8 +70,8 @@ def _attribute(text: str) -> Markup:
     return Markup(str(escape(writable(text))).translate({9: "&#9;", 10: "&#10;", 13: "&#13;"}))
 
 
-def paint(diagram: Diagram, *, for_print: bool) -> Picture:
-    """`for_print` is for PNG and PDF, whose writers need some scripts traced for them."""
+def paint(diagram: Diagram, *, for_png: bool) -> Picture:
+    """`for_png` traces the scripts that resvg would garble."""
     lettering = Lettering()
     panels = split_into_panels(diagram)
     placed, body = lay_out(panels, lettering)
@@ -87,7 +86,7 @@ def paint(diagram: Diagram, *, for_print: bool) -> Picture:
     svg = render_template(
         "graph/picture.svg",
         title=diagram.title.text,
-        for_print=for_print,
+        for_png=for_png,
         size=size,
         margin=_MARGIN,
         heading=heading,
@@ -109,5 +108,5 @@ def paint(diagram: Diagram, *, for_print: bool) -> Picture:
         attribute=_attribute,
         writable=writable,
     )
-    used = sorted({font.path for font in (*own.values(), *lettering.borrowed)})
+    used = sorted({*own.values(), *lettering.borrowed})
     return Picture(svg, size, used, lettering.problems())

@@ -18,6 +18,21 @@ _STRETCH = regex.compile(r"(?:(?![ -~](?!\p{M}))\X)+|(?:[ -~](?!\p{M}))+")
 _PUNCTUATION = regex.compile(r"[ \p{Po}]+")
 _VOWEL_SIGN = regex.compile(r"[\p{M}\u0e33\u0eb3]")
 _STRONG = regex.compile(r"(\p{Bidi_Class=L})|[\p{Bidi_Class=R}\p{Bidi_Class=AL}]")
+# What Unicode's bidirectional algorithm turns round: inside right-to-left text, other words and numbers.
+_LEFT_TO_RIGHT_PART = regex.compile(
+    r"""(
+        \p{bc=L}  # Words, up to the last pair of brackets, letter or digit.
+        (?: [^\p{bc=R}\p{bc=AL}]* \p{Ps} (?= \P{Pe}* \p{bc=L} ) [^\p{bc=R}\p{bc=AL}\p{Pe}]* \p{Pe} )?
+        (?: [^\p{bc=R}\p{bc=AL}]* (?: \p{bc=L} | \p{bc=EN} \p{bc=ET}* ) )? \p{M}*
+    |   (?<! \p{bc=AL} [^\p{bc=L}\p{bc=R}]* )  # A number keeps its signs, except after Arabic.
+        \p{bc=ET}* \p{bc=EN}+ (?: [\p{bc=CS}\p{bc=ES}] \p{bc=EN}+ )* \p{bc=ET}*
+    |   [\p{bc=EN}\p{bc=AN}]+ (?: \p{bc=CS} [\p{bc=EN}\p{bc=AN}]+ )*
+    )""",
+    regex.VERBOSE,
+)
+_RIGHT_TO_LEFT_PART = regex.compile(
+    r"([\p{bc=R}\p{bc=AL}](?:\P{bc=L}*[\p{bc=R}\p{bc=AL}\p{bc=EN}\p{bc=AN}])?\p{M}*)"
+)
 
 
 class Run(NamedTuple):
@@ -30,7 +45,7 @@ class Run(NamedTuple):
 
     @property
     def has_vowel_signs(self) -> bool:
-        """As in Hindi or Thai. resvg and Typst overlap these, though browsers do not."""
+        """As in Hindi or Thai. resvg overlaps these, though browsers do not."""
         is_plain = self.font and not self.font.is_emoji and not reads_right_to_left(self.text)
         return bool(is_plain and _VOWEL_SIGN.search(self.text))
 
@@ -83,3 +98,15 @@ def left_to_right(runs: list[Run], right_to_left: bool) -> list[Run]:
         for backwards, indexes in groupby(range(len(runs)), key=direction)
     ]
     return [run for stretch in stretches[:: -1 if right_to_left else 1] for run in stretch]
+
+
+def split_by_direction(text: str, *, right_to_left: bool) -> list[tuple[str, bool]]:
+    """The parts of one run from left to right, each with whether it reads from the right."""
+    if right_to_left:
+        parts = enumerate(_LEFT_TO_RIGHT_PART.split(text))
+        return [(part, index % 2 == 0) for index, part in parts if part][::-1]
+    pieces = []
+    for index, part in enumerate(_RIGHT_TO_LEFT_PART.split(text)):
+        if part:
+            pieces += split_by_direction(part, right_to_left=True) if index % 2 else [(part, False)]
+    return pieces

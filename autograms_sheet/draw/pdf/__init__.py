@@ -1,0 +1,1 @@
+"""A picture as a PDF of lines and real text."""
