@@ -87,11 +87,12 @@ class Font:
     def slant(self) -> float:
         return float(self.shaper.get_style_value(hb.StyleTag.SLANT_ANGLE))
 
-    @property
-    def has_colour(self) -> bool:
-        face = self.face
-        return self.is_emoji and any(
-            (face.has_color_png, face.has_color_layers, face.has_color_paint, face.has_color_svg)
+    def has_colour(self, glyph: int) -> bool:
+        return bool(
+            self.face.glyph_has_color_paint(glyph)
+            or self.face.get_glyph_color_layers(glyph)
+            or self.face.get_glyph_color_svg(glyph)
+            or self.shaper.get_glyph_color_png(glyph)
         )
 
     @property

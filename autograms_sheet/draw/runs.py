@@ -105,7 +105,7 @@ def split_by_direction(text: str, *, right_to_left: bool) -> list[tuple[str, boo
     if right_to_left:
         parts = enumerate(_LEFT_TO_RIGHT_PART.split(text))
         return [(part, index % 2 == 0) for index, part in parts if part][::-1]
-    pieces = []
+    pieces: list[tuple[str, bool]] = []
     for index, part in enumerate(_RIGHT_TO_LEFT_PART.split(text)):
         if part:
             pieces += split_by_direction(part, right_to_left=True) if index % 2 else [(part, False)]

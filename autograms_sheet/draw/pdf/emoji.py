@@ -2,6 +2,7 @@
 
 import struct
 import zlib
+from collections.abc import Callable
 from html import escape
 from math import ceil
 
@@ -17,11 +18,27 @@ _CHANNELS = 4
 
 
 def _paeth(left: int, above: int, corner: int) -> int:
-    estimate = left + above - corner
-    return min((left, above, corner), key=lambda value: abs(estimate - value))
+    from_left, from_above, from_corner = (
+        abs(above - corner),
+        abs(left - corner),
+        abs(left + above - 2 * corner),
+    )
+    if from_left <= from_above and from_left <= from_corner:
+        return left
+    return above if from_above <= from_corner else corner
 
 
-def _read_png(png: bytes, width: int) -> bytearray:
+# A PNG stores each byte as its difference from a guess. Each row names one of these ways to guess.
+_FILTERS: tuple[Callable[[int, int, int], int], ...] = (
+    lambda left, above, corner: 0,
+    lambda left, above, corner: left,
+    lambda left, above, corner: above,
+    lambda left, above, corner: (left + above) // 2,
+    _paeth,
+)
+
+
+def read_png(png: bytes, width: int) -> bytearray:
     """The pixels of an RGBA PNG, which PDF cannot hold as it is."""
     packed, at = b"", 8
     while at < len(png):
@@ -32,13 +49,10 @@ def _read_png(png: bytes, width: int) -> bytearray:
     data, stride = zlib.decompress(packed), width * _CHANNELS
     pixels, previous = bytearray(), bytearray(_CHANNELS + stride)
     for start in range(0, len(data), stride + 1):
-        method, row = data[start], bytearray(_CHANNELS) + data[start + 1 : start + 1 + stride]
-        for index in range(_CHANNELS, len(row)):
-            left, above, corner = row[index - _CHANNELS], previous[index], previous[index - _CHANNELS]
-            guess = (
-                _paeth(left, above, corner) if method == 4 else (0, left, above, (left + above) // 2)[method]
-            )
-            row[index] = (row[index] + guess) % 256
+        guess, row = _FILTERS[data[start]], bytearray(_CHANNELS)
+        differences = data[start + 1 : start + 1 + stride]
+        for difference, above, corner in zip(differences, previous[_CHANNELS:], previous, strict=False):
+            row.append((difference + guess(row[-_CHANNELS], above, corner)) % 256)
         pixels += row[_CHANNELS:]
         previous = row
     return pixels
@@ -52,7 +66,7 @@ def paint_emoji(pdf: PDF, font: Font, cluster: Cluster) -> tuple[bytes, complex,
         f'<text x="{_SIDE}" y="{_ABOVE}" font-size="{_PIXELS}" font-family="\'{escape(font.family)}\'">'
         f"{escape(cluster.text)}</text></svg>"
     )
-    pixels = _read_png(svg_to_bytes(svg, skip_system_fonts=True, font_files=[str(font.path)]), width)
+    pixels = read_png(svg_to_bytes(svg, skip_system_fonts=True, font_files=[str(font.path)]), width)
     opacity = pixels[3::_CHANNELS]
     del pixels[3::_CHANNELS]
     shared = {

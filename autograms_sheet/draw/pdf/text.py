@@ -84,10 +84,11 @@ class _EmbeddedFont(_PdfFont):
             "Type": "/FontDescriptor",
             "FontName": name,
             "Flags": 4 + 64 * bool(slant),
-            "FontBBox": "[-550 -270 1350 1080]",
+            # Lato's measures, which a viewer uses to highlight text.
+            "FontBBox": "[-603 -285 1344 1100]",
             "ItalicAngle": slant,
-            "Ascent": 805,
-            "Descent": -195,
+            "Ascent": 987,
+            "Descent": -213,
             "CapHeight": 720,
             "StemV": 95,
             "FontFile2": _add_stream(pdf, file, Length1=len(file)),
@@ -118,7 +119,7 @@ class _DrawnFont(_PdfFont):
         drawings[".notdef"] = _add_stream(pdf, f"{_EM // 2} 0 0 0 0 0 d1")
         for cluster, code in self.codes.items():
             name, advance = f"g{code}", f"{cluster.advance * _EM:.2f} 0"
-            if self.font.has_colour:
+            if any(self.font.has_colour(glyph.id) for glyph in cluster.glyphs):
                 images[name], corner, size = paint_emoji(pdf, self.font, cluster)
                 corner, size = corner * _EM, size * _EM
                 x, y = [corner.real, (corner + size).real], [corner.imag, (corner + size).imag]
