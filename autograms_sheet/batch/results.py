@@ -11,13 +11,13 @@ import pandas as pd
 
 from autograms_sheet.batch.job import RowOutcome
 from autograms_sheet.batch.table import Inputs
-from autograms_sheet.export.workbook import check_replaceable, workbook_of
+from autograms_sheet.export.cells import continued
+from autograms_sheet.export.workbook import check_replaceable, temporary_workbook
 from autograms_sheet.language.data import as_text
 from autograms_sheet.problems import AutogramsError, counted, fold
 from autograms_sheet.sheets.read import CSV_SUFFIXES
-from autograms_sheet.sheets.write import MAX_CELL_CHARACTERS, save_workbook, write_tabs
+from autograms_sheet.sheets.write import MAX_CELL_CHARACTERS, replace_files, write_tabs
 
-_CUT = " … (cut short: a cell holds no more)"
 _REASONS_SHOWN, _REASON_CHARACTERS = 3, 300
 _MOST_FIELDS = 200
 
@@ -63,10 +63,13 @@ def _fields(results: "pd.Series[Any]") -> pd.DataFrame:
     return fields.where(fields.notna(), None).add_prefix(f"{results.name}.")
 
 
-def _csv_text(value: Any) -> str:
-    text = "" if value is None else as_text(value).replace("\0", "\ufffd")
-    room = csv.field_size_limit() - 2
-    return text if len(text) <= room else text[: room - len(_CUT)] + _CUT
+def _write_csv(table: pd.DataFrame, out: Path, room: int) -> None:
+    def text(value: Any) -> str:
+        return "" if value is None else as_text(value).replace("\0", "\ufffd")
+
+    columns = continued(((str(name), [*map(text, values)]) for name, values in table.items()), room)
+    rows = zip(*([heading, *map(text, values)] for heading, values in columns), strict=True)
+    write_tabs({"Results": list(rows)}, out)
 
 
 def write_results(inputs: Inputs, outcomes: Sequence[RowOutcome], out: Path, *, spread: bool) -> list[str]:
@@ -78,21 +81,22 @@ def write_results(inputs: Inputs, outcomes: Sequence[RowOutcome], out: Path, *, 
     # Series.map would infer a type, and turn 1 beside None into 1.0 and NaN.
     added[result] = pd.Series([_cell_value(each.result) for each in outcomes], added.index, dtype=object)
     table = pd.concat([inputs.typed if is_workbook else inputs.shown, added, *fields], axis="columns")
+    # A CSV cell may gain two apostrophes, which keep it from being a formula.
+    room = MAX_CELL_CHARACTERS if is_workbook else csv.field_size_limit() - 2
     if is_workbook:
-        save_workbook(workbook_of([("Results", table)]), out)
+        with temporary_workbook([(("Results",), table)]) as workbook:
+            replace_files({out: workbook})
     else:
-        rows = [tuple(table.columns), *table.itertuples(index=False, name=None)]
-        write_tabs({"Results": [[_csv_text(value) for value in row] for row in rows]}, out)
+        _write_csv(table, out, room)
 
     notes = []
     if result != "result":
         notes.append(f'The table has a result or error column, so the new ones are "{result}" and "{error}".')
     if fields and fields[0].columns.empty:
         notes.append('--spread added no columns: no result is a dictionary, such as {"topic": topic}.')
-    room = MAX_CELL_CHARACTERS if is_workbook else csv.field_size_limit() - 2
     if len(too_long := added.index[added[result].map(lambda each: len(str(each))) > room]):
         notes.append(
-            f"Results longer than a cell's {room:,} characters were cut short, first in row {too_long[0]}."
+            f"Results of over {room:,} characters go on in later columns, first in row {too_long[0]}."
         )
     return notes
 

@@ -8,6 +8,9 @@ import typer
 from autograms_sheet.cli.chat import DEFAULT_STORE
 from autograms_sheet.cli.output import printable
 from autograms_sheet.problems import counted
+from autograms_sheet.util.progress import announce
+
+_DAMAGED_LISTED = 10
 
 ExistingStore = Annotated[
     str,
@@ -34,13 +37,19 @@ def export(
     """
     from contextlib import closing
 
-    from autograms_sheet.export.tables import read_tables
-    from autograms_sheet.export.workbook import check_replaceable, workbook_of
-    from autograms_sheet.sheets.write import save_workbook
+    from autograms_sheet.export.tables import Export
+    from autograms_sheet.export.workbook import check_replaceable, temporary_workbook
+    from autograms_sheet.sheets.write import replace_files
     from autograms_sheet.store.database import Database
 
     check_replaceable(output)
-    with closing(Database(store, must_exist=True)) as database:
-        tables = read_tables(database)
-    save_workbook(workbook_of(tables), output)
-    print(printable(f"Wrote {counted(len(tables[0][1]), 'conversation')} to {output}"))
+    with (
+        closing(Database(store, must_exist=True)) as database,
+        temporary_workbook(tables := Export(database)) as workbook,
+    ):
+        replace_files({output: workbook})
+    for name, part in tables.damaged[:_DAMAGED_LISTED]:
+        announce(printable(f'"{name}" has damage in its {part}. What could be read is in the workbook.'))
+    if more := tables.damaged[_DAMAGED_LISTED:]:
+        announce(f"The Damaged tab lists {len(more)} more.")
+    print(printable(f"Wrote {counted(tables.conversations, 'conversation')} to {output}"))

@@ -1,99 +1,199 @@
-"""The tables of an export. Columns hold Python objects, so that pandas turns no answer into another."""
+"""The tables of an export, read a few hundred rows at a time.
 
-from collections import Counter
+Columns hold Python objects, so that pandas turns no answer into another.
+"""
+
+import json
+import sqlite3
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, suppress
 from datetime import datetime
+from itertools import groupby, islice
 from typing import Any
 
 import pandas as pd
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
-from autograms_sheet.engine.state_json import load_state
+from autograms_sheet.engine.state_json import load_value
+from autograms_sheet.export.workbook import Title
 from autograms_sheet.store import reports
 from autograms_sheet.store.database import Database
-from autograms_sheet.store.rows import written_rows
-from autograms_sheet.store.schema import sessions
+from autograms_sheet.tools.written_rows import Change, identity
 
-Tables = list[tuple[str, pd.DataFrame]]
+Frames = Iterator[tuple[Title, pd.DataFrame]]
 
-_FACTS = ["session", "agent", "via", "status", "waiting at", "started", "last turn", "messages"]
-_COUNTS = {
-    "node": "name",
-    "no_match": "no match",
-    "asked_again": "asked again",
-    "stopped": "stopped here",
+_AT_ONCE = 500
+_FACTS = {
+    "name": "session",
+    "agent": "agent",
+    "via": "via",
+    "status": "status",
+    "waiting_at": "waiting at",
+    "started": "started",
+    "updated": "last turn",
+    "messages": "messages",
 }
+_COUNTS = [
+    "agent",
+    "node",
+    "tab",
+    "row",
+    "action",
+    "conversations",
+    "visits",
+    "stopped",
+    "asked_again",
+    "no_match",
+]
+_COUNT_HEADINGS = {
+    "node": "name",
+    "stopped": "stopped here",
+    "asked_again": "asked again",
+    "no_match": "no match",
+}
+_UNREADABLE = (ValueError, TypeError, LookupError, AttributeError, RecursionError)
 
 
-def _moment(seconds: float) -> datetime:
-    return datetime.fromtimestamp(int(seconds))
-
-
-def _table(rows: list[Any], columns: list[str] | None = None) -> pd.DataFrame:
+def _table(rows: Sequence[Mapping[Any, Any]], columns: Sequence[str] = ()) -> pd.DataFrame:
     """A missing value is None, where pandas would make it a float."""
-    columns = columns or list(dict.fromkeys(name for row in rows for name in row))
+    columns = list(columns or dict.fromkeys(name for row in rows for name in row))
     return pd.DataFrame([[row.get(name) for name in columns] for row in rows], columns=columns, dtype=object)
 
 
-def _answers(saved: str) -> dict[str, Any]:
-    """Those of a call that is still open count too, but never hide the top level's."""
-    answers: dict[str, Any] = {}
-    for frame in load_state(saved).frames:
-        answers |= {name: value for name, value in frame.variables.items() if name not in answers}
-    return {name: value for name, value in answers.items() if not name.startswith("_")}
+def _moments(seconds: "pd.Series[Any]") -> "pd.Series[Any]":
+    """In this computer's time zone. None for what is no time at all."""
+
+    def moment(value: Any) -> datetime | None:
+        try:
+            return datetime.fromtimestamp(int(value))
+        except (ValueError, OverflowError, OSError):
+            return None
+
+    return pd.Series([*map(moment, seconds)], seconds.index, dtype=object)
 
 
-def _conversations_and_transcripts(connection: Connection) -> Tables:
-    found = {row.id: row for row in connection.execute(select(sessions).order_by(sessions.c.id))}
-    # A server may be adding to the store meanwhile.
-    messages = [each for each in reports.messages(connection, thoughts=True) if each.session_id in found]
-    sent = Counter(each.session_id for each in messages if each.speaker == "user")
-    facts = pd.DataFrame(
-        [
-            [
-                r.name,
-                r.agent,
-                r.via,
-                r.status,
-                r.waiting_at,
-                *map(_moment, (r.started, r.updated)),
-                sent[r.id],
-            ]
-            for r in found.values()
-        ],
-        columns=_FACTS,
-        dtype=object,
-    )
-    answers = _table([_answers(row.state) for row in found.values()])
-    answers = answers.rename(columns={name: f"{name} (answer)" for name in _FACTS})
-    transcripts = pd.DataFrame(
-        [[found[m.session_id].name, m.turn, _moment(m.time), m.speaker, m.text] for m in messages],
-        columns=["session", "turn", "time", "speaker", "text"],
-        dtype=object,
-    )
-    return [("Conversations", pd.concat([facts, answers], axis="columns")), ("Transcripts", transcripts)]
+def _salvaged(saved: str) -> dict[str, Any]:
+    """The top level's variables, up to the damage. One that may have been cut short is left out."""
+    found, read = {}, json.JSONDecoder().raw_decode
+    with suppress(*_UNREADABLE):
+        end = saved.index('"variables":{') + len('"variables":')
+        while saved[end] != "}":
+            name, colon = read(saved, end + 1)
+            end = read(saved, colon + 1)[1]
+            with suppress(*_UNREADABLE):
+                if saved[end] in ",}":
+                    found[str(name)] = load_value(saved[colon + 1 : end])
+    return found
 
 
-def _counts(connection: Connection) -> pd.DataFrame:
-    rows = [
-        {"agent": agent, **row}
-        for agent in reports.agents(connection)
-        for row in reports.row_counts(connection, agent)
-    ]
-    columns = ["agent", "node", "tab", "row", "action", "conversations", "visits"]
-    return _table(rows, [*columns, "stopped", "asked_again", "no_match"]).rename(columns=_COUNTS)
+def _answers(saved: str) -> tuple[dict[str, Any], bool]:
+    """With whether the state is damaged. An open call's count too, but never hide the top level's."""
+    try:
+        # Checking every field of the state, as load_state does, would be a third of an export's time.
+        top, *calls = load_value(saved)["state"].frames
+        answers = dict(top.variables)
+        for frame in calls:
+            answers |= {name: value for name, value in frame.variables.items() if name not in answers}
+        # A state is saved as ASCII.
+        is_damaged = not saved.isascii()
+    except _UNREADABLE:
+        answers, is_damaged = _salvaged(saved), True
+    return {name: value for name, value in answers.items() if not str(name).startswith("_")}, is_damaged
 
 
-def _written(connection: Connection) -> Tables:
-    by_agent = written_rows(connection)
-    return [
-        (name if len(by_agent) == 1 else f"{name} ({agent})", _table(rows))
-        for agent, tables in by_agent.items()
-        for name, rows in tables.items()
-    ]
+class Export:
+    """Yields the frames of each tab. After that, `damaged` has a name and a part for all that was damaged."""
 
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self.conversations = 0
+        self.damaged: list[tuple[str, str]] = []
 
-def read_tables(database: Database) -> Tables:
-    """Conversations come first."""
-    with database.reading() as connection:
-        counts = ("Row counts", _counts(connection))
-        return [*_conversations_and_transcripts(connection), counts, *_written(connection)]
+    def __iter__(self) -> Frames:
+        yield from self._conversations()
+        yield ("Row counts",), self._counts()
+        yield from self._written_rows()
+        if self.damaged:
+            yield ("Damaged",), pd.DataFrame(self.damaged, columns=["name", "damaged part"], dtype=object)
+
+    @contextmanager
+    def _reading(self) -> Iterator[Connection]:
+        with self._database.reading() as connection, reports.despite_bad_bytes(connection):
+            yield connection
+
+    def _conversations(self) -> Frames:
+        last_id = 0
+        while True:
+            # One long transaction would keep a running server's log from ever being emptied.
+            with self._reading() as connection:
+                rows = reports.conversations(connection, last_id, _AT_ONCE)
+                first_id, last_id = (rows[0]["id"], rows[-1]["id"]) if rows else (0, 0)
+                messages = reports.messages(connection, first_id, last_id, thoughts=True)
+                bad_trails = reports.with_damaged_trails(connection, first_id, last_id)
+            yield from self._joined(
+                _table(rows, ["id", "state", "has_gaps", *_FACTS]).set_index("id"),
+                pd.DataFrame(messages, columns=reports.Message._fields, dtype=object),
+                bad_trails,
+            )
+            self.conversations += len(rows)
+            if len(rows) < _AT_ONCE:
+                return
+
+    def _joined(self, facts: pd.DataFrame, messages: pd.DataFrame, bad_trails: set[int]) -> Frames:
+        # The inner join leaves out a conversation that a server has added meanwhile.
+        messages = messages.join(facts["name"].rename("session"), on="session_id", how="inner")
+        messages["time"] = _moments(messages["time"])
+        sent = messages.loc[messages["speaker"] == "user", "session_id"].value_counts()
+        facts["messages"] = sent.reindex(facts.index, fill_value=0)
+        facts["started"], facts["updated"] = _moments(facts["started"]), _moments(facts["updated"])
+        states = [_answers(saved) for saved in facts["state"]]
+        answers = _table([values for values, _ in states]).set_axis(facts.index)
+        answers = answers.rename(columns={name: f"{name} (answer)" for name in _FACTS.values()})
+
+        unsound = messages.loc[messages["is_damaged"].astype(bool) | messages["time"].isna(), "session_id"]
+        damage = pd.DataFrame(
+            {
+                "messages": facts.index.isin(unsound) | facts["has_gaps"].astype(bool),
+                "answers": [is_damaged for _, is_damaged in states],
+                "times": facts["started"].isna() | facts["updated"].isna(),
+                "record of steps": facts.index.isin(bad_trails),
+            }
+        )
+        rows, parts = damage.to_numpy(bool).nonzero()
+        self.damaged += zip(facts["name"].iloc[rows], damage.columns[parts], strict=True)
+
+        yield ("Conversations",), facts[[*_FACTS]].rename(columns=_FACTS).join(answers)
+        yield ("Transcripts",), messages[["session", "turn", "time", "speaker", "text"]]
+
+    def _counts(self) -> pd.DataFrame:
+        rows = []
+        with self._reading() as connection:
+            for agent in reports.agents(connection):
+                try:
+                    rows += [{"agent": agent, **row} for row in reports.row_counts(connection, agent)]
+                except _UNREADABLE:
+                    self.damaged.append((agent, "row counts"))
+        return _table(rows, _COUNTS).rename(columns=_COUNT_HEADINGS)
+
+    def _written_rows(self) -> Frames:
+        """Each row as it last read. A database with no name is a temporary file, which finds the last."""
+        with closing(sqlite3.connect("")) as latest:
+            latest.execute("CREATE TABLE changes (tab, identity, saved, UNIQUE (tab, identity))")
+            keep = "INSERT INTO changes VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET saved = excluded.saved"
+            tabs: dict[tuple[str, str], int] = {}
+            with self._reading() as connection:
+                for agent, saved in reports.saved_changes(connection):
+                    try:
+                        change = Change(**load_value(saved))
+                        if not isinstance(change.row, dict):
+                            raise TypeError
+                        tab = tabs.setdefault((agent, change.table), len(tabs))
+                        latest.execute(keep, (tab, identity(change), saved))
+                    except _UNREADABLE:
+                        self.damaged.append((agent, "written rows"))
+            is_one_agent = len({agent for agent, _ in tabs}) == 1
+            names = [table if is_one_agent else f"{table} ({agent})" for agent, table in tabs]
+            found = latest.execute("SELECT tab, saved FROM changes ORDER BY tab, rowid")
+            for tab, group in groupby(found, key=lambda row: row[0]):
+                while rows := [load_value(saved)["row"] for _, saved in islice(group, _AT_ONCE)]:
+                    yield (names[tab], str(tab)), _table(rows)

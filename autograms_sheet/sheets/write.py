@@ -9,7 +9,7 @@ import re
 import shutil
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, cast
+from typing import IO, TYPE_CHECKING, cast
 
 from autograms_sheet.problems import Address, SheetError
 from autograms_sheet.sheets.limits import LAST_COLUMN, LAST_ROW, refusal
@@ -180,7 +180,7 @@ def _write_folder(tabs: Mapping[str, Grid], folder: Path) -> None:
         raise
 
 
-def replace_files(files: Mapping[Path, bytes]) -> None:
+def replace_files(files: Mapping[Path, bytes | IO[bytes]]) -> None:
     """Writes every file beside its target first, and only then swaps them in."""
     drafts: dict[Path, Path] = {}
     try:
@@ -189,7 +189,7 @@ def replace_files(files: Mapping[Path, bytes]) -> None:
             draft = target.parent / f".{os.urandom(6).hex()}.tmp"
             with draft.open("xb") as file:
                 drafts[path] = draft
-                file.write(data)
+                shutil.copyfileobj(io.BytesIO(data) if isinstance(data, bytes) else data, file)
             if target.exists():
                 # Finds a file that is locked or read-only before any other has been replaced.
                 target.open("r+b").close()

@@ -1,16 +1,30 @@
 """Reads a store for the studio and for exports."""
 
 import json
+import re
+import sqlite3
 from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from operator import methodcaller
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Select, func, select, true
+from sqlalchemy import ColumnElement, Connection, RowMapping, Select, func, select, true
 
-from autograms_sheet.engine.history import Entry
-from autograms_sheet.store.schema import IS_WITH_PERSON, counts, entries, outlines, sessions, trails
+from autograms_sheet.store.schema import (
+    IS_WITH_PERSON,
+    counts,
+    entries,
+    outlines,
+    row_changes,
+    sessions,
+    trails,
+)
 
 _PREVIEW_CHARACTERS = 80
 _PREVIEW_ENTRIES = 20
+_DAMAGED = " … (damaged)"
+_UNDECODABLE = re.compile("[\udc80-\udcff]")
 
 
 class Message(NamedTuple):
@@ -21,35 +35,94 @@ class Message(NamedTuple):
     time: int
     speaker: str
     text: str
+    is_damaged: bool = False
+
+
+def _read_entry(saved: str) -> tuple[str, str, bool]:
+    """Its role and text, and whether it is damaged. If so, they are as much as can still be read."""
+    for ending in ("", "]", '"]'):
+        try:
+            match json.loads(saved + ending):
+                case [("user" | "agent" | "thought") as role, str(text), *_]:
+                    is_damaged = bool(ending or _UNDECODABLE.search(saved))
+                    return role, text + _DAMAGED * is_damaged, is_damaged
+        except (ValueError, TypeError, RecursionError):
+            continue
+    return "unknown", f"{saved}{_DAMAGED}", True
 
 
 def messages(
-    connection: Connection, session_id: int | None = None, *, thoughts: bool = False
+    connection: Connection, session_id: int, last_id: int | None = None, *, thoughts: bool = False
 ) -> list[Message]:
-    query = select(entries).order_by(entries.c.session_id, entries.c.position)
-    if session_id is not None:
-        query = query.where(entries.c.session_id == session_id)
+    """Those of one conversation, or of all from it to `last_id`."""
+    columns = (entries.c[name] for name in ("session_id", "turn", "time", "by_person", "entry"))
+    query = select(*columns).where(entries.c.session_id.between(session_id, last_id or session_id))
     found: list[Message] = []
-    for row in connection.execute(query):
-        entry = Entry(*json.loads(row.entry))
-        if entry.role == "thought" and not thoughts:
+    for key, turn, time, by_person, saved in connection.execute(query.order_by(*entries.primary_key)).all():
+        role, text, is_damaged = _read_entry(saved)
+        if role == "thought" and not thoughts:
             continue
-        message = Message(
-            row.session_id, row.turn, row.time, "person" if row.by_person else entry.role, entry.text
-        )
-        if found and entry.role == "agent" and found[-1][:-1] == message[:-1]:
-            message = message._replace(text=f"{found.pop().text}\n\n{entry.text}")
-        found.append(message)
+        which = key, turn, time, "person" if by_person else role
+        if found and role == "agent" and found[-1][:4] == which:
+            earlier = found.pop()
+            text, is_damaged = f"{earlier.text}\n\n{text}", is_damaged or earlier.is_damaged
+        found.append(Message(*which, text, is_damaged))
     return found
+
+
+def _read_steps(saved: str) -> list[list[str]] | None:
+    """None if they are damaged."""
+    try:
+        steps = json.loads(saved)
+    except (ValueError, TypeError, RecursionError):
+        return None
+    is_whole = isinstance(steps, list) and all(isinstance(step, list) for step in steps)
+    return steps if is_whole and not _UNDECODABLE.search(saved) else None
 
 
 def steps_by_turn(connection: Connection, session_id: int) -> list[dict[str, Any]]:
     query = select(trails).where(trails.c.session_id == session_id).order_by(trails.c.turn)
-    names = ("kind", "node", "detail", "to")
+    names, lost = ("kind", "node", "detail", "to"), [["note", "", "The steps of this turn are damaged."]]
     return [
-        {"turn": row.turn, "steps": [dict(zip(names, step, strict=False)) for step in json.loads(row.steps)]}
+        {
+            "turn": row.turn,
+            "steps": [dict(zip(names, s, strict=False)) for s in _read_steps(row.steps) or lost],
+        }
         for row in connection.execute(query)
     ]
+
+
+def with_damaged_trails(connection: Connection, first_id: int, last_id: int) -> set[int]:
+    query = select(trails.c.session_id, trails.c.steps).where(trails.c.session_id.between(first_id, last_id))
+    return {key for key, saved in connection.execute(query).all() if _read_steps(saved) is None}
+
+
+def conversations(connection: Connection, after_id: int, limit: int) -> Sequence[RowMapping]:
+    """Oldest first. `has_gaps` says that some of the history is missing."""
+    kept = select(func.count()).where(entries.c.session_id == sessions.c.id).scalar_subquery()
+    query = select(sessions, (kept < sessions.c.history_length).label("has_gaps"))
+    query = query.where(sessions.c.id > after_id).order_by(sessions.c.id).limit(limit)
+    return connection.execute(query).mappings().all()
+
+
+def saved_changes(connection: Connection) -> Iterable[tuple[str, str]]:
+    """Each agent's changes to its tables, in order, with its title. They are fetched a few at a time."""
+    query = select(row_changes.c.agent, row_changes.c.change).order_by(*row_changes.primary_key)
+    return connection.execute(query.execution_options(yield_per=1000))
+
+
+@contextmanager
+def despite_bad_bytes(connection: Connection) -> Iterator[None]:
+    """SQLite fails a whole query over one text that is not UTF-8. In here, that text reads as damaged."""
+    driver = connection.connection.driver_connection
+    if not isinstance(driver, sqlite3.Connection):
+        yield
+        return
+    driver.text_factory = methodcaller("decode", "utf-8", "surrogateescape")
+    try:
+        yield
+    finally:
+        driver.text_factory = str
 
 
 def _summaries(connection: Connection, which: Select[Any]) -> list[dict[str, Any]]:
@@ -62,9 +135,10 @@ def _summaries(connection: Connection, which: Select[Any]) -> list[dict[str, Any
         entries.c.session_id == listed.c.id, is_recent
     )
     said: dict[int, list[str]] = defaultdict(list)
-    for session_id, text in connection.execute(recent.order_by(entries.c.position)):
-        if (entry := Entry(*json.loads(text))).role == "user":
-            said[session_id].append(entry.text[:_PREVIEW_CHARACTERS])
+    for session_id, saved in connection.execute(recent.order_by(entries.c.position)):
+        role, text, _ = _read_entry(saved)
+        if role == "user":
+            said[session_id].append(text[:_PREVIEW_CHARACTERS])
     return [
         {"session": row.name, "via": row.via, "status": row.status, "waiting_at": row.waiting_at}
         | {"updated": row.updated, "preview": " · ".join(said[row.id][-3:])}

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, select
 from autograms_sheet.engine.state_json import dump_value, load_value
 from autograms_sheet.store.database import Database
 from autograms_sheet.store.schema import row_changes
-from autograms_sheet.tools.written_rows import Change, Row, latest_rows
+from autograms_sheet.tools.written_rows import Change
 
 
 def _changes(connection: Connection, agent: str, position: int) -> list[Change]:
@@ -16,12 +16,6 @@ def _changes(connection: Connection, agent: str, position: int) -> list[Change]:
     )
     texts = connection.execute(query.order_by(row_changes.c.position)).scalars()
     return [Change(**load_value(text)) for text in texts]
-
-
-def written_rows(connection: Connection) -> dict[str, dict[str, list[Row]]]:
-    """By agent and table, each row that was added or changed, as it last read."""
-    agents = connection.execute(select(row_changes.c.agent).distinct()).scalars().all()
-    return {agent: latest_rows(_changes(connection, agent, 0)) for agent in sorted(agents)}
 
 
 class StoredRowLog:

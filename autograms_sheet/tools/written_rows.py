@@ -56,13 +56,9 @@ def comparable(value: Any) -> str:
     return "" if value is None else as_text(value).strip().casefold()
 
 
-def latest_rows(changes: Iterable[Change]) -> dict[str, list[Row]]:
-    """Each row that was added or changed, as it last read."""
-    tables: dict[str, dict[object, Row]] = {}
-    for change in changes:
-        identity = (change.added_at, change.nth, *map(comparable, (change.origin or {}).values()))
-        tables.setdefault(change.table, {})[identity] = change.row
-    return {name: list(rows.values()) for name, rows in tables.items()}
+def identity(change: Change) -> str:
+    """The same for all the changes to one row of a table."""
+    return ascii((change.added_at, change.nth, *map(comparable, (change.origin or {}).values())))
 
 
 class Overlay:

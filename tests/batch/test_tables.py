@@ -169,6 +169,8 @@ def test_a_result_too_long_for_a_cell_costs_no_other(batch, table_file, tmp_path
     ran = batch(table_file("x", "2", "200000"), "long", out=out)
     rows = (read_csv if out == "out.csv" else values)(tmp_path / out)
     assert (rows[1][1], "cut short" in rows[2][1], "first in row 3" in ran.err) == ("aa", True, True)
+    assert "".join(cell.partition(" … (cut short")[0] for cell in rows[2][1:] if cell) == "a" * 200_000
+    assert rows[0][:4] == ["x", "result", "error", "result (part 2)"]
 
 
 def test_a_table_with_no_rows_gives_only_headings(batch, table_file, tmp_path):

@@ -7,10 +7,10 @@ from datetime import time
 
 import pytest
 
+from autograms_sheet.export.tables import Export
 from autograms_sheet.problems import RunError
 from autograms_sheet.runtime.loading import load_graph
 from autograms_sheet.runtime.open_agent import open_agent
-from autograms_sheet.store.rows import written_rows
 from autograms_sheet.util.resources import SAMPLE_SHEETS
 
 FLOW = """
@@ -79,8 +79,8 @@ def test_of_the_patients_who_race_for_one_time_one_gets_it(place, script_file):
         # Two interpreters share nothing but the database, as two servers would.
         opened = [stack.enter_context(open_agent(graph, model, store=place)) for _ in range(2)]
         states = asyncio.run(race([each.interpreter for each in opened]))
-        with opened[0].store.database.reading() as connection:
-            [booking] = written_rows(connection)["Clinic booking"]["Slots"]
+        tabs = {title[0]: table for title, table in Export(opened[0].store.database)}
+        [booking] = tabs["Slots"].to_dict("records")
     [winner] = [state for state in states if "You are booked" in state.reply]
     assert booking["patient"] == winner.public_variables()["patient"]
     for loser in (state for state in states if state is not winner):

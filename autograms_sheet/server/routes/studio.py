@@ -1,11 +1,12 @@
 """What the studio reads. These routes serve its page alone, and may change with it."""
 
 import asyncio
-from io import BytesIO
-from typing import Annotated
+from typing import IO, Annotated
 
 from fastapi import APIRouter, Depends, Query, Request, Response
+from fastapi.responses import StreamingResponse
 from sqlalchemy import Connection
+from starlette.background import BackgroundTask
 
 from autograms_sheet.language.data import as_json
 from autograms_sheet.problems import AutogramsError
@@ -120,16 +121,16 @@ async def conversation(service: TheService, name: schemas.SessionName) -> Respon
     return json_response(await service.store.read(read))
 
 
-def _exported(database: Database) -> bytes:
-    from autograms_sheet.export.tables import read_tables
-    from autograms_sheet.export.workbook import workbook_of
+def _exported(database: Database) -> IO[bytes]:
+    from autograms_sheet.export.tables import Export
+    from autograms_sheet.export.workbook import temporary_workbook
 
-    workbook_of(read_tables(database)).save(file := BytesIO())
-    return file.getvalue()
+    return temporary_workbook(Export(database))
 
 
 @router.get("/export")
 async def export(service: TheService) -> Response:
-    workbook = await asyncio.to_thread(_exported, service.store.database)
+    file = await asyncio.to_thread(_exported, service.store.database)
     headers = {"Content-Disposition": 'attachment; filename="results.xlsx"'}
-    return Response(workbook, media_type=_WORKBOOK, headers=headers)
+    chunks = iter(lambda: file.read(1 << 16), b"")
+    return StreamingResponse(chunks, 200, headers, _WORKBOOK, BackgroundTask(file.close))

@@ -1,0 +1,63 @@
+"""Makes values fit for cells. Numbers, dates and yes/no keep their types, and no text is lost."""
+
+import json
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import date, datetime, time
+from itertools import zip_longest
+from typing import Any
+
+from autograms_sheet.language.data import as_json, as_text
+
+Column = tuple[str, Sequence[Any]]
+
+# Excel keeps 15 digits of a number.
+_LARGEST_EXACT = 10**15
+# No character takes more room than its escape, such as _x0007_.
+_WIDEST_CHARACTER = 7
+_CUT = " … (cut short: it goes on in a later column)"
+
+
+def cell_value(value: Any) -> Any:
+    """The value itself if a workbook can hold it exactly, and else its text."""
+    match value:
+        case str() | None:
+            return value
+        case int() if abs(value) < _LARGEST_EXACT:
+            return value
+        case float() if math.isfinite(value):
+            return value
+        case datetime(tzinfo=zone) | time(tzinfo=zone) if zone:
+            return as_text(value)
+        case date(year=year) if year >= 1900:
+            return value
+        case time():
+            return value
+        case list() | tuple() | set() | frozenset() | dict():
+            plain = as_json(value)
+            is_flat = isinstance(plain, list) and not any(isinstance(item, list | dict) for item in plain)
+            return ", ".join(map(str, plain)) if is_flat else json.dumps(plain, ensure_ascii=False)
+    return as_text(value)
+
+
+def _pieces(value: Any, room: int, size: Callable[[str], int]) -> Iterator[Any]:
+    while isinstance(value, str) and size(value[: room + 1]) > room:
+        kept = most = room - len(_CUT)
+        while (used := size(value[:kept])) > most:
+            kept = kept * most // used
+        yield value[:kept] + _CUT
+        value = value[kept:]
+    yield value
+
+
+def continued(columns: Iterable[Column], room: int, size: Callable[[str], int] = len) -> list[Column]:
+    """The columns, and then those in which any text that is too long for one cell goes on."""
+    own: list[Column] = []
+    later: list[Column] = []
+    surely_fits = room // _WIDEST_CHARACTER
+    for heading, values in columns:
+        if any(isinstance(value, str) and len(value) > surely_fits for value in values):
+            values, *rest = zip_longest(*(_pieces(value, room, size) for value in values))
+            later += [(f"{heading} (part {number})", part) for number, part in enumerate(rest, start=2)]
+        own.append((heading, values))
+    return own + later
