@@ -9,6 +9,7 @@ from datetime import date, datetime, time
 from functools import cached_property
 from typing import Any
 
+from autograms_sheet.language.data import as_text
 from autograms_sheet.language.parsers.dates import DateReader
 from autograms_sheet.language.parsers.locales import Conventions
 from autograms_sheet.language.parsers.numbers import NumberReader
@@ -48,9 +49,7 @@ def position_named(word: str, count: int) -> int | None:
 
 
 def _label(option: object) -> str:
-    if isinstance(option, time) and not option.second:
-        return option.isoformat("minutes")
-    return str(option).strip()
+    return as_text(option).strip()
 
 
 def _words(text: str) -> tuple[str, ...]:
