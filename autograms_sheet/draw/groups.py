@@ -1,8 +1,8 @@
 """Which rows are framed together: a tab, an imported sheet, a function."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
-from typing import Generic, NamedTuple, TypeVar
+from collections.abc import Iterator, Mapping
+from itertools import count
+from typing import NamedTuple, TypeVar
 
 from autograms_sheet.graph.model import Graph
 from autograms_sheet.problems import Address
@@ -15,20 +15,33 @@ class Group(NamedTuple):
     address: Address | None = None
 
 
-@dataclass
-class Nest(Generic[T]):
-    members: list[T] = field(default_factory=list)
-    inner: dict[Group, "Nest[T]"] = field(default_factory=dict)
+class GroupStart(NamedTuple):
+    number: int
+    group: Group
 
 
-def nest(members: Iterable[tuple[T, tuple[Group, ...]]]) -> Nest[T]:
-    root: Nest[T] = Nest()
-    for member, groups in members:
-        level = root
-        for group in groups:
-            level = level.inner.setdefault(group, Nest())
-        level.members.append(member)
-    return root
+class GroupEnd(NamedTuple):
+    number: int
+
+
+def nested(members: Mapping[T, tuple[Group, ...]]) -> Iterator[tuple[int, T | GroupStart | GroupEnd]]:
+    """Each member between the start and end of its groups, with its depth."""
+    numbers = count()
+
+    def level(inside: list[T], depth: int) -> Iterator[tuple[int, T | GroupStart | GroupEnd]]:
+        deeper: dict[Group, list[T]] = {}
+        for member in inside:
+            if len(members[member]) == depth:
+                yield depth, member
+            else:
+                deeper.setdefault(members[member][depth], []).append(member)
+        for group, grouped in deeper.items():
+            number = next(numbers)
+            yield depth, GroupStart(number, group)
+            yield from level(grouped, depth + 1)
+            yield depth, GroupEnd(number)
+
+    return level(list(members), 0)
 
 
 def _functions(graph: Graph) -> Mapping[str, str]:

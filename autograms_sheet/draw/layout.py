@@ -7,16 +7,15 @@ from dataclasses import dataclass
 from math import ceil
 from typing import Any
 
-from autograms_sheet.draw import looks
+from autograms_sheet.draw import styles
 from autograms_sheet.draw.diagram import Arrow, Box, Phrase
-from autograms_sheet.draw.groups import Nest, nest
-from autograms_sheet.draw.lettering import Block, Lettering
-from autograms_sheet.draw.looks import Way
+from autograms_sheet.draw.groups import Group, GroupEnd, GroupStart, nested
 from autograms_sheet.draw.outlines import Outline, size_around
 from autograms_sheet.draw.panels import Panel
+from autograms_sheet.draw.styles import ArrowKind
+from autograms_sheet.draw.typesetting import Block, Typesetter
 from autograms_sheet.problems import AutogramsError
 
-BOX_TEXT_WIDTH = 215
 _WORDS_WIDTH = 150
 _RULE_WIDTH = 220
 _SLIDE = 16 / 9
@@ -60,13 +59,6 @@ class PlacedPanel:
     corner: complex = 0j
 
 
-def label_of(arrow: Arrow) -> list[Phrase]:
-    count = (
-        [Phrase(f"×{arrow.count}", looks.DETAIL.coloured(arrow.stroke.type.colour))] if arrow.count else []
-    )
-    return [arrow.label, *count] if arrow.label else count
-
-
 def _spacer(width: float, height: float) -> str:
     """A label of this size. This Graphviz has no HTML labels, but takes a letter of Courier 5 as 3 by 6."""
     lines = ["x" * ceil(width / 3), *["x"] * (ceil(height / 6) - 1)]
@@ -88,40 +80,45 @@ def _run_graphviz(source: str) -> Any:
 
 
 class _Layout:
-    def __init__(self, panel: Panel, lettering: Lettering) -> None:
-        self.lettering = lettering
+    def __init__(self, panel: Panel, typesetter: Typesetter) -> None:
+        self.typesetter = typesetter
         self.numbers = {box: number for number, box in enumerate(panel.boxes)}
         arrows = [
             PlacedArrow(
-                arrow, lettering.block(label_of(arrow), _RULE_WIDTH if arrow.stroke.boxed else _WORDS_WIDTH)
+                arrow, typesetter.block(arrow.phrases, _RULE_WIDTH if arrow.stroke.boxed else _WORDS_WIDTH)
             )
             for arrow in panel.arrows
         ]
         self.placed = PlacedPanel([self._measure(box) for box in panel.boxes], arrows, [])
-        root = nest(panel.boxes.items())
-        self.is_one_group = len(root.inner) == 1 and not root.members
-        statements = [*self._boxes(), *self._frames(root, 0), *self._arrows()]
+        outermost = {groups[:1] for groups in panel.boxes.values()}
+        self.is_one_group = len(outermost) == 1 and () not in outermost
+        statements = [*self._boxes(), *self._frames(panel.boxes), *self._arrows()]
         self.statements = "\n".join(statements)
 
     def _measure(self, box: Box) -> PlacedBox:
-        text = self.lettering.block(box.phrases, BOX_TEXT_WIDTH)
-        size = size_around(box.look.shape, max(text.width, 70 if box.node else 24), text.height)
-        return PlacedBox(box, text, Outline(box.look.shape, size))
+        text = self.typesetter.block(box.phrases, styles.BOX_TEXT_WIDTH)
+        size = size_around(box.style.shape, max(text.width, 70 if box.node else 24), text.height)
+        return PlacedBox(box, text, Outline(box.style.shape, size))
 
     def _boxes(self) -> Iterator[str]:
         for number, placed in enumerate(self.placed.boxes):
             inches = placed.outline.size / 72
             yield f"n{number} [width={inches.real:.3f} height={inches.imag:.3f}]"
 
-    def _frames(self, level: Nest[Box], depth: int) -> Iterator[str]:
-        for group, inner in level.inner.items():
-            heading = self.lettering.block([Phrase(group.heading, looks.HEADING, group.address, 2)], 380)
-            yield f"subgraph cluster{len(self.placed.frames)} {{"
-            yield f"margin=16 {_spacer(heading.width + 12, heading.height - 4)}"
-            self.placed.frames.append(Frame(heading, depth))
-            yield from (f"n{self.numbers[box]}" for box in inner.members)
-            yield from self._frames(inner, depth + 1)
-            yield "}"
+    def _frames(self, boxes: dict[Box, tuple[Group, ...]]) -> Iterator[str]:
+        for depth, item in nested(boxes):
+            match item:
+                case GroupStart(number, group):
+                    heading = self.typesetter.block(
+                        [Phrase(group.heading, styles.HEADING, group.address, 2)], 380
+                    )
+                    self.placed.frames.append(Frame(heading, depth))
+                    yield f"subgraph cluster{number} {{"
+                    yield f"margin=16 {_spacer(heading.width + 12, heading.height - 4)}"
+                case GroupEnd():
+                    yield "}"
+                case Box():
+                    yield f"n{self.numbers[item]}"
 
     def _arrows(self) -> Iterator[str]:
         for number, placed in enumerate(self.placed.arrows):
@@ -131,7 +128,7 @@ class _Layout:
                 if text.lines
                 else ""
             )
-            weight = {Way.ALWAYS: 4, Way.CALL: 1, Way.ERROR: 1}.get(arrow.way, 2)
+            weight = {ArrowKind.ALWAYS: 4, ArrowKind.CALL: 1, ArrowKind.ERROR: 1}.get(arrow.kind, 2)
             tail, head = self.numbers[arrow.tail], self.numbers[arrow.head]
             yield f"n{tail} -> n{head} [id={number} weight={weight}{label}]"
 
@@ -213,11 +210,11 @@ def _pack(panels: list[PlacedPanel], width: float) -> complex:
     return complex(right, bottom)
 
 
-def lay_out(panels: list[Panel], lettering: Lettering) -> tuple[list[PlacedPanel], complex]:
+def lay_out(panels: list[Panel], typesetter: Typesetter) -> tuple[list[PlacedPanel], complex]:
     """The panels in place, and the size of them all."""
     placed = []
     for panel in panels:
-        layout = _Layout(panel, lettering)
+        layout = _Layout(panel, typesetter)
         result = layout.arrange("TB")
         if len(panels) == 1:
             across = layout.arrange("LR")

@@ -2,32 +2,32 @@
 
 from dataclasses import dataclass, replace
 
-from autograms_sheet.draw import looks
+from autograms_sheet.draw import styles
 from autograms_sheet.draw.diagram import Arrow, Box
-from autograms_sheet.draw.looks import Look, Shape, Stroke, Way
 from autograms_sheet.draw.overlay import Emphasis
+from autograms_sheet.draw.styles import ArrowKind, BoxStyle, Shape, Stroke
 
 _EMPHASES = {Emphasis.TAKEN: "taken", Emphasis.FADED: "not taken", Emphasis.MISSED: "never taken"}
 
 
 @dataclass
 class Legend:
-    looks: list[Look]
+    boxes: list[BoxStyle]
     strokes: list[Stroke]
 
 
 def legend_of(boxes: list[Box], arrows: list[Arrow]) -> Legend:
-    shapes = sorted({box.look for box in boxes if box.look.meaning}, key=_order)
-    ways = {arrow.way for arrow in arrows}
+    shapes = sorted({box.style for box in boxes if box.style.meaning}, key=_order)
+    kinds = {arrow.kind for arrow in arrows}
     emphases = {box.emphasis for box in boxes} | {arrow.emphasis for arrow in arrows}
-    strokes = [stroke for way, stroke in looks.STROKES.items() if way in ways and stroke.meaning]
+    strokes = [stroke for kind, stroke in styles.STROKES.items() if kind in kinds and stroke.meaning]
     strokes += [
-        replace(looks.STROKES[Way.ALWAYS].under(emphasis), meaning=meaning)
+        replace(styles.STROKES[ArrowKind.ALWAYS].under(emphasis), meaning=meaning)
         for emphasis, meaning in _EMPHASES.items()
         if emphasis in emphases
     ]
     return Legend(shapes, strokes)
 
 
-def _order(look: Look) -> tuple[int, str]:
-    return list(Shape).index(look.shape), look.meaning
+def _order(style: BoxStyle) -> tuple[int, str]:
+    return list(Shape).index(style.shape), style.meaning

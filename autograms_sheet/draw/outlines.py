@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
-from autograms_sheet.draw.looks import Shape
+from autograms_sheet.draw.styles import Shape
 
 # How far along its tangents a cubic curve's control points lie, when it draws a quarter circle.
 _ROUNDNESS = 0.5523
@@ -30,6 +30,10 @@ def size_around(shape: Shape, width: float, height: float) -> complex:
     return complex(width + 2 * room, height + (10 if is_mark else 24 if shape is Shape.CLOUD else 18))
 
 
+def rectangle(corner: complex, size: complex, radius: float) -> list[tuple[complex, float]]:
+    return [(corner + step, radius) for step in (0, size.real, size, size.imag * 1j)]
+
+
 def _turns(corners: list[tuple[complex, float]]) -> Iterator[tuple[complex, complex, complex]]:
     """Where the line leaves the straight, the corner, and where it is straight again."""
     for index, (corner, radius) in enumerate(corners):
@@ -51,25 +55,28 @@ class Outline:
     shape: Shape
     size: complex
 
-    def _corners(self) -> list[tuple[float, float, float]]:
+    @property
+    def _cut(self) -> float:
+        """How far a slant, a point or a fold reaches in."""
+        return min(_SLANT, self.size.imag / 2 * 0.7)
+
+    def _corners(self) -> list[tuple[complex, float]]:
         """Clockwise, each with its radius."""
-        x, y = self.size.real / 2, self.size.imag / 2
-        s = min(_SLANT, y * 0.7)
+        x, y, s = self.size.real / 2, self.size.imag / 2, self._cut
 
-        def box(*radii: float) -> list[tuple[float, float, float]]:
-            return [(a, b, r) for (a, b), r in zip(((-x, -y), (x, -y), (x, y), (-x, y)), radii, strict=True)]
+        def box(radius: float) -> list[tuple[complex, float]]:
+            return rectangle(-self.size / 2, self.size, radius)
 
-        def sharp(*points: tuple[float, float]) -> list[tuple[float, float, float]]:
-            return [(a, b, 2) for a, b in points]
+        def sharp(*points: tuple[float, float]) -> list[tuple[complex, float]]:
+            return [(complex(*point), 2) for point in points]
 
         match self.shape:
             case Shape.ROUNDED:
-                return box(*[s / 2] * 4)
+                return box(s / 2)
             case Shape.PILL:
-                return box(*[min(x, y, 34)] * 4)
+                return box(min(x, y, 34))
             case Shape.BUBBLE:
-                r = s * 1.3
-                return [*box(r, r, r, 0)[:3], (-x - s / 2, y, 0), (-x, y - s * 0.8, 0)]
+                return [*box(s * 1.3)[:3], (complex(-x - s / 2, y), 0), (complex(-x, y - s * 0.8), 0)]
             case Shape.SLANTED:
                 return sharp((-x + s, -y), (x, -y), (x - s, y), (-x, y))
             case Shape.HEXAGON:
@@ -84,13 +91,9 @@ class Outline:
                 right = [(x - s, -y), (x, -y + s), (x, y - s), (x - s, y)]
                 return sharp(*right, *((-a, -b) for a, b in right))
             case Shape.CLOUD:
-                return box(*[s] * 4)
+                return box(s)
             case Shape.SQUARE | Shape.BARRED:
-                return box(0, 0, 0, 0)
-
-    @property
-    def _rounded_corners(self) -> list[tuple[complex, float]]:
-        return [(complex(x, y), radius) for x, y, radius in self._corners()]
+                return box(0)
 
     def _cloud(self) -> str:
         bump = min(24, self.size.imag * 0.55)
@@ -109,9 +112,8 @@ class Outline:
     def path(self) -> str:
         if self.shape is Shape.CLOUD:
             return self._cloud()
-        path = rounded_path(self._rounded_corners)
-        x, y = self.size.real / 2, self.size.imag / 2
-        s = min(_SLANT, y * 0.7)
+        path = rounded_path(self._corners())
+        x, y, s = self.size.real / 2, self.size.imag / 2, self._cut
         if self.shape is Shape.BARRED:
             path += "".join(_line(complex(bar, -y), complex(bar, y)) for bar in (s * 0.6 - x, x - s * 0.6))
         if self.shape is Shape.NOTE:
@@ -123,7 +125,7 @@ class Outline:
     def _polygon(self) -> list[complex]:
         return [
             point
-            for a, corner, b in _turns(self._rounded_corners)
+            for a, corner, b in _turns(self._corners())
             for point in (a, (a + b) * 0.293 + corner * 0.414, b)
         ]
 

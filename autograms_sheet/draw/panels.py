@@ -7,10 +7,9 @@ only as fast as the rows.
 from collections import Counter
 from dataclasses import dataclass, field, replace
 
-from autograms_sheet.draw import looks
-from autograms_sheet.draw.diagram import Arrow, Box, Diagram, Phrase, display_name
+from autograms_sheet.draw import styles
+from autograms_sheet.draw.diagram import Arrow, Box, Diagram, mark
 from autograms_sheet.draw.groups import Group
-from autograms_sheet.draw.overlay import Emphasis
 
 _MOST_ROWS_UNSPLIT = 40
 _MOST_ROWS_A_PANEL = 20
@@ -46,12 +45,9 @@ def _split(diagram: Diagram) -> list[dict[str, tuple[Group, ...]]]:
 
 
 def _jump(arrow: Arrow) -> Box:
-    head = arrow.head
-    emphasis = Emphasis.FADED if arrow.emphasis is Emphasis.FADED else Emphasis.PLAIN
-    phrase = head.phrases[0]
-    text = display_name(head.node) if head.node else phrase.text
-    label = Phrase(text, looks.MARK.coloured(looks.JUMP.under(emphasis).ink), phrase.address)
-    return Box(looks.JUMP, [label], arrow.tail.home, emphasis=emphasis, jumps_to=head.home)
+    name = arrow.head.phrases[0]
+    jump = mark(styles.JUMP, name.text, arrow.tail.home, arrow.emphasis, name.address)
+    return replace(jump, jumps_to=arrow.head.home)
 
 
 def _shorten_lines(panel: Panel) -> None:

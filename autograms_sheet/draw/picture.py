@@ -1,22 +1,27 @@
 """Puts the title, the panels and the legend on one page, as SVG."""
 
 from base64 import b64encode
+from collections import Counter
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from markupsafe import Markup, escape
 
-from autograms_sheet.draw import fonts, looks
+from autograms_sheet.draw import fonts, styles
 from autograms_sheet.draw.diagram import Diagram, Phrase
 from autograms_sheet.draw.layout import PlacedArrow, lay_out
 from autograms_sheet.draw.legend import Legend, legend_of
-from autograms_sheet.draw.lettering import Block, Lettering, writable
-from autograms_sheet.draw.looks import Look, Stroke
 from autograms_sheet.draw.outlines import Outline, xy
 from autograms_sheet.draw.panels import split_into_panels
-from autograms_sheet.problems import Problem
+from autograms_sheet.draw.shaping import Font
+from autograms_sheet.draw.styles import BoxStyle, Stroke
+from autograms_sheet.draw.typesetting import Block, Typesetter, writable
+from autograms_sheet.problems import AutogramsError, Problem
 from autograms_sheet.util.resources import render_template
 
+_MOST_ROWS = 2_000
+_MOST_ARROWS = 6_000
+_MOST_ARROWS_FROM_A_ROW = 300
 _MARGIN = 28
 _NARROWEST = 600
 _KEY_WIDTH = 40
@@ -29,26 +34,25 @@ class Picture:
 
     svg: str
     size: complex
-    fonts: list[fonts.Font]
+    fonts: list[Font]
     problems: list[Problem]
 
 
 class _Key(NamedTuple):
     at: complex
     text: Block
-    look: Look | None
-    stroke: Stroke | None
+    style: BoxStyle | Stroke
 
 
-def _keys(legend: Legend, lettering: Lettering, width: float) -> list[_Key]:
+def _keys(legend: Legend, typesetter: Typesetter, width: float) -> list[_Key]:
     keys = []
     at = 0j
-    entries: list[Look | Stroke] = [*legend.looks, *legend.strokes]
+    entries: list[BoxStyle | Stroke] = [*legend.boxes, *legend.strokes]
     for index, entry in enumerate(entries):
-        text = lettering.block([Phrase(entry.meaning, looks.LEGEND)], width)
-        if at.real and (at.real + _KEY_WIDTH + text.width > width or index == len(legend.looks)):
+        text = typesetter.block([Phrase(entry.meaning, styles.LEGEND)], width)
+        if at.real and (at.real + _KEY_WIDTH + text.width > width or index == len(legend.boxes)):
             at = (at.imag + _KEY_HEIGHT) * 1j
-        keys.append(_Key(at, text, entry, None) if isinstance(entry, Look) else _Key(at, text, None, entry))
+        keys.append(_Key(at, text, entry))
         at += _KEY_WIDTH + text.width + 22
     return keys
 
@@ -70,19 +74,38 @@ def _attribute(text: str) -> Markup:
     return Markup(str(escape(writable(text))).translate({9: "&#9;", 10: "&#10;", 13: "&#13;"}))
 
 
-def paint(diagram: Diagram, *, for_png: bool) -> Picture:
+def _check_size(diagram: Diagram) -> None:
+    limits = [
+        (_MOST_ROWS, "rows, and this sheet", len(diagram.groups), None),
+        (_MOST_ARROWS, "arrows, and this sheet", len(diagram.arrows), None),
+        *(
+            (_MOST_ARROWS_FROM_A_ROW, "arrows from one row, and this", arrows, box.phrases[0].address)
+            for box, arrows in Counter(arrow.tail for arrow in diagram.arrows).most_common(1)
+        ),
+    ]
+    for most, what, found, address in limits:
+        if found > most:
+            raise AutogramsError(
+                f"A picture holds {most:,} {what} has {found:,}. "
+                "Save it as .dot or .mmd, which have no limit.",
+                address,
+            )
+
+
+def paint(diagram: Diagram, *, for_png: bool = False) -> Picture:
     """`for_png` traces the scripts that resvg would garble."""
-    lettering = Lettering()
+    _check_size(diagram)
+    typesetter = Typesetter()
     panels = split_into_panels(diagram)
-    placed, body = lay_out(panels, lettering)
+    placed, body = lay_out(panels, typesetter)
     width = max(body.real, _NARROWEST)
-    heading = lettering.block([diagram.title, Phrase(diagram.caption, looks.CAPTION)], width - 20)
+    heading = typesetter.block([diagram.title, diagram.caption], width - 20)
     legend = legend_of([box for panel in panels for box in panel.boxes], diagram.arrows)
-    keys = _keys(legend, lettering, width)
+    keys = _keys(legend, typesetter, width)
     body_top = _MARGIN + heading.height + 18
     legend_top = body_top + body.imag + 24
     size = complex(round(width + 2 * _MARGIN), round(legend_top + keys[-1].at.imag + 24 + _MARGIN))
-    own = {style: fonts.own_font(*style) for style in lettering.letters}
+    own = {style: fonts.own_font(*style) for style in typesetter.letters}
     svg = render_template(
         "graph/picture.svg",
         title=diagram.title.text,
@@ -95,18 +118,18 @@ def paint(diagram: Diagram, *, for_png: bool) -> Picture:
         legend_top=legend_top,
         keys=keys,
         key_width=_KEY_WIDTH,
-        key_outline=lambda look: Outline(look.shape, 28 + 16j),
+        key_outline=lambda style: Outline(style.shape, 28 + 16j),
         family=fonts.FAMILY,
         faces={
-            style: b64encode(font.subset("".join(lettering.letters[style]) + "×0123456789")).decode("ascii")
+            style: b64encode(font.subset("".join(typesetter.letters[style]) + "×0123456789")).decode("ascii")
             for style, font in own.items()
         },
-        looks=looks,
+        styles=styles,
         xy=xy,
         curve=_curve,
         arrowhead=_arrowhead,
         attribute=_attribute,
         writable=writable,
     )
-    used = sorted({*own.values(), *lettering.borrowed})
-    return Picture(svg, size, used, lettering.problems())
+    used = sorted({*own.values(), *typesetter.borrowed})
+    return Picture(svg, size, used, typesetter.problems())

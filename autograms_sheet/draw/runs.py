@@ -10,8 +10,8 @@ from typing import NamedTuple
 import regex
 
 from autograms_sheet.draw import fonts
-from autograms_sheet.draw.fonts import Font
-from autograms_sheet.draw.looks import Type
+from autograms_sheet.draw.shaping import Font
+from autograms_sheet.draw.styles import TextStyle
 
 LETTER = regex.compile(r"\X")
 _STRETCH = regex.compile(r"(?:(?![ -~](?!\p{M}))\X)+|(?:[ -~](?!\p{M}))+")
@@ -56,9 +56,9 @@ def reads_right_to_left(text: str) -> bool | None:
     return not match[1] if match else None
 
 
-def _pieces(text: str, type: Type) -> Iterator[tuple[str, Font | None]]:
+def _pieces(text: str, style: TextStyle) -> Iterator[tuple[str, Font | None]]:
     """A whole word in one font where that can be had, since some scripts join their letters."""
-    own = fonts.own_font(type.bold, type.italic)
+    own = fonts.own_font(style.bold, style.italic)
     recent = None
     for stretch in [text] if own.covers(text) else _STRETCH.findall(text):
         # Spaces and punctuation stay in the font of the words around them.
@@ -66,20 +66,20 @@ def _pieces(text: str, type: Type) -> Iterator[tuple[str, Font | None]]:
             yield stretch, recent
         elif own.covers(stretch):
             yield stretch, own
-        elif font := fonts.system_font_for(stretch, type.bold):
+        elif font := fonts.system_font_for(stretch, style.bold):
             recent = None if font.is_emoji else font
             yield stretch, font
         else:
             for letter in LETTER.findall(stretch):
-                yield letter, own if own.covers(letter) else fonts.system_font_for(letter, type.bold)
+                yield letter, own if own.covers(letter) else fonts.system_font_for(letter, style.bold)
 
 
-def runs_of(text: str, type: Type) -> list[Run]:
+def runs_of(text: str, style: TextStyle) -> list[Run]:
     """In reading order."""
     runs = []
-    for font, pieces in groupby(_pieces(text, type), key=lambda piece: piece[1]):
+    for font, pieces in groupby(_pieces(text, style), key=lambda piece: piece[1]):
         joined = "".join(piece for piece, _ in pieces)
-        runs.append(Run(joined, font, (font.width(joined) if font else len(joined)) * type.size))
+        runs.append(Run(joined, font, (font.width(joined) if font else len(joined)) * style.size))
     return runs
 
 

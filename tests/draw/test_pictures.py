@@ -10,11 +10,11 @@ from xml.etree import ElementTree
 
 import pytest
 
-from autograms_sheet.draw import SUFFIXES, Overlay, draw, fonts, looks, render_svg
+from autograms_sheet.draw import SUFFIXES, Overlay, draw, fonts, render_svg, styles
 from autograms_sheet.draw.diagram import Phrase, build_diagram
 from autograms_sheet.draw.layout import lay_out
-from autograms_sheet.draw.lettering import Lettering
 from autograms_sheet.draw.panels import split_into_panels
+from autograms_sheet.draw.typesetting import Typesetter
 from autograms_sheet.graph.actions import Family
 from autograms_sheet.problems import AutogramsError
 from autograms_sheet.runtime.loading import load_graph
@@ -51,7 +51,7 @@ def arrows(graph):
     return {
         (
             arrow.tail.phrases[0].text,
-            arrow.way.name,
+            arrow.kind.name,
             arrow.label and arrow.label.text,
             arrow.head.phrases[0].text,
         )
@@ -112,8 +112,8 @@ def test_the_legend_has_only_what_is_used():
 
 def test_families_differ_in_both_shape_and_colour_and_a_new_one_has_a_look():
     new = StrEnum("Later", {"NEW": "does something new"}).NEW
-    every = [looks.look_of(family) for family in (*Family, new)]
-    assert len({look.shape for look in every}) == len({look.fill for look in every}) == len(every)
+    every = [styles.style_of(family) for family in (*Family, new)]
+    assert len({style.shape for style in every}) == len({style.fill for style in every}) == len(every)
     assert every[-1].meaning == "does something new"
 
 
@@ -180,7 +180,7 @@ def test_mixed_scripts_and_control_characters_can_be_saved(suffix, tmp_path):
 def test_right_to_left_text_is_ordered_from_the_right():
     if not fonts.system_font_for("שלום", False):
         pytest.skip("needs a Hebrew font")
-    [line] = Lettering().block([Phrase("שלום Acme עולם", looks.BODY)], 500).lines
+    [line] = Typesetter().block([Phrase("שלום Acme עולם", styles.BODY)], 500).lines
     assert [run.text.strip() for run in line.runs] == ["עולם", "Acme", "שלום"]
 
 
@@ -194,29 +194,29 @@ def test_long_text_wraps_and_is_shortened():
 def test_text_fits_every_shape():
     chance = random.Random(3)
     diagram = build_diagram(graph_of(large(36)), None)
-    shapes = list(looks.Shape) * 3
+    shapes = list(styles.Shape) * 3
     for box, shape in zip([box for box in diagram.boxes if box.node], shapes, strict=True):
-        box.look = replace(box.look, shape=shape)
+        box.style = replace(box.style, shape=shape)
         box.phrases = [
-            Phrase("W" * chance.randint(1, 80), looks.NAME),
-            Phrase("m" * chance.randint(1, 99), looks.BODY),
+            Phrase("W" * chance.randint(1, 80), styles.NAME),
+            Phrase("m" * chance.randint(1, 99), styles.BODY),
         ]
-    [panel], _ = lay_out(split_into_panels(diagram), Lettering())
+    [panel], _ = lay_out(split_into_panels(diagram), Typesetter())
     for placed in panel.boxes:
         y = -placed.text.height / 2
         for line in placed.text.lines:
             corners = [
-                complex(side * line.width / 2, y + line.type.size * depth)
+                complex(side * line.width / 2, y + line.style.size * depth)
                 for side in (-1, 1)
                 for depth in (0.25, 1.1)
             ]
             assert all(map(placed.outline.holds, corners)), placed.outline
-            y += line.type.leading
+            y += line.style.leading
 
 
 def test_200_rows_have_nothing_overlapping_and_no_arrow_lost():
     diagram = build_diagram(graph_of(large(200)), None)
-    panels, size = lay_out(split_into_panels(diagram), Lettering())
+    panels, size = lay_out(split_into_panels(diagram), Typesetter())
     areas = [(panel.corner + box.centre, box.outline.size) for panel in panels for box in panel.boxes]
     placed = [(panel, arrow) for panel in panels for arrow in panel.arrows]
     areas += [
@@ -261,6 +261,13 @@ def test_too_large_a_picture_is_refused_but_its_source_is_not(tmp_path):
     with pytest.raises(AutogramsError, match="too large for a PNG"):
         draw(graph_of(large(1000)), tmp_path / "a.png")
     assert [path.name for path in tmp_path.iterdir()] == ["a.mmd"]
+
+
+def test_too_many_arrows_from_one_row_are_refused_at_that_row():
+    branches = ["\n".join(["end"] * 301), "\n".join(f"wants number {number}" for number in range(301))]
+    with pytest.raises(AutogramsError, match="holds 300 arrows from one row, and this has 301") as refusal:
+        render_svg(graph_of({"Flow": [HEADER, ["hub", "chat", "Talk.", *branches]]}))
+    assert str(refusal.value.address) == "Flow!A2"
 
 
 def test_coverage_marks_what_was_never_taken():

@@ -9,7 +9,7 @@ from math import ceil
 from pydyf import PDF, Stream  # type: ignore[import-untyped]
 from resvg_py import svg_to_bytes
 
-from autograms_sheet.draw.fonts import Cluster, Font
+from autograms_sheet.draw.shaping import Cluster, Font
 
 _PIXELS = 96
 # The image's edges, in pixels from the start of the baseline.

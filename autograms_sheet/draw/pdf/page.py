@@ -6,12 +6,13 @@ from xml.etree.ElementTree import Element, fromstring
 
 import pydyf  # type: ignore[import-untyped]
 
-from autograms_sheet.draw.fonts import Font, own_font, weight_of
-from autograms_sheet.draw.outlines import rounded_path
+from autograms_sheet.draw.fonts import own_font, weight_of
+from autograms_sheet.draw.outlines import rectangle, rounded_path
 from autograms_sheet.draw.pdf.paths import numbers, pdf_path
 from autograms_sheet.draw.pdf.text import PageFonts
 from autograms_sheet.draw.picture import Picture
 from autograms_sheet.draw.runs import split_by_direction
+from autograms_sheet.draw.shaping import Font
 
 _LONGEST_SIDE = 14_400
 _POINTS_A_PIXEL = 0.75
@@ -37,8 +38,7 @@ def _rectangle(element: Element) -> str:
     x, y, width, height, radius = (
         float(element.get(name, 0)) for name in ("x", "y", "width", "height", "rx")
     )
-    corners = (0, width, complex(width, height), height * 1j)
-    return rounded_path([(complex(x, y) + corner, radius) for corner in corners])
+    return rounded_path(rectangle(complex(x, y), complex(width, height), radius))
 
 
 class _Page:

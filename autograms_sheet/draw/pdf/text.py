@@ -10,9 +10,10 @@ from typing import Any
 
 from pydyf import PDF, Array, Dictionary, Stream  # type: ignore[import-untyped]
 
-from autograms_sheet.draw.fonts import Cluster, Font
+from autograms_sheet.draw.fonts import is_own
 from autograms_sheet.draw.pdf.emoji import paint_emoji
 from autograms_sheet.draw.pdf.paths import numbers, pdf_path
+from autograms_sheet.draw.shaping import Cluster, Font
 
 # PDF measures glyphs in thousandths of the font's size.
 _EM = 1000
@@ -164,7 +165,7 @@ class PageFonts:
         """The PDF font that shows a cluster, and its code there, followed by any kerning."""
         if (font, cluster) not in self._encoded:
             first, *others = cluster.glyphs
-            is_plain = font.is_own and first.id and not first.offset and not others
+            is_plain = is_own(font) and first.id and not first.offset and not others
             holder = self._with_room(font, _EmbeddedFont if is_plain else _DrawnFont)
             unkerned = font.advance_of(first.id) if is_plain else cluster.advance
             kerning = (unkerned - cluster.advance) * _EM

@@ -8,9 +8,9 @@ import regex
 
 from autograms_sheet.draw import fonts
 from autograms_sheet.draw.diagram import Phrase
-from autograms_sheet.draw.fonts import Font
-from autograms_sheet.draw.looks import Type
 from autograms_sheet.draw.runs import LETTER, Run, left_to_right, reads_right_to_left, runs_of
+from autograms_sheet.draw.shaping import Font
+from autograms_sheet.draw.styles import TextStyle
 from autograms_sheet.problems import Address, Problem
 
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}"
@@ -30,7 +30,7 @@ def writable(text: str) -> str:
 class Line(NamedTuple):
     text: str
     runs: list[Run]
-    type: Type
+    style: TextStyle
 
     @property
     def width(self) -> float:
@@ -46,39 +46,39 @@ class Block(NamedTuple):
 
     @property
     def height(self) -> float:
-        return sum(line.type.leading for line in self.lines)
+        return sum(line.style.leading for line in self.lines)
 
 
 @dataclass
-class Lettering:
+class Typesetter:
     """Sets the text of one picture."""
 
     borrowed: set[Font] = field(default_factory=set)
     letters: dict[tuple[bool, bool], set[str]] = field(default_factory=dict)
     _missing: dict[Address | str, dict[str, None]] = field(default_factory=dict)
-    _widths: dict[tuple[str, Type], float] = field(default_factory=dict)
+    _widths: dict[tuple[str, TextStyle], float] = field(default_factory=dict)
 
-    def _width(self, text: str, type: Type) -> float:
-        if (text, type) not in self._widths:
-            self._widths[text, type] = sum(run.width for run in runs_of(text, type))
-        return self._widths[text, type]
+    def _width(self, text: str, style: TextStyle) -> float:
+        if (text, style) not in self._widths:
+            self._widths[text, style] = sum(run.width for run in runs_of(text, style))
+        return self._widths[text, style]
 
-    def _wrap(self, paragraph: str, type: Type, width: float) -> Iterator[str]:
+    def _wrap(self, paragraph: str, style: TextStyle, width: float) -> Iterator[str]:
         line, used = "", 0.0
         for word in _WORD.findall(paragraph):
-            for part in [word] if self._width(word.rstrip(), type) <= width else LETTER.findall(word):
-                if line and used + self._width(part.rstrip(), type) > width:
+            for part in [word] if self._width(word.rstrip(), style) <= width else LETTER.findall(word):
+                if line and used + self._width(part.rstrip(), style) > width:
                     yield line.rstrip()
                     line, used = "", 0.0
                 line += part
-                used += self._width(part, type)
+                used += self._width(part, style)
         yield line.rstrip()
 
     def _line(self, text: str, phrase: Phrase, right_to_left: bool) -> Line:
-        type = phrase.type
-        own = fonts.own_font(type.bold, type.italic)
-        self.letters.setdefault((type.bold, type.italic), set()).update(text)
-        runs = runs_of(text, type)
+        style = phrase.style
+        own = fonts.own_font(style.bold, style.italic)
+        self.letters.setdefault((style.bold, style.italic), set()).update(text)
+        runs = runs_of(text, style)
         for run in runs:
             if run.font is None:
                 self._missing.setdefault(phrase.address or phrase.text, {}).update(
@@ -86,7 +86,7 @@ class Lettering:
                 )
             elif run.font is not own:
                 self.borrowed.add(run.font)
-        return Line(text, left_to_right(runs, right_to_left), type)
+        return Line(text, left_to_right(runs, right_to_left), style)
 
     def block(self, phrases: list[Phrase], width: float) -> Block:
         lines = []
@@ -96,7 +96,7 @@ class Lettering:
                 (line, bool(reads_right_to_left(paragraph)))
                 for paragraph in text.splitlines()
                 if paragraph.strip()
-                for line in self._wrap(paragraph.strip(), phrase.type, width)
+                for line in self._wrap(paragraph.strip(), phrase.style, width)
             ]
             shown = wrapped[: phrase.most_lines]
             if shown and (len(shown) < len(wrapped) or len(phrase.text) > _LONGEST_READ):
