@@ -8,6 +8,7 @@ from autograms_sheet.graph.arguments import bind
 from autograms_sheet.graph.tools import TABLE_TOOLS, Parameter, Tool
 from autograms_sheet.language.data import as_text, copy_data, weigh
 from autograms_sheet.language.faults import CellFault
+from autograms_sheet.problems import fold
 from autograms_sheet.tools.builtin.tables import Tables
 from autograms_sheet.tools.failures import MAX_BYTES, ToolFailed
 
@@ -27,6 +28,11 @@ def _reader(parameter: Parameter, tables: Tables) -> "Reader":
     return reader_for(spec, options=options, locale=tables.locale, now=datetime.now())
 
 
+def _has_hidden_choices(parameter: Parameter, tables: Tables) -> bool:
+    """Choices from a table that the row does not name are enforced, but not shown."""
+    return bool(parameter.type and parameter.type.table and parameter.type.table not in tables.headers)
+
+
 def _checked(parameter: Parameter, value: Any, tables: Tables) -> Any:
     from autograms_sheet.language.parsers import Unreadable
 
@@ -37,12 +43,17 @@ def _checked(parameter: Parameter, value: Any, tables: Tables) -> Any:
         return as_text(value)
     reader = _reader(parameter, tables)
     try:
-        return reader.check(value)
+        checked = reader.check(value)
+        # Completing part of a hidden choice would give the rest of it away.
+        if _has_hidden_choices(parameter, tables) and fold(as_text(checked)) != fold(as_text(value)):
+            raise Unreadable("")
+        return checked
     except Unreadable:
         choices = ", ".join(reader.schema.get("enum", ())[:20]) if kind == "one of" else ""
         wanted = (
             f"one of: {choices}" if choices else _WANTED.get(kind, reader.description.partition(", in")[0])
         )
+        wanted = "one of the values allowed" if _has_hidden_choices(parameter, tables) else wanted
         given = "empty" if value in (None, "") else f'"{as_text(value)[:80]}"'
         raise ToolFailed(f'"{parameter.name}" must be {wanted}, but it is {given}.') from None
 
@@ -82,6 +93,8 @@ def _schema_of(parameter: Parameter, tool: Tool, tables: Tables) -> dict[str, An
         return {"type": "object", "properties": cells, "additionalProperties": False}
     if parameter.schema is not None or parameter.type is None:
         schema = dict(parameter.schema or {})
+    elif _has_hidden_choices(parameter, tables):
+        schema = {"type": "string"}
     else:
         schema = _reader(parameter, tables).schema
     words = filter(None, (_FORMS.get(parameter.type.kind) if parameter.type else "", parameter.description))

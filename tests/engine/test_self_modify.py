@@ -180,3 +180,19 @@ def test_an_agent_can_add_an_optional_question_and_a_review(chat):
     talk = chat(changing(code), options=ALLOWED).send("x")
     assert talk.interpreter.graph_of(talk.state).nodes["age"].help.source == "For the price."
     assert "- age: (skipped)" in talk.send("skip").reply
+
+
+@pytest.mark.parametrize(("message", "is_allowed"), [("{{ Doors }}", False), ("{{ Hours }}", True)])
+def test_a_new_row_reads_only_the_tabs_that_the_author_names(chat, message, is_allowed):
+    flow = """
+        | name  | action     | instruction | transitions |
+        |       | chat_exact | Say what?   |             |
+        | learn | python     | self.add_node(name="echo", action="say", instruction=user_reply or "{{ Hours }}")<br>self.update_node("learn", transitions="echo") | |
+    """
+    tabs = {"Doors": "| code |\n| 5512 |", "Hours": "| opens |\n| noon |"}
+    talk = chat(flow, options={"allow_self_modify": True}, **tabs)
+    if is_allowed:
+        assert "noon" in talk.send(message).reply
+    else:
+        with pytest.raises(RunError, match='cannot use the tab "Doors"'):
+            talk.send(message)

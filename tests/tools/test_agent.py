@@ -50,6 +50,7 @@ def used(talk):
 @pytest.fixture
 def helper(allowed, shop):
     def start(limits="", model=None, confirm="", more="", **tabs):
+        limits += "" if "tables:" in limits else "<br>tables: People"
         tools = f"| name | kind | target | parameters | confirm | timeout |\n| send note | http | POST {shop.address} | to: email<br>text?: text | {confirm} | 2 |"
         return allowed(
             FLOW.replace("LIMITS", limits) + more, model, Tools=tools, People=PEOPLE, **tabs
@@ -274,7 +275,7 @@ def test_an_answer_that_holds_json_is_said_as_written(helper, server, answer):
         ("Tell Annette", "", False),
         ("Tell Ann", "tools: send note, append_row", False),
         ("Tell Ann", "tables: Staff", False),
-        ("Tell Sam", "", False),
+        ("Tell Sam", "tables: People, Staff", False),
     ],
 )
 def test_the_few_rows_that_a_request_names_are_given_if_the_model_may_read_them(
@@ -318,3 +319,55 @@ def test_the_model_is_told_the_dates_of_the_days_that_the_user_names(message, to
     system, *_, goal = constrained_request(task, 8192).messages
     assert system.content.endswith("Today is Wednesday 2026-12-30.")
     assert goal.content == f"Goal: Help.\n{told}".strip()
+
+
+DOORS = "| building | code |\n| Boathouse | 5512 |"
+ANSWERING = (
+    "| action | instruction |\n| chat_exact | How can I help? |\n| agent | Answer the question.LIMITS |"
+)
+OPENER = "| name | kind | target | parameters |\n| open | sheet | open() | code: one of: Doors.code |"
+
+
+@pytest.mark.parametrize("elsewhere", ["", "\n| say | {{ Doors[0].building }} |"])
+def test_with_no_tables_line_it_reaches_no_table(chat, server, elsewhere):
+    change = {"table": "Doors", "where": {"building": "Boathouse"}, "values": {"code": "1"}}
+    server.queue(
+        natively(("find_rows", '{"table": "Doors"}'), ("update_row", json.dumps(change))), "No idea."
+    )
+    talk = chat(ANSWERING.replace("LIMITS", "") + elsewhere, model=server.model, Doors=DOORS)
+    talk.send("Is the Boathouse open?")
+    assert ["There is no tool" in outcome for _, outcome in used(talk)] == [True, True]
+    assert "Doors" not in json.dumps(server.requests[0]) and "5512" not in json.dumps(server.requests)
+
+
+@pytest.mark.parametrize(("limits", "is_shown"), [("", False), ("<br>tables: Doors", True)])
+def test_a_parameters_choices_are_shown_only_from_a_table_that_the_row_names(chat, server, limits, is_shown):
+    flow = f"""
+        | name       | action     | instruction                  | transitions |
+        |            | chat_exact | Yes?                         |             |
+        |            | agent      | Help.<br>tools: open{limits} | end         |
+        | open(code) | decide     |                              | return 1    |
+    """
+    doors = "| code |\n| blue heron |\n| red kite |"
+    calls = [("open", json.dumps({"code": code})) for code in ("owl", "heron", "red kite")]
+    server.queue(natively(*calls), "Done.")
+    talk = chat(flow, model=server.model, Doors=doors, Tools=OPENER).send("Go")
+    assert [outcome == 1 for _, outcome in used(talk)] == [False, is_shown, True]
+    assert ("blue" in json.dumps(server.requests)) == is_shown
+
+
+@pytest.mark.parametrize(
+    ("limits", "tabs", "is_warned"),
+    [
+        ("", {"Doors": DOORS}, True),
+        ("<br>tools: find_rows", {"Doors": DOORS}, True),
+        ("", {}, False),
+        ("<br>tools: calculate", {"Doors": DOORS}, False),
+        ("<br>tables: none", {"Doors": DOORS}, False),
+        ("<br>tables: Doors", {"Doors": DOORS}, False),
+    ],
+)
+def test_validate_asks_for_a_tables_line_where_the_row_could_use_one(problems, limits, tabs, is_warned):
+    found = problems(ANSWERING.replace("LIMITS", limits), **tabs)
+    warnings = [(each.severity, each.code, each.cell, "from: Doors" in each.message) for each in found]
+    assert warnings == [("warning", "no-tables", "B3", True)] * is_warned

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 import time
 from functools import lru_cache
 from typing import Any
@@ -16,6 +17,7 @@ from autograms_sheet.graph.model import Graph, Node
 from autograms_sheet.graph.parse.nodes import split_callable
 from autograms_sheet.language.data import as_text
 from autograms_sheet.language.faults import CellFault
+from autograms_sheet.problems import fold
 
 MAX_ROWS = 100
 MAX_CHARACTERS = 100_000
@@ -56,7 +58,19 @@ def _build(sheet: Graph, edits_as_json: str) -> Graph:
                 f'An agent cannot add or change a row that uses a tool or its own Python, as "{node.id}" '
                 f"does."
             )
+    if table := next(iter(_tables_of(graph) - _tables_named(sheet, _tables_of(graph))), None):
+        raise CellFault(f'A changed row cannot use the tab "{table}", as no cell of the sheet names it.')
     return graph
+
+
+def _tables_of(graph: Graph) -> set[str]:
+    return {table.name for table in graph.namespaces[""].tables.values()}
+
+
+def _tables_named(sheet: Graph, tables: set[str]) -> set[str]:
+    """A new row's text may come from a user, who must not be able to read any tab by guessing its name."""
+    code = fold(" ".join(node.cells["instruction"] for node in sheet.nodes.values() if node.changes_rows))
+    return _tables_of(sheet) | {each for each in tables if re.search(rf"\b{re.escape(fold(each))}\b", code)}
 
 
 def edited_graph(sheet: Graph, edits: Edits) -> Graph:

@@ -39,14 +39,14 @@ def _use_table(name: str, vocabulary: Vocabulary) -> str:
     return own_name(tab)
 
 
-def _use_all_tables(vocabulary: Vocabulary) -> tuple[str, ...]:
+def _visible_tables(vocabulary: Vocabulary) -> list[str]:
     """A tab that no cell names may be the author's notes, so a hidden or faulty one is passed over."""
     names = []
     for tab in filter(None, map(vocabulary.tab, vocabulary.table_spellings())):
         if not tab.hidden and fold(own_name(tab)) not in _NOT_DATA:
             read_table(tab, faults := Problems())
-            names += [] if faults.errors else [_use_table(own_name(tab), vocabulary)]
-    return tuple(names)
+            names += [] if faults.errors else [own_name(tab)]
+    return names
 
 
 def _with_table_quoted(call: Call, table: ast.Name) -> Call:
@@ -86,7 +86,15 @@ def _link_tool_row(node: Node, tools: Mapping[str, Tool], vocabulary: Vocabulary
             node.call = _with_table_quoted(node.call, bare)
             _use_table(name, vocabulary)
         case _:
-            _use_all_tables(vocabulary)
+            for name in _visible_tables(vocabulary):
+                _use_table(name, vocabulary)
+
+
+def _tables_wanted(tools: list[Tool], vocabulary: Vocabulary) -> list[str]:
+    """Those that the tools could search or change, and those that hold a parameter's choices."""
+    searched = _visible_tables(vocabulary) if any(each.builtin in TABLE_TOOLS for each in tools) else []
+    types = (each.type for tool in tools for each in tool.parameters)
+    return sorted({*searched, *(spec.table for spec in types if spec and spec.table)})
 
 
 def _link_agent_row(
@@ -99,11 +107,13 @@ def _link_agent_row(
         replaced = {each.builtin for each in tools.values()}
         names = (*tools, *(name for name in ALWAYS_THERE if name not in replaced))
     chosen = {each.name: each for name in names for each in _named_tools(name, tools, node, problems)}
-    tables: tuple[str, ...] = ()
-    if node.allowance.tables is not None:
-        tables = tuple(_use_table(name, vocabulary) for name in node.allowance.tables)
-    elif any(each.builtin in TABLE_TOOLS for each in chosen.values()):
-        tables = _use_all_tables(vocabulary)
+    tables = tuple(_use_table(name, vocabulary) for name in node.allowance.tables or ())
+    if node.allowance.tables is None and (wanted := _tables_wanted(list(chosen.values()), vocabulary)):
+        message = (
+            'This row has no "tables:" line, so the model can see no table. Add a line to the instruction '
+            f'with those that any user may see, from: {", ".join(wanted)}. Or add "tables: none".'
+        )
+        problems.warning("no-tables", node.address("instruction"), message)
     node.tools, node.allowance = tuple(chosen), node.allowance._replace(tools=names, tables=tables)
 
 
