@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Awaitable
-from typing import Any
 
 from autograms_sheet.engine.actions.agent_loop import refused
 from autograms_sheet.engine.actions.parallel import receive_inputs
@@ -33,15 +32,13 @@ async def run_from(turn: TurnContext, following: Next | Awaitable[Next | None] |
     """Starts at a row, along a branch of `turn.node`, or wherever the awaitable leads."""
     while True:
         try:
-            if isinstance(following, Awaitable):
+            if following is not None and not isinstance(following, Next):
                 following = await following
             while following is not None:
-                if isinstance(following, Branch):
-                    following = await follow(turn, turn.node, following)
-                else:
-                    following = await _step(turn, following)
-                    if turn.spent.steps % _STEPS_BETWEEN_PAUSES == 0:
-                        await asyncio.sleep(0)
+                row = following if isinstance(following, Node) else await follow(turn, turn.node, following)
+                following = await _step(turn, row) if row else None
+                if turn.spent.steps % _STEPS_BETWEEN_PAUSES == 0:
+                    await asyncio.sleep(0)
             return
         except StillWaiting:
             return
@@ -52,7 +49,8 @@ async def run_from(turn: TurnContext, following: Next | Awaitable[Next | None] |
 
 
 async def _step(turn: TurnContext, node: Node) -> Next | None:
-    turn.begin_step(node)
+    turn.node = node
+    turn.spent.add_step(node)
     if node.inputs and "inputs" not in turn.frame.variables:
         await receive_inputs(turn, node)
     turn.emit(Entered(node))
@@ -60,10 +58,7 @@ async def _step(turn: TurnContext, node: Node) -> Next | None:
         turn.state.visited_steps.append(node.id)
     if node.action.waits and (branch := await pass_if_answered(turn, node)):
         return branch
-    return await _after_action(turn, node, await HANDLERS[node.action.name](turn, node))
-
-
-async def _after_action(turn: TurnContext, node: Node, output: Any) -> Next | None:
+    output = await HANDLERS[node.action.name](turn, node)
     if output is STOP:
         return None
     if isinstance(output, Node):
@@ -82,11 +77,14 @@ def _recover(turn: TurnContext, error: RunError) -> Branch:
     if node.on_error is None or isinstance(error, LimitReached):
         pin_to_line(error, turn.graph.host)
         raise error from None
-    turn.state.pause = None
-    turn.begin_step(node)
+    turn.state.pause = turn.gathering = None
+    turn.node = node
+    turn.spent.add_step(node)
+    turn.variables[RAISED] = describe_failure(error)
+    # The event outlives the failure, whose traceback would keep every value that the row had in hand.
+    error.__traceback__ = error.__context__ = error.__cause__ = None
     turn.emit(Recovered(node, error))
     turn.save("error", error.message)
-    turn.variables[RAISED] = describe_failure(error)
     cell = node.address("on error")
     return Branch(node.on_error, BranchKind.ALWAYS, cell, cell)
 
@@ -114,7 +112,8 @@ async def _after_pause(turn: TurnContext, node: Node, pause: Pause) -> Next | No
         _decline(turn, node, pause)
         return None
     turn.emit(Entered(node))
-    return await _after_action(turn, node, await use_tools(turn, node, pause if consent else None))
+    output = await use_tools(turn, node, pause if consent else None)
+    return None if output is STOP else await finish_row(turn, node, output)
 
 
 def _decline(turn: TurnContext, node: Node, pause: Pause) -> None:

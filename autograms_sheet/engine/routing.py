@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from autograms_sheet.engine.asking_back import chosen_by_user, without_doubt
@@ -37,6 +38,15 @@ class Choice(NamedTuple):
     confidence: float | None = None
 
 
+_ONLY_BRANCH = Choice(0, "")
+
+
+@lru_cache(maxsize=4096)
+def _by_rule(index: int, condition: str) -> Choice:
+    """Cached, so that the events of a loop share one copy of a long condition."""
+    return Choice(index, f"the rule {condition} holds")
+
+
 def branches_of_kind(node: Node, kind: BranchKind) -> list[int]:
     return [index for index, branch in enumerate(node.branches) if branch.kind is kind]
 
@@ -48,10 +58,10 @@ async def rule_that_holds(
     extra = {node.save_as: answer} if answer is not _UNANSWERED and node.save_as else None
     for index, branch in enumerate(node.branches):
         if branch.kind is BranchKind.ALWAYS:
-            return Choice(index, "")
+            return _ONLY_BRANCH
         try:
             if branch.rule and await turn.evaluate(node, branch.rule, branch.condition_address, extra):
-                return Choice(index, f"the rule {branch.condition} holds")
+                return _by_rule(index, branch.condition)
         except RunError as error:
             if not ignores_failures or isinstance(error, LimitReached):
                 raise

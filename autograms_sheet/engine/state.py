@@ -3,12 +3,13 @@
 import secrets
 from collections import ChainMap
 from collections.abc import MutableMapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
+from operator import attrgetter
 from typing import Any, Literal
 
 from autograms_sheet.engine.history import History
 from autograms_sheet.graph.model import Graph
-from autograms_sheet.language.data import copy_data
+from autograms_sheet.language.data import SCALARS, copy_data
 
 Scope = Literal["top", "function", "talking_function", "local_function", "global_function"]
 
@@ -125,7 +126,8 @@ class State:
         return "\n\n".join(said) if said else None
 
     def copy(self) -> "State":
-        return copy_data(self, {id(self.history): self.history})  # type: ignore[no-any-return]
+        seen = {id(self.history): self.history}
+        return State(*[each if type(each) in SCALARS else copy_data(each, seen) for each in _PARTS(self)])
 
     def restarted(self) -> "State":
         """Back before the first row, with the history kept."""
@@ -157,7 +159,10 @@ class State:
         current = self.frames[-1]
         if current.scope in ("top", "local_function"):
             return current.variables
-        return ChainMap(*(frame.variables for frame in self.visible_frames()))
+        return ChainMap(*[frame.variables for frame in self.visible_frames()])
 
     def public_variables(self) -> dict[str, Any]:
         return {name: value for name, value in self.visible_variables().items() if not name.startswith("_")}
+
+
+_PARTS = attrgetter(*(each.name for each in fields(State)))

@@ -72,9 +72,11 @@ async def _arrive(turn: TurnContext, node: Node, target: Target) -> Node | None:
 async def follow(turn: TurnContext, node: Node, branch: Branch) -> Node | None:
     """The next row, or None when the conversation, or a call from outside, is over."""
     target, address = branch.target, branch.address
-    while target.kind in (TargetKind.RETURN, TargetKind.VARIABLE):
-        if target.kind is TargetKind.VARIABLE:
+    while target.kind is not TargetKind.NODE:
+        if target.kind is not TargetKind.RETURN:
             with blamed_on(address):
+                if target.kind is not TargetKind.VARIABLE:
+                    return await _arrive(turn, node, target)
                 target = _named_by_variable(turn, node, target)
             turn.emit(Noted(node, f"the variable names {target.label}"))
             continue
@@ -93,7 +95,4 @@ async def follow(turn: TurnContext, node: Node, branch: Branch) -> Node | None:
             value = repeat.results
         branch = await finish_row(turn, node, value)
         target, address = branch.target, branch.address
-    if target.kind is TargetKind.NODE:
-        return turn.graph.nodes[target.nodes[0]]
-    with blamed_on(address):
-        return await _arrive(turn, node, target)
+    return turn.graph.nodes[target.nodes[0]]

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, Literal
 
-from autograms_sheet.engine.events import Event, OnEvent, Said, Saved
+from autograms_sheet.engine.events import Event, Noted, OnEvent, Recovered, Said, Saved, ToolUsed
 from autograms_sheet.engine.history import Entry
-from autograms_sheet.engine.limits import Spent, too_many_steps
+from autograms_sheet.engine.limits import Spent, makes_copies, size_of
 from autograms_sheet.engine.state import Answer, Frame, State
 from autograms_sheet.graph.model import Graph, Node
 from autograms_sheet.graph.vocabulary import ALWAYS_SET
@@ -32,6 +32,14 @@ if TYPE_CHECKING:
     from autograms_sheet.language.parsers import Reader
 
 MAX_MESSAGE_CHARACTERS = 100_000
+
+
+# Of the other events, some are small, the history counts what is said and thought, and Saved is abridged.
+_SIZE_OF_EVENT: dict[type, Callable[[Any], int]] = {
+    Noted: lambda event: len(event.text),
+    Recovered: lambda event: len(event.error.message),
+    ToolUsed: lambda event: size_of((event.arguments, event.result, event.error)),
+}
 
 
 @dataclass(slots=True)
@@ -78,7 +86,7 @@ class TurnContext:
         self.entries: list[Entry] = []
         self.events: list[Event] = []
         self.is_forked = False
-        self._forked_at = 0
+        self._forked_at = self._frames_inherited = 0
         self.has_user = True
         self.is_correcting = False
         self.depth_at_start = len(state.frames)
@@ -91,7 +99,9 @@ class TurnContext:
         self.is_streaming = on_event is not None
         self._on_event = on_event
         self._models_in_use: dict[int, Model] = {}
-        self.spent = Spent(graph.settings.max_steps)
+        # The arguments and results of the calls that this turn is running at once.
+        self.gathering: Any = None
+        self.spent = Spent(self, graph.settings.max_steps, self.events)
 
     @property
     def frame(self) -> Frame:
@@ -102,11 +112,8 @@ class TurnContext:
         """Those that can be gone back to, oldest first."""
         return [answer for answer in self.frame.answers if answer.row in self.graph.nodes]
 
-    def begin_step(self, node: Node) -> None:
-        self.node, spent = node, self.spent
-        spent.steps += 1
-        if spent.steps > spent.max_steps:
-            raise too_many_steps(node, spent.max_steps, self.events)
+    def held(self) -> list[Any]:
+        return [self.state.frames[self._frames_inherited :], self.state.interruptions, self.gathering]
 
     def set_frames(self, frames: list[Frame]) -> None:
         self.state.frames = frames
@@ -126,17 +133,26 @@ class TurnContext:
         branch.state, branch.entries, branch.has_user = self.state.copy(), list(self.entries), False
         branch.is_forked, branch.is_streaming, branch._forked_at = True, False, len(self.entries)
         branch.variables = branch.state.visible_variables()
+        branch._frames_inherited, branch.gathering = len(self.state.frames), None
+        self.spent.forks.add(branch)
         branch.record_pending()
         return branch
 
-    def join(self, branch: "TurnContext") -> None:
-        """Of a forked turn's work, only what it said to the user and did to the world is kept."""
+    def join(self, branch: "TurnContext") -> list[Entry]:
+        """Of a forked turn's work, only what it did to the world is kept, and what it said is given back."""
+        self.spent.forks.discard(branch)
         self.state.effects = max(self.state.effects, branch.state.effects)
-        for text in branch.said_since_fork():
-            self.say(branch.node, text)
+        category = branch.node.cells.get("state category", "")
+        said = (entry.text for entry in branch.entries[branch._forked_at :] if entry.role == "agent")
+        return [Entry("agent", text, "", self.frame.history_scope, category) for text in said]
 
-    def said_since_fork(self) -> list[str]:
-        return [entry.text for entry in self.entries[self._forked_at :] if entry.role == "agent"]
+    def pass_on(self, said: list[Entry]) -> None:
+        """Says what a forked turn has said. It has been counted already."""
+        for entry in said:
+            self.begin_saying()
+            self.emit(Said(entry.text))
+            self.record_pending(entry.category)
+            self.entries.append(entry)
 
     def emit(self, event: Event) -> None:
         if self.is_forked and isinstance(event, Said):
@@ -144,6 +160,8 @@ class TurnContext:
         self.events.append(event)
         if self._on_event:
             self._on_event(event)
+        if type(event) in _SIZE_OF_EVENT:
+            self.spent.add_kept(self.node, _SIZE_OF_EVENT[type(event)](event))
 
     def model(self, node: Node) -> Model:
         model = self.models.for_row(node.cells.get("model"))
@@ -176,21 +194,25 @@ class TurnContext:
         """
         names = self._names(extra) if extra or not code.reads.isdisjoint(ALWAYS_SET) else self.variables
         try:
-            host, outcome = self.graph.host, None
-            if not needs_host(code, names, host):
-                outcome = evaluate_quickly(code, names, self.tables(node))
-            if outcome is None and is_trusted(code, host):
+            host, tables, outcome = self.graph.host, self.tables(node), None
+            is_own_code = is_trusted(code, host)
+            if not (is_own_code and needs_host(code, names, host)):
+                outcome = evaluate_quickly(code, names, tables)
+            is_new = outcome is None or makes_copies(code) or (tables and not code.reads.isdisjoint(tables))
+            if outcome is None and is_own_code:
                 outcome = await asyncio.to_thread(run_on_host, code, names, host)
             if outcome is None:
                 started = time.monotonic()
                 try:
-                    outcome = await evaluate_in_sandbox(code, names, self.tables(node))
+                    outcome = await evaluate_in_sandbox(code, names, tables)
                 finally:
                     self.spent.add_code_time(node, time.monotonic() - started)
         except CellFault as fault:
             raise RunError(fault.message, node.address(at) if isinstance(at, str) else at) from None
         for name, value in outcome[1].items():
             self.save(name, value)
+        if is_new:
+            self.spent.add_made(node, size_of((outcome[0], *outcome[1].values())))
         return outcome[0]
 
     async def render(self, node: Node, text: Text | None, at: Address | str = "instruction") -> str:
@@ -201,13 +223,14 @@ class TurnContext:
         try:
             if shown := objects_as_text(text.required, self.variables, self.graph.host):
                 names = ChainMap(shown, names)
-            if text.jinja and text.jinja.has_loop:
-                return await asyncio.to_thread(text.render, names)
-            return text.render(names)
+            is_slow = text.jinja and text.jinja.has_loop
+            rendered = await asyncio.to_thread(text.render, names) if is_slow else text.render(names)
         except CellFault as fault:
             raise RunError(fault.message, node.address(at) if isinstance(at, str) else at) from None
         finally:
             self.spent.add_code_time(node, time.monotonic() - started)
+        self.spent.add_made(node, len(rendered))
+        return rendered
 
     def reader(self, node: Node) -> "Reader":
         """Reads values of the row's type, or else text."""
@@ -235,6 +258,7 @@ class TurnContext:
     def record(self, node: Node, role: Literal["agent", "thought"], text: str, instruction: str = "") -> None:
         """Adds to the history. The pending message goes first, under this row's category, as in 0.1."""
         category = node.cells.get("state category", "")
+        self.spent.add_kept(node, len(text) + len(instruction))
         self.record_pending(category)
         self.entries.append(
             Entry(role, valid_text(text), valid_text(instruction), self.frame.history_scope, category)
@@ -252,5 +276,5 @@ class TurnContext:
     def say(self, node: Node, text: str, instruction: str = "") -> None:
         if text.strip():
             self.begin_saying()
-            self.emit(Said(text))
             self.record(node, "agent", text, instruction)
+            self.emit(Said(text))

@@ -13,6 +13,7 @@ from autograms_sheet.engine.actions.tool_calls import use_tool
 from autograms_sheet.engine.context import entries_in_scope
 from autograms_sheet.engine.dialogue.interruptions import wait_at
 from autograms_sheet.engine.dialogue.review import read_back
+from autograms_sheet.engine.limits import size_of
 from autograms_sheet.engine.state import Pause
 from autograms_sheet.engine.turn import TurnContext
 from autograms_sheet.graph.checks.calls import SEARCH_PARAMETERS
@@ -120,6 +121,7 @@ async def _search(turn: TurnContext, node: Node) -> list[Any]:
     rows = turn.tables(node)[node.call.name]
     query = "" if given["text"] is None else as_text(given["text"])
     found = await turn.models.search_rows(f"{node.namespace}/{node.call.name}", rows, query, given["top"])
+    turn.spent.add_made(node, size_of(found))
     return [copy_data(row) for row in found]
 
 

@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from autograms_sheet.engine.context import messages_for_writing, system_prompt, too_old_to_show
 from autograms_sheet.engine.events import ModelUsed, Noted, Said, Thought
+from autograms_sheet.engine.limits import size_of
 from autograms_sheet.engine.turn import TurnContext
 from autograms_sheet.graph.model import Node
 from autograms_sheet.language.data import as_text
@@ -34,6 +35,7 @@ async def _write(turn: TurnContext, node: Node, task: Writing, on_text: OnText |
         turn.emit(Noted(node, f"{counted(left_out, 'earlier message')} left out, to fit the model's context"))
     if written.cut_short:
         turn.emit(Noted(node, "the model's text was cut short at its length limit"))
+    turn.spent.add_made(node, size_of(written.value))
     return written.value
 
 
