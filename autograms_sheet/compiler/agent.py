@@ -16,7 +16,7 @@ from autograms_sheet.compiler.liveness import needed_after
 from autograms_sheet.compiler.names import Reader, keep_locals_apart
 from autograms_sheet.compiler.program import Function, Program
 from autograms_sheet.compiler.rows import Row
-from autograms_sheet.compiler.syntax import FUNCTION, call, calls_in, statements, walk
+from autograms_sheet.compiler.syntax import FUNCTION, call, calls_in, found_in, statements, walk
 from autograms_sheet.compiler.table import FLOW, Table
 from autograms_sheet.compiler.tidy import tidy
 from autograms_sheet.graph.build import build_graph
@@ -26,8 +26,9 @@ from autograms_sheet.graph.settings import NO_BUILT_IN_REPLIES, SETTINGS_HEADER
 from autograms_sheet.language.faults import CellFault
 from autograms_sheet.language.python.code import parse_statements
 from autograms_sheet.language.python.host import Host
-from autograms_sheet.problems import Problem, Problems, SheetError, fold
+from autograms_sheet.problems import Problem, Problems, fold
 from autograms_sheet.sheets.cells import Book, Tab
+from autograms_sheet.sheets.limits import refusal
 
 Tabs = dict[str, list[list[str]]]
 
@@ -65,25 +66,24 @@ def _top_level(program: Program, root: Function | None) -> Function:
 
     As in a sheet of functions written by hand, it may be one that needs arguments.
     """
-    functions = list(program.functions.values())
+    functions, bodies = list(program.functions.values()), program.bodies_from(*program.functions)
     if callable_only := [each for each in ([root] if root else functions) if each.needs_arguments]:
         return callable_only[0]
-    first, bodies = functions[0], [statement for each in functions for statement in each.body]
     if root is None:
         body = statements("raise ValueError(message)", message=ast.Constant(_NO_ROOT))
     elif (
         root.defaults
         or root.name in calls_in(bodies, FUNCTION)
-        or any(isinstance(node, ast.Return) and node.value for node in walk(root.body))
+        or any(each.value for each in found_in(root.body, ast.Return))
     ):
         body = [ast.Expr(call(FUNCTION + root.name))]
     else:
         return root
-    return Function("", first.file, first.line, "global", inspect.Signature(), body)
+    return Function("", functions[0].file, functions[0].line, "global", inspect.Signature(), body)
 
 
-def _rows(program: Program, function: Function, *, is_root: bool, may_be_caught: bool) -> list[Row]:
-    writer = Failures(program, function, is_root=is_root, may_be_caught=may_be_caught)
+def _rows(program: Program, function: Function, *, is_root: bool) -> list[Row]:
+    writer = Failures(program, function, is_root=is_root)
     writer.refuse_unsupported()
     for name, default in function.defaults.items():
         # Compiled calls pass every argument, but a call from outside may leave some out.
@@ -115,17 +115,12 @@ def _refuse_lost_values(program: Program, function: Function, after: dict[Row, s
                     program.refuse(function.file, node.value.lineno, message)
                 case ast.Assign([ast.Name(id=name)], ast.Call(callee)) | ast.NamedExpr(
                     ast.Name(id=name), ast.Call(callee)
-                ):
-                    if (
-                        program.for_sheet
-                        and name in needed
-                        and _MAKES_AN_OBJECT.fullmatch(ast.unparse(callee))
-                    ):
-                        message = (
-                            f'"{name}" is used in a later row, and a sheet cannot keep what '
-                            f"{ast.unparse(callee)} gives. Keep text, a list or a dictionary made from it."
-                        )
-                        program.refuse(function.file, node.value.lineno, message, "not-for-a-sheet")
+                ) if program.for_sheet and name in needed and _MAKES_AN_OBJECT.fullmatch(ast.unparse(callee)):
+                    message = (
+                        f'"{name}" is used in a later row, and a sheet cannot keep what '
+                        f"{ast.unparse(callee)} gives. Keep text, a list or a dictionary made from it."
+                    )
+                    program.refuse(function.file, node.value.lineno, message, "not-for-a-sheet")
 
 
 def compile_agent(
@@ -134,24 +129,17 @@ def compile_agent(
     """Raises SheetError with all that is refused. With no root, the functions can only be called."""
     if not isinstance(root, FunctionType) and (root is not None or not others):
         message = f"The root must be a function marked @autograms_function(), and {root!r:.60} is not one."
-        raise SheetError([Problem("error", "no-root", message)])
+        raise refusal("no-root", message)
     program, given = Program(for_sheet=for_sheet), [*([root] if root else []), *others]
     reader = Reader(program)
     names = [reader.add(function) for function in given]
-    keep_locals_apart(program, program.functions.values())
+    keep_locals_apart(program)
     top = _top_level(program, program.functions[names[0]] if root else None)
-    caught = program.called_in_try()
-    ordered = dict.fromkeys(
-        [top, *sorted(program.functions.values(), key=lambda each: (each.file, each.line))]
-    )
-    rows = {
-        each: _rows(
-            program, each, is_root=each is top and not top.needs_arguments, may_be_caught=each.name in caught
-        )
-        for each in ordered
-    }
+    start = None if top.needs_arguments else top
+    ordered = [top, *sorted(program.functions.values(), key=lambda each: (each.file, each.line))]
+    rows = {each: _rows(program, each, is_root=each is start) for each in dict.fromkeys(ordered)}
     if for_sheet:
-        inlined = Inlined(reader, {function.__code__.co_filename for function in reader.functions})
+        inlined = Inlined(reader)
         for function, own_rows in rows.items():
             inlined.pack(function, own_rows)
     after = {function: needed_after(own_rows) for function, own_rows in rows.items()}
@@ -159,14 +147,11 @@ def compile_agent(
         _refuse_lost_values(program, function, needed)
     program.raise_refusals()
 
-    table, every = (
-        Table(rows, None if top.needs_arguments else top),
-        [row for own_rows in rows.values() for row in own_rows],
-    )
+    table = Table(rows, start)
     host = Host(places=table.places(), line_places=table.line_places())
     host.needed_after = {table.names[row]: names for each in after.values() for row, names in each.items()}
     if not for_sheet:
-        used = {name for row in every for name in row.reads()}
+        used = {name for row in table.names for name in row.reads()}
         host.lookups = {name: each.look_up for name, each in program.outside.items() if name in used}
     file = Path(given[0].__code__.co_filename)
     if top.needs_arguments:

@@ -4,22 +4,34 @@ import ast
 import inspect
 from abc import abstractmethod
 from functools import cached_property
+from itertools import count
 
 from autograms_sheet.compiler.cell_text import spell_code
 from autograms_sheet.compiler.expressions import UNKNOWN
 from autograms_sheet.compiler.program import Function
 from autograms_sheet.compiler.rows import Exit, Row
 from autograms_sheet.compiler.steps import STEPS
-from autograms_sheet.compiler.syntax import FUNCTION, STEP, assign, called, expression, load, statements, walk
+from autograms_sheet.compiler.syntax import (
+    FUNCTION,
+    STEP,
+    called,
+    expression,
+    found_in,
+    is_row_call,
+    load,
+    statements,
+    walk,
+)
 from autograms_sheet.compiler.talking import ACTIONS, Arguments, Talking
 from autograms_sheet.problems import did_you_mean
 
 _CALL_ACTIONS = {"global": "talking_function", "normal": "function", "local": "local_function"}
+_RESULTS = {"thought": "thought", "multiple_choice": "choice"}
 _NONE = ast.Constant(None)
 
 
 def _address_of(node: ast.AST) -> ast.expr | None:
-    if not isinstance(node, ast.Call) or not (called(node, STEP) or called(node, FUNCTION)):
+    if not isinstance(node, ast.Call) or not is_row_call(node):
         return None
     positional = node.args if called(node, STEP) == "location" else []
     return next(iter([*positional, *(each.value for each in node.keywords if each.arg == "ADDRESS")]), None)
@@ -68,26 +80,17 @@ class Calls(Talking):
             )
             return None
         given = self.values([*node.args, *keywords.values()])
-        positional, by_name = (
-            given[: len(node.args)],
-            dict(zip(keywords, given[len(node.args) :], strict=True)),
-        )
         try:
-            bound = signature.bind(*positional, **by_name).arguments
+            # What is bound is each argument's position, which also gives the order.
+            positions = dict(zip(keywords, count(len(node.args))))
+            bound = signature.bind(*range(len(node.args)), **positions).arguments
         except TypeError as error:
             self.refuse(node, f"{name}({', '.join(signature.parameters)}) cannot be called so: {error}.")
             return None
-        if any(isinstance(value, tuple | dict) for value in bound.values()):
-            settled = {id(value): self.settle(value, set()) for value in given}
-            bound = signature.bind(
-                *(settled[id(value)] for value in positional),
-                **{k: settled[id(v)] for k, v in by_name.items()},
-            ).arguments
-        order = [id(value) for value in given]
-        ordered = sorted(
-            bound.items(), key=lambda item: order.index(id(item[1])) if id(item[1]) in order else -1
-        )
-        return {parameter: _packed(value) for parameter, value in ordered}
+        if any(isinstance(at, tuple | dict) for at in bound.values()):
+            given = [self.settle(value, set()) for value in given]
+        ordered = sorted(bound.items(), key=lambda item: item[1] if isinstance(item[1], int) else -1)
+        return {parameter: _argument(at, given) for parameter, at in ordered}
 
     def row_call(self, node: ast.Call, save_as: str | None) -> ast.expr:
         if name := called(node, FUNCTION):
@@ -101,15 +104,17 @@ class Calls(Talking):
             return self._talk(node, step, arguments, save_as)
         elif step == "extract_last_user_reply":
             return self.store(load("user_reply"), "message")
+        elif step == "EXIT":
+            self._exit(node, arguments.get("data", _NONE))
+        elif step == "RETURNTO":
+            self._return_to(node, arguments["destination"])
         else:
             self._jump_step(node, step, arguments)
         return _NONE
 
     def _row(self, node: ast.Call, action: str, arguments: Arguments) -> Row:
-        text = next(
-            value for name, value in arguments.items() if name.endswith(("text", "instruction", "question"))
-        )
-        row = self.text_row(action, text, arguments)
+        text = next(name for name in arguments if name.endswith(("text", "instruction", "question")))
+        row = self.text_row(action, arguments[text], arguments)
         row.label = self._label(node)
         return row
 
@@ -118,9 +123,7 @@ class Calls(Talking):
         if step in ACTIONS and (save_as is None or step.endswith("prompt")):
             self.add(row)
             return _NONE
-        result = save_as or self.temporary(
-            {"thought": "thought", "multiple_choice": "choice"}.get(step, "answer")
-        )
+        result = save_as or self.temporary(_RESULTS.get(step, "answer"))
         if step in ACTIONS:
             self.add(row).cells["save as"] = result
         elif step == "yes_or_no":
@@ -150,12 +153,8 @@ class Calls(Talking):
         return Row()
 
     def _jump_step(self, node: ast.Call, step: str, arguments: Arguments) -> None:
-        if step == "EXIT":
-            self._exit(node, arguments.get("data", _NONE))
-        elif step == "RETURNTO":
-            self._return_to(node, arguments["destination"])
-        elif step == "TRANSITION":
-            self.check_may_jump(node)
+        self.check_may_jump(node)
+        if step == "TRANSITION":
             targets = self.fixed(arguments["transitions"], "The transitions")
             if not isinstance(targets, dict | None):
                 self.refuse(node, 'The transitions must be a dictionary, such as {"wants to pay": "pay"}.')
@@ -163,10 +162,8 @@ class Calls(Talking):
                 marks = [self._mark(node, name) for name in targets.values()]
                 self.choose(self._row(node, "decide", arguments), list(map(str, targets)), marks)
         elif (name := self.known(arguments["destination"])) is not UNKNOWN:
-            self.check_may_jump(node)
             self.jump(self._mark(node, name))
         else:
-            self.check_may_jump(node)
             where = self.store(arguments["destination"], "destination")
             self._jump_if_equal(where, {name: ast.Constant(name) for name in self.labels})
             self._fail("f'This function has no ADDRESS {where!r}'", where=where)
@@ -177,9 +174,8 @@ class Calls(Talking):
 
     def _jump_if_equal(self, value: ast.expr, by_label: dict[str, ast.expr]) -> None:
         neither = Row()
-        self.add(Row())
         rules = {name: expression("a == b", a=value, b=other) for name, other in by_label.items()}
-        self.leave(*(Exit(self.labels[name], rule=rule) for name, rule in rules.items()), Exit(neither))
+        self.fork(*(Exit(self.labels[name], rule=rule) for name, rule in rules.items()), Exit(neither))
         self.add(neither)
 
     def _exit(self, node: ast.Call, data: ast.expr) -> None:
@@ -223,21 +219,20 @@ class Calls(Talking):
         row = Row(action, {"instruction": spell_code(written)}, uses=list(arguments.values()))
         row.label, row.hint = self._label(node), f"call_{callee.name}"
         self.add(row)
-        if save_as is None and "RETURNTO" not in steps:
-            return _NONE
-        is_direct = save_as and "RETURNTO" not in steps
-        result = row.cells["save as"] = save_as if save_as and is_direct else self.temporary(callee.name)
-        if "RETURNTO" in steps:
-            self._catch_return_to(node, callee, load(result))
-            if save_as:
-                self.run(assign(save_as, load(result)))
-        return load(save_as or result)
+        if "RETURNTO" not in steps:
+            if save_as is None:
+                return _NONE
+            row.cells["save as"] = save_as or self.temporary(callee.name)
+            return load(row.cells["save as"])
+        row.cells["save as"] = self.temporary(callee.name)
+        self._catch_return_to(node, callee, result := load(row.cells["save as"]))
+        return result
 
     def _catch_return_to(self, node: ast.Call, callee: Function, result: ast.expr) -> None:
         wanted = [
             self.known(next(iter([*each.args, *(keyword.value for keyword in each.keywords)]), _NONE))
-            for each in walk(self.program.bodies_from(callee.name))
-            if isinstance(each, ast.Call) and called(each, STEP) == "RETURNTO"
+            for each in found_in(self.program.bodies_from(callee.name), ast.Call)
+            if called(each, STEP) == "RETURNTO"
         ]
         here = [name for name in self.labels if name in wanted or UNKNOWN in wanted]
         if here:
@@ -254,7 +249,7 @@ class Calls(Talking):
             self.add(done)
 
 
-def _packed(value: ast.expr | tuple[ast.expr, ...] | dict[str, ast.expr]) -> ast.expr:
-    if isinstance(value, dict):
-        return ast.Dict([ast.Constant(name) for name in value], list(value.values()))
-    return ast.Tuple(list(value), ast.Load()) if isinstance(value, tuple) else value
+def _argument(at: int | tuple[int, ...] | dict[str, int], given: list[ast.expr]) -> ast.expr:
+    if isinstance(at, dict):
+        return ast.Dict([ast.Constant(name) for name in at], [given[each] for each in at.values()])
+    return ast.Tuple([given[each] for each in at], ast.Load()) if isinstance(at, tuple) else given[at]

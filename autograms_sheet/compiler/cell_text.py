@@ -3,7 +3,8 @@
 import ast
 import copy
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from itertools import count
 
 from autograms_sheet.compiler.syntax import call
 from autograms_sheet.graph.parse.branches import split_conditions
@@ -96,3 +97,9 @@ def gist(text: str) -> str:
 
 def slug(text: str, words: int = 4, longest: int = 40) -> str:
     return "_".join(re.findall(r"[^\W_]+", text.lower().replace("'", ""))[:words])[:longest]
+
+
+def numbered(wanted: str, is_taken: Callable[[str], bool], separator: str = "_") -> str:
+    """The name itself if it is free, or else the first of name_2, name_3 and so on that is."""
+    names = (wanted if number == 1 else f"{wanted}{separator}{number}" for number in count(1))
+    return next(name for name in names if not is_taken(name))

@@ -1,7 +1,6 @@
 """Takes the calls that need rows out of an expression, in Python's order and with its short circuits."""
 
 import ast
-import copy
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -9,7 +8,6 @@ from typing import Any
 from autograms_sheet.compiler.cell_text import is_one_piece, spell_code
 from autograms_sheet.compiler.rows import Exit, Row, RowWriter
 from autograms_sheet.compiler.syntax import (
-    FUNCTION,
     STEP,
     Comprehension,
     assign,
@@ -17,12 +15,15 @@ from autograms_sheet.compiler.syntax import (
     call,
     called,
     expression,
+    found_in,
     has_rows,
     has_walrus,
     is_changing_call,
+    is_row_call,
     literal,
     load,
     names_in,
+    replaced,
     statements,
 )
 
@@ -46,9 +47,7 @@ def _operands(node: ast.AST) -> Iterator[ast.expr]:
     match node:
         case ast.Dict(keys, values):
             yield from (part for pair in zip(keys, values, strict=True) for part in pair if part)
-        case ast.Call(ast.Attribute(owner), arguments, keywords):
-            yield from (owner, *arguments, *(keyword.value for keyword in keywords))
-        case ast.Call(function, arguments, keywords):
+        case ast.Call(ast.Attribute(function) | function, arguments, keywords):
             yield from (function, *arguments, *(keyword.value for keyword in keywords))
         case _:
             yield from (child for child in ast.iter_child_nodes(node) if isinstance(child, ast.expr))
@@ -63,11 +62,7 @@ def _with_unpacked_copied(node: ast.expr) -> ast.expr:
         case ast.Call(keywords=keywords):
             unpacked = [each.value for each in keywords[:-1] if each.arg is None]
     names = [each for each in unpacked if isinstance(each, ast.Name)]
-    return _replaced(node, {id(name): ast.Dict([None], [name]) for name in names}) if names else node
-
-
-def _replaced(node: ast.expr, replacements: dict[int, ast.expr]) -> ast.expr:
-    return copy.deepcopy(node, dict(replacements))
+    return replaced(node, {id(name): ast.Dict([None], [name]) for name in names}) if names else node
 
 
 class Expressions(RowWriter, ABC):
@@ -88,14 +83,13 @@ class Expressions(RowWriter, ABC):
 
     def known(self, node: ast.expr) -> Any:
         """The value, if it is written out or is one of the file's constants; else UNKNOWN."""
-
-        class Constants(ast.NodeTransformer):
-            def visit_Name(_self, name: ast.Name) -> ast.expr:
-                outside = self.program.outside.get(name.id)
-                return literal(outside.look_up()) if outside and not outside.is_changing else name
-
         try:
-            return ast.literal_eval(Constants().visit(copy.deepcopy(node)))
+            constants = {
+                id(name): literal(outside.look_up())
+                for name in found_in([node], ast.Name)
+                if (outside := self.program.outside.get(name.id)) and not outside.is_changing
+            }
+            return ast.literal_eval(replaced(node, constants))
         except (ValueError, TypeError, RecursionError):
             return UNKNOWN
 
@@ -140,7 +134,7 @@ class Expressions(RowWriter, ABC):
         if not self.needs_rows(node):
             return node
         match node:
-            case ast.Call() if called(node, STEP) or called(node, FUNCTION):
+            case ast.Call() if is_row_call(node):
                 return self.row_call(node, "")
             case ast.NamedExpr(target, value):
                 self.block([ast.Assign([target], value, lineno=0)])
@@ -161,7 +155,7 @@ class Expressions(RowWriter, ABC):
                 return ast.Constant(None)
         node = _with_unpacked_copied(node)
         operands = list(_operands(node))
-        rest = _replaced(node, dict(zip(map(id, operands), self.values(operands), strict=True)))
+        rest = replaced(node, dict(zip(map(id, operands), self.values(operands), strict=True)))
         return self.store(rest) if is_changing_call(rest) and not is_last and self.needs_rows(rest) else rest
 
     def _choice(self, node: ast.BoolOp | ast.IfExp) -> ast.expr:
@@ -169,12 +163,15 @@ class Expressions(RowWriter, ABC):
         if isinstance(node, ast.IfExp):
             self.block([ast.If(node.test, [assign(result, node.body)], [assign(result, node.orelse)])])
             return load(result)
-        done = Row()
-        for operand in node.values[:-1]:
-            self.block([assign(result, operand)])
-            go_on = Row()
-            self.branch(load(result), *((go_on, done) if isinstance(node.op, ast.And) else (done, go_on)))
-            self.add(go_on)
+        # The last operand is worked out only if those before it, each kept as the result, leave it open.
+        kept: list[ast.expr] = [
+            ast.NamedExpr(ast.Name(result, ast.Store()), each) for each in node.values[:-1]
+        ]
+        last, done = Row(), Row()
+        self.branch(
+            ast.BoolOp(node.op, kept), *((last, done) if isinstance(node.op, ast.And) else (done, last))
+        )
+        self.add(last)
         self.block([assign(result, node.values[-1])])
         self.add(done)
         return load(result)
@@ -239,8 +236,7 @@ class Expressions(RowWriter, ABC):
                 self.ask_yes_or_no(test, yes, no)
             case _:
                 rule = self.in_own_cell(self.value(test), is_rule=True)
-                self.add(Row())
-                self.leave(Exit(yes, rule=rule), Exit(no))
+                self.fork(Exit(yes, rule=rule), Exit(no))
 
 
 class Jump(ast.stmt):

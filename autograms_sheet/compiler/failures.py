@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from autograms_sheet.compiler.flow import Cleanup
 from autograms_sheet.compiler.for_loops import ForLoops
 from autograms_sheet.compiler.rows import Exit, Row
-from autograms_sheet.compiler.syntax import assign, expression, load, walk
+from autograms_sheet.compiler.syntax import assign, expression, found_in, load
 from autograms_sheet.language.python.raised import RAISED
 
 _ONLY_TEXT = (
@@ -74,8 +74,7 @@ class Failures(ForLoops):
 
     def _handle(self, body: Sequence[ast.stmt], *, then_raise: bool = False) -> None:
         outer = self._handling
-        has_inner_try = any(isinstance(node, ast.Try) for node in walk(body))
-        self._handling = self.store(load(RAISED), "caught").id if has_inner_try else RAISED
+        self._handling = self.store(load(RAISED), "caught").id if found_in(body, ast.Try) else RAISED
         self.block(body)
         if then_raise:
             self._pass_on(self._handling)
@@ -122,12 +121,11 @@ class Failures(ForLoops):
     def try_statement(self, node: ast.Try) -> None:
         outside, lines = self.on_error, self.lines
         catch, failed, done = Row(), Row(), Row()
-        after_handlers = failed if node.finalbody else outside
         if node.finalbody:
-            self.enclosing.append(Cleanup(node.finalbody, outside))
+            self.enclosing += (Cleanup(node.finalbody, outside),)
         self.on_error = catch if node.handlers else failed
         self.block(node.body)
-        self.on_error = after_handlers
+        self.on_error = failed if node.finalbody else outside
         self.block(node.orelse)
         self.jump(done)
         self.add(catch)
@@ -137,7 +135,7 @@ class Failures(ForLoops):
         self._pass_on(RAISED)
         self.on_error = outside
         if node.finalbody:
-            self.enclosing.pop()
+            self.enclosing = self.enclosing[:-1]
             self.add(failed)
             self._handle(node.finalbody, then_raise=True)
         self.add(done)

@@ -4,20 +4,18 @@ import ast
 from abc import abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from autograms_sheet.compiler.calls import Calls
 from autograms_sheet.compiler.cell_text import slug
 from autograms_sheet.compiler.expressions import Jump
 from autograms_sheet.compiler.rows import Exit, Row
 from autograms_sheet.compiler.syntax import (
-    FUNCTION,
-    STEP,
     assign,
     bound_names,
-    called,
     expression,
+    found_in,
     has_rows,
+    is_row_call,
     walk,
 )
 
@@ -71,9 +69,7 @@ def _is_endless(node: ast.AST) -> bool:
 
 
 class Flow(Calls):
-    def __init__(self, *arguments: Any, **keywords: Any) -> None:
-        super().__init__(*arguments, **keywords)
-        self.enclosing: list[Loop | Cleanup] = []
+    enclosing: tuple[Loop | Cleanup, ...] = ()
 
     @abstractmethod
     def for_loop(self, node: ast.For) -> None: ...
@@ -105,9 +101,7 @@ class Flow(Calls):
             return False
         if not hasattr(node, "body"):
             return not (isinstance(node, ast.Raise) or (self.is_watched and self.needs_rows(node)))
-        asks_a_type = any(
-            isinstance(inner, ast.Attribute) and inner.attr == "__name__" for inner in ast.walk(node)
-        )
+        asks_a_type = any(each.attr == "__name__" for each in found_in([node], ast.Attribute))
         return not (self.is_watched or asks_a_type)
 
     def _statement(self, node: ast.stmt) -> None:
@@ -119,7 +113,14 @@ class Flow(Calls):
             case _ if self._fits_a_cell(node):
                 self.run(node)
             case ast.If(test, body, orelse):
-                self._if(test, body, orelse)
+                self.place_labels(test)
+                arms, done = {Row(): body, Row(): orelse}, Row()
+                self.branch(test, *arms)
+                for arm, its_body in arms.items():
+                    self.add(arm)
+                    self.block(its_body)
+                    self.jump(done)
+                self.add(done)
             case ast.While(test, body, orelse):
                 self.loop(test, body, orelse, f"while_{slug(ast.unparse(test), 3)}")
             case ast.For():
@@ -127,10 +128,8 @@ class Flow(Calls):
             case ast.Try():
                 self.try_statement(node)
             case ast.Break() | ast.Continue():
-                depth, loop = [(n, each) for n, each in enumerate(self.enclosing) if isinstance(each, Loop)][
-                    -1
-                ]
-                self._clean_up(depth)
+                loop = next(each for each in reversed(self.enclosing) if isinstance(each, Loop))
+                self._clean_up(self.enclosing.index(loop))
                 self.jump(loop.done if isinstance(node, ast.Break) else loop.again)
             case Jump(to=to):
                 self.jump(to)
@@ -140,14 +139,12 @@ class Flow(Calls):
 
     def _simple(self, node: ast.stmt) -> None:
         match node:
-            case ast.Expr(ast.Call() as value) if called(value, STEP) or called(value, FUNCTION):
+            case ast.Expr(ast.Call() as value) if is_row_call(value):
                 self.row_call(value, None)
             case ast.Expr(value):
                 if not isinstance(rest := self.value(value, is_last=True), ast.Name | ast.Constant):
                     self.run(ast.Expr(rest))
-            case ast.Assign([ast.Name(id=name)], ast.Call() as value) if called(value, STEP) or called(
-                value, FUNCTION
-            ):
+            case ast.Assign([ast.Name(id=name)], ast.Call() as value) if is_row_call(value):
                 result = self.row_call(value, name)
                 if not (isinstance(result, ast.Name) and result.id == name):
                     self.run(assign(name, result))
@@ -188,16 +185,6 @@ class Flow(Calls):
                 return ast.Name("_", ast.Store())
         return target
 
-    def _if(self, test: ast.expr, body: Sequence[ast.stmt], orelse: Sequence[ast.stmt]) -> None:
-        yes, no, done = Row(), Row(), Row()
-        self.place_labels(test)
-        self.branch(test, yes, no)
-        for arm, arms_body in ((yes, body), (no, orelse)):
-            self.add(arm)
-            self.block(arms_body)
-            self.jump(done)
-        self.add(done)
-
     def loop(
         self,
         test: ast.expr,
@@ -214,9 +201,9 @@ class Flow(Calls):
         self.add(inside)
         if advance:
             self.run(*advance)
-        self.enclosing.append(loop)
+        self.enclosing += (loop,)
         self.block(body)
-        self.enclosing.pop()
+        self.enclosing = self.enclosing[:-1]
         self.jump(loop.again)
         self.add(finished)
         self.block(orelse)
@@ -243,6 +230,4 @@ class Flow(Calls):
         if self._has_cleanup and not isinstance(value, ast.Constant):
             value = self.store(value, "result")
         self._clean_up(0)
-        result = None if self.is_root else self.in_own_cell(value)
-        self.add(Row())
-        self.leave(Exit(result=result))
+        self.fork(Exit(result=None if self.is_root else self.in_own_cell(value)))

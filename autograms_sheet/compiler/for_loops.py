@@ -23,11 +23,7 @@ from autograms_sheet.language.python.host import all_items
 class ForLoops(Flow):
     def _counting(self, items: ast.expr) -> tuple[ast.expr, ast.expr | None, int] | None:
         """The start, stop and step of a range() or a count(), which need no list however long they are."""
-        if (
-            not isinstance(items, ast.Call)
-            or items.keywords
-            or any(isinstance(a, ast.Starred) for a in items.args)
-        ):
+        if not isinstance(items, ast.Call) or items.keywords or ast.Starred in map(type, items.args):
             return None
         given: list[ast.expr | None] = list(items.args)
         if self.outside_value(items.func) is itertools.count or ast.unparse(items.func) == "itertools.count":

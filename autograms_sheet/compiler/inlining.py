@@ -1,6 +1,7 @@
 """Copies into a sheet the constants and the simple helpers that its rows use, and refuses the rest."""
 
 import ast
+from contextlib import suppress
 from types import FunctionType, ModuleType
 
 from autograms_sheet.compiler.cell_text import spell_code
@@ -8,7 +9,7 @@ from autograms_sheet.compiler.names import Reader
 from autograms_sheet.compiler.program import Function, read_source
 from autograms_sheet.compiler.rows import Exit, Row
 from autograms_sheet.compiler.sandbox_names import MODULES
-from autograms_sheet.compiler.syntax import assign, has_rows, literal, walk
+from autograms_sheet.compiler.syntax import assign, found_in, has_rows, literal
 from autograms_sheet.language.faults import CellFault
 from autograms_sheet.language.python.code import parse_statements
 
@@ -20,11 +21,10 @@ class _CannotInline(Exception):
 
 
 class Inlined:
-    """`own_files` tells the author's own functions from a library's, which are never copied."""
-
-    def __init__(self, reader: Reader, own_files: set[str]) -> None:
+    def __init__(self, reader: Reader) -> None:
         self._reader, self._program = reader, reader.program
-        self._own_files = own_files
+        # A library's functions are never copied.
+        self._own_files = {function.__code__.co_filename for function in reader.functions}
         self._packed: dict[str, ast.stmt] = {}
 
     def _helper(self, name: str, function: FunctionType) -> ast.stmt:
@@ -37,21 +37,17 @@ class Inlined:
             raise _CannotInline("it calls a compiled function. Mark it @autograms_function() too")
         definition.name, definition.returns = name, None
         definition.body = definition.body[bool(ast.get_docstring(definition)) :] or [ast.Pass()]
-        for node in ast.walk(arguments):
-            if isinstance(node, ast.arg):
-                node.annotation = None
-        try:
+        for argument in found_in([arguments], ast.arg):
+            argument.annotation = None
+        with suppress(CellFault, ValueError):
             arguments.defaults = [literal(value) for value in function.__defaults__ or ()]
             by_name = function.__kwdefaults__ or {}
             arguments.kw_defaults = [
                 literal(by_name[each.arg]) if each.arg in by_name else None for each in arguments.kwonlyargs
             ]
             parse_statements(spell_code(definition))
-        except (CellFault, ValueError):
-            raise _CannotInline(
-                "it uses Python that a cell cannot, such as with, yield, global or import"
-            ) from None
-        return definition
+            return definition
+        raise _CannotInline("it uses Python that a cell cannot, such as with, yield, global or import")
 
     def _statement(self, name: str) -> ast.stmt:
         outside = self._program.outside[name]
@@ -62,33 +58,31 @@ class Inlined:
             raise _CannotInline(f"cells have only dates and the common parts of {', '.join(MODULES)}")
         if outside.is_changing:
             raise _CannotInline("the file's functions change it, and a sheet has no such shared variable")
-        try:
+        with suppress(ValueError, RecursionError):
             return assign(name, literal(value))
-        except (ValueError, RecursionError):
-            raise _CannotInline(
-                "only text, numbers, dates, lists of those and simple functions can"
-            ) from None
+        raise _CannotInline("only text, numbers, dates, lists of those and simple functions can")
 
-    def _gather(self, trees: list[ast.AST], found: dict[str, ast.stmt], path: tuple[str, ...] = ()) -> None:
-        for name in dict.fromkeys(node.id for node in walk(trees) if isinstance(node, ast.Name)):
-            if name in self._program.outside and name not in found and name not in path:
-                try:
-                    if name not in self._packed:
-                        self._packed[name] = self._statement(name)
-                except _CannotInline as reason:
-                    through = f', which "{path[-1]}" uses,' if path else ""
-                    raise CellFault(f'"{name}"{through} cannot be in a sheet: {reason}. {_INSTEAD}') from None
-                self._gather([self._packed[name]], found, (*path, name))
-                found[name] = self._packed[name]
+    def _gather(self, name: str, found: dict[str, ast.stmt], path: tuple[str, ...] = ()) -> None:
+        """Adds what the name needs, and then the name."""
+        if name not in self._program.outside or name in found or name in path:
+            return
+        try:
+            statement = self._packed[name] = self._packed.get(name) or self._statement(name)
+        except _CannotInline as reason:
+            through = f', which "{path[-1]}" uses,' if path else ""
+            raise CellFault(f'"{name}"{through} cannot be in a sheet: {reason}. {_INSTEAD}') from None
+        for used in found_in([statement], ast.Name):
+            self._gather(used.id, found, (*path, name))
+        found[name] = statement
 
     def pack(self, function: Function, rows: list[Row]) -> None:
         """A helper is defined in each cell that uses it. Constants are set in the function's first row."""
         constants: dict[str, ast.stmt] = {}
         for row in rows:
             found: dict[str, ast.stmt] = {}
-            for node in walk(list(row.trees())):
+            for node in found_in(row.trees(), ast.Name):
                 try:
-                    self._gather([node] if isinstance(node, ast.Name) else [], found)
+                    self._gather(node.id, found)
                 except CellFault as fault:
                     line = getattr(node, "lineno", 0) or row.lines[0]
                     self._program.refuse(function.file, line, fault.message, "not-for-a-sheet")

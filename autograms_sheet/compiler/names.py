@@ -3,14 +3,14 @@
 import ast
 import builtins
 import inspect
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 from autograms_sheet.compiler.program import Function, Outside, Program, Source, place, read_source
-from autograms_sheet.compiler.sandbox_names import attribute_spelling, sandbox_spelling
+from autograms_sheet.compiler.sandbox_names import sandbox_spelling
 from autograms_sheet.compiler.steps import SCOPE_ATTRIBUTE, STEPS
 from autograms_sheet.compiler.syntax import (
     FUNCTION,
@@ -19,15 +19,17 @@ from autograms_sheet.compiler.syntax import (
     bound_names,
     call,
     calls_in,
+    found_in,
     has_rows,
     has_walrus,
     literal,
     load,
     names_in,
-    walk,
 )
 from autograms_sheet.language.python.helpers import BUILTINS
-from autograms_sheet.problems import Problem, SheetError, did_you_mean, fold
+from autograms_sheet.problems import did_you_mean, fold
+from autograms_sheet.sheets.limits import refusal
+from autograms_sheet.util.reach import reachable
 
 NO_OTHER_DECORATOR = "can have no decorator but @autograms_function()."
 _MISSING = object()
@@ -37,27 +39,23 @@ def _is_step(value: Any) -> bool:
     return isinstance(value, FunctionType) and STEPS.get(value.__name__) is value
 
 
-def _global_names(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
-    for inner in code.co_consts:
-        yield from _global_names(inner) if isinstance(inner, CodeType) else ()
-
-
-def _reaches_a_step(function: FunctionType, seen: set[FunctionType]) -> bool:
-    seen.add(function)
-    used = (function.__globals__.get(name) for name in _global_names(function.__code__))
-    return any(
-        _is_step(other) or (other.__globals__ is function.__globals__ and _reaches_a_step(other, seen))
-        for other in used
-        if isinstance(other, FunctionType) and other not in seen
+def _functions_used(function: FunctionType) -> Iterator[FunctionType]:
+    """The steps that it names, and the functions of its own file."""
+    codes = reachable(
+        [function.__code__], lambda code: (c for c in code.co_consts if isinstance(c, CodeType))
     )
+    for other in (function.__globals__.get(name) for code in codes for name in code.co_names):
+        if isinstance(other, FunctionType) and (_is_step(other) or other.__globals__ is function.__globals__):
+            yield other
 
 
-def is_compiled(value: Any) -> bool:
-    """A function that is marked, or that could not run unless it were."""
-    if not isinstance(value, FunctionType) or _is_step(value):
-        return False
-    return hasattr(value, SCOPE_ATTRIBUTE) or _reaches_a_step(value, set())
+def _talks(value: Any) -> bool:
+    """A step, or a function that could not run unless it were compiled."""
+    return isinstance(value, FunctionType) and any(map(_is_step, reachable([value], _functions_used)))
+
+
+def _becomes_rows(value: Any) -> bool:
+    return (isinstance(value, FunctionType) and hasattr(value, SCOPE_ATTRIBUTE)) or _talks(value)
 
 
 class _Resolver(ast.NodeTransformer):
@@ -95,7 +93,7 @@ class _Resolver(ast.NodeTransformer):
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
         callee = self._value(node.func)
-        if not (_is_step(callee) or is_compiled(callee)):
+        if not _becomes_rows(callee):
             return self.generic_visit(node)
         node.func = load(STEP + callee.__name__ if _is_step(callee) else FUNCTION + self._reader.add(callee))
         node.args = [self.visit(argument) for argument in node.args]
@@ -105,9 +103,8 @@ class _Resolver(ast.NodeTransformer):
     def _for_sandbox(self, node: ast.expr) -> ast.expr | None:
         if not self._program.for_sheet:
             return None
-        spelling = sandbox_spelling(self._value(node))
-        if not spelling and isinstance(node, ast.Attribute):
-            spelling = attribute_spelling(self._value(node.value), node.attr)
+        owner = self._value(node.value) if isinstance(node, ast.Attribute) else None
+        spelling = sandbox_spelling(self._value(node), owner, getattr(node, "attr", ""))
         self._program.reserved |= names_in([spelling]) if spelling else set()
         return ast.copy_location(spelling, node) if spelling else None
 
@@ -125,7 +122,7 @@ class _Resolver(ast.NodeTransformer):
                 hint = did_you_mean(name, [*self._locals, *self._function.__globals__, *STEPS])
                 fix = f" Import it: from autograms_sheet import {name}" if name in STEPS else hint
                 self._refuse(node, f'"{name}" is not defined.{fix}')
-        elif _is_step(value) or (is_compiled(value) and _reaches_a_step(value, set())):
+        elif _talks(value):
             self._refuse(
                 node, f'"{name}" can be called, but not stored or passed on. Choose with if instead.'
             )
@@ -175,12 +172,8 @@ class _Resolver(ast.NodeTransformer):
         """Its variables are its own. They are renamed if they will be in rows, or would hide another."""
         outer, first = self._inner, node.generators[0]
         items, first.iter = self.visit(first.iter), ast.Constant(None)
-        callees = (self._value(inner.func) for inner in ast.walk(node) if isinstance(inner, ast.Call))
-        becomes_rows = (
-            has_rows(items)
-            or has_walrus(node)
-            or any(_is_step(each) or is_compiled(each) for each in callees)
-        )
+        callees = (self._value(each.func) for each in found_in([node], ast.Call))
+        becomes_rows = has_rows(items) or has_walrus(node) or any(map(_becomes_rows, callees))
         hidden = names_in([items])
         self._inner = outer | {
             name: self._program.fresh_name(f"_{name}") if becomes_rows or name in hidden else name
@@ -210,7 +203,7 @@ class Reader:
     def resolve(self, function: FunctionType, source: Source) -> list[ast.Name | ast.ExceptHandler]:
         """Rewrites the source's body, and gives each use of a local variable in it."""
         definition = source.definition
-        self.program.take_names(names_in([definition]) | bound_names([definition.args]))
+        self.program.taken |= names_in([definition]) | bound_names([definition.args])
         resolver = _Resolver(self, function, source)
         definition.body = [resolver.visit(statement) for statement in definition.body]
         return resolver.local_uses
@@ -228,7 +221,7 @@ class Reader:
         if source is None:
             where = place(Path(function.__code__.co_filename).name, function.__code__.co_firstlineno)
             message = f'{where}: "{name}" must be a plain def, not async, in a file or a notebook.'
-            raise SheetError([Problem("error", "unsupported-python", message)])
+            raise refusal("unsupported-python", message)
         while fold(name) in map(fold, self.functions.values()):
             name += "2"
         self.functions[function] = name
@@ -248,12 +241,12 @@ class Reader:
         return name
 
 
-def keep_locals_apart(program: Program, functions: Iterable[Function]) -> None:
+def keep_locals_apart(program: Program) -> None:
     """A row sees its caller's variables, so a local must not be spelt like any function's global."""
-    bodies = [statement for function in program.functions.values() for statement in function.body]
-    program.reserved |= {"error"} if any(isinstance(node, ast.Try) for node in walk(bodies)) else set()
+    bodies = program.bodies_from(*program.functions)
+    program.reserved |= {"error"} if found_in(bodies, ast.Try) else set()
     program.reserved |= {"user_reply"} if "extract_last_user_reply" in calls_in(bodies, STEP) else set()
-    for function in functions:
+    for function in program.functions.values():
         for name in sorted({*function.signature.parameters, *bound_names(function.body)} & program.reserved):
             function.spellings[name] = program.fresh_name(f"{name}_")
         for use in function.local_uses:

@@ -3,22 +3,26 @@
 import ast
 import inspect
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 from types import FunctionType
 from typing import Any
 
+from autograms_sheet.compiler.cell_text import numbered
 from autograms_sheet.compiler.syntax import (
     FUNCTION,
     STEP,
     bound_names,
     calls_in,
     changed_in_place,
+    found_in,
     names_in,
     walk,
 )
-from autograms_sheet.problems import Problem, Problems, SheetError
+from autograms_sheet.problems import Problem, SheetError
+from autograms_sheet.util.reach import reachable
 
 # The names that the compiler's own rows use, which no local variable may hide.
 _RESERVED = frozenset({"bool", "format", "isinstance", "len", "list", "repr", "str"})
@@ -43,43 +47,31 @@ class Source:
 
 
 @lru_cache(maxsize=16)
-def _changing_globals(text: str) -> frozenset[str]:
-    names: set[str] = set()
-    for node in ast.walk(ast.parse(text)):
+def _unsettled_globals(text: str) -> tuple[frozenset[str], frozenset[str]]:
+    """The `changing` and the `fleeting` ones."""
+    tree, changing, fleeting = ast.parse(text), set[str](), set[str]()
+    for node in ast.walk(tree):
         if isinstance(node, ast.FunctionDef):
-            names |= changed_in_place(node.body) - bound_names([node.args, *node.body])
+            changing |= changed_in_place(node.body) - bound_names([node.args, *node.body])
         elif isinstance(node, ast.Global | ast.Nonlocal):
-            names |= set(node.names)
-    return frozenset(names)
-
-
-@lru_cache(maxsize=16)
-def _fleeting_globals(text: str) -> frozenset[str]:
-    names: set[str] = set()
-    for node in ast.parse(text).body:
+            changing |= set(node.names)
+    for node in tree.body:
         if not isinstance(node, ast.FunctionDef | ast.ClassDef | ast.Import | ast.ImportFrom):
-            used = names_in([node]) | {
-                each.attr for each in ast.walk(node) if isinstance(each, ast.Attribute)
-            }
-            names |= bound_names([node]) | changed_in_place([node]) if used & (_FLEETING | names) else set()
-    return frozenset(names)
+            used = names_in([node]) | {each.attr for each in found_in([node], ast.Attribute)}
+            if used & (_FLEETING | fleeting):
+                fleeting |= bound_names([node]) | changed_in_place([node])
+    return frozenset(changing), frozenset(fleeting)
 
 
 def read_source(function: FunctionType) -> Source | None:
     """A tree of its own for the caller to change. None for a lambda, or a function with no file."""
-    try:
-        text = "".join(inspect.findsource(function)[0])
-        tree = ast.parse(text)
-    except (OSError, SyntaxError):
-        return None
     code = function.__code__
-    for node in ast.walk(tree):
-        if isinstance(node, ast.FunctionDef) and node.name == code.co_name:
+    with suppress(OSError, SyntaxError):
+        text = "".join(inspect.findsource(function)[0])
+        for node in found_in([ast.parse(text)], ast.FunctionDef):
             first = node.decorator_list[0].lineno if node.decorator_list else node.lineno
-            if first == code.co_firstlineno:
-                return Source(
-                    Path(code.co_filename).name, node, _changing_globals(text), _fleeting_globals(text)
-                )
+            if (node.name, first) == (code.co_name, code.co_firstlineno):
+                return Source(Path(code.co_filename).name, node, *_unsettled_globals(text))
     return None
 
 
@@ -121,22 +113,19 @@ class Program:
         self.functions: dict[str, Function] = {}
         self.outside: dict[str, Outside] = {}
         self.reserved = set(_RESERVED)
-        self._taken: set[str] = set()
-        self._refusals: set[tuple[str, int, str, str]] = set()
+        self.taken: set[str] = set()
+        self._refusals: set[tuple[tuple[str, int], str, str]] = set()
 
     def refuse(self, file: str, line: int, message: str, code: str = "unsupported-python") -> None:
-        self._refusals.add((file, line, message, code))
+        self._refusals.add(((file, line), message, code))
 
     def has_refused(self, file: str, first: int, last: int) -> bool:
-        return any(other == file and first <= line <= last for other, line, *_ in self._refusals)
+        return any(other == file and first <= line <= last for (other, line), *_ in self._refusals)
 
     def raise_refusals(self) -> None:
         if self._refusals:
             raise SheetError(
-                Problems(
-                    Problem("error", code, f"{place(file, line)}: {message}")
-                    for file, line, message, code in sorted(self._refusals)
-                )
+                [Problem("error", code, f"{place(*at)}: {text}") for at, text, code in sorted(self._refusals)]
             )
 
     def warnings(self) -> list[Problem]:
@@ -155,35 +144,21 @@ class Program:
         }
         return [Problem("warning", "shared-global", message.format(at, name)) for name, at in changes.items()]
 
-    def take_names(self, names: Iterable[str]) -> None:
-        self._taken.update(names)
-
     def fresh_name(self, wanted: str) -> str:
-        name, number = wanted, 1
-        while name in self._taken or name in self.reserved:
-            number += 1
-            name = f"{wanted}{number}"
-        self._taken.add(name)
+        name = numbered(wanted, lambda each: each in self.taken or each in self.reserved, "")
+        self.taken.add(name)
         return name
 
     def reached_from(self, names: Iterable[str]) -> set[str]:
         """These functions, and all that they call."""
-        found = set(names)
-        pending = list(found)
-        while pending:
-            new = calls_in(self.functions[pending.pop()].body, FUNCTION) - found
-            found |= new
-            pending += new
-        return found
+        return reachable(names, lambda name: calls_in(self.functions[name].body, FUNCTION))
 
-    def bodies_from(self, name: str) -> list[ast.stmt]:
-        return [statement for each in self.reached_from([name]) for statement in self.functions[each].body]
+    def bodies_from(self, *names: str) -> list[ast.stmt]:
+        return [statement for each in self.reached_from(names) for statement in self.functions[each].body]
 
     def steps_from(self, name: str) -> set[str]:
         return calls_in(self.bodies_from(name), STEP)
 
+    @cached_property
     def called_in_try(self) -> set[str]:
-        bodies = (statement for function in self.functions.values() for statement in function.body)
-        return self.reached_from(
-            calls_in((node for node in walk(bodies) if isinstance(node, ast.Try)), FUNCTION)
-        )
+        return self.reached_from(calls_in(found_in(self.bodies_from(*self.functions), ast.Try), FUNCTION))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from autograms_sheet.compiler.program import Function, Program
-from autograms_sheet.compiler.syntax import assign, load, walk
+from autograms_sheet.compiler.syntax import assign, found_in, load
 
 
 @dataclass
@@ -51,16 +51,14 @@ class Row:
         yield from (tree for each in self.exits for tree in (each.rule, each.result) if tree)
 
     def reads(self) -> set[str]:
-        names = (node for node in walk(self.trees()) if isinstance(node, ast.Name))
-        return {name.id for name in names if isinstance(name.ctx, ast.Load)}
+        return {name.id for name in found_in(self.trees(), ast.Name) if isinstance(name.ctx, ast.Load)}
 
 
 class RowWriter:
     """Each row that is added follows the one before, unless that has been given its exits."""
 
-    def __init__(self, program: Program, function: Function, *, is_root: bool, may_be_caught: bool) -> None:
+    def __init__(self, program: Program, function: Function, *, is_root: bool) -> None:
         self.program, self.function, self.is_root = program, function, is_root
-        self._may_be_caught = may_be_caught
         self.lines = (function.line, function.line)
         self.on_error: Row | None = None
         self.rows: list[Row] = []
@@ -70,7 +68,7 @@ class RowWriter:
     @property
     def is_watched(self) -> bool:
         """A row that fails keeps none of its work, so where an except may look, each statement gets a row."""
-        return self._may_be_caught or self.on_error is not None
+        return self.function.name in self.program.called_in_try or self.on_error is not None
 
     def refuse(self, node: ast.AST, message: str) -> None:
         self.program.refuse(self.function.file, getattr(node, "lineno", 0) or self.lines[0], message)
@@ -94,6 +92,11 @@ class RowWriter:
 
     def jump(self, to: Row) -> None:
         self.leave(Exit(to))
+
+    def fork(self, *exits: Exit) -> None:
+        """Leaves by a row of its own, so that the row before is not blamed for a rule that fails."""
+        self.add(Row())
+        self.leave(*exits)
 
     def run(self, *code: ast.stmt) -> Row:
         return self.add(Row("python", code=list(code), stands_alone=self.is_watched))

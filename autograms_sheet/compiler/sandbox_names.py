@@ -2,8 +2,8 @@
 
 import ast
 import builtins
-import datetime
 import sys
+from datetime import date, datetime, time, timedelta
 from functools import cache
 from types import ModuleType
 from typing import Any
@@ -26,28 +26,16 @@ def _sandbox_has(dotted: str) -> bool:
     return True
 
 
-def sandbox_spelling(value: Any) -> ast.expr | None:
-    """What a cell calls a function or a class that the file imports, if the sandbox has it."""
+def sandbox_spelling(value: Any, owner: Any, attribute: str) -> ast.expr | None:
+    """What a cell calls it, if the sandbox has it. A value such as math.pi is known only by its `owner`."""
     if value is builtins.print or getattr(value, "__wrapped__", None) is builtins.print:
         return load("print")
-    if isinstance(value, type) and value in (
-        datetime.date,
-        datetime.datetime,
-        datetime.time,
-        datetime.timedelta,
-    ):
+    if isinstance(value, type) and value in (date, datetime, time, timedelta):
         return load(value.__name__)
-    if not callable(value) or isinstance(value, ModuleType):
-        return None
-    name = getattr(value, "__name__", "")
-    for module in MODULES:
-        if getattr(sys.modules.get(module), name, None) is value and _sandbox_has(f"{module}.{name}"):
-            return expression(f"{module}.{name}")
-    return None
-
-
-def attribute_spelling(owner: Any, attribute: str) -> ast.expr | None:
-    """The same for a value such as math.pi or re.IGNORECASE."""
-    is_known = isinstance(owner, ModuleType) and owner.__name__ in MODULES
-    dotted = f"{owner.__name__}.{attribute}" if is_known else ""
-    return expression(dotted) if dotted and _sandbox_has(dotted) else None
+    name = getattr(value, "__name__", "") if callable(value) else ""
+    spellings = [
+        f"{each}.{name}" for each in MODULES if name and getattr(sys.modules.get(each), name, None) is value
+    ]
+    if isinstance(owner, ModuleType) and owner.__name__ in MODULES:
+        spellings.append(f"{owner.__name__}.{attribute}")
+    return next(map(expression, filter(_sandbox_has, spellings)), None)

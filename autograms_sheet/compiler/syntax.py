@@ -1,10 +1,13 @@
 """Small questions about syntax trees, and short ways to build them."""
 
 import ast
+import copy
 import math
 from collections.abc import Iterable, Iterator
 from datetime import date, datetime, time, timedelta
-from typing import Any
+from typing import Any, TypeVar
+
+N = TypeVar("N", bound=ast.AST)
 
 # A call that becomes a row has its function's name prefixed, with a mark that no Python name can have.
 STEP = "@"
@@ -24,8 +27,16 @@ def called(node: ast.AST, mark: str) -> str:
     return ""
 
 
+def is_row_call(node: ast.AST) -> bool:
+    return bool(called(node, STEP) or called(node, FUNCTION))
+
+
 def walk(nodes: Iterable[ast.AST]) -> Iterator[ast.AST]:
     return (inner for node in nodes for inner in ast.walk(node))
+
+
+def found_in(nodes: Iterable[ast.AST], kind: type[N]) -> list[N]:
+    return [node for node in walk(nodes) if isinstance(node, kind)]
 
 
 def calls_in(nodes: Iterable[ast.AST], mark: str) -> set[str]:
@@ -34,11 +45,11 @@ def calls_in(nodes: Iterable[ast.AST], mark: str) -> set[str]:
 
 def has_rows(*nodes: ast.AST) -> bool:
     """Whether there is a call in here that needs a row of its own."""
-    return any(called(node, STEP) or called(node, FUNCTION) for node in walk(nodes))
+    return any(map(is_row_call, walk(nodes)))
 
 
 def names_in(nodes: Iterable[ast.AST]) -> set[str]:
-    return {node.id for node in walk(nodes) if isinstance(node, ast.Name)}
+    return {node.id for node in found_in(nodes, ast.Name)}
 
 
 def bound_names(nodes: Iterable[ast.AST]) -> set[str]:
@@ -67,25 +78,27 @@ def is_changing_call(node: ast.AST) -> bool:
 
 
 def has_walrus(node: ast.AST) -> bool:
-    return not isinstance(node, ast.Lambda) and any(
-        isinstance(each, ast.NamedExpr) for each in ast.walk(node)
-    )
+    return not isinstance(node, ast.Lambda) and bool(found_in([node], ast.NamedExpr))
 
 
 def changed_in_place(nodes: Iterable[ast.AST]) -> set[str]:
     names: set[str] = set()
     for node in walk(nodes):
         match node:
-            case ast.Call(ast.Attribute(owner, method)) if method in _CHANGING_METHODS:
-                pass
-            case ast.Subscript(owner, ctx=ast.Store() | ast.Del()) | ast.AugAssign(owner):
-                pass
-            case _:
-                continue
-        while isinstance(owner, ast.Subscript):
-            owner = owner.value
-        names |= {owner.id} if isinstance(owner, ast.Name) else set()
+            case (
+                ast.Call(ast.Attribute(owner))
+                | ast.Subscript(owner, ctx=ast.Store() | ast.Del())
+                | ast.AugAssign(owner)
+            ) if is_changing_call(node) or not isinstance(node, ast.Call):
+                while isinstance(owner, ast.Subscript):
+                    owner = owner.value
+                names |= {owner.id} if isinstance(owner, ast.Name) else set()
     return names
+
+
+def replaced(node: ast.expr, replacements: dict[int, ast.expr]) -> ast.expr:
+    """A copy, with other nodes in place of those that have these ids."""
+    return copy.deepcopy(node, dict(replacements))
 
 
 def load(name: str) -> ast.Name:

@@ -4,16 +4,19 @@ import ast
 import re
 from collections import Counter
 from collections.abc import Mapping
+from itertools import zip_longest
+from typing import NamedTuple
 
-from autograms_sheet.compiler.cell_text import slug, spell_code
+from autograms_sheet.compiler.cell_text import numbered, slug, spell_code
 from autograms_sheet.compiler.program import Function, place
 from autograms_sheet.compiler.rows import Exit, Row
-from autograms_sheet.compiler.syntax import bound_names, call, names_in, walk
+from autograms_sheet.compiler.syntax import bound_names, call, found_in, names_in
 from autograms_sheet.graph.columns import flow_grid
 from autograms_sheet.language.python.helpers import HELPERS
 from autograms_sheet.problems import Address, fold
 
 FLOW = "Flow"
+_OF_A_BRANCH = ("transitions", "conditions")
 
 
 def _suggested_name(row: Row) -> str:
@@ -47,89 +50,74 @@ def _rule(rule: ast.expr) -> str:
     # Excel drops a leading apostrophe when the cell is edited.
     code = f"({code})" if code.startswith("'") else code
     has_variable = names_in([rule]) - HELPERS - bound_names(ast.walk(rule))
-    is_plain = has_variable and not any(isinstance(node, ast.Lambda) for node in ast.walk(rule))
+    is_plain = has_variable and not found_in([rule], ast.Lambda)
     return code if is_plain or re.search("[<>=]", code) else f"bool({code}) == True"
 
 
-def _statements(body: list[ast.stmt]) -> list[ast.stmt]:
-    return [node for node in walk(body) if isinstance(node, ast.stmt)]
+class _Line(NamedTuple):
+    cells: dict[str, str]
+    file: str
+    row: Row
+    branch_lines: tuple[int, int]
 
 
 class Table:
     """`root` is the function that is the top level of the sheet. The others become callable rows."""
 
     def __init__(self, functions: Mapping[Function, list[Row]], root: Function | None) -> None:
-        self.names: dict[Row, str] = {}
-        self._titles: dict[Row, str] = {}
-        for function, rows in functions.items():
-            if function is not root:
-                parameters = ", ".join(map(function.spelling, function.signature.parameters))
-                self.names[rows[0]] = f"{function.name}()"
-                self._titles[rows[0]] = f"{function.name}({parameters})"
         every = [row for rows in functions.values() for row in rows]
-        self._name_rows(every)
-        self.start = self.names[every[0]]
-        self._end = "quit" if "end" in map(fold, self.names.values()) else "end"
-        self._arrivals = Counter(other for row in every for other in row.successors())
-        self._lines: list[dict[str, str]] = []
-        self._code: dict[int, tuple[str, list[ast.stmt]]] = {}
-        self._places: list[tuple[str, str]] = []
-        for function, rows in functions.items():
-            for row, below in zip(rows, [*rows[1:], None], strict=True):
-                self._write(function.file, row, below)
-        self.grid = flow_grid(self._lines)
-
-    def _name_rows(self, rows: list[Row]) -> None:
+        called = {rows[0]: function for function, rows in functions.items() if function is not root}
+        self.names = {row: f"{function.name}()" for row, function in called.items()}
         taken: set[str] = set()
-        for row in sorted(rows, key=lambda row: not row.label):
-            if row not in self.names:
-                name = wanted = _suggested_name(row)
-                number = 1
-                while fold(name) in taken:
-                    number += 1
-                    name = f"{wanted}_{number}"
-                taken.add(fold(name))
-                self.names[row] = name
+        for row in sorted(every, key=lambda row: not row.label):
+            if row not in called:
+                self.names[row] = numbered(_suggested_name(row), lambda name: fold(name) in taken)
+                taken.add(fold(self.names[row]))
+        self.start = self.names[every[0]]
+        self._end = "quit" if "end" in taken else "end"
+        self._arrivals = Counter(other for row in every for other in row.successors())
+        self._lines: list[_Line] = []
+        for function, rows in functions.items():
+            parameters = ", ".join(map(function.spelling, function.signature.parameters))
+            for row, below in zip_longest(rows, rows[1:]):
+                name = f"{function.name}({parameters})" if row in called else self.names[row]
+                self._write(function.file, name, row, below)
+        self.grid = flow_grid([line.cells for line in self._lines])
 
     def _target(self, exit_: Exit) -> str:
         if exit_.to:
             return self.names[exit_.to]
         return f"return {spell_code(exit_.result)}" if exit_.result else self._end
 
-    def _write(self, file: str, row: Row, below: Row | None) -> None:
-        where = place(file, *row.lines)
-        line = {"name": self._titles.get(row, self.names[row]), "action": row.action, **row.cells}
-        line |= {"instruction": spell_code(*row.code)} if row.code else {}
-        line |= {"on error": self.names[row.on_error]} if row.on_error else {}
-        line["notes"] = where
-        self._code[len(self._lines) + 2] = file, row.code
-        for exit_ in [] if row.action == "end" else row.exits:
-            only = row.only_exit
-            falls = only and only.to and only.to is below and self._arrivals[only.to] == 1
-            line["transitions"] = "" if falls else self._target(exit_)
-            if not only:
-                line["conditions"] = exit_.words or (_rule(exit_.rule) if exit_.rule else "otherwise")
-            self._lines.append(line)
-            self._places.append((where, place(file, exit_.line or row.lines[0])))
-            line = {}
-        if line:
-            self._lines.append(line)
-            self._places.append((where, where))
+    def _write(self, file: str, name: str, row: Row, below: Row | None) -> None:
+        cells = {"name": name, "action": row.action, **row.cells, "notes": place(file, *row.lines)}
+        cells |= {"instruction": spell_code(*row.code)} if row.code else {}
+        cells |= {"on error": self.names[row.on_error]} if row.on_error else {}
+        if row.action == "end" or not row.exits:
+            self._lines.append(_Line(cells, file, row, row.lines))
+            return
+        for exit_ in row.exits:
+            falls = row.only_exit and below and exit_.to is below and self._arrivals[below] == 1
+            cells["transitions"] = "" if falls else self._target(exit_)
+            if not row.only_exit:
+                cells["conditions"] = exit_.words or (_rule(exit_.rule) if exit_.rule else "otherwise")
+            self._lines.append(_Line(cells, file, row, (exit_.line or row.lines[0], 0)))
+            cells = {}
 
     def places(self) -> dict[Address, str]:
         return {
-            Address(FLOW, number, index): of_branch if column in ("transitions", "conditions") else of_row
-            for number, (of_row, of_branch) in enumerate(self._places, start=2)
+            Address(FLOW, number, index): place(file, *(of_branch if column in _OF_A_BRANCH else row.lines))
+            for number, (_, file, row, of_branch) in enumerate(self._lines, start=2)
             for index, column in enumerate(self.grid[0], start=1)
         }
 
     def line_places(self) -> dict[tuple[Address, int], str]:
         """Several statements share a python cell, and a failure should name the one."""
-        found, column = {}, self.grid[0].index("instruction")
-        for number, (file, code) in self._code.items():
-            spelt = ast.parse(self.grid[number - 1][column]).body if code else []
-            for written, original in zip(_statements(spelt), _statements(code), strict=True):
+        found, column = {}, self.grid[0].index("instruction") + 1
+        for number, (cells, file, row, _) in enumerate(self._lines, start=2):
+            spelt = found_in(ast.parse(cells.get("instruction", "")).body, ast.stmt) if row.code else []
+            for written, original in zip(spelt, found_in(row.code, ast.stmt), strict=False):
                 value = getattr(original, "value", None)
                 if line := getattr(original, "lineno", 0) or getattr(value, "lineno", 0):
-                    found[Address(FLOW, number, column + 1), written.lineno] = place(file, line)
+                    found[Address(FLOW, number, column), written.lineno] = place(file, line)
         return found

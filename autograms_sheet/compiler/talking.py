@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from autograms_sheet.compiler.cell_text import TEMPLATE_WORDS, gist, slug, spell_text, spell_words
 from autograms_sheet.compiler.expressions import UNKNOWN, Expressions
 from autograms_sheet.compiler.rows import Exit, Row
-from autograms_sheet.compiler.syntax import assign, expression, has_rows, load
+from autograms_sheet.compiler.syntax import assign, expression, load
 
 Arguments = Mapping[str, ast.expr]
 
@@ -19,6 +19,7 @@ ACTIONS = {
     "append_system_prompt": "append_prompt",
 }
 _SAID_AS_WRITTEN = ("chat_exact", "chat_suffix", "end")
+_OPTIONS = {"model": "model", "temperature": "temperature", "max_turns": "transition context"}
 _ALL_EXCHANGES = 1000
 
 
@@ -49,30 +50,25 @@ class Talking(Expressions):
                 field = node if isinstance(node, ast.FormattedValue) else ast.FormattedValue(node, -1, None)
                 yield self.store(ast.JoinedStr([field]), slug(ast.unparse(field.value), 3))
 
-    def text_row(self, action: str, text: ast.expr, arguments: Arguments, column: str = "instruction") -> Row:
+    def text_row(self, action: str, text: ast.expr, arguments: Arguments) -> Row:
         """A row that has not been added yet. The text's calls have been taken out already."""
         pieces = list(self._pieces(text))
         # Blank lines around a triple-quoted prompt mean nothing to a model.
         if action not in _SAID_AS_WRITTEN and pieces:
             pieces[0] = pieces[0].lstrip() if isinstance(pieces[0], str) else pieces[0]
             pieces[-1] = pieces[-1].rstrip() if isinstance(pieces[-1], str) else pieces[-1]
-        row = Row(action, {column: spell_text(pieces)}, uses=[p for p in pieces if isinstance(p, ast.Name)])
+        names = [piece for piece in pieces if isinstance(piece, ast.Name)]
+        row = Row(action, {"instruction": spell_text(pieces)}, uses=[*names])
         written = " ".join(piece for piece in pieces if isinstance(piece, str))
-        row.hint = gist(written) or slug(
-            " ".join(piece.id for piece in pieces if isinstance(piece, ast.Name))
-        )
-        for name in ("model", "temperature"):
-            if name in arguments and (value := self.fixed(arguments[name], name)) is not None:
-                row.cells[name] = str(value)
-        if "max_turns" in arguments and (turns := self.fixed(arguments["max_turns"], "max_turns")) not in (
-            1,
-            None,
-        ):
-            row.cells["transition context"] = str(_ALL_EXCHANGES if turns == -1 else turns)
+        row.hint = gist(written) or slug(" ".join(name.id for name in names))
+        for name, column in _OPTIONS.items():
+            value = self.fixed(arguments[name], name) if name in arguments else None
+            if value is not None and (name, value) != ("max_turns", 1):
+                row.cells[column] = str(_ALL_EXCHANGES if (name, value) == ("max_turns", -1) else value)
         return row
 
     def fixed(self, node: ast.expr, what: str) -> object:
-        if has_rows(node) or (value := self.known(node)) is UNKNOWN:
+        if (value := self.known(node)) is UNKNOWN:
             self.refuse(node, f"{what} must be written out, or be a constant at the top of the file.")
             return None
         return value

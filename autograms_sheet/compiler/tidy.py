@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from autograms_sheet.compiler.rows import Exit, Row
+from autograms_sheet.util.reach import reachable
 
 _TESTS_OF_A_CONSTANT = (
     ast.Name, ast.Load, ast.Constant, ast.Compare, ast.cmpop, ast.UnaryOp, ast.Not, ast.BoolOp, ast.boolop,
@@ -13,11 +14,7 @@ _TESTS_OF_A_CONSTANT = (
 
 
 def _reachable(rows: list[Row]) -> list[Row]:
-    found, pending = {rows[0]}, [rows[0]]
-    while pending:
-        new = set(pending.pop().successors()) - found
-        found |= new
-        pending += new
+    found = reachable(rows[:1], Row.successors)
     return [row for row in rows if row in found]
 
 
@@ -57,20 +54,15 @@ def _skip_foregone_rules(row: Row) -> None:
     constant, only = _constant_set_last(row), row.only_exit
     if not (constant and only and only.to and only.to.only_branches and len(only.to.exits) > 1):
         return
-    for each in only.to.exits:
-        if each.rule is not None:
-            if not all(isinstance(node, _TESTS_OF_A_CONSTANT) for node in ast.walk(each.rule)):
+    with suppress(NameError, TypeError):
+        for each in only.to.exits:
+            rule = each.rule or ast.Constant(True)
+            if not all(isinstance(node, _TESTS_OF_A_CONSTANT) for node in ast.walk(rule)):
                 return
-            holds = None
-            with suppress(NameError, TypeError):
-                holds = bool(eval(ast.unparse(each.rule), {"__builtins__": {}}, dict([constant])))
-            if holds is None:
+            if eval(ast.unparse(rule), {"__builtins__": {}}, dict([constant])):
+                if _cannot_fail(taken := replace(each, rule=None)):
+                    row.exits = [taken]
                 return
-            if not holds:
-                continue
-        if each.to or _cannot_fail(replace(each, rule=None)):
-            row.exits = [replace(each, rule=None)]
-        return
 
 
 def _drop_unread_choices(rows: list[Row]) -> None:
@@ -109,7 +101,6 @@ def tidy(rows: list[Row], *, first_may_have_label: bool) -> list[Row]:
     """The first row is where the function begins, before and after."""
     for _ in range(3):
         _skip_marks(rows)
-        rows = _reachable(rows)
         for row in rows:
             _skip_foregone_rules(row)
         rows = _reachable(rows)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from itertools import takewhile
 
 from autograms_sheet.design import to_cells
 from autograms_sheet.design.outline import CONDITIONAL, OutlineStep
@@ -92,10 +93,7 @@ class Assembler(RowMaker):
         if not topics:
             return way
         if topics[-1].keyword != "else":
-            topics = [
-                *topics,
-                OutlineStep("else", body=[OutlineStep("write", text=_OFF_TOPIC, line=step.line)]),
-            ]
+            topics.append(OutlineStep("else", body=[OutlineStep("write", text=_OFF_TOPIC, line=step.line)]))
         way = self._add(way, step, "sort", "decide")
         sort = self.rows[-1]
         if not (way := self._branch(topics, way)).arrows:
@@ -115,10 +113,7 @@ class Assembler(RowMaker):
                 if step.keyword not in ("end", "else"):
                     self._fault(step, "Every way through has ended before this step, so it is left out.")
             elif step.keyword in _SAYS:
-                waits = step.text.endswith("?") and [each.keyword for each in steps[1:2]] in (
-                    ["chat"],
-                    ["write"],
-                )
+                waits = step.text.endswith("?") and steps[1:] and steps[1].keyword in ("chat", "write")
                 action = "chat_exact" if waits and step.keyword == "say" else _SAYS[step.keyword]
                 name = to_cells.row_name(topic or step.text) if self.rows or self.taken else "hello"
                 way = self._add(way, step, name, action, self._text(step, way))
@@ -127,7 +122,8 @@ class Assembler(RowMaker):
                 way = self._branch(chain, way)
             elif step.keyword == "menu":
                 topics = _leading(steps[1:], (*CONDITIONAL, "anytime"))
-                used, way = 1 + len(topics), self._menu(step, sorted(topics, key=_is_else), way)
+                topics.sort(key=lambda each: each.keyword == "else")
+                used, way = 1 + len(topics), self._menu(step, topics, way)
             elif step.keyword == "quiz":
                 used = len(questions := _leading(steps, ("quiz",)))
                 way = self._quiz(questions, way)
@@ -156,8 +152,4 @@ class Assembler(RowMaker):
 
 
 def _leading(steps: list[OutlineStep], keywords: Collection[str]) -> list[OutlineStep]:
-    return steps[: next((at for at, step in enumerate(steps) if step.keyword not in keywords), len(steps))]
-
-
-def _is_else(step: OutlineStep) -> bool:
-    return step.keyword == "else"
+    return list(takewhile(lambda step: step.keyword in keywords, steps))

@@ -1,9 +1,11 @@
 """Puts tabs that are not yet a file through the validator and the simulator."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from autograms_sheet.authoring.grids import Cells
 from autograms_sheet.graph.build import build_graph
 from autograms_sheet.graph.model import Graph
 from autograms_sheet.problems import Problem
@@ -24,6 +26,20 @@ class Checked(NamedTuple):
     @property
     def errors(self) -> list[Problem]:
         return [problem for problem in self.problems if problem.severity == "error"]
+
+
+@dataclass
+class Attempt:
+    """A draft or a revision. It has a `graph` only if it is fit to be written.
+
+    `findings` are worded for the model. `unsound` holds the lines of a draft's `outline` that cause errors.
+    """
+
+    tabs: dict[str, Cells]
+    findings: list[str]
+    graph: Graph | None = None
+    outline: str = ""
+    unsound: Collection[str] = ()
 
 
 def build(tabs: Mapping[str, Grid], out: Path) -> Checked:

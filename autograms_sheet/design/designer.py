@@ -4,14 +4,15 @@ import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from autograms_sheet.authoring.grids import Cells
 from autograms_sheet.authoring.workbook import write_sheet
 from autograms_sheet.design.changes import Change, list_changes
-from autograms_sheet.design.drafting import Draft, facts_made_up, make_draft, tests_tab, without_unsound_steps
+from autograms_sheet.design.checking import Attempt
+from autograms_sheet.design.drafting import facts_made_up, make_draft, tests_tab, without_unsound_steps
 from autograms_sheet.design.parts import cells_tab
-from autograms_sheet.design.revising import Reviser, Revision
+from autograms_sheet.design.revising import Reviser
 from autograms_sheet.engine.events import Event, ModelUsed, OnEvent
 from autograms_sheet.engine.interpreter import Interpreter
 from autograms_sheet.graph.build import build_graph
@@ -24,8 +25,6 @@ from autograms_sheet.tasks.choose import Models
 from autograms_sheet.util.blocking import wait_for
 from autograms_sheet.util.progress import announce
 from autograms_sheet.util.resources import TEMPLATES
-
-Attempt = TypeVar("Attempt", Draft, Revision)
 
 LONGEST_REQUEST = 8000
 _FINDINGS_SENT = 5
@@ -88,15 +87,11 @@ def _best_attempt(
         if on_event:
             on_event(event)
 
-    def rank(each: Attempt) -> tuple[bool, int]:
-        return each.graph is None, len(each.findings)
-
     try:
         state = wait_for(designer.start(None, watch, request)).state
     except RunError as error:
-        raise ModelError(
-            error.message
-        ) from None  # Its cell is in the designer, not in a sheet of the user's.
+        # Its cell is in the designer, not in a sheet of the user's.
+        raise ModelError(error.message) from None
     best = latest = attempt(state.public_variables())
     while latest.findings:
         announce(f"The checks found {counted(len(latest.findings), 'fault')}. Repairing...")
@@ -107,7 +102,7 @@ def _best_attempt(
             break
         result.repairs += 1
         before, latest = best, attempt(state.public_variables())
-        best = min(best, latest, key=rank)
+        best = min(best, latest, key=lambda each: (each.graph is None, len(each.findings)))
         if state.done or (best is before and best.graph):
             break
     return best
@@ -125,7 +120,7 @@ def draft(description: str, out: Path, models: Models, on_event: OnEvent | None 
     check_request(description, out)
     result, description = Result(), description.strip()
 
-    def attempt(variables: Mapping[str, Any]) -> Draft:
+    def attempt(variables: Mapping[str, Any]) -> Attempt:
         return make_draft(variables["outline"], description, out)
 
     best = _best_attempt(Interpreter(designer_graph(), models), description, attempt, result, on_event)

@@ -2,13 +2,12 @@
 
 import re
 from collections.abc import Collection
-from dataclasses import dataclass
 from pathlib import Path
 
 from autograms_sheet.authoring.grids import Cells
 from autograms_sheet.design.assemble import Assembler
-from autograms_sheet.design.checking import check
-from autograms_sheet.design.outline import Outline, read_outline
+from autograms_sheet.design.checking import Attempt, check
+from autograms_sheet.design.outline import read_outline
 from autograms_sheet.design.quiz import QUESTION_COLUMNS, QUESTIONS_TAB
 from autograms_sheet.design.rehearsal import Rehearsal
 from autograms_sheet.design.rows import Arrow, unused_name, written_out
@@ -33,17 +32,6 @@ _NOT_A_FACT = re.compile(
 )
 
 
-@dataclass
-class Draft:
-    """`findings` are worded for the model. `unsound` holds the lines of the outline that cause errors."""
-
-    outline: str
-    tabs: dict[str, Cells]
-    findings: list[str]
-    graph: Graph | None = None
-    unsound: Collection[str] = ()
-
-
 def _numbers(text: str) -> set[float]:
     return {float(number.replace(",", "")) for number in re.findall(_NUMBER, text)}
 
@@ -65,58 +53,44 @@ def facts_made_up(description: str, text: str) -> list[str]:
     return [fact for fact in dict.fromkeys(found) if fact.strip("$£€").lower() not in description.lower()]
 
 
-def _tabs(
-    outline: Outline, description: str, out: Path, made: Assembler
-) -> tuple[dict[str, Cells], list[str]]:
-    """With the line of the outline that each line of the Flow tab came from."""
-    made.block(outline.steps, Way([Arrow()])).lead_to("end")
-    made.add_side_rows()
-    lines = written_out(made.rows)
-    used = (column for _, cells in lines for column, text in cells.items() if text)
-    columns = list(dict.fromkeys([*_COLUMNS, *used, "notes"]))
-    settings = [
-        ["setting", "value"],
-        ["title", outline.title or out.stem],
-        [
-            "system prompt",
-            literal(render_template("prompts/designed_agent.j2", description=description).strip()),
-        ],
-    ]
-    tabs = {"Flow": [columns, *([cells.get(column, "") for column in columns] for _, cells in lines)]}
+def _tabs(title: str, description: str, made: Assembler, lines: list[dict[str, str]]) -> dict[str, Cells]:
+    columns = list(dict.fromkeys([*_COLUMNS, *(c for cells in lines for c in cells if cells[c]), "notes"]))
+    prompt = render_template("prompts/designed_agent.j2", description=description).strip()
+    settings = [["setting", "value"], ["title", title], ["system prompt", literal(prompt)]]
+    tabs = {"Flow": [columns, *([cells.get(column, "") for column in columns] for cells in lines)]}
     if made.questions:
         tabs[QUESTIONS_TAB] = [QUESTION_COLUMNS, *made.questions]
         settings += [["early answers", "no"], ["corrections", "no"]]
-    return tabs | {"Settings": settings}, ["", *(row.line for row, _ in lines)]
+    return tabs | {"Settings": settings}
 
 
-def make_draft(text: str, description: str, out: Path, leave_out: Collection[str] = ()) -> Draft:
+def make_draft(text: str, description: str, out: Path, leave_out: Collection[str] = ()) -> Attempt:
     """The draft has a graph only if neither the validator nor the simulator found an error."""
     outline, made = read_outline(text, leave_out=leave_out), Assembler()
-    tabs, lines = _tabs(outline, description, out, made)
-    if not any(row.action not in ("say", "end", "python", "decide") for row in made.rows):
-        return Draft(
-            text, tabs, ["The outline never listens to the user. It needs an ask, menu, chat or quiz line."]
-        )
+    made.block(outline.steps, Way([Arrow()])).lead_to("end")
+    made.add_side_rows()
+    lines = written_out(made.rows)
+    tabs = _tabs(outline.title or out.stem, description, made, [cells for _, cells in lines])
+    if all(row.action in ("say", "end", "python", "decide") for row in made.rows):
+        deaf = "The outline never listens to the user. It needs an ask, menu, chat or quiz line."
+        return Attempt(tabs, [deaf], outline=text)
     checked = check(tabs, out)
     # A closing remark is harmless, but "collect name: ..." was meant as a step.
-    findings = [
-        f'In "{line}": This is not a kind of step.' for line in outline.unread if re.match(r"[a-z]", line)
-    ]
-    findings += made.faults
-    unsound = []
+    meant = [line for line in outline.unread if re.match(r"[a-z]", line)]
+    findings = [*(f'In "{line}": This is not a kind of step.' for line in meant), *made.faults]
+    behind, unsound = {("Flow", number): row.line for number, (row, _) in enumerate(lines, start=2)}, []
     for problem in checked.problems:
-        line = lines[problem.address.row - 1] if problem.address and problem.address.tab == "Flow" else ""
+        line = behind.get(problem.address[:2]) if problem.address else ""
         findings.append(f'In "{line}": {problem.message}' if line else problem.message)
         unsound += [line] if problem.severity == "error" and line else []
     # A model that keeps talking has the whole description in its system prompt.
     if all(row.action != "chat" for row in made.rows):
         findings += [f"The description's {fact} is not used." for fact in facts_left_out(description, text)]
-    return Draft(
-        text, tabs, list(dict.fromkeys(findings)), None if checked.errors else checked.graph, unsound
-    )
+    graph = None if checked.errors else checked.graph
+    return Attempt(tabs, list(dict.fromkeys(findings)), graph, text, unsound)
 
 
-def without_unsound_steps(draft: Draft, description: str, out: Path) -> Draft:
+def without_unsound_steps(draft: Attempt, description: str, out: Path) -> Attempt:
     """The last resort, when the model has not put the errors right."""
     left_out: list[str] = []
     while draft.graph is None and (lines := [line for line in draft.unsound if line not in left_out]):

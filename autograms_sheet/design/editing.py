@@ -18,6 +18,7 @@ from autograms_sheet.language.types import TypeSpec
 from autograms_sheet.problems import Address, Problems, fold
 from autograms_sheet.sheets.cells import Tab
 from autograms_sheet.util.json_reply import without_fence
+from autograms_sheet.util.reach import reachable
 
 
 def _cleaned(text: str, part: Part) -> str:
@@ -43,9 +44,8 @@ class Editor:
         self._own = [node for node in graph.nodes.values() if not node.namespace]
         self._names = {node.id: node.cells.get("name", "") for node in self._own}
         self._taken = {*graph.nodes, *self._names.values()}
-        self._known = {
-            name: to_cells.COMPUTED for node in self._own if node.code for name in node.code.writes
-        }
+        written = (name for node in self._own if node.code for name in node.code.writes)
+        self._known = dict.fromkeys(written, to_cells.COMPUTED)
         self._known |= {node.save_as: node.type or TypeSpec("text") for node in self._own if node.save_as}
         self._added: dict[tuple[str, int], Cells] = {}
         self._removed: set[tuple[str, int]] = set()
@@ -66,11 +66,10 @@ class Editor:
 
     def _name_of(self, node: Node) -> str:
         if not self._names[node.id]:
-            self._names[node.id] = unused_name(
-                to_cells.row_name(node.cells.get("instruction", "")), self._taken
-            )
-            self._taken.add(self._names[node.id])
-            self._set(Address(node.tab, node.row, self._column(node.tab, "name")), self._names[node.id])
+            name = unused_name(to_cells.row_name(node.cells.get("instruction", "")), self._taken)
+            self._names[node.id] = name
+            self._taken.add(name)
+            self._set(Address(node.tab, node.row, self._column(node.tab, "name")), name)
         return self._names[node.id]
 
     def _destination(self, branch: Branch) -> str:
@@ -89,7 +88,8 @@ class Editor:
         self._set(Address(node.tab, branch.address.row, self._column(node.tab, "transitions")), cell)
 
     def _arrivals(self, node: Node) -> list[tuple[Node, Branch]]:
-        branches = ((other, branch) for other in self._own for branch in other.branches)
+        """The branches of other rows that lead to it."""
+        branches = ((other, branch) for other in self._own if other is not node for branch in other.branches)
         return [
             (o, b) for o, b in branches if b.target.kind is TargetKind.NODE and b.target.nodes == (node.id,)
         ]
@@ -135,10 +135,8 @@ class Editor:
 
     def _enter_by(self, first: Row, node: Node) -> None:
         """What led to the node leads to `first`, except that going back to it is still going back."""
-        arrivals = [(other, branch) for other, branch in self._arrivals(node) if other is not node]
-        from_above = [
-            (other, branch) for other, branch in arrivals if (other.tab, other.row) < (node.tab, node.row)
-        ]
+        arrivals = self._arrivals(node)
+        from_above = [(o, branch) for o, branch in arrivals if (o.tab, o.row) < (node.tab, node.row)]
         for other, branch in from_above or ([] if self._graph.start == node.id else arrivals):
             self._redirect(other, branch, first.name)
         self._redirect_failures(node, lambda: first.name)
@@ -157,9 +155,8 @@ class Editor:
         if any(step.keyword == "anytime" for step in steps):
             return self.add_topic(text)
         # An unconditional end would cut off the rest of the sheet.
-        way = made.block(
-            [step for step in steps if step.keyword != "end"], Way([Arrow()], frozenset(self._known))
-        )
+        steps = [step for step in steps if step.keyword != "end"]
+        way = made.block(steps, Way([Arrow()], frozenset(self._known)))
         if not made.rows:
             return self.faults.extend(made.faults)
         if not node.branches or (is_before and node.parameters is None):
@@ -200,7 +197,7 @@ class Editor:
         for other, branch in self._arrivals(node):
             # A blank simply falls into the row below, unless the removed row led elsewhere.
             falls = main and not branch.target.written and not main.target.written
-            if other is not node and not falls:
+            if not falls:
                 self._redirect(other, branch, onward())
         self._redirect_failures(node, onward)
         if self._graph.start == node.id and main and "start" in self._graph.settings.addresses:
@@ -208,9 +205,8 @@ class Editor:
         entries = (each.id for each in self._own if each.interjection or each.parameters is not None)
         needed = [row for row in (self._graph.start or "", *entries) if row != node.id]
         needed += main.target.nodes if main and not node.interjection else ()
-        for row in needed:
-            needed += (each for each in self._graph.nodes[row].successors() if each not in (node.id, *needed))
-        for row in self._graph.reachable([node.id]).difference(needed) | {node.id}:
+        kept = reachable(needed, lambda row: set(self._graph.nodes[row].successors()) - {node.id})
+        for row in self._graph.reachable([node.id]) - kept | {node.id}:
             gone = self._graph.nodes[row]
             self._removed |= {(gone.tab, number) for number in self._rows_of(gone)}
         self._drop_from_reviews()

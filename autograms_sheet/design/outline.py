@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from autograms_sheet.language.normalize import split_outside_brackets
 
 CONDITIONAL = ("if", "elif", "when", "else")
+_WITH_BODY = (*CONDITIONAL, "anytime")
 _WAITING = ("ask", "menu", "chat", "quiz", "handoff")
 _SYNONYMS = {"otherwise": "else", "else if": "elif", "go to": "goto", "any time": "anytime"}
 _PLAIN = ("title", "say", "write", "set", "goto", "end", "anytime", "help", "review")
@@ -64,10 +65,10 @@ def _read_line(line: str, depth: int = 0) -> OutlineStep | None:
     rest = match[2]
     if keyword in ("set", "goto"):
         return OutlineStep(keyword, rest.removeprefix(":").strip(), line=line)
-    if keyword != "else" and keyword in (*CONDITIONAL, "anytime"):
+    if keyword != "else" and keyword in _WITH_BODY:
         rest = rest.removeprefix(":").strip()
     head, text = _head_and_text(rest)
-    if keyword in (*CONDITIONAL, "anytime"):
+    if keyword in _WITH_BODY:
         example = _EXAMPLE.search(head)
         step = OutlineStep(keyword, _EXAMPLE.sub("", head).strip(), "", line, example[1] if example else "")
         if text:
@@ -87,8 +88,8 @@ def _tidied(steps: list[OutlineStep]) -> list[OutlineStep]:
     kept: list[OutlineStep] = []
     for step in steps:
         step.body = _tidied(step.body)
-        lacks_body = kept and kept[-1].keyword in (*CONDITIONAL, "anytime") and not kept[-1].body
-        if lacks_body and step.keyword not in (*CONDITIONAL, "anytime"):
+        lacks_body = kept and kept[-1].keyword in _WITH_BODY and not kept[-1].body
+        if lacks_body and step.keyword not in _WITH_BODY:
             kept[-1].body = [step]
         else:
             kept.append(step)
@@ -147,7 +148,7 @@ def read_outline(text: str, *, whole: bool = True, leave_out: Collection[str] = 
             if line not in leave_out:
                 step.body = [each for each in step.body if each.line not in leave_out]
                 open_blocks[-1][1].append(step)
-            if step.keyword in (*CONDITIONAL, "anytime") and len(open_blocks) < _DEEPEST:
+            if step.keyword in _WITH_BODY and len(open_blocks) < _DEEPEST:
                 open_blocks.append((indent, step.body))
     outline.steps = _tidied(_without_repeats(outline.steps))
     outline.steps = _with_a_menu(outline.steps) if whole else outline.steps

@@ -12,6 +12,7 @@ from autograms_sheet.problems import Address
 
 _LONGEST_LABEL, _MOST_OF_A_KIND, _MOST_TABLE_ROWS = 70, 60, 2000
 _SAID = (Family.EXACT, Family.ASK, Family.END, Family.HANDOFF)
+_JUDGED = {BranchKind.RULE: "Python rule", BranchKind.WORDS: "condition"}
 
 
 class Part(NamedTuple):
@@ -30,30 +31,28 @@ def _short(text: str) -> str:
     return text if len(text) <= _LONGEST_LABEL else f"{text[:_LONGEST_LABEL]}..."
 
 
+def _cell(kind: str, about: str, text: str, address: Address, name: str = "") -> Part:
+    return Part(kind, about, _short(text), text, address, name)
+
+
 def _of_row(node: Node, tabs: dict[str, Cells]) -> Iterator[Part]:
     text, at = node.cells.get("instruction", ""), node.address("instruction")
     is_review = node.action.name == "review"
     if is_review:
         yield Part("step", "step", "Reads the answers back to check them", text, at, node.id)
     elif text and node.action.family in (*_SAID, Family.WRITTEN):
-        yield Part("step", "step", _short(text), text, at, node.id)
+        yield _cell("step", "step", text, at, node.id)
     if text and node.action.name == "python_function":
-        yield Part("rule", "Python sum", _short(text), text, at)
+        yield _cell("rule", "Python sum", text, at)
     elif text and node.action.takes is Takes.TEXT and not is_review:
-        is_said = node.action.family in _SAID
-        yield Part("text", "message" if is_said else "instruction", _short(text), text, at)
+        yield _cell("text", "message" if node.action.family in _SAID else "instruction", text, at)
     if node.help:
-        yield Part(
-            "text", "explanation", _short(node.cells["help"]), node.cells["help"], node.address("help")
-        )
+        yield _cell("text", "explanation", node.cells["help"], node.address("help"))
     if node.type and node.type.options:
-        yield Part("choices", "list", _short(node.cells["type"]), node.cells["type"], node.address("type"))
-    judged = [branch for branch in node.branches if branch.kind in (BranchKind.RULE, BranchKind.WORDS)]
-    for address, kind in {branch.condition_address: branch.kind for branch in judged}.items():
-        cell = tabs[address.tab][address.row - 1][address.column - 1]
-        yield Part(
-            "rule", "Python rule" if kind is BranchKind.RULE else "condition", _short(cell), cell, address
-        )
+        yield _cell("choices", "list", node.cells["type"], node.address("type"))
+    judged = {branch.condition_address: branch.kind for branch in node.branches if branch.kind in _JUDGED}
+    for at, kind in judged.items():
+        yield _cell("rule", _JUDGED[kind], tabs[at.tab][at.row - 1][at.column - 1], at)
     if node.save_as:
         yield Part("variable", "variable", node.save_as, node.save_as, node.address("save as"))
 

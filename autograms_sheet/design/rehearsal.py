@@ -165,8 +165,9 @@ class Rehearsal:
     async def tests(self, covered: Collection[Way] = (), rows: Collection[str] | None = None) -> list[Test]:
         """Conversations that between them take each way not yet `covered`, or each such way of `rows`."""
         opening, seen, tests = await self._move(None, Answer("")), set(covered), []
-        for number in range(_CONVERSATIONS) if opening else ():
-            assert opening
+        if opening is None:
+            return []
+        for number in range(_CONVERSATIONS):
             moves = await self._conversation(opening, number, seen)
             new = [way for move in moves for way in move.ways if way not in seen]
             if any(rows is None or row in rows for row, _ in new):

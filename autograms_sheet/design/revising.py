@@ -1,13 +1,14 @@
 """Judges a revised sheet against its source, and brings its tests up to date."""
 
+import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 from autograms_sheet.authoring import places
 from autograms_sheet.authoring.grids import Cells, plain_tabs, put
 from autograms_sheet.authoring.legacy import rewrite_legacy_columns
-from autograms_sheet.design.checking import build, check
+from autograms_sheet.design.checking import Attempt, build, check
 from autograms_sheet.design.drafting import facts_left_out
 from autograms_sheet.design.editing import apply_edits
 from autograms_sheet.design.parts import list_parts
@@ -19,20 +20,16 @@ from autograms_sheet.testing.cases import find_tests_header, read_cases
 from autograms_sheet.util.blocking import wait_for
 
 
-@dataclass
-class Revision:
-    """It has a graph only if it differs from its source, and has no error that the source had not."""
-
-    tabs: dict[str, Cells]
-    findings: list[str]
-    graph: Graph | None = None
-
-
 def _in_cell(problem: Problem, tabs: Mapping[str, Cells]) -> str:
     """By its text, since rows may have moved."""
     tab, row, column = problem.address or ("", 1, 1)
     text = "".join(cell for cells in tabs.get(tab, [])[row - 1 : row] for cell in cells[column - 1 : column])
     return f'In "{text}": {problem.message}' if text else problem.message
+
+
+def _gist(problem: Problem, tabs: Mapping[str, Cells]) -> tuple[str, str]:
+    """What stays the same about a problem when rows move."""
+    return problem.code, re.sub(r"\d", "", _in_cell(problem, tabs))
 
 
 class Reviser:
@@ -45,35 +42,26 @@ class Reviser:
         for address, paths in places.relinked_imports(source, out.absolute().parent).items():
             put(self._tabs[address.tab], address.row, address.column, paths)
         if errors := build(self._tabs, out).errors:
-            hint = Problem(
-                "error", "cannot-write", f'The sheet would not work from "{out}". Save the copy beside it.'
-            )
-            raise SheetError([hint, *errors])
-        self._graph, self._problems = check(self._tabs, out)
+            hint = f'The sheet would not work from "{out}". Save the copy beside it.'
+            raise SheetError([Problem("error", "cannot-write", hint), *errors])
+        self._graph, problems = check(self._tabs, out)
+        self._old_problems = {_gist(problem, self._tabs) for problem in problems}
         self.parts = list_parts(self._graph, self._tabs, change)
 
-    def _is_new(self, problem: Problem, tabs: Mapping[str, Cells]) -> bool:
-        def key(each: Problem, among: Mapping[str, Cells]) -> tuple[str, str]:
-            return each.code, "".join(c for c in _in_cell(each, among) if not c.isdigit())
-
-        return all(key(problem, tabs) != key(old, self._tabs) for old in self._problems)
-
-    def attempt(self, edits: Iterable[Mapping[str, str]]) -> Revision:
+    def attempt(self, edits: Iterable[Mapping[str, str]]) -> Attempt:
+        """It has a graph only if it differs from its source, and has no error that the source had not."""
         tabs, findings = apply_edits(self._graph, self._tabs, self.parts, edits)
         if tabs == self._tabs:
-            return Revision(tabs, findings or ["Nothing was changed."])
+            return Attempt(tabs, findings or ["Nothing was changed."])
         checked = check(tabs, self._out)
-        new = [problem for problem in checked.problems if self._is_new(problem, tabs)]
+        new = [problem for problem in checked.problems if _gist(problem, tabs) not in self._old_problems]
         findings += [_in_cell(problem, tabs) for problem in new]
-        every_cell = "\n".join(
-            cell for t in (tabs, self._tabs) for grid in t.values() for row in grid for cell in row
-        )
+        every_cell = "\n".join(map("\n".join, chain(*tabs.values(), *self._tabs.values())))
         findings += [f"The change's {fact} is not used." for fact in facts_left_out(self._change, every_cell)]
-        return Revision(
-            tabs, findings, None if any(problem in checked.errors for problem in new) else checked.graph
-        )
+        is_sound = all(problem.severity != "error" for problem in new)
+        return Attempt(tabs, findings, checked.graph if is_sound else None)
 
-    def update_tests(self, revision: Revision) -> None:
+    def update_tests(self, revision: Attempt) -> None:
         """A test that the change breaks is switched off, not rewritten: the author may want it as it was."""
         assert revision.graph
         tab = revision.graph.book.tab("Tests")
@@ -83,13 +71,8 @@ class Reviser:
         grid, before, after = revision.tabs[tab.name], Rehearsal(self._graph), Rehearsal(revision.graph)
         now, problems = read_cases(revision.graph)
         was, old_problems = read_cases(self._graph)
-        faulty = {
-            problem.address.row
-            for problem in problems.errors
-            if problem.address and problem not in old_problems
-        }
-        nodes = revision.graph.nodes
-        wanted = {row for row, node in nodes.items() if row not in self._graph.nodes}
+        faulty = {each.address.row for each in problems.errors if each.address and each not in old_problems}
+        wanted = revision.graph.nodes.keys() - self._graph.nodes.keys()
         covered: set[Way] = set()
         names = [case.name for case in was]
         for old, case, following in zip(was, now, [*now[1:], None], strict=False):

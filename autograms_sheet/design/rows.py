@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-from itertools import count
 
+from autograms_sheet.compiler.cell_text import numbered
 from autograms_sheet.problems import fold
 
 Cells = dict[str, str]
@@ -35,8 +35,7 @@ class Row:
 
 def unused_name(wanted: str, taken: Collection[str]) -> str:
     folded = {*map(fold, taken), *_KEYWORDS}
-    names = (wanted if number == 1 else f"{wanted}_{number}" for number in count(1))
-    return next(name for name in names if fold(name) not in folded)
+    return numbered(wanted, lambda name: fold(name) in folded)
 
 
 def written_out(rows: Sequence[Row]) -> list[tuple[Row, Cells]]:
