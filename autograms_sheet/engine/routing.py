@@ -12,6 +12,7 @@ from autograms_sheet.engine.events import Decided, ModelUsed
 from autograms_sheet.engine.limits import LimitReached
 from autograms_sheet.engine.turn import TurnContext
 from autograms_sheet.graph.model import Branch, BranchKind, Node
+from autograms_sheet.graph.vocabulary import ALWAYS_SET
 from autograms_sheet.problems import ModelError, RunError
 from autograms_sheet.tasks.classify.judged import is_judged_by_model
 from autograms_sheet.tasks.protocol import Option, Question, Understanding
@@ -52,7 +53,7 @@ def branches_of_kind(node: Node, kind: BranchKind) -> list[int]:
 
 
 async def rule_that_holds(
-    turn: TurnContext, node: Node, answer: Any = _UNANSWERED, *, ignores_failures: bool = False
+    turn: TurnContext, node: Node, answer: Any = _UNANSWERED, *, is_skipped: bool = False
 ) -> Choice | None:
     """The rules see `answer` as the row's `save as`, though it is not saved yet."""
     extra = {node.save_as: answer} if answer is not _UNANSWERED and node.save_as else None
@@ -63,14 +64,15 @@ async def rule_that_holds(
             if branch.rule and await turn.evaluate(node, branch.rule, branch.condition_address, extra):
                 return _by_rule(index, branch.condition)
         except RunError as error:
-            if not ignores_failures or isinstance(error, LimitReached):
+            is_about_answer = branch.rule and not branch.rule.reads.isdisjoint({node.save_as, *ALWAYS_SET})
+            if not (is_skipped and is_about_answer) or isinstance(error, LimitReached):
                 raise
     return None
 
 
 async def choice_for_skipped(turn: TurnContext, node: Node) -> Choice:
     """A rule that None cannot be put through, such as age < 16, does not hold."""
-    return await rule_that_holds(turn, node, None, ignores_failures=True) or without_words(node)
+    return await rule_that_holds(turn, node, None, is_skipped=True) or without_words(node)
 
 
 def without_words(node: Node) -> Choice:

@@ -4,7 +4,8 @@ from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from autograms_sheet.llm.protocol import LanguageModel, NoNativeTools, OnText, refitting
+from autograms_sheet.llm.protocol import Completion, LanguageModel, NoNativeTools, OnText, refitting
+from autograms_sheet.problems import ModelError
 from autograms_sheet.tasks.acting import constrained_request, native_request, read_step
 from autograms_sheet.tasks.classify.setup import Setup
 from autograms_sheet.tasks.protocol import Acted, Acting, Question, Understanding, Writing, Written
@@ -15,12 +16,17 @@ if TYPE_CHECKING:
     from autograms_sheet.tasks.classify.classifier import Classifier
 
 
-def _typed_value(text: str) -> Any:
+def _typed_value(completion: Completion) -> Any:
     """A server may ignore the schema and answer "4". The engine checks whatever this gives."""
     try:
-        answer = read_json(text)
+        answer = read_json(completion.text)
     except ValueError:
-        return text
+        if completion.cut_short:
+            raise ModelError(
+                "The model's value was cut short at its length limit. Ask for less in this row, or fill in "
+                "its on error cell."
+            ) from None
+        return completion.text
     return next(iter(answer.values())) if isinstance(answer, dict) and len(answer) == 1 else answer
 
 
@@ -52,7 +58,7 @@ class PromptedModel:
         async def attempt(context_tokens: int) -> Written:
             request, left_out = build_request(task, context_tokens)
             completion = await self.language_model.complete(request, on_text)
-            value = _typed_value(completion.text) if task.schema else completion.text
+            value = _typed_value(completion) if task.schema else completion.text
             return Written(value, completion.usage, left_out, completion.cut_short)
 
         return await refitting(self.language_model, attempt)

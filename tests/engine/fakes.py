@@ -22,4 +22,6 @@ class FakeLanguageModel:
         for _ in range(10):
             await asyncio.sleep(0)
         self.running -= 1
+        if isinstance(reply, Completion):
+            return reply
         return Completion(reply if isinstance(reply, str) else json.dumps(reply), Usage(requests=1))

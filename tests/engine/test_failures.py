@@ -1,7 +1,10 @@
 import pytest
 
 from autograms_sheet.engine.state_json import dump_state
+from autograms_sheet.llm.protocol import Completion, Usage
 from autograms_sheet.problems import RunError
+from autograms_sheet.tasks.prompted import PromptedModel
+from tests.engine.fakes import FakeLanguageModel
 
 
 def test_on_error_goes_on_with_the_message(chat):
@@ -85,3 +88,20 @@ def test_a_long_message_is_taken_and_a_huge_one_refused(chat):
     assert talk.send("x" * 32_000).reply == "Hi"
     with pytest.raises(RunError, match="too long"):
         talk.send("x" * 1_000_000)
+
+
+@pytest.mark.parametrize("kind", ["text", "list", "integer"])
+def test_a_value_that_was_cut_short_is_not_saved(chat, kind):
+    model = PromptedModel(FakeLanguageModel(Completion('{"value": "12 High Str', Usage(1), cut_short=True)))
+    with pytest.raises(RunError, match="Flow!B2: The model's value was cut short"):
+        chat(f"| action | instruction | save as | type |\n| extract | Where? | place | {kind} |", model=model)
+
+
+def test_skipping_an_answer_hides_no_failure_of_a_rule_about_something_else(chat):
+    talk = chat("""
+        | name | action | instruction | transitions | conditions          | save as | type    | optional |
+        |      | python | n = 0       |             |                     |         |         |          |
+        | a    | ask    | Age?        | a, a, end   | age < 16; 9 / n > 1 | age     | integer | yes      |
+    """)
+    with pytest.raises(RunError, match=r"Flow!E3: .*divides by zero"):
+        talk.send("skip")
