@@ -29,7 +29,7 @@ from autograms_sheet.optimize.edges import RUNS_A_ROUND
 from autograms_sheet.optimize.meter import Meter
 from autograms_sheet.optimize.parts import Kind
 from autograms_sheet.optimize.report import write_result
-from autograms_sheet.optimize.run import Plan, Result, optimize
+from autograms_sheet.optimize.run import Plan, Run, optimize
 from autograms_sheet.optimize.search import Search, passes
 from autograms_sheet.optimize.summary import Summary
 from autograms_sheet.runtime.loading import load_graph
@@ -44,7 +44,7 @@ TASKS = {
 }
 
 
-def random_search(result: Result, runs: int, seed: int) -> tuple[int, int]:
+def random_search(result: Run, runs: int, seed: int) -> tuple[int, int]:
     """Held-out passes of the best among graphs drawn at even odds, and how many graphs `runs` paid for."""
     scorer, wiring = result.search.scorer, result.wiring
     search = Search(scorer, result.search.cases, random.Random(seed), rounds=0)
@@ -55,7 +55,7 @@ def random_search(result: Result, runs: int, seed: int) -> tuple[int, int]:
     return passes(scorer.trials(search.best, [trial.case for trial in result.before])), graphs
 
 
-def beside_the_swarm(result: Result, rounds: int, seed: int) -> str:
+def beside_the_swarm(result: Run, rounds: int, seed: int) -> str:
     scorer, held_out = result.search.scorer, [trial.case for trial in result.before]
     # REINFORCE ran some cases on each sampled graph, and all the search cases on each version it offered.
     runs = rounds * RUNS_A_ROUND + (len(result.search.steps) - 1) * len(result.search.cases)

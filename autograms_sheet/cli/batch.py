@@ -22,31 +22,15 @@ from autograms_sheet.cli.options import (
 )
 from autograms_sheet.cli.output import open_graph, print_problems, printable
 from autograms_sheet.cli.running import running
-from autograms_sheet.problems import AutogramsError, RunError, counted
+from autograms_sheet.problems import AutogramsError, counted
 from autograms_sheet.util.progress import announce, progress
 
 if TYPE_CHECKING:
     from autograms_sheet.batch.job import RowOutcome
     from autograms_sheet.batch.table import Inputs
     from autograms_sheet.batch.worker import Worker
-    from autograms_sheet.graph.model import Graph
 
 _FAILURES_SHOWN = 5
-
-
-def _read_inputs(graph: "Graph", call: str, table: str, encoding: str | None) -> "Inputs":
-    from autograms_sheet.batch.table import read_inputs
-    from autograms_sheet.graph.checks.calls import find_callee
-    from autograms_sheet.language.faults import CellFault
-    from autograms_sheet.sheets.read import read_book
-
-    try:
-        callee = find_callee(graph, call.partition("(")[0].strip())
-    except CellFault as fault:
-        raise RunError(fault.message) from None
-    inputs = read_inputs(read_book(table, encoding=encoding), callee, graph.settings.locale)
-    print_problems(inputs.warnings)
-    return inputs
 
 
 @contextmanager
@@ -148,11 +132,16 @@ def batch(
     from autograms_sheet.batch.job import Job, sheet_digest
     from autograms_sheet.batch.ledger import Ledger
     from autograms_sheet.batch.results import check_destination, commonest_failures, write_results
+    from autograms_sheet.batch.table import read_inputs
     from autograms_sheet.batch.worker import Worker
+    from autograms_sheet.graph.checks.calls import callee_named
+    from autograms_sheet.sheets.read import read_book
 
     graph = open_graph(source, encoding, root)
     check_destination(out, [source, table, *graph.imported_files])
-    inputs = _read_inputs(graph, call, table, encoding)
+    callee = callee_named(graph, call)
+    inputs = read_inputs(read_book(table, encoding=encoding), callee, graph.settings.locale)
+    print_problems(inputs.warnings)
     saved_work = out.with_name(f"{out.name}.progress")
     is_worth_keeping = bool(store) or saved_work.exists()
 

@@ -48,7 +48,7 @@ def _listed(text: str | None) -> list[str]:
 def _kinds(only: str | None) -> "list[Kind]":
     from autograms_sheet.optimize.parts import Kind
 
-    kinds = {kind.replace("-", " "): kind for kind in Kind}
+    kinds = {kind.label: kind for kind in Kind}
     names = [fold(name.replace("-", " ")) for name in _listed(only)]
     for name in (name for name in names if name not in kinds):
         hint = did_you_mean(name, Kind) or f" The kinds are: {', '.join(Kind)}."
@@ -83,7 +83,7 @@ def _check_destination(source: str, data: str | None, graph: "Graph", out: Path)
 def _print_summary(summary: "Summary", out: Path) -> None:
     from autograms_sheet.optimize.wording import clipped, one_line
 
-    lines = [f"{kind.replace('-', ' ')}: {summary.verdict_of(kind)}" for kind in summary.result.verdicts]
+    lines = [f"{kind}: {verdict}" for kind, verdict in summary.verdicts()]
     lines += [""] if summary.changes else []
     for address, _, new in summary.changes[:_CHANGES_LISTED]:
         lines.append(
@@ -199,10 +199,8 @@ def optimize(
         models = interpreter.models
         settings = {"Model": models.main_name, "Seed": str(seed)}
         if rewrite_model and rewrite_model != models.main_name:
-            models, settings["Rewriting model"] = (
-                Models(graph, rewrite_model, base_url, meter.wrap),
-                rewrite_model,
-            )
+            models = Models(graph, rewrite_model, base_url, meter.wrap)
+            settings["Rewriting model"] = rewrite_model
             stack.callback(lambda: wait_for(models.close()))
         rewriter = models.main.language_model
         if rewriter is None and (rewrite_model or score is Scoring.JUDGE):

@@ -196,7 +196,6 @@ class _Builder:
     def _connect(self, node: Node) -> None:
         box, visited = self.rows[node.id], self._visits(node.id) > 0
         if node.interjection:
-            column = "interjection" if "interjection" in node.cells else "condition interjection"
             any_time = self._mark(styles.ANY_TIME, "At any time", node.id, visited)
             self._arrow(
                 any_time,
@@ -204,7 +203,7 @@ class _Builder:
                 ArrowKind.INTERJECTION,
                 visited,
                 node.interjection.condition,
-                node.address(column),
+                node.interjection_address,
             )
         for index, branch in enumerate(node.branches):
             count = self.overlay.branches.get((node.id, index), 0) if self.overlay else 0

@@ -173,6 +173,10 @@ class Node:
     def address(self, column: str = "name") -> Address:
         return Address(self.tab, self.row, self.columns.get(column) or self.columns["action"])
 
+    @property
+    def interjection_address(self) -> Address:
+        return self.address("interjection" if "interjection" in self.cells else "condition interjection")
+
     def targets(self) -> Iterator[Target]:
         for branch in self.branches:
             yield branch.target

@@ -3,6 +3,7 @@
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from typing import NamedTuple, Protocol
 
 from autograms_sheet.engine.interpreter import Interpreter, Outcome
@@ -141,6 +142,4 @@ def split(cases: Sequence[Case], passes: Sequence[bool], rng: random.Random) -> 
     rng.shuffle(groups)
     rank = {label: rng.random() for label in dict.fromkeys(case.label for case in cases)}
     groups.sort(key=lambda group: (all(passed[case] for case in group), rank[group[0].label]))
-    return [case for group in groups[::2] for case in group], [
-        case for group in groups[1::2] for case in group
-    ]
+    return [*chain(*groups[::2])], [*chain(*groups[1::2])]

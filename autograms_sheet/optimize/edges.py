@@ -1,18 +1,19 @@
 """Learns which optional inputs to keep, by REINFORCE over sampled graphs, as GPTSwarm does."""
 
 import re
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from itertools import permutations
 from statistics import fmean
 
 import numpy as np
 
-from autograms_sheet.graph.checks.calls import find_callee
-from autograms_sheet.language.faults import CellFault
+from autograms_sheet.graph.checks.calls import callee_named
 from autograms_sheet.language.normalize import split_outside_brackets
 from autograms_sheet.optimize.parts import Changes, Editor, Kind, Part
 from autograms_sheet.optimize.search import TOLERANCE, Edge, Search
-from autograms_sheet.problems import AutogramsError, SheetError
+from autograms_sheet.problems import AutogramsError, RunError, SheetError
+from autograms_sheet.util.reach import reachable
 
 _STEPS_A_ROUND = 5
 _GRAPHS_A_STEP, _CASES_A_STEP = 4, 4
@@ -41,11 +42,10 @@ class Wiring:
                 raise SheetError(errors)
 
     def _named(self, connect: Sequence[str]) -> dict[str, str]:
-        names = [name.partition("(")[0].strip() for name in connect]
         try:
-            found = {find_callee(self._editor.graph, name).id: name for name in names}
-        except CellFault as fault:
-            raise AutogramsError(f"--connect: {fault.message}") from None
+            found = {callee_named(self._editor.graph, n).id: n.partition("(")[0].strip() for n in connect}
+        except RunError as error:
+            raise AutogramsError(f"--connect: {error.message}") from None
         if len(found) == 1:
             raise AutogramsError("--connect needs two or more callable rows, with commas between them.")
         return found
@@ -66,18 +66,14 @@ class Wiring:
 
     def draw(self, wishes: Iterable[tuple[Edge, bool]]) -> dict[Edge, bool]:
         """Grants each wish in turn. An edge that would close a cycle is left out: it had no choice."""
-        feeds: dict[str, list[str]] = {}
+        feeds: dict[str, list[str]] = defaultdict(list)
         for edge in self._fixed:
-            feeds.setdefault(edge.source, []).append(edge.receiver)
+            feeds[edge.source].append(edge.receiver)
         drawn = {}
         for edge, is_wanted in wishes:
-            reached = [edge.receiver]
-            for row in reached:
-                reached += [other for other in feeds.get(row, ()) if other not in reached]
-            if edge.source not in reached:
+            if edge.source not in reachable([edge.receiver], feeds.__getitem__):
                 drawn[edge] = is_wanted
-                if is_wanted:
-                    feeds.setdefault(edge.source, []).append(edge.receiver)
+                feeds[edge.source] += [edge.receiver] if is_wanted else []
         return drawn
 
     def sample(self, search: Search, probabilities: dict[Edge, float]) -> dict[Edge, bool]:
@@ -96,7 +92,7 @@ class Wiring:
         return {**start, **self.changes({edge for edge, is_on in drawn.items() if is_on})}
 
 
-def _gradient(search: Search, wiring: Wiring, start: Changes) -> list[float]:
+def _gradient(search: Search, wiring: Wiring, start: Changes) -> np.ndarray:
     """Several graphs run the same cases, and the baseline for each is the mean reward of the others."""
     cases = search.rng.sample(search.cases, min(_CASES_A_STEP, len(search.cases)))
     graphs = [wiring.sample(search, search.probabilities) for _ in range(_GRAPHS_A_STEP)]
@@ -105,16 +101,10 @@ def _gradient(search: Search, wiring: Wiring, start: Changes) -> list[float]:
         search.value(search.scorer.trials(each, cases)) if search.scorer.graph_with(each) else 0.0
         for each in versions
     ]
-    advantages = [
-        fmean(reward - other for other in rewards) * len(rewards) / (len(rewards) - 1) for reward in rewards
-    ]
-    return [
-        fmean(
-            advantage * (drawn[edge] - search.probabilities[edge]) if edge in drawn else 0.0
-            for advantage, drawn in zip(advantages, graphs, strict=True)
-        )
-        for edge in wiring.edges
-    ]
+    advantages = np.subtract.outer(rewards, rewards).sum(axis=1) / (len(rewards) - 1)
+    # An edge that had no choice gets no credit and no blame.
+    surprises = [[drawn.get(edge, p) - p for edge, p in search.probabilities.items()] for drawn in graphs]
+    return np.asarray(advantages @ np.array(surprises) / len(graphs))
 
 
 def _prune(search: Search, wiring: Wiring, start: Changes, drawn: dict[Edge, bool]) -> None:
@@ -132,14 +122,13 @@ def learn_edges(search: Search, wiring: Wiring) -> None:
     logits, sizes = np.zeros(len(wiring.edges)), []
     search.probabilities = dict.fromkeys(wiring.edges, 0.5)
     for step in range(1, search.rounds * _STEPS_A_ROUND + 1):
-        gradient = np.array(_gradient(search, wiring, start))
+        gradient = _gradient(search, wiring, start)
         if (size := float(np.mean(gradient**2))) > TOLERANCE**2:
             # Scaled by recent gradients, so that a small charge for calls counts once nothing else does.
             sizes.append(size)
             logits += _LEARNING_RATE * gradient / np.sqrt(fmean(sizes[-_GRADIENTS_REMEMBERED:]))
-            search.probabilities = dict(
-                zip(wiring.edges, (0.5 + np.tanh(logits / 2) / 2).tolist(), strict=True)
-            )
+            probabilities = 0.5 + np.tanh(logits / 2) / 2
+            search.probabilities = dict(zip(wiring.edges, probabilities.tolist(), strict=True))
         drawn = wiring.likeliest(search.probabilities)
         if step % _STEPS_A_ROUND == 0 and (version := wiring.version(start, drawn)) != offered:
             offered = version

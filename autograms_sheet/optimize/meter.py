@@ -17,6 +17,7 @@ from autograms_sheet.llm.protocol import (
     Request,
     Usage,
 )
+from autograms_sheet.optimize.wrapper import Wrapper
 from autograms_sheet.problems import AutogramsError, ModelError
 
 _ANYONE_THERE = Request([Message("user", "Reply with the word OK.")], max_tokens=8, temperature=0)
@@ -61,18 +62,11 @@ class Meter:
         return _MeteredModel(model, self)
 
 
-class _MeteredModel:
+class _MeteredModel(Wrapper):
     def __init__(self, model: LanguageModel, meter: Meter) -> None:
-        self._model, self._cached, self._meter = model, meter.cache.wrap(model), meter
+        super().__init__(meter.cache.wrap(model))
+        self._uncached, self._meter = model, meter
         self._being_asked: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
-
-    @property
-    def name(self) -> str:
-        return self._model.name
-
-    @property
-    def context_tokens(self) -> int:
-        return self._model.context_tokens
 
     async def complete(self, request: Request, on_text: OnText | None = None) -> Completion:
         # Of identical requests made at once, all but the first then find their answer in the cache.
@@ -81,7 +75,7 @@ class _MeteredModel:
             self._meter.check()
             self._meter.under_way += 1
             try:
-                answer = await self._cached.complete(request, on_text)
+                answer: Completion = await self.inner.complete(request, on_text)
             except ModelError as error:
                 self._meter.spent += Usage(requests=1)
                 if not isinstance(error, ContextOverflow | NoNativeTools):
@@ -96,12 +90,6 @@ class _MeteredModel:
     async def _raise_if_down(self, error: ModelError) -> None:
         """One request that is refused fails its case. A model that answers nothing must not score zero."""
         try:
-            self._meter.spent += (await self._model.complete(_ANYONE_THERE)).usage
+            self._meter.spent += (await self._uncached.complete(_ANYONE_THERE)).usage
         except ModelError:
             raise ModelDown(error.message) from None
-
-    async def read_ahead(self, request: Request) -> None:
-        """Nobody is typing."""
-
-    async def close(self) -> None:
-        await self._model.close()

@@ -35,6 +35,10 @@ class Kind(StrEnum):
     INSTRUCTIONS = "instructions"
     WORKED_EXAMPLES = "worked-examples"
 
+    @property
+    def label(self) -> str:
+        return self.replace("-", " ")
+
 
 class Part(NamedTuple):
     """For a condition or its examples, `branch` is the branch's index, or None for the interjection."""
@@ -117,13 +121,18 @@ class Editor:
         mark = self._rows[address.tab][address.row].marks.get(address.column - 1)
         return not mark and (address.tab, address.column, self.text_at(address)) not in self._shared
 
+    def _place_in_cell(self, part: Part) -> int:
+        """How many conditions come before the part's own in its cell."""
+        earlier = self.graph.nodes[part.node].branches[: part.branch]
+        return sum(each.condition_address == self._address(part) for each in earlier)
+
     def _address(self, part: Part) -> Address:
         node = self.graph.nodes[part.node]
         if part.kind in (Kind.INSTRUCTIONS, Kind.WORKED_EXAMPLES):
             return node.address("instruction")
         if part.branch is not None:
             return node.branches[part.branch].condition_address
-        return node.address("interjection" if "interjection" in node.cells else "condition interjection")
+        return node.interjection_address
 
     def _examples_column(self, part: Part) -> str:
         """Beside a words condition, the examples cell is that branch's and not the interjection's."""
@@ -231,9 +240,10 @@ class Editor:
             cells[address] = text
             return
         written = split_conditions(cell)
-        position = sum(each.condition_address == address for each in node.branches[: part.branch])
         # The graph leaves out the "otherwise" beside the transition closest.
-        position = written.index(next(w for w in written[position:] if self.original(part) in w))
+        position = written.index(
+            next(w for w in written[self._place_in_cell(part) :] if self.original(part) in w)
+        )
         written[position] = as_condition(text, was_quoted=written[position] != self.original(part))
         cells[address] = "\n".join(written)
 
@@ -244,7 +254,7 @@ class Editor:
             row = at.row
             if self._shares_row(part):
                 spread[at] = spread.get(at) or self._spread(part, cells)
-                row = spread[at][sum(each.condition_address == at for each in node.branches[: part.branch])]
+                row = spread[at][self._place_in_cell(part)]
             address = self._cell_in(node, row, self._examples_column(part), cells)
             cells[address] = f"{self.text_at(address)}\n{examples[part]}".strip()
 

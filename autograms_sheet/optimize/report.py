@@ -1,11 +1,10 @@
 """Writes the result: a copy of the sheet with each change marked, and a Report tab."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from openpyxl.cell import Cell
 from openpyxl.chart import LineChart, Reference
 from openpyxl.chart.legend import Legend
 from openpyxl.chart.shapes import GraphicalProperties
@@ -13,7 +12,7 @@ from openpyxl.worksheet.hyperlink import Hyperlink
 from openpyxl.worksheet.worksheet import Worksheet
 
 from autograms_sheet.authoring.copies import Markup, Remark, write_copy
-from autograms_sheet.authoring.layout import NAVY, Page, font
+from autograms_sheet.authoring.layout import NAVY, Page, font, make_room
 from autograms_sheet.authoring.places import refuse_to_replace_source
 from autograms_sheet.graph.build import build_graph
 from autograms_sheet.optimize.summary import Summary
@@ -43,14 +42,9 @@ class _Report:
 
     def __init__(self, sheet: Worksheet) -> None:
         self.sheet, self.row = sheet, 1
-        self._grid: list[list[str]] = [[" " * (width - 3) for width in _WIDTHS]]
-        self._page = Page(sheet, self._grid, 0)
+        self._page = Page(sheet, [[" " * (width - 3) for width in _WIDTHS]], 0)
         sheet.sheet_view.showGridLines = False
         sheet.page_setup.orientation = "portrait"
-
-    def _next_row(self, measured: Sequence[str] = ()) -> None:
-        self._grid[self.row - 1 :] = [list(measured)]
-        self.row += 1
 
     def paragraph(self, text: str, *, bold: bool = False, size: int = 11) -> None:
         cell = self._page.write(self.row, 1, clipped(text, _LONGEST_SHOWN))
@@ -58,46 +52,35 @@ class _Report:
         self.sheet.merge_cells(None, self.row, 1, self.row, len(_WIDTHS))
         lines = len(str(cell.value)) // _CHARACTERS_A_LINE + 1
         self.sheet.row_dimensions[self.row].height = lines * _LINE_POINTS + size - 8
-        self._next_row()
+        self.row += 1
 
     def heading(self, text: str) -> None:
-        self._next_row()
+        self.row += 1
         self.paragraph(text, bold=True, size=13)
 
-    def table(self, header: Sequence[str], rows: Sequence[Sequence[_Value]]) -> list[list[Cell]]:
-        """Gives the cells of the body. A float is a share of 1."""
+    def table(self, header: Sequence[str], rows: Iterable[Sequence[_Value]]) -> None:
+        """A float is a share of 1."""
         for column, text in enumerate(header, start=1):
             self._page.write(self.row, column, text, bold=True, colour="FFFFFFFF", fill=NAVY)
-        self._next_row(header)
-        body = []
+        self.row += 1
         for row in rows:
-            texts = [clipped(str(value), _LONGEST_SHOWN) for value in row]
-            body.append(
-                [self._page.write(self.row, n, text, line_above=True) for n, text in enumerate(texts, 1)]
-            )
-            for cell, value in zip(body[-1], row, strict=True):
+            for column, value in enumerate(row, start=1):
+                text = clipped(str(value), _LONGEST_SHOWN)
+                make_room(self.sheet, cell := self._page.write(self.row, column, text, line_above=True))
                 if not isinstance(value, str):
                     cell.value, cell.number_format = value, "0%" if isinstance(value, float) else "General"
-            self._next_row(texts)
-        return body
-
-    def leave_room(self, rows: int) -> None:
-        for _ in range(rows):
-            self._next_row()
-
-    def finish(self) -> None:
-        self._page.fit_heights()
+            self.row += 1
 
 
 def _scores(report: _Report, summary: Summary) -> None:
     before, after = summary.before, summary.after
-    searched = counted(len(summary.result.search.cases), "case")
+    searched = counted(len(summary.run.search.cases), "case")
     report.heading("Held-out cases")
     report.paragraph(
         f"The search learnt from {searched} and never saw these {before.cases}. "
         "They did decide which kinds of change were kept, so the score after may flatter a little."
         + " Their messages became examples only once this score was taken."
-        * bool(summary.result.late_examples)
+        * bool(summary.run.late_examples)
     )
     report.table(
         ["", "before", "after"],
@@ -112,12 +95,11 @@ def _scores(report: _Report, summary: Summary) -> None:
 def _changes(report: _Report, summary: Summary, titles: Mapping[str, str]) -> None:
     report.heading("Changed cells")
     report.paragraph("Each is green, with its old text in a comment. Read them all before you use this copy.")
-    rows = [[str(address), old, new] for address, old, new in summary.changes]
-    for change, (cell, *_) in zip(
-        summary.changes, report.table(["cell", "old text", "new text"], rows), strict=True
-    ):
-        title = titles[change.address.tab].replace("'", "''")
-        cell.hyperlink = Hyperlink(cell.coordinate, location=f"'{title}'!{change.address.cell}")
+    top = report.row + 1
+    report.table(["cell", "old text", "new text"], [(str(at), old, new) for at, old, new in summary.changes])
+    for row, (at, _, _) in enumerate(summary.changes, top):
+        cell, title = report.sheet[f"A{row}"], titles[at.tab].replace("'", "''")
+        cell.hyperlink = Hyperlink(cell.coordinate, location=f"'{title}'!{at.cell}")
         cell.font = font(colour="FF0563C1", link=True)
 
 
@@ -127,29 +109,19 @@ def _edges(report: _Report, summary: Summary) -> None:
         "Each optional input began at 50%. Near 100% it helps, near 0% it harms, and between it is unclear."
     )
     state = {(True, True): "stays on", (False, False): "stays off", (True, False): "switched off"}
-    report.table(
-        ["from", "to", "probability", "in this copy"],
-        [
-            [
-                edge.source,
-                edge.receiver,
-                edge.probability,
-                state.get((edge.was_on, edge.is_on), "switched on"),
-            ]
-            for edge in summary.edges
-        ],
-    )
+    rows = [(*edge[:3], state.get((edge.was_on, edge.is_on), "switched on")) for edge in summary.edges]
+    report.table(["from", "to", "probability", "in this copy"], rows)
 
 
 def _progress(report: _Report, summary: Summary) -> None:
-    search = summary.result.search
+    search = summary.run.search
     report.heading("Progress on the search cases")
     report.paragraph("These scores run high, as the changes were made to fit these very cases.")
     anchor = f"A{report.row}"
-    report.leave_room(_CHART_ROWS)
+    report.row += _CHART_ROWS
     top, cases = report.row, len(search.cases)
     rows: list[list[_Value]] = [
-        [f"{number}. {kind}".replace("-", " ") if kind else "original", passed / cases, best / cases]
+        [f"{number}. {kind.label}" if kind else "original", passed / cases, best / cases]
         for number, (kind, passed, best) in enumerate(search.steps)
     ]
     report.table(["version", "this version", "best so far"], rows)
@@ -179,24 +151,22 @@ def _fill_report(summary: Summary, sheet: Worksheet, titles: Mapping[str, str]) 
     if summary.before.cases:
         _scores(report, summary)
     report.heading("What was tried")
-    kinds = [[kind.replace("-", " "), summary.verdict_of(kind)] for kind in summary.result.verdicts]
-    report.table(["kind of change", "outcome"], kinds)
+    report.table(["kind of change", "outcome"], summary.verdicts())
     if summary.changes:
         _changes(report, summary, titles)
     if summary.edges:
         _edges(report, summary)
-    if len(summary.result.search.steps) > 1:
+    if len(summary.run.search.steps) > 1:
         _progress(report, summary)
     report.heading("The run")
     report.paragraph(f"Cost: {summary.cost}.")
     for name, value in summary.settings.items():
         report.paragraph(f"{name}: {value}")
-    report.finish()
 
 
 def write_result(source: str | Path, summary: Summary, out: Path) -> list[str]:
     """Gives notes for the author on anything that the copy lacks."""
-    editor, new_rows = summary.result.search.scorer.editor, summary.new_rows
+    editor, new_rows = summary.run.scorer.editor, summary.new_rows
     markup = Markup(
         "[autograms-sheet optimize]",
         (CHANGED,),
@@ -207,7 +177,7 @@ def write_result(source: str | Path, summary: Summary, out: Path) -> list[str]:
         "Report",
         partial(_fill_report, summary),
         is_report_tab,
-        {new_rows.in_copy(at): text for at, text in editor.cells(summary.result.changes).items()},
+        summary.new_text,
     )
     if not new_rows:
         return write_copy(source, editor.graph, markup, out)

@@ -118,11 +118,8 @@ class _Rewriting:
                 not written and len(expected.split()) <= _WORDS_OF_A_BARE_ANSWER
                 for _, written, _, expected in failures
             ),
-            "placeholders": [*dict.fromkeys(placeholders(self._original(part)))],
+            "placeholders": [*dict.fromkeys(placeholders(self._scorer.editor.original(part)))],
         }
-
-    def _original(self, part: Part) -> str:
-        return self._scorer.editor.original(part)
 
     def make_reflective_dataset(
         self, candidate: Candidate, batch: EvaluationBatch[Trial, None], names: list[str]

@@ -7,8 +7,8 @@ from autograms_sheet.engine.events import ModelUsed
 from autograms_sheet.engine.routing import branches_of_kind
 from autograms_sheet.graph.model import BranchKind
 from autograms_sheet.optimize.parts import Changes, Kind, Part
-from autograms_sheet.optimize.scoring import Decision, Scorer, Trial
-from autograms_sheet.optimize.watching import Overruling
+from autograms_sheet.optimize.scoring import Scorer, Trial
+from autograms_sheet.optimize.watching import Decision
 from autograms_sheet.optimize.wording import one_line
 from autograms_sheet.tasks.classify.marking import marks_an_answer
 from autograms_sheet.tasks.classify.wording import last_asked, plain, short_answer
@@ -65,15 +65,14 @@ def _alternatives(trial: Trial) -> Iterator[tuple[Decision, int | None]]:
                 yield decision, choice
 
 
-def wrong_route(scorer: Scorer, changes: Changes, trial: Trial) -> Route | None:
+def _wrong_route(scorer: Scorer, changes: Changes, trial: Trial) -> Route | None:
     """None if the case passed, or no other branch would have taken it further."""
     paid = 0
     for decision, choice in () if trial.attempt.passed else _alternatives(trial):
-        overruling = Overruling(decision.question, decision.understanding, choice)
-        again = scorer.overruled(changes, trial.case, overruling)
-        if again.attempt.progress > trial.attempt.progress:
+        again = scorer.overruled(changes, trial.case, decision.overruled(choice))
+        if again.progress > trial.attempt.progress:
             return _route(decision, choice)
-        events = (event for turn in again.attempt.turns[-1:] for event in turn.outcome.events)
+        events = (event for turn in again.turns[-1:] for event in turn.outcome.events)
         paid += any(isinstance(each, ModelUsed) and each.purpose != "understanding" for each in events)
         if paid >= _PAID_TRIES_A_CASE:
             break
@@ -81,7 +80,7 @@ def wrong_route(scorer: Scorer, changes: Changes, trial: Trial) -> Route | None:
 
 
 def wrong_routes(scorer: Scorer, changes: Changes, trials: Sequence[Trial]) -> list[Route]:
-    return [route for trial in trials if (route := wrong_route(scorer, changes, trial))]
+    return [route for trial in trials if (route := _wrong_route(scorer, changes, trial))]
 
 
 def right_routes(trials: Sequence[Trial]) -> list[Route]:

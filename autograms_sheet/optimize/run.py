@@ -3,7 +3,7 @@
 import math
 import random
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from statistics import fmean
 from typing import NamedTuple
@@ -47,32 +47,20 @@ class Plan:
     seed: int = 0
     spares_rewriter: bool = False
 
+    def left_after(self, meter: Meter) -> tuple[float, float]:
+        """Calls and seconds."""
+        return self.max_calls - meter.spent.requests, self.max_minutes * 60 - meter.seconds
+
 
 class Verdict(NamedTuple):
     """How one kind of change fared. `held_out` is None if it was not run there."""
 
-    kind: Kind
     outcome: str
     held_out: int | None = None
 
 
-@dataclass
-class Result:
-    """`before` and `after` are the held-out cases. `late_examples` were added after `after` was scored."""
-
-    search: Search
-    wiring: Wiring
-    before: list[Trial]
-    after: list[Trial]
-    notes: list[str]
-    changes: Changes = field(default_factory=dict)
-    verdicts: dict[Kind, Verdict] = field(default_factory=dict)
-    was_interrupted: bool = False
-    late_examples: int = 0
-
-
 def _score_original(scorer: Scorer, cases: Sequence[Case], plan: Plan) -> list[Trial]:
-    scorer.meter.allow(plan.max_calls, plan.max_minutes * 60 - scorer.meter.seconds)
+    scorer.meter.allow(*plan.left_after(scorer.meter))
     try:
         with progress(f"Scoring the sheet as it is, on {counted(len(cases), 'case')}", len(cases)) as advance:
             return scorer.trials({}, cases, advance)
@@ -83,31 +71,36 @@ def _score_original(scorer: Scorer, cases: Sequence[Case], plan: Plan) -> list[T
         ) from None
 
 
-class _Run:
-    def __init__(self, result: Result, plan: Plan, is_scripted: bool) -> None:
-        self._result, self._search, self._plan = result, result.search, plan
-        self._scorer, self._meter = result.search.scorer, result.search.scorer.meter
-        self._is_scripted = is_scripted
+class Run:
+    """`before` and `after` are the held-out cases. `late_examples` were added after `after` was scored."""
+
+    def __init__(self, search: Search, wiring: Wiring, before: list[Trial], plan: Plan, notes: list[str]):
+        self.search, self.wiring, self._plan, self.notes = search, wiring, plan, notes
+        self.scorer, self.meter = search.scorer, search.scorer.meter
+        self.before = self.after = before
+        self.changes: Changes = {}
+        self.verdicts: dict[Kind, Verdict] = {}
+        self.was_interrupted, self.late_examples = False, 0
         self._finds: dict[Kind, Changes] = {}
         # What one pass over half of the cases takes. Answers that are cached now may not be after a change.
-        self._pass_calls = sum(trial.attempt.calls for trial in result.before)
-        self._pass_seconds = self._meter.seconds / 2
-        self._calls_a_model = any(each.attempt.calls for each in (*result.before, *self._search.best_trials))
+        self._pass_calls = sum(trial.attempt.calls for trial in before)
+        self._pass_seconds = self.meter.seconds / 2
+        self._calls_a_model = any(each.attempt.calls for each in (*before, *search.best_trials))
 
     def _method(self, kind: Kind) -> Callable[[Search], None]:
         if kind is Kind.EDGES:
-            return partial(learn_edges, wiring=self._result.wiring)
+            return partial(learn_edges, wiring=self.wiring)
         adders = {Kind.EXAMPLES: add_examples, Kind.WORKED_EXAMPLES: add_worked_examples}
         return adders.get(kind) or partial(rewrite, kind=kind)
 
     def _obstacle(self, kind: Kind) -> str:
-        if not (self._result.wiring.edges if kind is Kind.EDGES else self._scorer.editor.parts(kind)):
+        if not (self.wiring.edges if kind is Kind.EDGES else self.scorer.editor.parts(kind)):
             return "the sheet has none that may change"
-        if not self._result.before:
+        if not self.before:
             return "there is no case to hold out"
-        if kind is not Kind.EDGES and self._is_scripted:
+        if kind is not Kind.EDGES and self.scorer.is_scripted:
             return "a script answers the same whatever the wording"
-        is_perfect = passes(self._search.best_trials) == len(self._search.cases)
+        is_perfect = passes(self.search.best_trials) == len(self.search.cases)
         if is_perfect and not (kind is Kind.EDGES and self._plan.call_cost):
             return "every search case passes"
         if kind is Kind.CONDITIONS and self._plan.spares_rewriter and not self._calls_a_model:
@@ -121,32 +114,30 @@ class _Run:
             left -= a_pass * (len(self._finds) + 1)
             return max(left / kinds_left, min(left, _PASSES_A_KIND * a_pass))
 
-        self._meter.allow(
-            share(self._plan.max_calls - self._meter.spent.requests, self._pass_calls),
-            share(self._plan.max_minutes * 60 - self._meter.seconds, self._pass_seconds),
-        )
+        calls, seconds = self._plan.left_after(self.meter)
+        self.meter.allow(share(calls, self._pass_calls), share(seconds, self._pass_seconds))
 
     def _try(self, kind: Kind, kinds_left: int) -> None:
-        announce(f"Trying {kind.replace('-', ' ')}...")
-        start, outcome = self._search.best, "nothing better was found"
+        announce(f"Trying {kind.label}...")
+        start, outcome = self.search.best, "nothing better was found"
         self._allow_share(kinds_left)
         try:
-            self._method(kind)(self._search)
+            self._method(kind)(self.search)
         except OutOfBudget:
             outcome = "nothing better was found before the budget ran out"
-            self._result.notes.append(f"The budget cut short the search for {kind.replace('-', ' ')}.")
+            self.notes.append(f"The budget cut short the search for {kind.label}.")
         finally:
-            self._result.verdicts[kind] = Verdict(kind, outcome)
-            if found := {part: text for part, text in self._search.best.items() if part not in start}:
+            self.verdicts[kind] = Verdict(outcome)
+            if found := {part: text for part, text in self.search.best.items() if part not in start}:
                 self._finds[kind] = found
-                self._result.verdicts[kind] = Verdict(kind, "dropped: stopped before it could be checked")
+                self.verdicts[kind] = Verdict("dropped: stopped before it could be checked")
 
-    def search(self) -> None:
-        kinds, verdicts = [kind for kind in Kind if kind in self._plan.kinds], self._result.verdicts
-        verdicts |= {kind: Verdict(kind, "not tried: the run was stopped") for kind in kinds}
+    def try_each_kind(self) -> None:
+        kinds = [kind for kind in Kind if kind in self._plan.kinds]
+        self.verdicts = {kind: Verdict("not tried: the run was stopped") for kind in kinds}
         for position, kind in enumerate(kinds):
             if obstacle := self._obstacle(kind):
-                verdicts[kind] = Verdict(kind, f"not tried: {obstacle}")
+                self.verdicts[kind] = Verdict(f"not tried: {obstacle}")
             else:
                 self._try(kind, sum(not self._obstacle(each) for each in kinds[position:]))
 
@@ -155,45 +146,40 @@ class _Run:
 
     def check(self) -> None:
         """The search is over by now, so nothing that is learnt here can steer it."""
-        self._meter.allow()
-        result, held_out = self._result, [trial.case for trial in self._result.before]
+        self.meter.allow()
+        held_out = [trial.case for trial in self.before]
         for kind, found in self._finds.items():
-            changes = {**result.changes, **found}
-            if self._scorer.graph_with(changes) is None:
-                result.verdicts[kind] = Verdict(kind, "dropped: it relies on a change that was dropped")
+            changes = {**self.changes, **found}
+            if self.scorer.graph_with(changes) is None:
+                self.verdicts[kind] = Verdict("dropped: it relies on a change that was dropped")
                 continue
-            with progress(
-                f"Checking the {kind.replace('-', ' ')} on held-out cases", len(held_out)
-            ) as advance:
-                trials = self._scorer.trials(changes, held_out, advance)
-            if is_kept := self._value(trials) >= self._value(result.after) - TOLERANCE:
-                result.changes, result.after = changes, trials
+            with progress(f"Checking the {kind.label} on held-out cases", len(held_out)) as advance:
+                trials = self.scorer.trials(changes, held_out, advance)
+            if is_kept := self._value(trials) >= self._value(self.after) - TOLERANCE:
+                self.changes, self.after = changes, trials
             outcome = "kept" if is_kept else "dropped: worse on the held-out cases"
-            result.verdicts[kind] = Verdict(kind, outcome, passes(trials))
+            self.verdicts[kind] = Verdict(outcome, passes(trials))
 
     def use_all_messages(self) -> None:
         """The score is taken by now, so the held-out cases are of more use as examples."""
-        result, plan = self._result, self._plan
-        if result.was_interrupted or not count_examples(result.changes):
+        if self.was_interrupted or not count_examples(self.changes):
             return
         announce("Adding the held-out messages as examples too...")
-        cases = [*self._search.cases, *(trial.case for trial in result.before)]
-        self._meter.allow(
-            plan.max_calls - self._meter.spent.requests, plan.max_minutes * 60 - self._meter.seconds
-        )
+        cases = [*self.search.cases, *(trial.case for trial in self.before)]
+        self.meter.allow(*self._plan.left_after(self.meter))
         try:
-            changes = with_all_examples(self._scorer, result.changes, cases)
-            passed = passes(self._scorer.trials(changes, cases))
+            changes = with_all_examples(self.scorer, self.changes, cases)
+            passed = passes(self.scorer.trials(changes, cases))
         except OutOfBudget:
-            result.notes.append("The budget ran out before the held-out messages could become examples too.")
+            self.notes.append("The budget ran out before the held-out messages could become examples too.")
             return
         finally:
-            self._meter.allow()
-        result.late_examples = count_examples(changes) - count_examples(result.changes)
-        result.changes = changes
-        if result.late_examples:
-            result.notes.append(
-                f"Once that score was taken, the held-out cases were used too: {result.late_examples} more "
+            self.meter.allow()
+        self.late_examples = count_examples(changes) - count_examples(self.changes)
+        self.changes = changes
+        if self.late_examples:
+            self.notes.append(
+                f"Once that score was taken, the held-out cases were used too: {self.late_examples} more "
                 f"of the messages became examples, making {count_examples(changes)}. The copy passes "
                 f"{passed} of the {len(cases)} cases, but it has seen them. To judge it, try new messages."
             )
@@ -201,23 +187,19 @@ class _Run:
 
 def _without_room(editor: Editor, trials: Sequence[Trial]) -> list[str]:
     """The rows that a failed case came to, and whose branches cannot be given examples."""
-    nodes = {
-        each.node.id: each.node for trial in trials if not trial.attempt.passed for each in trial.decisions
-    }
-    return [
+    reached = (each.node for trial in trials if not trial.attempt.passed for each in trial.decisions)
+    names = (
         node.name
-        for node in nodes.values()
-        if not node.namespace
-        and not all(
-            editor.has_room_for_examples(Part(Kind.EXAMPLES, node.id, index))
-            for index in branches_of_kind(node, BranchKind.WORDS)
-        )
-    ]
+        for node in reached
+        for index in branches_of_kind(node, BranchKind.WORDS)
+        if not node.namespace and not editor.has_room_for_examples(Part(Kind.EXAMPLES, node.id, index))
+    )
+    return list(dict.fromkeys(names))
 
 
 def optimize(
     interpreter: Interpreter, cases: Sequence[Case], meter: Meter, rewriter: LanguageModel | None, plan: Plan
-) -> Result:
+) -> Run:
     """The interpreter's models, and the rewriter, must be wrapped by the meter."""
     rng, scorer, notes = random.Random(plan.seed), Scorer(interpreter, meter), []
     wiring = Wiring(scorer.editor, plan.connect)
@@ -245,11 +227,13 @@ def optimize(
             f"In {counted(known, 'held-out case')}, a message is already one of the sheet's examples, so the "
             "scores flatter."
         )
-    result = Result(search, wiring, before, before, notes)
     announce(f"  {passes(search.best_trials)} of {counted(len(searched), 'search case')} pass.")
-    run = _Run(result, plan, interpreter.models.main.language_model is None)
+    run = Run(search, wiring, before, plan, notes)
     for stage, notice in (
-        (run.search, "Stopped. Checking the best so far on the held-out cases: Ctrl-C again skips that."),
+        (
+            run.try_each_kind,
+            "Stopped. Checking the best so far on the held-out cases: Ctrl-C again skips that.",
+        ),
         (run.check, "Stopped. Only the changes that have been checked are kept."),
         (run.use_all_messages, "Stopped. The held-out messages are not among the examples."),
     ):
@@ -257,5 +241,5 @@ def optimize(
             stage()
         except KeyboardInterrupt:
             announce(notice)
-            result.was_interrupted = True
-    return result
+            run.was_interrupted = True
+    return run

@@ -4,10 +4,9 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from autograms_sheet.batch.table import read_inputs
-from autograms_sheet.graph.checks.calls import find_callee
+from autograms_sheet.graph.checks.calls import callee_named
 from autograms_sheet.graph.model import Graph, Node
 from autograms_sheet.graph.parse.rows import find_flow_header
-from autograms_sheet.language.faults import CellFault
 from autograms_sheet.llm.protocol import LanguageModel
 from autograms_sheet.optimize.cases import Case, Conversation, TableRow
 from autograms_sheet.optimize.matching import (
@@ -44,13 +43,6 @@ def read_conversations(graph: Graph) -> tuple[list[Case], Problems]:
             "table of inputs and expected values with --data, --call and --expect."
         )
     return [Conversation(test) for test in tests], problems
-
-
-def _callee_named(graph: Graph, call: str) -> Node:
-    try:
-        return find_callee(graph, call.partition("(")[0].strip())
-    except CellFault as fault:
-        raise AutogramsError(fault.message) from None
 
 
 def _read_rows(
@@ -109,9 +101,7 @@ def _match(task: Task, callee: Node, rows: dict[int, Wanted], judge: LanguageMod
 def read_table_cases(
     graph: Graph, table: Book, task: Task, judge: LanguageModel | None = None
 ) -> tuple[list[Case], Problems]:
-    callee = _callee_named(graph, task.call)
+    callee = callee_named(graph, task.call)
     rows, problems = _read_rows(graph, callee, table, task.expect)
     match = _match(task, callee, rows, judge)
-    return [
-        TableRow(f"row {n}", task.call, wanted, match, task.rule or "") for n, wanted in rows.items()
-    ], problems
+    return [TableRow(f"row {n}", task.call, row, match, task.rule or "") for n, row in rows.items()], problems

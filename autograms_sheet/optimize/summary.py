@@ -6,8 +6,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from autograms_sheet.optimize.new_rows import NewRows
-from autograms_sheet.optimize.parts import Kind
-from autograms_sheet.optimize.run import Result
+from autograms_sheet.optimize.run import Run
 from autograms_sheet.optimize.scoring import Trial
 from autograms_sheet.optimize.search import passes
 from autograms_sheet.problems import Address, counted
@@ -72,44 +71,35 @@ class EdgeLine(NamedTuple):
 
 
 class Summary:
-    def __init__(self, result: Result, settings: dict[str, str]) -> None:
+    def __init__(self, run: Run, settings: dict[str, str]) -> None:
         """`settings` are those needed to repeat the run, such as the model and the seed."""
-        self.result, self.settings = result, settings
-        self._scorer = result.search.scorer
-        self.before, self.after = Score.of(result.before), Score.of(result.after)
-        pairs = [
-            (a.attempt.passed, b.attempt.passed) for a, b in zip(result.before, result.after, strict=True)
-        ]
+        self.run, self.settings, editor = run, settings, run.scorer.editor
+        self.before, self.after = Score.of(run.before), Score.of(run.after)
+        pairs = [(a.attempt.passed, b.attempt.passed) for a, b in zip(run.before, run.after, strict=True)]
         self.fixed, self.broken = pairs.count((False, True)), pairs.count((True, False))
-        self.spent, self.cached = self._scorer.meter.spent, self._scorer.meter.cache.hits
-        self.seconds = self._scorer.meter.seconds
-
-    @cached_property
-    def new_rows(self) -> NewRows:
-        return NewRows(self._scorer.editor.cells(self.result.changes))
-
-    @cached_property
-    def changes(self) -> list[Change]:
-        """Leaves out the header of a column that was added."""
-        editor = self._scorer.editor
-        return sorted(
+        self.spent, self.cached, self.seconds = run.meter.spent, run.meter.cache.hits, run.meter.seconds
+        cells = editor.cells(run.changes)
+        self.new_rows = NewRows(cells)
+        self.new_text = {self.new_rows.in_copy(at): text for at, text in cells.items()}
+        # The header of a column that was added is no change to review.
+        self.changes = sorted(
             Change(self.new_rows.in_copy(at), editor.text_at(at), new)
-            for at, new in editor.cells(self.result.changes).items()
+            for at, new in cells.items()
             if at.row != editor.header_row(at.tab)
         )
 
     @cached_property
     def edges(self) -> list[EdgeLine]:
-        graph = self._scorer.graph_with(self.result.changes)
+        graph = self.run.scorer.graph_with(self.run.changes)
         assert graph
         return [
             EdgeLine(
                 *edge,
                 round(probability, 3),
-                edge in self.result.wiring.on_at_first,
+                edge in self.run.wiring.on_at_first,
                 any(each.is_on and each.source == edge.source for each in graph.nodes[edge.receiver].inputs),
             )
-            for edge, probability in self.result.search.probabilities.items()
+            for edge, probability in self.run.search.probabilities.items()
         ]
 
     @property
@@ -117,9 +107,7 @@ class Summary:
         if not self.before.cases:
             return "Nothing was changed: it takes two different cases, one to learn from and one to check on."
         if not self.changes:
-            was_tried = any(
-                not each.outcome.startswith("not tried") for each in self.result.verdicts.values()
-            )
+            was_tried = any(not each.outcome.startswith("not tried") for each in self.run.verdicts.values())
             cause = "Nothing helped" if was_tried else "There was nothing to try"
             return f"{cause}, so nothing was changed. Of the held-out cases, {self.before} pass."
         return (
@@ -141,11 +129,8 @@ class Summary:
 
     @property
     def cost(self) -> str:
-        time = (
-            f"{self.seconds / 60:.1f} minutes"
-            if self.seconds >= 90
-            else counted(round(self.seconds), "second")
-        )
+        seconds = self.seconds
+        time = f"{seconds / 60:.1f} minutes" if seconds >= 90 else counted(round(seconds), "second")
         return (
             f"{counted(self.spent.requests, 'model call')} ({self.spent.input_tokens:,} tokens read, "
             f"{self.spent.output_tokens:,} written), {counted(self.cached, 'answer')} from the cache, {time}"
@@ -159,24 +144,24 @@ class Summary:
                 f"With only {counted(self.before.cases, 'held-out case')}, the score says little. Add cases: "
                 "40 or more in all is a good start."
             )
-        if self.result.was_interrupted:
+        if self.run.was_interrupted:
             yield "The run was stopped early."
-        yield from self.result.notes
+        yield from self.run.notes
         if self.new_rows:
             yield (
                 "Branches that shared a row now have a row each, so that each can have examples. "
                 f"The copy has {counted(len(self.new_rows), 'more row')}."
             )
-        if locked := self._scorer.editor.locked:
+        if locked := self.run.scorer.editor.locked:
             yield f"Locked, and so left alone: {', '.join(node.name for node in locked)}."
 
-    def verdict_of(self, kind: Kind) -> str:
-        verdict = self.result.verdicts[kind]
-        score = "" if verdict.held_out is None else f" ({verdict.held_out} of {self.before.cases} pass)"
-        return verdict.outcome + score
+    def verdicts(self) -> Iterator[tuple[str, str]]:
+        for kind, (outcome, passed) in self.run.verdicts.items():
+            score = "" if passed is None else f" ({passed} of {self.before.cases} pass)"
+            yield kind.label, outcome + score
 
     def to_dict(self) -> dict[str, Any]:
-        steps = self.result.search.steps
+        steps = self.run.search.steps
         return {
             "summary": self.headline,
             "notes": list(self.remarks()),
@@ -186,20 +171,20 @@ class Summary:
                 "after": self.after.to_dict(),
                 "fixed": self.fixed,
                 "broken": self.broken,
-                "names": [trial.case.name for trial in self.result.before],
+                "names": [trial.case.name for trial in self.run.before],
             },
             "search": {
-                "cases": len(self.result.search.cases),
+                "cases": len(self.run.search.cases),
                 "passed_before": steps[0].passed,
                 "passed_at_best": steps[-1].best_passed,
             },
-            "kinds": {kind.value: verdict.outcome for kind, verdict in self.result.verdicts.items()},
+            "kinds": {kind.value: verdict.outcome for kind, verdict in self.run.verdicts.items()},
             "changes": [
                 {"tab": at.tab, "cell": at.cell, "old": old, "new": new} for at, old, new in self.changes
             ],
-            "examples_added_after_scoring": self.result.late_examples,
+            "examples_added_after_scoring": self.run.late_examples,
             "edges": [edge._asdict() for edge in self.edges],
             "model_calls": self.spent.requests,
             "cached_answers": self.cached,
-            "interrupted": self.result.was_interrupted,
+            "interrupted": self.run.was_interrupted,
         }

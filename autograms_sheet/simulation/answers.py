@@ -1,25 +1,24 @@
 """Makes up the messages that a user might send at a row that waits."""
 
 from collections import ChainMap
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from typing import Any
 
 from autograms_sheet.engine.turn import TurnContext
 from autograms_sheet.graph.model import BranchKind, Node
-from autograms_sheet.language.parsers import NOT_PLAIN, Unreadable
+from autograms_sheet.language.parsers import NOT_PLAIN, Reader, Unreadable
 from autograms_sheet.problems import RunError
 from autograms_sheet.simulation.fakes import NONE_OF_THESE, Answer
-from autograms_sheet.simulation.sample_values import as_message, guess_values
-from autograms_sheet.simulation.value_uses import ClueFinder
+from autograms_sheet.simulation.sample_values import as_a_model_gives, as_message, guess_values
+from autograms_sheet.simulation.value_uses import ClueFinder, Clues
 
 _BESIDE_THE_POINT = "Hmm, let me think about that"
 
 
-def _typed_answers(turn: TurnContext, node: Node, kind: str, clues: ClueFinder) -> Iterator[Answer]:
-    reader = turn.reader(node)
-    known = ChainMap(turn.variables, dict(turn.tables(node)))
-    for value in guess_values(kind, clues.about(node), known, reader.schema.get("enum", ())):
-        raw = value if kind in ("list", "yes/no", "number", "integer") else as_message(value)
+def _typed_answers(reader: Reader, kind: str, clues: Clues, known: Mapping[str, Any]) -> Iterator[Answer]:
+    for value in guess_values(kind, clues, known, reader.schema.get("enum", ())):
+        raw = as_a_model_gives(value)
         # Some locales write 2,5. A guess that the row would refuse is left out.
         for message in dict.fromkeys((as_message(value), as_message(value).replace(".", ","))):
             with suppress(Unreadable):
@@ -37,13 +36,13 @@ def answers_at(turn: TurnContext, clues: ClueFinder) -> list[Answer]:
         return [Answer("yes", value=True), Answer("no", value=False)]
     words = [branch for branch in node.branches if branch.kind is BranchKind.WORDS]
     answers = [Answer((*branch.examples, branch.condition)[0], branch.condition) for branch in words]
+    known, uses = ChainMap(turn.variables, dict(turn.tables(node))), clues.about(node)
     if node.type:
         # Its choices may have gone since the row asked. Any message then shows that failure.
         with suppress(RunError):
-            answers = [*_typed_answers(turn, node, node.type.kind, clues), *answers]
-    elif not words or clues.about(node).is_used:
-        known = ChainMap(turn.variables, dict(turn.tables(node)))
-        answers += map(Answer, guess_values("text", clues.about(node), known))
+            answers = [*_typed_answers(turn.reader(node), node.type.kind, uses, known), *answers]
+    elif not words or uses.is_used:
+        answers += map(Answer, guess_values("text", uses, known))
     if words or not answers or (node.type and node.on_error):
         answers.append(Answer(_BESIDE_THE_POINT, NONE_OF_THESE))
     return [*answers, Answer("skip")] if node.is_optional else answers

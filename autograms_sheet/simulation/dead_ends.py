@@ -1,9 +1,9 @@
 """Finds where a conversation goes round for good, and tells a mistake from a chat that is meant to go on."""
 
 import ast
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import TypeVar
 
 from autograms_sheet.graph.actions import Family
 from autograms_sheet.graph.data_flow import (
@@ -17,10 +17,10 @@ from autograms_sheet.graph.data_flow import (
 )
 from autograms_sheet.graph.model import Branch, BranchKind, Graph, Node, TargetKind
 from autograms_sheet.problems import Problem
-from autograms_sheet.simulation.findings import has_few_values
+from autograms_sheet.simulation.findings import Finding, has_few_values
+from autograms_sheet.simulation.frontier import Place
 from autograms_sheet.testing.coverage import Coverage
-
-K = TypeVar("K", bound=Hashable)
+from autograms_sheet.util.reach import reachable
 
 _COMPARING = (
     ast.BoolOp, ast.boolop, ast.Compare, ast.cmpop, ast.UnaryOp, ast.unaryop, ast.Constant, ast.Name,
@@ -33,39 +33,29 @@ _NAMES_SHOWN = 6
 class Onward:
     """Where a place's answers led, and by which rows and branches. An end or a crash makes it open."""
 
-    places: dict[Hashable, None] = field(default_factory=dict)
+    places: set[str] = field(default_factory=set)
     ways: set[tuple[str, int | str]] = field(default_factory=set)
     is_open: bool = False
 
 
-def _reach(roots: Iterable[K], edges: Mapping[K, Iterable[K]]) -> dict[K, None]:
-    found = dict.fromkeys(roots)
-    pending = list(found)
-    while pending:
-        for other in edges.get(pending.pop(), ()):
-            if other not in found:
-                found[other] = None
-                pending.append(other)
-    return found
-
-
-def closed_circles(onward: Mapping[Hashable, Onward]) -> Iterator[list[Hashable]]:
+def _closed_circles(onward: Mapping[str, Onward]) -> Iterator[list[str]]:
     """Groups of places that lead only to each other. A place that was not explored counts as a way out."""
-    forward = {place: each.places for place, each in onward.items()}
-    backward: dict[Hashable, list[Hashable]] = {}
-    for place, others in forward.items():
-        for other in others:
-            backward.setdefault(other, []).append(place)
+    backward: dict[str, list[str]] = defaultdict(list)
+    for place, each in onward.items():
+        for other in each.places:
+            backward[other].append(place)
     ways_out = [place for place in (*onward, *backward) if place not in onward or onward[place].is_open]
-    settled = _reach(ways_out, backward)
+    settled = reachable(ways_out, backward.__getitem__)
+    order = {place: number for number, place in enumerate(onward)}.__getitem__
     for place in onward:
         while place not in settled:
-            ahead, behind = _reach([place], forward), _reach([place], backward)
-            if beyond := [other for other in ahead if other not in behind]:
-                place = beyond[-1]
+            ahead = reachable([place], lambda at: onward[at].places)
+            behind = reachable([place], backward.__getitem__)
+            if beyond := ahead - behind:
+                place = max(beyond, key=order)
             else:
                 settled |= behind
-                yield list(ahead)
+                yield sorted(ahead, key=order)
 
 
 def _compares_only(node: Node) -> bool:
@@ -76,11 +66,7 @@ def _compares_only(node: Node) -> bool:
 class DeadEnds:
     def __init__(self, graph: Graph, coverage: Coverage) -> None:
         self._graph, self._coverage = graph, coverage
-        ends = [
-            node.id
-            for node in graph.nodes.values()
-            if node.action.name == "end" or any(target.kind is TargetKind.END for target in node.targets())
-        ]
+        ends = [n.id for n in graph.nodes.values() if n.action.name == "end" or n.leads_to(TargetKind.END)]
         self._can_end = graph.leading_to(ends, through_calls=True)
 
     def _is_meant_as_exit(self, node: Node, index: int, rows: Mapping[str, Node]) -> bool:
@@ -100,11 +86,8 @@ class DeadEnds:
             return True
         free = {*USERS_WORDS, *CHANCE_AND_CLOCK, *self._graph.host, *(row.save_as or "" for row in open_rows)}
         # An interjection may be what sets the variable.
-        for row in map(
-            self._graph.nodes.__getitem__, self._graph.reachable(n.id for n in self._graph.interjections)
-        ):
-            if row.id not in self._graph.main_flow:
-                free |= row.results | (row.code.writes if row.code else set())
+        for row in self._graph.reachable(n.id for n in self._graph.interjections) - self._graph.main_flow:
+            free |= self._graph.nodes[row].results | self._graph.nodes[row].writes
         return reads.isdisjoint(
             influenced(rows, free, lambda row: is_outside_work(row) or is_written_by_model(row))
         )
@@ -121,12 +104,11 @@ class DeadEnds:
         message = f"{stuck}, and no made-up answer took {way_out}. Check that a real one can, with a test."
         return Problem("warning", "dead-end", message, branch.condition_address)
 
-    def judge(self, ways: set[tuple[str, int | str]], *, is_exact: bool) -> Problem | None:
+    def _judge(self, ways: set[tuple[str, int | str]], is_exact: bool) -> Problem | None:
         """`ways` are all that a closed circle takes. `is_exact` if even its variables go round."""
-        nodes = sorted(
-            (self._graph.nodes[row] for row in {row for row, _ in ways}), key=lambda n: (n.tab, n.row)
-        )
-        rows = {node.id: node for node in nodes}
+        visited = (self._graph.nodes[row] for row, _ in ways)
+        rows = {node.id: node for node in sorted(visited, key=lambda node: (node.tab, node.row))}
+        nodes = list(rows.values())
         for node in nodes:
             for index, branch in enumerate(node.branches):
                 is_blocked = branch.kind is not BranchKind.ALWAYS and (node.id, index) not in ways
@@ -142,6 +124,22 @@ class DeadEnds:
             "paths end. If that is not meant, write end here, or add a branch that leads on."
         )
         return Problem("warning", "dead-end", message, nodes[-1].address("transitions"))
+
+    def among(self, places: Mapping[str, Place], onward: Mapping[str, Onward]) -> Iterator[Finding]:
+        # A counter makes every round a new place, so circles are also sought among the rows alone.
+        row_of = {key: place.row for key, place in places.items()}
+        by_row: dict[str, Onward] = {}
+        for key, each in onward.items():
+            merged = by_row.setdefault(row_of[key], Onward())
+            merged.places.update(map(row_of.__getitem__, each.places))
+            merged.ways |= each.ways
+            merged.is_open |= each.is_open
+        nearest = {place.row: place for place in sorted(places.values(), key=lambda place: -place.depth)}
+        for edges, place_of in ((onward, places), (by_row, nearest)):
+            for circle in _closed_circles(edges):
+                if problem := self._judge({way for at in circle for way in edges[at].ways}, edges is onward):
+                    first = min((place_of[at] for at in circle), key=lambda place: place.depth)
+                    yield Finding(problem, first.conversation())
 
 
 def _listed(nodes: Iterable[Node]) -> str:

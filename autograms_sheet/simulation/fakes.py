@@ -1,8 +1,7 @@
 """Plays the model, search and tools for one turn, by making a choice wherever they would."""
 
-import json
 from collections import ChainMap, Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from random import Random
 from typing import Any, NamedTuple
@@ -10,11 +9,11 @@ from typing import Any, NamedTuple
 from autograms_sheet.engine.events import Entered, Event, Saved
 from autograms_sheet.graph.model import Graph, Node
 from autograms_sheet.graph.tools import Tool, find_tool
-from autograms_sheet.language.data import as_json, copy_data
+from autograms_sheet.language.data import copy_data, json_text
 from autograms_sheet.llm.protocol import OnText, Usage
 from autograms_sheet.problems import ModelError
-from autograms_sheet.simulation.sample_values import SOME_TEXT, as_message, guess_anything, guess_values
-from autograms_sheet.simulation.value_uses import ClueFinder
+from autograms_sheet.simulation.sample_values import SOME_TEXT, as_a_model_gives, guess_anything, guess_values
+from autograms_sheet.simulation.value_uses import ClueFinder, Clues
 from autograms_sheet.tasks.choose import Models, Rows
 from autograms_sheet.tasks.protocol import Acted, Acting, Question, Understanding, Writing, Written
 from autograms_sheet.tasks.scripted import ScriptedModel, stated
@@ -73,6 +72,11 @@ class StandIn(ScriptedModel):
         elif isinstance(event, Saved):
             self.variables[event.name] = event.value
 
+    @property
+    def _row(self) -> Node:
+        assert self._node
+        return self._node
+
     def for_turn(self, number: int) -> "StandIn":
         return self
 
@@ -88,57 +92,43 @@ class StandIn(ScriptedModel):
         self.picks.append(Pick(point, chosen, options))
         return chosen
 
-    def _give(self, make: Callable[[Node, Mapping[str, Any]], Sequence[Any]], *, is_told: bool = True) -> Any:
+    def _uses(self) -> tuple[Clues, Mapping[str, Any]]:
+        """What the sheet does with the current row's result, and the variables and tables that it sees."""
+        tables = self._graph.namespaces[self._row.namespace].table_rows
+        return self._clues.about(self._row), ChainMap(self.variables, dict(tables))
+
+    def give(self, *values: Any, is_told: bool = True) -> Any:
         """One of the values that the current row might get, or a failure."""
-        node = self._node
-        assert node
-        known = ChainMap(self.variables, dict(self._graph.namespaces[node.namespace].table_rows))
-        values = [*make(node, known), *([_FAIL] if node.id in self._may_fail else [])]
+        node = self._row
+        values += (_FAIL,) if node.id in self._may_fail else ()
         value = values[self._pick(node.id, len(values))]
         if value is _FAIL:
             self.notes.append(f'"{node.name}" fails')
             raise MadeToFail("This failure is simulated.")
         if len(values) > 1 and is_told:
-            shown = "nothing" if value in (None, []) else json.dumps(as_json(value), ensure_ascii=False)[:120]
+            shown = "nothing" if value in (None, []) else json_text(value)[:120]
             self.notes.append(f'"{node.name}" gives {shown}')
         return copy_data(value)
 
     async def write(self, task: Writing, on_text: OnText | None = None) -> Written:
-        def values(node: Node, known: Mapping[str, Any]) -> list[Any]:
-            if task.purpose == "reply":
-                return ["(the model's reply)"]
-            kind, options = node.type.kind if node.type else "text", (task.schema or {}).get("enum", ())
-            guesses = guess_values(kind, self._clues.about(node), known, options)
-            if kind in ("email", "phone"):
-                guesses = guesses[:1]
-            raw = [
-                each if kind in ("list", "yes/no", "number", "integer") else as_message(each)
-                for each in guesses
-            ]
-            return [*raw, None] if node.action.name == "extract" else raw
-
-        return Written(self._give(values), Usage())
+        if task.purpose == "reply":
+            return Written(self.give("(the model's reply)"), Usage())
+        kind = self._row.type.kind if self._row.type else "text"
+        guesses = guess_values(kind, *self._uses(), (task.schema or {}).get("enum", ()))
+        guesses = guesses[:1] if kind in ("email", "phone") else guesses
+        guesses += [None] if self._row.action.name == "extract" else []
+        return Written(self.give(*map(as_a_model_gives, guesses)), Usage())
 
     def search(self, rows: Rows, top: int) -> Rows:
-        def results(node: Node, known: Mapping[str, Any]) -> list[Rows]:
-            hits = [rows[first : first + top] for first in range(min(len(rows), _FIRST_HITS))]
-            return [*hits[:1], [], *([rows[:1]] if top > 1 and rows else []), *hits[1:]]
-
-        return list(self._give(results))
+        hits = [rows[first : first + top] for first in range(min(len(rows), _FIRST_HITS))]
+        return list(self.give(*hits[:1], [], *([rows[:1]] if top > 1 and rows else []), *hits[1:]))
 
     async def act(self, task: Acting) -> Acted:
-        return Acted([], self._give(lambda _node, _known: ["(the model's answer)"]), Usage())
-
-    def may_fail(self) -> None:
-        self._give(lambda _node, _known: [None], is_told=False)
+        return Acted([], self.give("(the model's answer)"), Usage())
 
     def outside_result(self) -> Any:
         """What a tool returns."""
-        return self._give(
-            lambda node, known: (
-                guess_anything(self._clues.about(node), known) if node.results else [SOME_TEXT]
-            )
-        )
+        return self.give(*guess_anything(*self._uses()) if self._row.results else [SOME_TEXT])
 
     async def understand(self, question: Question) -> Understanding:
         answer = self._answer if self._node is None else Answer("")
@@ -154,9 +144,7 @@ class StandIn(ScriptedModel):
         if question.settled is not None or not offered:
             return stated(question.settled, values)
         offered |= {None: NONE_OF_THESE} if question.allow_none else {}
-        meant = [index for index, condition in offered.items() if condition == answer.condition] or list(
-            offered
-        )
+        meant = [index for index, text in offered.items() if text == answer.condition] or list(offered)
         point = f"{self._node.id if self._node else ''}: {list(offered.values())}"
         choice = meant[self._pick(point, len(meant))]
         if offered[choice] != answer.message:
@@ -182,7 +170,7 @@ class StandInTools(Toolbox):
         if tool.needs_permission:
             return self._stand_in.outside_result() if self._stand_in else SOME_TEXT
         if self._stand_in:
-            self._stand_in.may_fail()
+            self._stand_in.give(None, is_told=False)
         return await super().call(tool, arguments, tables, by_model=by_model)
 
 

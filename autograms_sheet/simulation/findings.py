@@ -2,8 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
@@ -39,36 +39,29 @@ class Finding(NamedTuple):
     def to_dict(self) -> dict[str, Any]:
         return {**self.problem.to_dict(), "conversation": [line._asdict() for line in self.conversation]}
 
-
-class Findings:
-    """Keeps one finding for each fault: the surest, and of those the shortest."""
-
-    def __init__(self) -> None:
-        self._kept: dict[tuple[str, Address | None], Finding] = {}
-
-    def add(self, problem: Problem, conversation: Sequence[Line]) -> None:
-        def rank(finding: Finding) -> tuple[bool, int]:
-            return finding.problem.severity != "error", sum(
-                each.role == "user" for each in finding.conversation
-            )
-
-        new, key = Finding(problem, conversation), (problem.code, problem.address)
-        self._kept[key] = min(self._kept.get(key, new), new, key=rank)
-
-    def __iter__(self) -> Iterator[Finding]:
-        return iter(
-            sorted(self._kept.values(), key=lambda each: (each.problem.severity, each.problem.address or ()))
-        )
+    @property
+    def rank(self) -> tuple[bool, int]:
+        """The surest comes first, and then the shortest."""
+        return self.problem.severity != "error", sum(each.role == "user" for each in self.conversation)
 
 
-@dataclass
 class Simulation:
     """`is_cut_short` means that time ran out, so another run may get further or less far."""
 
-    findings: list[Finding]
-    coverage: Coverage
-    turns: int
-    is_cut_short: bool = False
+    def __init__(self, graph: Graph) -> None:
+        self.coverage, self.turns, self.is_cut_short = Coverage(graph), 0, False
+        self._best: dict[tuple[str, Address | None], Finding] = {}
+
+    def add(self, problem: Problem, conversation: Sequence[Line]) -> None:
+        """Keeps one finding for each fault."""
+        new, key = Finding(problem, tuple(conversation)), (problem.code, problem.address)
+        self._best[key] = min(self._best.get(key, new), new, key=lambda finding: finding.rank)
+
+    @property
+    def findings(self) -> list[Finding]:
+        return sorted(
+            self._best.values(), key=lambda each: (each.problem.severity, each.problem.address or ())
+        )
 
 
 def has_few_values(node: Node) -> bool:
@@ -115,8 +108,8 @@ class Judge:
         return {name for n in self._graph.nodes.values() if n.action.name == action for name in n.results}
 
     @cached_property
-    def _words_by_cell(self) -> Mapping[Address, set[str]]:
-        found: dict[Address, set[str]] = {}
+    def _words_by_cell(self) -> Mapping[Address | None, set[str]]:
+        found: dict[Address | None, set[str]] = {}
         for node in self._graph.nodes.values():
             cells = [(node.address(column), text) for column, text in node.cells.items()]
             cells += [(branch.address, branch.target.written) for branch in node.branches]
@@ -125,16 +118,15 @@ class Judge:
                 found.setdefault(address, set()).update(re.findall(r"\w+", text))
         return found
 
-    def names_in(self, address: Address | None) -> set[str]:
-        return self._words_by_cell.get(address, set()) if address else set()
+    def _names_in(self, error: RunError | Problem) -> set[str]:
+        return self._words_by_cell.get(error.address, set())
 
-    def is_about_a_tools_result(self, problem: Problem) -> bool:
-        return problem.severity == "warning" and not self.names_in(problem.address).isdisjoint(
-            self._from_tools
-        )
+    def uses_a_tools_result(self, error: RunError | Problem) -> bool:
+        """Its shape is unknown, so some of the guesses at it are bound to be wrong."""
+        return not self._names_in(error).isdisjoint(self._from_tools)
 
     def _is_doubtful(self, error: RunError, variables: Mapping[str, Any]) -> bool:
-        names = self.names_in(error.address)
+        names = self._names_in(error)
         empty = {name for name in names if name in variables and variables[name] is None}
         skippable = {node.save_as for node in self._graph.nodes.values() if node.is_optional}
         if "has no value yet" in error.message or empty & (self._saved_by("extract") | skippable):
@@ -158,12 +150,11 @@ class Judge:
     def problem(
         self, error: RunError, events: Sequence[Event], variables: Mapping[str, Any], largest_answer: float
     ) -> Problem:
-        if isinstance(error, NotAllowed):
-            return Problem("error", "crash", error.message, error.address)
         if isinstance(error, LimitReached):
             return self._loop(error, events, largest_answer)
         problem = Problem("error", "crash", error.message, error.address)
-        return _doubted(problem) if self._is_doubtful(error, variables) else problem
+        is_doubtful = not isinstance(error, NotAllowed) and self._is_doubtful(error, variables)
+        return _doubted(problem) if is_doubtful else problem
 
 
 def _doubted(problem: Problem) -> Problem:

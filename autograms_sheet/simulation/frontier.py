@@ -29,6 +29,10 @@ class Place:
     largest_answer: float = 0
     tools: Toolbox | None = None
 
+    @property
+    def row(self) -> str:
+        return (self.state and self.state.waiting_at) or ""
+
     def conversation(self) -> list[Line]:
         turns, place = [self.lines], self
         while place.before:
@@ -42,8 +46,8 @@ class Frontier:
 
     def __init__(self, graph: Graph, matters: Callable[[str], bool]) -> None:
         self._graph, self._matters = graph, matters
-        self.places: dict[bytes, Place] = {}
-        self._queues: tuple[list[tuple[int, int, bytes]], ...] = ([], [], [])
+        self.places: dict[str, Place] = {}
+        self._queues: tuple[list[tuple[int, int, str]], ...] = ([], [], [])
         self._order, self._shares = count(), cycle((1, 1, 2))
         self._seen: set[Hashable] = set()
         self._variety: Counter[Hashable] = Counter()
@@ -66,11 +70,11 @@ class Frontier:
         to_pass = tuple(state.answers_to_pass)
         return state.waiting_at, tries, callers, interrupted, tuple(state.visited_steps), doubt, to_pass
 
-    def key(self, state: State) -> bytes:
+    def key(self, state: State) -> str:
         """The same for two states that will behave alike."""
         frames = [(frame.caller, sorted(self._values(frame))) for frame in state.frames]
         text = ascii((self._situation(state), frames, len(state.interruptions)))
-        return hashlib.blake2b(text.encode("ascii"), digest_size=12).digest()
+        return hashlib.blake2b(text.encode("ascii"), digest_size=12).hexdigest()
 
     def _is_new(self, kind: Hashable, value: Hashable, most: int) -> bool:
         if self._variety[kind] >= most or (kind, value) in self._seen:
@@ -101,7 +105,7 @@ class Frontier:
             return 0
         return 1 if any(news) else 2
 
-    def add(self, place: Place, took_new_branch: bool) -> bytes:
+    def add(self, place: Place, took_new_branch: bool) -> str:
         assert place.state
         key = self.key(place.state)
         if key not in self.places or place.depth < self.places[key].depth:
@@ -111,7 +115,7 @@ class Frontier:
             heapq.heappush(self._queues[queue], (place.depth, next(self._order), key))
         return key
 
-    def __iter__(self) -> Iterator[tuple[bytes, Place]]:
+    def __iter__(self) -> Iterator[tuple[str, Place]]:
         while any(self._queues):
             queue = self._queues[0] or self._queues[next(self._shares)]
             if queue:

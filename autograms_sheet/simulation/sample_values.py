@@ -147,3 +147,8 @@ def as_message(value: Any) -> str:
     if isinstance(value, time):
         return f"{value.hour % 12 or 12}:{value.minute:02} {'am' if value.hour < 12 else 'pm'}"
     return ", ".join(value) if isinstance(value, list) else as_text(value)
+
+
+def as_a_model_gives(value: Any) -> Any:
+    """JSON has no dates or times."""
+    return as_message(value) if isinstance(value, date | time) else value

@@ -3,7 +3,7 @@
 import ast
 import re
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date, time
@@ -35,11 +35,12 @@ class Clues:
         self.is_used = True
         self.is_measured |= "len" in code.reads
         self.names += sorted(code.reads - own)
-        parts = [part for statement in code.statements for part in ast.walk(statement)]
-        keys = [part.slice for part in parts if isinstance(part, ast.Subscript)]
-        keys += [p.args[0] for p in parts if isinstance(p, ast.Call) and p.args and _is_get(p.func)]
-        for part in parts:
+        keys: list[ast.expr] = []
+        # A part comes before those inside it.
+        for part in (part for statement in code.statements for part in ast.walk(statement)):
             match part:
+                case ast.Subscript(slice=key_part) | ast.Call(ast.Attribute(attr="get"), [key_part, *_]):
+                    keys.append(key_part)
                 case ast.Constant(str(key)) if part in keys:
                     self.keys.append(key)
                 case ast.Constant(int() | float() | str() as value):
@@ -60,10 +61,8 @@ class Clues:
 
     def _scalars(self, value: Any, depth: int) -> list[Any]:
         if isinstance(value, dict):
-            parts = [value[key] for key in dict.fromkeys(self.keys) if key in value] or [
-                *value,
-                *value.values(),
-            ]
+            looked_up = [value[key] for key in dict.fromkeys(self.keys) if key in value]
+            parts = looked_up or [*value, *value.values()]
         elif isinstance(value, list | tuple | set | frozenset):
             parts = sorted(value, key=repr) if isinstance(value, set | frozenset) else list(value)
         else:
@@ -74,15 +73,6 @@ class Clues:
         return [*inner, len(value)] if self.is_measured else inner
 
 
-def _is_get(function: ast.expr) -> bool:
-    return isinstance(function, ast.Attribute) and function.attr == "get"
-
-
-def _all_code(node: Node) -> Iterator[Code]:
-    yield from working_code(node)
-    yield from deciding_code(node)
-
-
 def _tags(node: Node) -> list[str]:
     """The Jinja in a row's text that does more than show a variable."""
     tags = _TAG.findall(node.text.source) if node.text and node.text.jinja else []
@@ -90,7 +80,7 @@ def _tags(node: Node) -> list[str]:
 
 
 def _names_worked_with(node: Node) -> set[str]:
-    names = {name for code in _all_code(node) for name in code.reads}
+    names = {name for code in (*working_code(node), *deciding_code(node)) for name in code.reads}
     names |= {target.written[1:] for target in node.targets() if target.kind is TargetKind.VARIABLE}
     names |= {word for tag in _tags(node) for word in re.findall(r"\w+", tag)}
     return names | {part.variable for part in (node.type, node.call) if part and part.variable}
@@ -115,7 +105,7 @@ class ClueFinder:
         while pending and len(seen) < _ROWS_AHEAD:
             row = pending.popleft()
             following = [*row.callees(), *row.successors()]
-            if any(target.kind is TargetKind.RETURN for target in row.targets()):
+            if row.leads_to(TargetKind.RETURN):
                 following += [caller.id for caller in self._callers[:_DISTANT_USES]]
             for other in following:
                 if other not in seen and other in nodes and not stops(nodes[other]):

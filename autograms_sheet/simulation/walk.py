@@ -17,13 +17,13 @@ from autograms_sheet.graph.model import Graph, Node
 from autograms_sheet.language.python.fast_path import quick_program
 from autograms_sheet.problems import Problem, RunError
 from autograms_sheet.simulation.answers import answers_at, interjecting
-from autograms_sheet.simulation.dead_ends import DeadEnds, Onward, closed_circles
+from autograms_sheet.simulation.dead_ends import DeadEnds, Onward
 from autograms_sheet.simulation.fakes import Answer, MadeToFail, StandIn, StandInModels, StandInTools
-from autograms_sheet.simulation.findings import Findings, Judge, Line, Simulation, rows_going_round
+from autograms_sheet.simulation.findings import Judge, Line, Simulation, rows_going_round
 from autograms_sheet.simulation.frontier import Frontier, Place
 from autograms_sheet.simulation.sample_values import guess_anything
 from autograms_sheet.simulation.value_uses import ClueFinder
-from autograms_sheet.testing.coverage import Coverage, ways_taken
+from autograms_sheet.testing.coverage import ways_taken
 from autograms_sheet.testing.turns import take_turn
 
 # Work is counted in rows entered, and not in seconds, so that a run can be repeated exactly.
@@ -48,11 +48,12 @@ class _Walker:
         self.stand_in = StandIn(graph, self.clues, self.chance)
         models, tools = StandInModels(graph, self.stand_in), StandInTools(self.stand_in)
         self.interpreter = Interpreter(graph, models, allow_self_modify, tools)
-        self.coverage, self.findings, self.judge = Coverage(graph), Findings(), Judge(graph)
+        self.found, self.judge = Simulation(graph), Judge(graph)
+        self.coverage = self.found.coverage
         self.frontier = Frontier(graph, self.clues.matters)
-        self.onward: dict[Hashable, Onward] = {}
+        self.onward: dict[str, Onward] = {}
         self.events: list[Event] = []
-        self.turns = self.work = 0
+        self.work = 0
         self.work_allowed = _WORK + _WORK_A_BRANCH * sum(1 + len(n.branches) for n in graph.nodes.values())
         self.picks_planned: set[tuple[str, int]] = set()
         self.tries: Counter[Hashable] = Counter()
@@ -82,7 +83,8 @@ class _Walker:
                 if rounds[event.node.id] > _ROUNDS_OF_A_KNOWN_LOOP or self.is_late:
                     raise _Abandoned
 
-        self.events, self.turns, self.work = [], self.turns + 1, self.work + _WORK_A_TURN
+        self.events, self.work = [], self.work + _WORK_A_TURN
+        self.found.turns += 1
         try:
             return await turn(watch)
         except (_Abandoned, MadeToFail):
@@ -108,24 +110,20 @@ class _Walker:
         self.stand_in.begin(answer, state.visible_variables() if state else {}, plan)
         interpreter = self._apart(place)
         result = await self._watched(lambda watch: take_turn(interpreter, state, answer.message, watch))
-        size = abs(answer.value) if type(answer.value) in (int, float) else 0
+        largest = max(abs(answer.value) if type(answer.value) in (int, float) else 0, place.largest_answer)
         lines = [Line("user", answer.message)] if state else []
         lines += [Line("note", note) for note in self.stand_in.notes[:_NOTES_A_TURN]]
         if isinstance(result, Outcome):
             lines += [Line("assistant", reply)] if (reply := result.state.reply) else []
-            return Place(
-                result.state,
-                place,
-                lines,
-                place.depth + 1,
-                max(size, place.largest_answer),
-                interpreter.tools,
-            )
+            return Place(result.state, place, lines, place.depth + 1, largest, interpreter.tools)
         if result:
-            largest = max(size, place.largest_answer)
             problem = self.judge.problem(result, self.events, self.stand_in.variables, largest)
-            self.findings.add(problem, [*place.conversation(), *lines])
+            self.report(problem, [*place.conversation(), *lines])
         return None
+
+    def report(self, problem: Problem, conversation: Sequence[Line]) -> None:
+        if problem.severity == "error" or not self.judge.uses_a_tools_result(problem):
+            self.found.add(problem, conversation)
 
     async def _try_answer(self, place: Place, answer: Answer, onward: Onward) -> None:
         """Takes the turn with each mix of choices in it or, if they are too many, with each choice."""
@@ -138,7 +136,7 @@ class _Walker:
             # Rows that the agent wrote are in no cell, so no dead end is pinned on them.
             onward.is_open |= bool(reached and reached.state and reached.state.edits)
             if reached and reached.state and not reached.state.done:
-                onward.places[self.frontier.add(reached, len(self.coverage.taken) > ways_before)] = None
+                onward.places.add(self.frontier.add(reached, len(self.coverage.taken) > ways_before))
             else:
                 onward.is_open = True
             if any(row in self.with_chance for row, _ in ways):
@@ -149,10 +147,8 @@ class _Walker:
             for position in range(len(plan), len(picks)):
                 point, taken, options = picks[position]
                 for other in (each for each in range(options) if each != taken):
-                    if (planned := planned + 1) < _MIXES_AN_ANSWER or (
-                        point,
-                        other,
-                    ) not in self.picks_planned:
+                    planned += 1
+                    if planned < _MIXES_AN_ANSWER or (point, other) not in self.picks_planned:
                         self.picks_planned.add((point, other))
                         plans.append((*chosen[:position], other))
                     else:
@@ -162,11 +158,10 @@ class _Walker:
     def _answers(self, place: Place) -> list[Answer]:
         assert place.state
         graph = self.interpreter.graph_of(place.state)
-        return answers_at(
-            TurnContext(graph, self.interpreter.models, place.state, None, place.tools), self.clues
-        )
+        turn = TurnContext(graph, self.interpreter.models, place.state, None, place.tools)
+        return answers_at(turn, self.clues)
 
-    def _interjections_due(self, row: str | None) -> Iterator[Node]:
+    def _interjections_due(self, row: str) -> Iterator[Node]:
         self.tries[row] += 1
         for node in self.graph.interjections:
             most = _INTERJECTIONS_AT_NEW_ROWS if self.tries[row] == 1 else _INTERJECTIONS_ANYWHERE
@@ -183,7 +178,7 @@ class _Walker:
             self.onward[key] = onward = Onward()
             for answer in self._answers(place):
                 await self._try_answer(place, answer, onward)
-            for node in self._interjections_due(place.state.waiting_at if place.state else None):
+            for node in self._interjections_due(place.row):
                 await self._try_answer(place, interjecting(node), Onward())
 
     async def wander(self) -> None:
@@ -212,29 +207,7 @@ class _Walker:
         if isinstance(error := results[0], RunError) and not any(isinstance(r, Outcome) for r in results):
             message = f'{error.message} "{node.name}" failed with all the arguments that were made up for it.'
             call = Line("note", f"{node.name[:-2]}({', '.join(map(repr, mixes[0]))}) is called")
-            self.findings.add(Problem("warning", "crash", message, error.address), [call])
-
-    def report_dead_ends(self) -> None:
-        dead_ends, places = DeadEnds(self.graph, self.coverage), self.frontier.places
-        rows: dict[Hashable, str | None] = {key: p.state.waiting_at for key, p in places.items() if p.state}
-        nearest = {rows[key]: places[key] for key in sorted(places, key=lambda key: -places[key].depth)}
-        # A counter makes every round a new place, so circles are also sought among the rows alone.
-        by_row: dict[Hashable, Onward] = {}
-        for key in filter(self.onward.__contains__, rows):
-            merged, onward = by_row.setdefault(rows[key], Onward()), self.onward[key]
-            merged.places |= dict.fromkeys(map(rows.get, onward.places))
-            merged.ways |= onward.ways
-            merged.is_open |= onward.is_open
-        searches: list[tuple[dict[Hashable, Onward], dict[Any, Place]]] = [
-            (self.onward, places),
-            (by_row, nearest),
-        ]
-        for graph, place_of in searches:
-            for circle in closed_circles(graph):
-                ways = {way for member in circle for way in graph[member].ways}
-                if problem := dead_ends.judge(ways, is_exact=graph is self.onward):
-                    first = min((place_of[member] for member in circle), key=lambda place: place.depth)
-                    self.findings.add(problem, first.conversation())
+            self.report(Problem("warning", "crash", message, error.address), [call])
 
 
 def _waits(graph: Graph, node: Node) -> bool:
@@ -265,7 +238,7 @@ async def walk(
         is_for_outside = node.parameters is not None and (node.id not in called or node is start)
         if is_for_outside and not walker.coverage.taken[node.id, "member"] and not _waits(graph, node):
             await walker.call_from_outside(node)
-    walker.report_dead_ends()
-    # The shape of a tool's result is unknown, so some of the guesses at it are bound to be wrong.
-    findings = [each for each in walker.findings if not walker.judge.is_about_a_tools_result(each.problem)]
-    return Simulation(findings, walker.coverage, walker.turns, walker.is_late)
+    for finding in DeadEnds(graph, walker.coverage).among(walker.frontier.places, walker.onward):
+        walker.report(*finding)
+    walker.found.is_cut_short = walker.is_late
+    return walker.found

@@ -29,9 +29,8 @@ class Way(NamedTuple):
 
 def _ways_of(graph: Graph, node: Node) -> Iterator[Way]:
     if node.interjection:
-        column = "interjection" if "interjection" in node.cells else "condition interjection"
         description = f"interjection → {node.name}: {node.interjection.condition}"
-        yield Way(node.id, "interjection", node.address(column), description)
+        yield Way(node.id, "interjection", node.interjection_address, description)
     for index, branch in enumerate(node.branches):
         if branch.kind is not BranchKind.ALWAYS:
             description = f"{node.name} → {branch.target.label}: {branch.condition or 'otherwise'}"
@@ -39,9 +38,8 @@ def _ways_of(graph: Graph, node: Node) -> Iterator[Way]:
         for member in branch.target.nodes if branch.target.kind in _PATTERNS else ():
             yield Way(member, "member", graph.nodes[member].address(), f"{branch.target.label} → {member}")
     if node.on_error:
-        yield Way(
-            node.id, "on error", node.address("on error"), f"{node.name} → {node.on_error.label}: on error"
-        )
+        description = f"{node.name} → {node.on_error.label}: on error"
+        yield Way(node.id, "on error", node.address("on error"), description)
 
 
 def ways_taken(events: Iterable[Event]) -> Iterator[tuple[str, int | str]]:

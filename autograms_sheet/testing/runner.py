@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 from autograms_sheet.engine.events import Decided, Entered, Event
 from autograms_sheet.engine.interpreter import Interpreter, Outcome
-from autograms_sheet.engine.state import State
 from autograms_sheet.engine.turn import TurnContext
 from autograms_sheet.language.data import as_text
 from autograms_sheet.llm.cache import separate_samples
@@ -119,21 +118,20 @@ async def _unmet(interpreter: Interpreter, outcome: Outcome, expected: Expectati
     return (expected.rule.source, actual) if actual else None
 
 
-async def _take_step(
-    interpreter: Interpreter, state: State | None, step: CaseTurn, result: CaseResult
-) -> None:
+async def _failures(interpreter: Interpreter, step: CaseTurn, outcomes: list[Outcome]) -> list[Failure]:
+    """Takes the turn, and adds its outcome."""
+    state = outcomes[-1].state if outcomes else None
     if state and state.done:
-        result.failures.append(Failure(step.address, step.message, "a reply", "the conversation had ended"))
-        return
+        return [Failure(step.address, step.message, "a reply", "the conversation had ended")]
     try:
-        outcome = await take_turn(interpreter, state, step.message or "")
+        outcomes.append(await take_turn(interpreter, state, step.message or ""))
     except RunError as error:
-        result.failures.append(Failure(step.address, step.message, "a reply", f"the turn failed: {error}"))
-        return
-    result.outcomes.append(outcome)
-    for expected in step.expectations:
-        if difference := await _unmet(interpreter, outcome, expected):
-            result.failures.append(Failure(expected.address, step.message, *difference))
+        return [Failure(step.address, step.message, "a reply", f"the turn failed: {error}")]
+    return [
+        Failure(expected.address, step.message, *difference)
+        for expected in step.expectations
+        if (difference := await _unmet(interpreter, outcomes[-1], expected))
+    ]
 
 
 async def run_case(interpreter: Interpreter, case: Case) -> CaseResult:
@@ -142,9 +140,7 @@ async def run_case(interpreter: Interpreter, case: Case) -> CaseResult:
     result, started = CaseResult(case), time.perf_counter()
     with separate_samples():
         for step in case.steps:
-            await _take_step(
-                interpreter, result.outcomes[-1].state if result.outcomes else None, step, result
-            )
+            result.failures = await _failures(interpreter, step, result.outcomes)
             if result.failures:
                 break
     result.seconds = time.perf_counter() - started

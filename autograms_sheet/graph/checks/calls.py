@@ -5,7 +5,7 @@ from autograms_sheet.graph.arguments import check_arguments
 from autograms_sheet.graph.model import Graph, Node
 from autograms_sheet.language.faults import CellFault, reported
 from autograms_sheet.language.python.code import Call
-from autograms_sheet.problems import Problems
+from autograms_sheet.problems import Problems, RunError
 
 SEARCH_PARAMETERS = ("text", "top")
 
@@ -28,6 +28,14 @@ def find_callee(graph: Graph, name: str, namespace: str = "") -> Node:
     else:
         fix = f'Add a row named "{name}()", or import the sheet that has it under Settings.'
     raise CellFault(f'There is no callable row named "{name}". {fix}', "unknown-function")
+
+
+def callee_named(graph: Graph, written: str) -> Node:
+    """For a name that is given from outside the sheet, with or without its brackets."""
+    try:
+        return find_callee(graph, written.partition("(")[0].strip())
+    except CellFault as fault:
+        raise RunError(fault.message) from None
 
 
 def _linked(graph: Graph, node: Node, call: Call) -> str:
