@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, fields
+from typing import Annotated, Any
 
 from autograms_sheet.graph.headers import Header, find_header_row, first_rows, read_header
 from autograms_sheet.language.types import check_locale
@@ -23,30 +23,6 @@ _HEADERS = {
 # A comma may also be part of a file's name.
 _IMPORT_END = re.compile(r"[\n;]|(?<=\.xls[xm]),|(?<=\.[ct]sv),", re.IGNORECASE)
 _PRIVATE = re.compile(r"\b(key|token|password|secret|url|server|endpoint)\b")
-
-
-@dataclass(frozen=True)
-class Settings:
-    title: str = ""
-    system_prompt: str = ""
-    start: str = ""
-    model: str = ""
-    temperature: float | None = None
-    max_steps: int = 10_000
-    max_parallel: int = 8
-    locale: str = ""
-    language: str = ""
-    tries: int = 3
-    early_answers: bool = True
-    corrections: bool = True
-    built_in_replies: bool | None = None
-    correction_message: str = "I have changed {name} to {value}."
-    too_late_message: str = "Sorry, it is too late to change {name}: I have already acted on it."
-    retry_message: str = ""
-    similarity_shortcut: bool | None = None
-    format: int = FORMAT
-    imports: tuple[tuple[str, Address], ...] = ()
-    addresses: Mapping[str, Address] = field(default_factory=dict)
 
 
 def read_temperature(text: str) -> float:
@@ -73,27 +49,38 @@ def _read_format(text: str) -> int:
     return FORMAT
 
 
-# Each setting's name in a sheet, and what reads its value.
+@dataclass(frozen=True)
+class Settings:
+    """A field for each setting. One that is not plain text is annotated with what reads its cell."""
+
+    title: str = ""
+    system_prompt: str = ""
+    start: str = ""
+    model: str = ""
+    temperature: Annotated[float | None, read_temperature] = None
+    max_steps: Annotated[int, read_count] = 10_000
+    max_parallel: Annotated[int, read_count] = 8
+    imports: tuple[tuple[str, Address], ...] = ()
+    locale: Annotated[str, check_locale] = ""
+    language: str = ""
+    tries: Annotated[int, read_count] = 3
+    early_answers: Annotated[bool, read_switch] = True
+    corrections: Annotated[bool, read_switch] = True
+    built_in_replies: Annotated[bool | None, read_switch] = None
+    correction_message: str = "I have changed {name} to {value}."
+    too_late_message: str = "Sorry, it is too late to change {name}: I have already acted on it."
+    retry_message: str = ""
+    similarity_shortcut: Annotated[bool | None, read_switch] = None
+    format: Annotated[int, _read_format] = FORMAT
+    addresses: Mapping[str, Address] = field(default_factory=dict)
+
+
+_NAMES = {"imports": "import", "built_in_replies": "built-in replies"}
+# Each setting's name in a sheet, and what reads its cell.
 SETTINGS: dict[str, Callable[[str], Any]] = {
-    "title": str,
-    "system prompt": str,
-    "start": str,
-    "model": str,
-    "temperature": read_temperature,
-    "max steps": read_count,
-    "max parallel": read_count,
-    "import": str,
-    "locale": check_locale,
-    "language": str,
-    "tries": read_count,
-    "early answers": read_switch,
-    "corrections": read_switch,
-    "built-in replies": read_switch,
-    "correction message": str,
-    "too late message": str,
-    "retry message": str,
-    "similarity shortcut": read_switch,
-    "format": _read_format,
+    _NAMES.get(each.name, each.name.replace("_", " ")): getattr(each.type, "__metadata__", [str])[0]
+    for each in fields(Settings)
+    if each.name != "addresses"
 }
 _SPELLINGS = dict.fromkeys(("built in replies", "builtin replies"), "built-in replies")
 
