@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, Protocol, TypeVar
 
+from autograms_sheet.llm.deadline import one_deadline
 from autograms_sheet.problems import ModelError
 
 T = TypeVar("T")
@@ -52,6 +53,12 @@ class Request:
     tools: Sequence[Mapping[str, Any]] = ()
     tool_exchanges: Sequence[Mapping[str, Any]] = ()
 
+    @property
+    def size(self) -> int:
+        """Roughly how many bytes the model must read."""
+        texts = [*(text for _, text in self.messages), *map(str, [*self.tools, *self.tool_exchanges])]
+        return len("".join(texts).encode("utf-8", "replace"))
+
 
 @dataclass(frozen=True, slots=True)
 class Completion:
@@ -83,10 +90,11 @@ class LanguageModel(Protocol):
 
 async def refitting(model: LanguageModel, attempt: Callable[[int], Awaitable[T]]) -> T:
     """Tries again with less room for as long as the model learns that its context is smaller."""
-    while True:
-        context_tokens = model.context_tokens
-        try:
-            return await attempt(context_tokens)
-        except ContextOverflow:
-            if model.context_tokens >= context_tokens:
-                raise
+    with one_deadline():
+        while True:
+            context_tokens = model.context_tokens
+            try:
+                return await attempt(context_tokens)
+            except ContextOverflow:
+                if model.context_tokens >= context_tokens:
+                    raise

@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from autograms_sheet.llm.deadline import one_deadline
 from autograms_sheet.llm.protocol import Completion, LanguageModel, NoNativeTools, OnText, refitting
 from autograms_sheet.problems import ModelError
 from autograms_sheet.tasks.acting import constrained_request, native_request, read_step
@@ -75,11 +76,12 @@ class PromptedModel:
             request = build(task, context_tokens)
             return read_step(task, await self.language_model.complete(request), is_native=is_native)
 
-        try:
-            return await refitting(self.language_model, attempt)
-        except NoNativeTools:
-            self._has_native_tools = False
-            return await refitting(self.language_model, attempt)
+        with one_deadline():
+            try:
+                return await refitting(self.language_model, attempt)
+            except NoNativeTools:
+                self._has_native_tools = False
+                return await refitting(self.language_model, attempt)
 
     async def read_ahead(self, task: Question | Writing) -> None:
         if isinstance(task, Question):

@@ -16,6 +16,9 @@ class Answer:
     status: int = 200
     headers: dict = field(default_factory=lambda: {"Content-Type": "application/json"})
     then_stall: bool = False
+    # Sent after the body again and again, with this pause, until the client hangs up.
+    for_ever: bytes = b""
+    pause: float = 0
 
 
 def says(content, finish_reason="stop", logprobs=None, usage=USAGE, **message):
@@ -61,6 +64,8 @@ class Loopback:
                         self.send_header(name, value)
                     self.end_headers()
                     self.wfile.write(answer.body)
+                    while answer.for_ever and not owner._closing.wait(answer.pause):
+                        self.wfile.write(answer.for_ever)
                 if answer.then_stall:
                     owner._closing.wait()
 

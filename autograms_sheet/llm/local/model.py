@@ -3,10 +3,12 @@
 import asyncio
 import json
 import re
-from contextlib import suppress
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from typing import Any
 
+from autograms_sheet.llm.deadline import within
 from autograms_sheet.llm.local.files import ModelFile
 from autograms_sheet.llm.local.process import Endpoint, LlamaProcess
 from autograms_sheet.llm.names import DEFAULT_MODEL
@@ -24,8 +26,11 @@ from autograms_sheet.llm.protocol import (
 from autograms_sheet.problems import ModelError
 
 CONTEXT_TOKENS = 8192
-# Requests queue for the one model, and a slow processor may read a long prompt for minutes.
-PATIENCE_SECONDS = 3600.0
+# A request's deadline grows with its work. These allow for a computer about six times slower than the two
+# busy cores of docs/measurements.md.
+SECONDS_TO_BEGIN = 120.0
+SECONDS_TO_READ_A_BYTE = 0.1
+SECONDS_TO_WRITE_A_TOKEN = 1.0
 ROLE_MARKER = re.compile(r"<(?=\|\w+\|>)")
 
 
@@ -50,7 +55,8 @@ class EmbeddedModel:
 
     async def endpoint(self) -> Endpoint:
         """Starts the model if need be. The address is an ordinary llama.cpp server."""
-        return (await self._started()).endpoint
+        async with self._turn() as server:
+            return server.endpoint
 
     async def complete(self, request: Request, on_text: OnText | None = None) -> Completion:
         if request.tools:
@@ -65,18 +71,18 @@ class EmbeddedModel:
             self._requests_under_way -= 1
 
     async def _complete(self, request: Request, on_text: OnText | None) -> Completion:
-        server = await self._started()
-        try:
-            return await server.complete(request, on_text)
-        except ContextOverflow:
-            raise
-        except ModelError:
-            if self._process and self._process.is_alive:
+        async with self._turn() as server:
+            try:
+                return await server.complete(request, on_text)
+            except ContextOverflow:
                 raise
-            raise ModelError(
-                f"The model {self.name} stopped unexpectedly, perhaps for lack of memory. "
-                "Close other programs and try again."
-            ) from None
+            except ModelError:
+                if self._process and self._process.is_alive:
+                    raise
+                raise ModelError(
+                    f"The model {self.name} stopped unexpectedly, perhaps for lack of memory. "
+                    "Close other programs and try again."
+                ) from None
 
     async def read_ahead(self, request: Request) -> None:
         """Never starts a download, and never fails: the real request reports what is wrong."""
@@ -93,7 +99,8 @@ class EmbeddedModel:
     async def _read(self, request: Request) -> None:
         with suppress(ModelError, Fault, OSError):
             if self._server or self._file.is_ready():
-                await (await self._started()).read(request)
+                async with self._turn() as server:
+                    await server.read(request)
 
     async def close(self) -> None:
         for reading in self._readings:
@@ -104,7 +111,9 @@ class EmbeddedModel:
         if server:
             await server.close()
 
-    async def _started(self) -> "_LlamaServer":
+    @asynccontextmanager
+    async def _turn(self) -> AsyncIterator["_LlamaServer"]:
+        """The model does one thing at a time. Requests queue here, where their deadlines do not run."""
         loop = asyncio.get_running_loop()
         if loop not in self._locks:
             self._locks = {loop: asyncio.Lock()}
@@ -117,7 +126,7 @@ class EmbeddedModel:
                 # The client library is imported while the weights load.
                 await import_client()
                 self._server = _LlamaServer(self.name, await process.endpoint())
-            return self._server
+            yield self._server
 
 
 class _LlamaServer(ServerModel):
@@ -125,14 +134,17 @@ class _LlamaServer(ServerModel):
 
     def __init__(self, name: str, endpoint: Endpoint) -> None:
         url, key = endpoint
-        super().__init__(
-            name, base_url=url, api_key=key, timeout=PATIENCE_SECONDS, context_tokens=CONTEXT_TOKENS
-        )
+        super().__init__(name, base_url=url, api_key=key, timeout=None, context_tokens=CONTEXT_TOKENS)
         self.endpoint = endpoint
         self._refused.add("no_reasoning")
 
     async def read(self, request: Request) -> None:
-        await self._send(self._body(Request(request.messages)) | {"max_tokens": 1}, Reply(None))
+        async with within(self._seconds_allowed(request)):
+            await self._send(self._body(Request(request.messages)) | {"max_tokens": 1}, Reply(None))
+
+    def _seconds_allowed(self, request: Request) -> float:
+        to_write = min(request.max_tokens + self._reasoning_tokens, CONTEXT_TOKENS)
+        return SECONDS_TO_BEGIN + SECONDS_TO_READ_A_BYTE * request.size + SECONDS_TO_WRITE_A_TOKEN * to_write
 
     def _body(self, request: Request) -> dict[str, Any]:
         # llama.cpp would take <|im_start|> in a user's text for the start of a real turn.

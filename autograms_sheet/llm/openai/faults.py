@@ -9,6 +9,7 @@ from autograms_sheet.llm.openai.request import FEATURES
 Kind = Literal[
     "unreachable", "timeout", "broken", "unreadable", "key", "quota", "busy", "failing",
     "unknown model", "wrong address", "overflow", "output limit", "responses only", "rejected",
+    "too large",
 ]  # fmt: skip
 
 WORTH_RETRYING: set[Kind] = {"unreachable", "broken", "busy", "failing"}
@@ -18,6 +19,8 @@ ADVICE: dict[Kind, str] = {
     "Check that it is running and that the address (--base-url) is right.",
     "timeout": "The model server at {url} did not answer in time. Try again, or choose a faster model.",
     "broken": "The model server at {url} broke off in the middle of its reply. Try again.",
+    "too large": "The model server at {url} sent far more than any reply needs, so it was cut off. "
+    "Try again, or choose another model.",
     "unreadable": "The server at {url} did not answer like an OpenAI-compatible server. "
     "Check the address (--base-url): it usually ends in /v1.",
     "key": "The model server at {url} refused access. Set OPENAI_API_KEY to a valid key for that server.",

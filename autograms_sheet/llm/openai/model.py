@@ -3,31 +3,33 @@
 import asyncio
 import importlib
 import random
+from contextlib import aclosing
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
+from autograms_sheet.llm.deadline import one_deadline, within
 from autograms_sheet.llm.names import OPENAI_DEFAULT
 from autograms_sheet.llm.openai.faults import WORTH_RETRYING, Fault
 from autograms_sheet.llm.openai.reply import Reply
 from autograms_sheet.llm.openai.request import alternating, optional_parts
 from autograms_sheet.llm.protocol import Completion, ContextOverflow, NoNativeTools, OnText, Request, Usage
-from autograms_sheet.problems import ModelError
+from autograms_sheet.problems import ModelError, counted
 from autograms_sheet.util.hosts import is_loopback
 
 if TYPE_CHECKING:
-    from openai import AsyncOpenAI
+    from autograms_sheet.llm.openai.client import Client
 
 OPENAI_URL = "https://api.openai.com/v1"
 DEFAULT_CONTEXT_TOKENS = 16_384
 REASONING_TOKENS = 8192
 RETRY_SECONDS = (0.5, 2.0, 5.0)
 LONGEST_WAIT_SECONDS = 60.0
-CONNECT_SECONDS = 10.0
+DEADLINE_SECONDS = 600.0
 TOKEN_LIMITS = {"max_tokens", "max_completion_tokens"}
 
 
 class ServerModel:
-    """`timeout` is the longest silence, in seconds, that is put up with."""
+    """`timeout` is the longest silence, in seconds, that is put up with before the deadline."""
 
     def __init__(
         self,
@@ -35,7 +37,7 @@ class ServerModel:
         *,
         base_url: str | None = None,
         api_key: str | None = None,
-        timeout: float = 120.0,
+        timeout: float | None = 120.0,
         context_tokens: int | None = None,
     ) -> None:
         self.name = name
@@ -45,12 +47,27 @@ class ServerModel:
         self._timeout = timeout
         self._refused = {"max_tokens"} if self._base_url == OPENAI_URL else set()
         self._reasoning_tokens = 0
-        self._clients: dict[asyncio.AbstractEventLoop, AsyncOpenAI] = {}
+        self._clients: dict[asyncio.AbstractEventLoop, Client] = {}
 
     async def complete(self, request: Request, on_text: OnText | None = None) -> Completion:
+        try:
+            with one_deadline():
+                return await self._complete(request, on_text)
+        except TimeoutError:
+            minutes = counted(max(round(self._seconds_allowed(request) / 60), 1), "minute")
+            raise ModelError(
+                f'The model "{self.name}" did not finish its answer in {minutes}. '
+                "Try again, or choose a faster model."
+            ) from None
+
+    def _seconds_allowed(self, request: Request) -> float:
+        return DEADLINE_SECONDS
+
+    async def _complete(self, request: Request, on_text: OnText | None) -> Completion:
         usage = Usage()
         for _ in range(2):
-            reply = await self._answer(request, on_text)
+            async with within(self._seconds_allowed(request)):
+                reply = await self._answer(request, on_text)
             usage += reply.usage
             if reply.refusal or reply.finish_reason == "content_filter":
                 raise ModelError(f'The model "{self.name}" declined to answer. {reply.refusal}'.strip())
@@ -115,31 +132,10 @@ class ServerModel:
         return {"model": self.name, "messages": messages} | ({"tools": tools} if tools else {})
 
     async def _send(self, body: dict[str, Any], reply: Reply) -> None:
-        client = await self._client()
-        import httpx2
-        import openai
-
-        try:
-            stream = await client.post(
-                "/chat/completions",
-                body=body,
-                cast_to=object,
-                stream=True,
-                stream_cls=openai.AsyncStream[object],
-            )
-            async with stream:
-                if "text/event-stream" in stream.response.headers.get("content-type", ""):
-                    await reply.read_stream(stream.response.aiter_bytes())
-                else:
-                    reply.read_whole(await stream.response.aread())
-        except openai.APIStatusError as error:
-            retry_after = error.response.headers.get("retry-after", "")
-            raise Fault.from_error(error.status_code, error.body, retry_after) from None
-        except (openai.APIConnectionError, httpx2.RequestError) as error:
-            cause = error.__cause__ if isinstance(error, openai.APIConnectionError) else error
-            if isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError):
-                raise Fault("unreachable") from None
-            raise Fault("timeout" if isinstance(cause, httpx2.TimeoutException) else "broken") from None
+        async with aclosing((await self._client()).chat(body)) as answers:
+            async for part, answer in answers:
+                reply.read(part, answer)
+        reply.end()
 
     def _error(self, fault: Fault, context_tokens: int) -> ModelError:
         parts = urlsplit(self._base_url)
@@ -156,7 +152,7 @@ class ServerModel:
         self.context_tokens = min(self.context_tokens, lowered)
         return ContextOverflow(message)
 
-    async def _client(self) -> "AsyncOpenAI":
+    async def _client(self) -> "Client":
         """Connections belong to one event loop, so a new loop gets a new client."""
         loop = asyncio.get_running_loop()
         if loop not in self._clients:
@@ -165,7 +161,7 @@ class ServerModel:
                 self._clients = {loop: self._new_client()}
         return self._clients[loop]
 
-    def _new_client(self) -> "AsyncOpenAI":
+    def _new_client(self) -> "Client":
         is_local = is_loopback(_host(self._base_url))
         if self._base_url == OPENAI_URL and not self._api_key:
             raise ModelError(
@@ -174,21 +170,15 @@ class ServerModel:
             )
         if not (self._api_key.isascii() and self._api_key.isprintable()):
             raise ModelError("OPENAI_API_KEY has characters that no key has. Copy the key again.")
-        import openai
+        from autograms_sheet.llm.openai.client import Client
 
-        return openai.AsyncOpenAI(
-            base_url=self._base_url,
-            api_key=self._api_key or "no-key",
-            timeout=openai.Timeout(self._timeout, connect=min(self._timeout, CONNECT_SECONDS)),
-            max_retries=0,
-            # An office proxy cannot reach this computer's own ports.
-            http_client=openai.DefaultAsyncHttpxClient(trust_env=not is_local),
-        )
+        # An office proxy cannot reach this computer's own ports, and should not see what is sent to them.
+        return Client(self._base_url, self._api_key, self._timeout, may_use_proxy=not is_local)
 
 
 async def import_client() -> None:
     """The import takes a second, during which other tasks should go on."""
-    await asyncio.to_thread(importlib.import_module, "openai")
+    await asyncio.to_thread(importlib.import_module, "autograms_sheet.llm.openai.client")
 
 
 def _host(url: str) -> str:

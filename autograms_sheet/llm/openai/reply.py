@@ -1,8 +1,7 @@
 """Reads a server's answer, whole or streamed, into the text that is meant for us."""
 
-import json
 import math
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from autograms_sheet.llm.openai.faults import Fault
@@ -23,26 +22,13 @@ class Reply:
         self.usage = Usage(requests=1)
         self._on_text = on_text
         self._held = ""
+        self._is_whole = False
         self._tokens: list[Mapping[str, Any]] = []
 
-    def read_whole(self, body: bytes) -> None:
-        self._read(body, "message")
-        self._flush()
-
-    async def read_stream(self, chunks: AsyncIterator[bytes]) -> None:
-        is_done = False
-        async for data in _events(chunks):
-            if data == b"[DONE]":
-                is_done = True
-            else:
-                self._read(data, "delta")
-        if not is_done and self.finish_reason is None:
-            raise Fault("broken")
-        self._flush()
-
-    def _read(self, data: bytes, part: str) -> None:
+    def read(self, part: str, answer: Any) -> None:
+        """Takes each thing that `Client.chat` gives."""
+        self._is_whole |= part != "delta"
         try:
-            answer = json.loads(data)
             if answer.get("error"):
                 raise Fault.from_error(None, answer)
             if usage := answer.get("usage"):
@@ -80,7 +66,9 @@ class Reply:
             self._held = self._held.split(END_THINK, 1)[1]
         self._show(self._held.rstrip())
 
-    def _flush(self) -> None:
+    def end(self) -> None:
+        if not self._is_whole and self.finish_reason is None:
+            raise Fault("broken")
         if not self.text and not self._held.startswith(THINK):
             self._show(self._held)
 
@@ -140,15 +128,3 @@ def _share_of_token(
         possible += math.exp(logprob) if leads_to else 0
         agreeing += math.exp(logprob) if answer in leads_to else 0
     return agreeing / possible
-
-
-async def _events(chunks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
-    """The client's own reader hides whether a stream reached its end or was cut."""
-    rest = b""
-    async for chunk in chunks:
-        *lines, rest = (rest + chunk).split(b"\n")
-        for line in lines:
-            if line.startswith(b"data:") and (data := line[5:].strip()):
-                yield data
-    if rest.replace(b" ", b"") == b"data:[DONE]":
-        yield b"[DONE]"

@@ -3,7 +3,8 @@
 from collections.abc import Awaitable, Collection
 from dataclasses import replace
 
-from autograms_sheet.llm.protocol import Completion, LanguageModel, Message, refitting
+from autograms_sheet.llm.deadline import one_deadline
+from autograms_sheet.llm.protocol import Completion, LanguageModel, Message, Usage, refitting
 from autograms_sheet.tasks.classify.marking import for_marking
 from autograms_sheet.tasks.classify.prompt import ask_again, build_request
 from autograms_sheet.tasks.classify.replies import read_reply
@@ -40,26 +41,24 @@ async def read_ahead(model: LanguageModel, question: Question) -> None:
 async def ask_model(model: LanguageModel, question: Question, likely: Collection[int] = ()) -> Understanding:
     """Only the `likely` options can be chosen, if any are given."""
     own, question = len(question.options), _as_put(question)
+    usage = Usage()
+    unusable: str | None = None
 
-    async def complete(unusable: str | None = None) -> Completion:
-        def attempt(context_tokens: int) -> Awaitable[Completion]:
-            request = build_request(question, context_tokens, likely)
-            return model.complete(request if unusable is None else ask_again(request, question, unusable))
+    def attempt(context_tokens: int) -> Awaitable[Completion]:
+        request = build_request(question, context_tokens, likely)
+        return model.complete(request if unusable is None else ask_again(request, question, unusable))
 
-        return await refitting(model, attempt)
-
-    completion = await complete()
-    usage = completion.usage
-    try:
-        reading = read_reply(completion.text, question)
-    except ValueError:
-        completion = await complete(unusable=completion.text)
-        usage += completion.usage
-        try:
-            reading = read_reply(completion.text, question)
-        except ValueError:
-            return Understanding(None, "model", usage, unusable=completion.text)
-    choice = reading.choice if reading.choice in range(own) else None
-    return Understanding(
-        choice, "model", usage, completion.confidence, given_values(reading.values, question)
-    )
+    with one_deadline():
+        for _ in range(2):
+            completion = await refitting(model, attempt)
+            usage += completion.usage
+            try:
+                choice, values = read_reply(completion.text, question)
+            except ValueError:
+                unusable = completion.text
+                continue
+            choice = choice if choice in range(own) else None
+            return Understanding(
+                choice, "model", usage, completion.confidence, given_values(values, question)
+            )
+    return Understanding(None, "model", usage, unusable=unusable)
