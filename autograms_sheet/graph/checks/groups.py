@@ -28,7 +28,7 @@ def _read_guard(member: Node, last: Node, problems: Problems) -> None:
 
 def _guarded_groups(nodes: list[Node], directory: Directory) -> Iterator[tuple[str, ...]]:
     for node in nodes:
-        if node.name.lower().endswith(".a") and COLUMN in node.cells:
+        if node.name.lower().endswith(".a"):
             with suppress(CellFault):
                 target = directory.find_target(f"{node.name[:-1]}*")
                 if target and target.kind is TargetKind.FIRST_THAT_HOLDS:
@@ -36,11 +36,12 @@ def _guarded_groups(nodes: list[Node], directory: Directory) -> Iterator[tuple[s
 
 
 def read_guards(nodes: list[Node], directory: Directory, problems: Problems) -> None:
+    with_condition = [node for node in nodes if COLUMN in node.cells]
     by_id = {node.id: node for node in nodes}
     targeted = {t.nodes for node in nodes for t in node.targets() if t.kind is TargetKind.FIRST_THAT_HOLDS}
     # A variable can name a pattern, so a group may be used although no cell spells it.
-    if any(node.leads_to(TargetKind.VARIABLE) for node in nodes):
-        targeted |= set(_guarded_groups(nodes, directory))
+    if with_condition and any(node.leads_to(TargetKind.VARIABLE) for node in nodes):
+        targeted |= set(_guarded_groups(with_condition, directory))
     for ids in sorted(targeted):
         *members, last = (by_id[member] for member in ids)
         if COLUMN in members[0].cells:
@@ -52,8 +53,8 @@ def read_guards(nodes: list[Node], directory: Directory, problems: Problems) -> 
             )
             problems.warning("missing-condition", members[0].address(COLUMN), message)
     guarded = {member for ids in targeted for member in ids[:-1]}
-    for node in nodes:
-        if node.id not in guarded and fold(node.cells.get(COLUMN, "else")) not in ("else", "true"):
+    for node in with_condition:
+        if node.id not in guarded and fold(node.cells[COLUMN]) not in ("else", "true"):
             problems.warning(
                 "no-effect",
                 node.address(COLUMN),
