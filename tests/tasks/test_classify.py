@@ -273,3 +273,9 @@ def test_a_server_is_asked_about_talk_in_another_language():
     asked = question("quiero volver a la pregunta anterior", allows_talk=True)
     found, _ = understand(asked, "asks to go back to the previous question", is_server=True)
     assert (found.act, found.choice) == ("back", None)
+
+
+@pytest.mark.parametrize("message", ["sounds good", "go ahead", "all right"])
+def test_a_yes_that_depends_on_the_question_is_left_to_be_judged(message):
+    found, _ = understand(question(message, "yes", "no", asked="Is there anything else?"), "No")
+    assert (found.choice, found.method) == (1, "model")

@@ -21,12 +21,15 @@ def _vocabulary(*groups: str) -> Vocabulary:
     return Vocabulary(*map(phrases, groups))
 
 
+# These mean the same after any question. Others do not: "sounds good" is a no to "Anything else?".
+PLAIN_YES = phrases("yes, y, yeah, yep, yup, yes please, sure, of course, absolutely, definitely")
+PLAIN_NO = phrases("no, n, nope, nah, no thanks, no thank you, absolutely not, definitely not, better not")
+
 ENGLISH = _vocabulary(
-    "yes, y, yeah, yea, yep, yup, aye, sure, ok, okay, alright, all right, of course, certainly, absolutely,"
-    "definitely, correct, that's right, that's correct, true, go ahead, please do, sounds good,"
-    "sure thing, 👍",
-    "no, n, nope, nah, no way, not at all, not really, of course not, certainly not, absolutely not,"
-    "definitely not, false, incorrect, 👎",
+    f"{', '.join(PLAIN_YES)}, yea, aye, ok, okay, alright, all right, certainly, correct, that's right,"
+    "that's correct, true, go ahead, please do, sounds good, sure thing, 👍",
+    f"{', '.join(PLAIN_NO)}, no way, not at all, not really, of course not, certainly not, false, incorrect,"
+    "👎",
     "please, pls, plz, thanks, thank you, thanks a lot, thank you very much, thx, cheers",
     "the, a, an, on, at, in, of, for",
     "next, coming",

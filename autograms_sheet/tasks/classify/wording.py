@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
+from autograms_sheet.language.parsers.vocabulary import PLAIN_NO, PLAIN_YES
 from autograms_sheet.tasks.protocol import Option, Question
 
 
@@ -12,12 +13,6 @@ def any_of(phrases: str) -> re.Pattern[str]:
     return re.compile(r"\b(?:" + "|".join(phrase.strip() for phrase in phrases.split(",")) + r")\b")
 
 
-_YES = frozenset(
-    {"yes", "y", "yeah", "yep", "yup", "yes please", "sure", "of course", "absolutely", "definitely"}
-)
-_NO = frozenset(
-    {"no", "n", "nope", "nah", "no thanks", "no thank you", "absolutely not", "definitely not", "better not"}
-)
 _UNDECIDED = re.compile(
     r"(?:(?:h+m+|um+|well) )?(?:maybe|perhaps|possibly|(?:it )?depends|dunno|idk|"
     r"(?:i'm |i am )?(?:not sure|unsure)|i (?:don'?t|do not) know)(?: yet| later)?"
@@ -132,7 +127,7 @@ def is_neither_yes_nor_no(question: Question, message: str) -> bool:
 
 def _plain_answer(message: str) -> bool | None:
     said = plain(message)
-    return None if "?" in message else True if said in _YES else False if said in _NO else None
+    return None if "?" in message else True if said in PLAIN_YES else False if said in PLAIN_NO else None
 
 
 def _answer_meant(condition: str) -> bool | None:
