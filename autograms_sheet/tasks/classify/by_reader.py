@@ -9,8 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from autograms_sheet.language.parsers import Unreadable
-from autograms_sheet.tasks.classify.finding import Found, find_values
+from autograms_sheet.tasks.classify.finding import find_values, is_closed
 from autograms_sheet.tasks.classify.likeness import Likeness
+from autograms_sheet.tasks.classify.spans import Found
 from autograms_sheet.tasks.classify.wording import last_asked, plain, short_answer
 from autograms_sheet.tasks.protocol import VERY_SURE, Option, Question, Understanding
 from autograms_sheet.understanding import reader
@@ -128,8 +129,7 @@ def _is_outweighed(question: Question, found: Understanding, values: Mapping[str
 async def understand(likeness: Likeness, question: Question, same: int | None) -> Understanding:
     """`same` is the option whose example the message repeats."""
     asked, message, acts = last_asked(question), question.exchange[-1].content, {}
-    is_closed = any(field.role == "asked" and field.kind == "yes/no" for field in question.fields)
-    if question.allows_talk or is_closed or any(map(act_for, question.options)):
+    if question.allows_talk or any(map(is_closed, question.fields)) or any(map(act_for, question.options)):
         acts = await asyncio.to_thread(reader.acts, asked, message)
     act = clear_act(acts, message) if question.allows_talk and same is None else None
     found = Understanding(same, "reader" if same is None else "exact match", act=act)
