@@ -30,10 +30,10 @@ _LABELS = {"user": "User: {}", "assistant": "Agent: {}", "note": "({})"}
 
 
 def _play(interpreter: "Interpreter", users: "Models", conversations: int, seed: int) -> "Simulation":
-    from autograms_sheet.llm.names import kind_of
+    from autograms_sheet.llm.names import kind_of, language_model_of
     from autograms_sheet.simulation.simulated_user import play
     from autograms_sheet.tasks.fetching import fetch
-    from autograms_sheet.tasks.needs import Need, language_model_of
+    from autograms_sheet.tasks.need import Need
     from autograms_sheet.util.blocking import wait_for
     from autograms_sheet.util.progress import progress
 

@@ -12,7 +12,7 @@ from autograms_sheet.problems import ModelError, Problems, counted
 
 if TYPE_CHECKING:
     from autograms_sheet.graph.model import Graph, Node
-    from autograms_sheet.tasks.needs import Need
+    from autograms_sheet.tasks.need import Need
 
 
 def _describe(node: "Node") -> dict[str, Any]:

@@ -17,6 +17,16 @@ class MeaningModel:
     max_tokens: int
     dimensions: int = 384
 
+    kind = "meaning model"
+
+    @property
+    def name(self) -> str:
+        return self.repository
+
+    @property
+    def size(self) -> int:
+        return self.megabytes * 10**6
+
     @property
     def is_onnx(self) -> bool:
         return self.weights.endswith(".onnx")
@@ -46,6 +56,11 @@ class MeaningModel:
     def download(self) -> None:
         for filename in self._files:
             self.file(filename)
+
+    async def obtain(self) -> None:
+        from autograms_sheet.util import background
+
+        await background.run(self.download)
 
     def file(self, filename: str) -> Path:
         """Downloads it if need be."""

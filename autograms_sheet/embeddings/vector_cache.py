@@ -9,7 +9,7 @@ from contextlib import closing, contextmanager, suppress
 import numpy as np
 
 from autograms_sheet.embeddings.embedder import MeaningModel, Vectors
-from autograms_sheet.util.cache_folder import cache_folder
+from autograms_sheet.util.cache_folder import cache_folder, make_private
 from autograms_sheet.util.progress import announce
 
 _VERSION = 1
@@ -44,7 +44,7 @@ class VectorCache:
             database.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?, ?)", rows)
 
     def _connect(self) -> sqlite3.Connection:
-        self._path.parent.mkdir(parents=True, exist_ok=True)
+        make_private(self._path.parent)
         database = sqlite3.connect(self._path, timeout=30)
         try:
             # Waiting for the disk would slow a big table down, and the checksums catch what a crash spoils.

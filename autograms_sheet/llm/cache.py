@@ -11,7 +11,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from autograms_sheet.llm.protocol import Completion, LanguageModel, OnText, Request, Usage
-from autograms_sheet.util.cache_folder import cache_folder
+from autograms_sheet.util.cache_folder import cache_folder, make_private
 from autograms_sheet.util.progress import announce
 
 FORMAT_VERSION = 1
@@ -29,20 +29,6 @@ def separate_samples() -> Iterator[None]:
         _times_asked.reset(token)
 
 
-def _identity(model: LanguageModel) -> list[object]:
-    """A name is not enough: two servers may share one, and a file of weights may be replaced."""
-    from autograms_sheet.llm.local import EmbeddedModel
-    from autograms_sheet.llm.openai.model import ServerModel
-
-    if isinstance(model, ServerModel):
-        return [model.name, model._base_url]
-    if isinstance(model, EmbeddedModel):
-        with suppress(OSError):
-            weights = model._file._target()
-            return [str(weights), weights.stat().st_size, weights.stat().st_mtime_ns]
-    return [model.name, type(model).__name__]
-
-
 class ResponseCache:
     """Give `wrap` to Models. `hits` and `misses` count the requests of every model that it wraps."""
 
@@ -55,7 +41,8 @@ class ResponseCache:
         return _CachedModel(model, self)
 
     def _file(self, model: LanguageModel, asked: str) -> Path:
-        digest = hashlib.sha256(json.dumps([_identity(model), asked]).encode("ascii")).hexdigest()
+        identity = getattr(model, "identity", [model.name, type(model).__name__])
+        digest = hashlib.sha256(json.dumps([identity, asked]).encode("ascii")).hexdigest()
         return self.folder / digest[:2] / f"{digest}.json"
 
     def read(self, model: LanguageModel, asked: str) -> Completion | None:
@@ -76,7 +63,8 @@ class ResponseCache:
         file = self._file(model, asked)
         entry = {"text": answer.text, "confidence": answer.confidence, "cut_short": answer.cut_short}
         try:
-            file.parent.mkdir(parents=True, exist_ok=True)
+            make_private(self.folder)
+            file.parent.mkdir(exist_ok=True)
             draft = file.with_suffix(f".{os.urandom(6).hex()}.tmp")
             calls = {"calls": answer.calls} if answer.calls else {}
             draft.write_text(json.dumps(entry | calls), encoding="ascii")

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 
 from autograms_sheet.graph.model import Graph
 from autograms_sheet.language.data import as_text
-from autograms_sheet.llm.names import kind_of
+from autograms_sheet.llm.names import kind_of, language_model_of
 from autograms_sheet.llm.protocol import LanguageModel
 from autograms_sheet.tasks.classify.setup import Setup
 from autograms_sheet.tasks.names import Names, default_name, reader_chooses
-from autograms_sheet.tasks.needs import is_english_graph, language_model_of
+from autograms_sheet.tasks.needs import is_english_graph
 from autograms_sheet.tasks.prompted import PromptedModel
 from autograms_sheet.tasks.protocol import Model
 from autograms_sheet.tasks.scripted import ScriptedModel, read_script

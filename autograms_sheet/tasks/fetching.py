@@ -5,15 +5,14 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from autograms_sheet.embeddings.files import MeaningModel
-from autograms_sheet.llm.local import background
-from autograms_sheet.llm.local.files import ModelFile
 from autograms_sheet.problems import ModelError, counted
-from autograms_sheet.tasks.needs import Need, Needs
+from autograms_sheet.tasks.need import Need
+from autograms_sheet.tasks.needs import Needs
 from autograms_sheet.util.progress import announce, readable_size
 
 
 def _summary(missing: Sequence[Need]) -> str:
-    sizes = [need.size for need in missing if need.size]
+    sizes = [need.model.size for need in missing if need.model.size]
     at_least = "" if len(sizes) == len(missing) else "at least "
     total = f", {at_least}{readable_size(sum(sizes))} in all" if sizes else ""
     lines = [line for need in missing for line in need.lines()]
@@ -26,10 +25,7 @@ async def fetch(needs: Sequence[Need], *, is_optional: bool = False) -> None:
         announce(_summary(missing))
     for need in missing:
         try:
-            if isinstance(need.source, MeaningModel):
-                await background.run(need.source.download)
-            else:
-                await ModelFile(need.source).obtain()
+            await need.model.obtain()
         except ModelError as error:
             why = f" The model is needed {'; '.join(need.reasons())}." if need.rows else ""
             if not is_optional:
@@ -43,7 +39,7 @@ def _load(needs: Needs) -> None:
 
         reader.load()
     for need in needs.models:
-        if isinstance(need.source, MeaningModel) and need.source.is_downloaded():
+        if isinstance(need.source, MeaningModel) and need.is_here:
             from autograms_sheet.embeddings.embedder import load
 
             load(need.source)

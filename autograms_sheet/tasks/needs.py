@@ -3,29 +3,21 @@
 It follows `classify/classifier.py`. `validate` uses it, so it imports nothing heavy.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator
 from functools import cached_property
-from typing import Any
 
 from autograms_sheet.embeddings.files import ENGLISH, LARGE_ENGLISH, MULTILINGUAL, MeaningModel
 from autograms_sheet.graph.actions import Family
 from autograms_sheet.graph.model import BranchKind, Graph, Node, TargetKind
-from autograms_sheet.language.python.host import place_of
-from autograms_sheet.llm.names import DEFAULT_BYTES, DEFAULT_MODEL, kind_of
-from autograms_sheet.problems import ModelError
+from autograms_sheet.llm.names import kind_of, language_model_of
 from autograms_sheet.tasks.classify.judged import is_judged_by_model
 from autograms_sheet.tasks.classify.wording import short_answer
 from autograms_sheet.tasks.names import Names, reader_chooses
+from autograms_sheet.tasks.need import Need, Source
 from autograms_sheet.understanding.english import is_english_sheet
-from autograms_sheet.util.progress import readable_size
 
 _WRITERS = {"chat", "chat_suffix", "tell", "thought", "thought_qa", "extract", "agent"}
-_ROWS_NAMED = 5
 _SELF_MODIFYING = "for rows that the agent may add"
-
-# A language model goes by its name.
-Source = MeaningModel | str
 
 
 def _sheets_words(graph: Graph) -> Iterator[str]:
@@ -37,70 +29,6 @@ def _sheets_words(graph: Graph) -> Iterator[str]:
 
 def is_english_graph(graph: Graph) -> bool:
     return is_english_sheet(graph.settings.language or graph.settings.locale, _sheets_words(graph))
-
-
-def language_model_of(name: str) -> str:
-    """What `local` or `local:X` runs."""
-    return name.partition(":")[2] or DEFAULT_MODEL
-
-
-@dataclass(frozen=True)
-class Need:
-    """`rows` are by id, under each reason."""
-
-    source: Source
-    rows: Mapping[str, Mapping[str, Node]] = field(default_factory=dict)
-    host: Mapping[str, object] = field(default_factory=dict)
-
-    @property
-    def name(self) -> str:
-        return self.source if isinstance(self.source, str) else self.source.repository
-
-    @property
-    def kind(self) -> str:
-        return "language model" if isinstance(self.source, str) else "meaning model"
-
-    @property
-    def size(self) -> int | None:
-        """Of the download, in bytes, if that is known without going online."""
-        if isinstance(self.source, MeaningModel):
-            return self.source.megabytes * 10**6
-        return DEFAULT_BYTES if self.source == DEFAULT_MODEL else None
-
-    @cached_property
-    def is_here(self) -> bool:
-        if isinstance(self.source, MeaningModel):
-            return self.source.is_downloaded()
-        from autograms_sheet.llm.local.files import ModelFile
-
-        try:
-            return ModelFile(self.source).is_ready()
-        except (ModelError, OSError):  # Fetching it says what is wrong.
-            return False
-
-    def _named(self, rows: Sequence[Node]) -> str:
-        labels = [
-            row.name if "name" in row.cells and not self.host else place_of(row.address(), self.host)
-            for row in rows[:_ROWS_NAMED]
-        ]
-        more = f" and {len(rows) - _ROWS_NAMED} more" if rows[_ROWS_NAMED:] else ""
-        return ", ".join(dict.fromkeys(labels)) + more
-
-    def reasons(self) -> list[str]:
-        return [f"{why}: {self._named([*rows.values()])}" for why, rows in self.rows.items()]
-
-    def lines(self) -> list[str]:
-        to_fetch = f"{readable_size(self.size)} to download" if self.size else "to be fetched"
-        state = "already on this computer" if self.is_here else to_fetch
-        return [f"  the {self.kind} {self.name} ({state})", *(f"    {each}" for each in self.reasons())]
-
-    def to_dict(self) -> dict[str, Any]:
-        rows = [
-            {"name": row.id, "tab": row.tab, "cell": row.address().cell, "reason": why}
-            for why, nodes in self.rows.items()
-            for row in nodes.values()
-        ]
-        return {"name": self.name, "kind": self.kind, "bytes": self.size, "here": self.is_here, "rows": rows}
 
 
 def _conditions(node: Node) -> list[str]:

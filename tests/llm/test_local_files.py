@@ -103,7 +103,7 @@ def test_an_interrupted_conversion_leaves_no_model_and_needs_no_second_download(
         patch.setattr(convert, "_compress", disk_fills)
         with pytest.raises(ModelError, match="No space left"):
             obtain()
-    assert not ModelFile(NAME).is_ready()
+    assert not ModelFile(NAME).is_downloaded()
     assert (obtain().read_bytes(), site.weights_asked_from) == (converted, [0])
 
 

@@ -65,7 +65,7 @@ def no_fetching(tmp_path, monkeypatch):
             self.append(source)
 
     async def obtain(file):
-        hub.get(file._name)
+        hub.get(file.name)
 
     hub = Hub()
     monkeypatch.setenv("AUTOGRAMS_SHEET_CACHE", str(tmp_path / "cache"))

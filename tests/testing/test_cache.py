@@ -1,4 +1,5 @@
 import asyncio
+import os
 from dataclasses import replace
 
 import pytest
@@ -78,3 +79,11 @@ def test_the_test_command_says_what_came_from_the_cache(asked, command, sheet_fi
         command("test", source, "--json", "--model", "m", *more).lines[0] for more in ([], [], ["--no-cache"])
     ]
     assert [(run["model_calls"], run["cached_answers"]) for run in runs] == [(1, 0), (0, 1), (1, 0)]
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no modes")
+def test_answers_are_for_their_owner_alone_even_in_a_folder_that_was_open(asked):
+    (folder := ResponseCache().folder).mkdir(parents=True)
+    folder.chmod(0o755)
+    ask(ServerModel("m"))
+    assert folder.stat().st_mode & 0o777 == 0o700

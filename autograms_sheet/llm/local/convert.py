@@ -1,16 +1,15 @@
 """Turns the safetensors of a Granite or Llama model into the GGUF file that llama.cpp reads."""
 
-import json
 import math
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import gguf
 import numpy as np
 from gguf import GGMLQuantizationType as Precision
+from gguf.utility import LocalTensor, SafetensorsLocal
 from numpy.typing import NDArray
 
 from autograms_sheet.llm.local.vocabulary import add_vocabulary, check_vocabulary, read_json
@@ -22,28 +21,6 @@ STORED_AS = {"BF16": "<u2", "F16": "<f2", "F32": "<f4"}
 PRECISION = Precision.Q8_0
 BLOCK = 32
 ROWS_AT_ONCE = 2048
-
-
-@dataclass(frozen=True, slots=True)
-class Tensor:
-    name: str
-    file: Path
-    offset: int
-    dtype: str
-    shape: tuple[int, ...]
-
-    @property
-    def count(self) -> int:
-        return math.prod(self.shape)
-
-    @property
-    def size(self) -> int:
-        return self.count * np.dtype(STORED_AS[self.dtype]).itemsize
-
-    def read(self) -> NDArray[Any]:
-        return np.fromfile(self.file, STORED_AS[self.dtype], self.count, offset=self.offset).reshape(
-            self.shape
-        )
 
 
 @contextmanager
@@ -91,50 +68,50 @@ def _convert(folder: Path, target: Path, advance: Callable[[int], None]) -> None
     config = read_json(folder / "config.json")
     architecture = ARCHITECTURES[config["model_type"]]
     names = gguf.get_tensor_name_map(architecture, config["num_hidden_layers"])
-    tensors = [tensor for file in sorted(folder.glob("*.safetensors")) for tensor in _tensors_in(file)]
+    tensors = [each for file in sorted(folder.glob("*.safetensors")) for each in _tensors_in(file)]
 
     writer = gguf.GGUFWriter(target, gguf.MODEL_ARCH_NAMES[architecture])
     try:
         _add_dimensions(writer, config)
         add_vocabulary(writer, folder, config)
         plan = []
-        for tensor in tensors:
-            name = names.get_name(tensor.name, try_suffixes=(".weight", ".bias"))
+        for part, tensor in tensors:
+            name = names.get_name(part, try_suffixes=(".weight", ".bias"))
             if name is None:
-                raise _unsupported(str(folder), f'it has an unknown part, "{tensor.name}"')
+                raise _unsupported(str(folder), f'it has an unknown part, "{part}"')
             in_blocks = len(tensor.shape) == 2 and tensor.shape[1] % BLOCK == 0
             kind = PRECISION if in_blocks else Precision.F32
             block, block_size = gguf.GGML_QUANT_SIZES[kind]
             writer.add_tensor_info(
-                name, tensor.shape, np.dtype("f4"), tensor.count // block * block_size, kind
+                name, tensor.shape, np.dtype("f4"), math.prod(tensor.shape) // block * block_size, kind
             )
-            plan.append((tensor, kind))
+            plan.append((part, tensor, kind))
         writer.write_header_to_file()
         writer.write_kv_data_to_file()
         writer.write_ti_data_to_file()
-        for tensor, kind in plan:
-            writer.write_tensor_data(_compress(_in_llama_order(tensor, config), kind, advance))
+        for part, tensor, kind in plan:
+            writer.write_tensor_data(_compress(_in_llama_order(part, _read(tensor), config), kind, advance))
     finally:
         writer.close()
 
 
-def _tensors_in(file: Path) -> Iterator[Tensor]:
-    size = file.stat().st_size
-    with file.open("rb") as stream:
-        header_size = int.from_bytes(stream.read(8), "little")
-        if header_size > size:
-            raise ValueError(f"{file.name} is not a safetensors file")
-        header = json.loads(stream.read(header_size))
-    for name, entry in header.items():
-        if name == "__metadata__" or name.endswith("rotary_emb.inv_freq"):
+def _tensors_in(file: Path) -> Iterator[tuple[str, LocalTensor]]:
+    for part, tensor in SafetensorsLocal(file).tensors.items():
+        if part.endswith("rotary_emb.inv_freq"):
             continue
-        if entry["dtype"] not in STORED_AS:
-            raise _unsupported(str(file.parent), f"its weights are stored as {entry['dtype']}")
-        offset = 8 + header_size + entry["data_offsets"][0]
-        tensor = Tensor(name, file, offset, entry["dtype"], tuple(entry["shape"]))
-        if offset + tensor.size > size:
+        if tensor.dtype not in STORED_AS:
+            raise _unsupported(str(file.parent), f"its weights are stored as {tensor.dtype}")
+        if tensor.data_range.offset + tensor.data_range.size > file.stat().st_size:
             raise ValueError(f"{file.name} is incomplete")
-        yield tensor
+        yield part, tensor
+
+
+def _read(tensor: LocalTensor) -> NDArray[Any]:
+    """It is not mapped into memory, as Windows could then not delete the download."""
+    place, count = tensor.data_range, math.prod(tensor.shape)
+    return np.fromfile(place.filename, STORED_AS[tensor.dtype], count, offset=place.offset).reshape(
+        tensor.shape
+    )
 
 
 def _key_value_heads(config: Mapping[str, Any]) -> int:
@@ -163,16 +140,15 @@ def _add_dimensions(writer: gguf.GGUFWriter, config: Mapping[str, Any]) -> None:
         writer.add_logit_scale(config["logits_scaling"])
 
 
-def _in_llama_order(tensor: Tensor, config: Mapping[str, Any]) -> NDArray[Any]:
+def _in_llama_order(part: str, weights: NDArray[Any], config: Mapping[str, Any]) -> NDArray[Any]:
     """Transformers rotates the two halves of each head against each other; llama.cpp rotates neighbours."""
-    weights = tensor.read()
-    if ".q_proj." in tensor.name:
+    if ".q_proj." in part:
         heads = config["num_attention_heads"]
-    elif ".k_proj." in tensor.name:
+    elif ".k_proj." in part:
         heads = _key_value_heads(config)
     else:
         return weights
-    return weights.reshape(heads, 2, -1, *tensor.shape[1:]).swapaxes(1, 2).reshape(tensor.shape)
+    return weights.reshape(heads, 2, -1, *weights.shape[1:]).swapaxes(1, 2).reshape(weights.shape)
 
 
 def _compress(weights: NDArray[Any], kind: Precision, advance: Callable[[int], None]) -> NDArray[Any]:

@@ -10,9 +10,10 @@ from contextlib import asynccontextmanager, nullcontext
 from importlib import import_module
 from pathlib import Path
 
-from autograms_sheet.llm.local import background, hub
-from autograms_sheet.llm.names import DEFAULT_MODEL
+from autograms_sheet.llm.local import hub
+from autograms_sheet.llm.names import DEFAULT_BYTES, DEFAULT_MODEL
 from autograms_sheet.problems import ModelError
+from autograms_sheet.util import background
 from autograms_sheet.util.cache_folder import cache_folder
 from autograms_sheet.util.progress import announce, progress, readable_size
 
@@ -24,16 +25,21 @@ CONVERTED_SHARE = 0.55
 
 
 class ModelFile:
+    """`size` is that of the download, if it is known without going online."""
+
+    kind = "language model"
+
     def __init__(self, name: str) -> None:
-        self._name = name
+        self.name = name
+        self.size = DEFAULT_BYTES if name == DEFAULT_MODEL else None
         self._given = Path(name).expanduser() if name.startswith(("~/", "~\\")) else Path(name)
 
-    def is_ready(self) -> bool:
-        return self._target().is_file()
+    def is_downloaded(self) -> bool:
+        return self.path().is_file()
 
     async def obtain(self) -> Path:
         try:
-            target = self._target()
+            target = self.path()
             if not target.is_file():
                 async with _only_one_process(target):
                     if not target.is_file():
@@ -41,16 +47,17 @@ class ModelFile:
             return target
         except OSError as error:
             raise ModelError(
-                f"The model {self._name} could not be set up: {error}. If {cache_folder()} is full or cannot "
+                f"The model {self.name} could not be set up: {error}. If {cache_folder()} is full or cannot "
                 "be written to, set AUTOGRAMS_SHEET_CACHE to another folder."
             ) from error
 
-    def _target(self) -> Path:
+    def path(self) -> Path:
+        """Where the file is, or will be."""
         if self._given.is_file():
             with self._given.open("rb") as file:
                 if file.read(4) != b"GGUF":
                     raise ModelError(
-                        f"{self._name} is not a GGUF file. Give a .gguf file or a model's folder."
+                        f"{self.name} is not a GGUF file. Give a .gguf file or a model's folder."
                     )
             return self._given.resolve()
         if self._given.is_dir():
@@ -58,20 +65,20 @@ class ModelFile:
             files = sorted(file for file in folder.iterdir() if file.is_file())
             state = [(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files]
             stem = f"{folder.name}-{hashlib.sha256(ascii(state).encode('ascii')).hexdigest()[:12]}"
-        elif HUB_NAME.fullmatch(self._name) and self._given.suffix.lower() != ".gguf":
-            stem = self._name.replace("/", "--")
+        elif HUB_NAME.fullmatch(self.name) and self._given.suffix.lower() != ".gguf":
+            stem = self.name.replace("/", "--")
         else:
             raise ModelError(
-                f'There is no file or folder "{self._name}". After "local:", give a .gguf file, a folder of '
+                f'There is no file or folder "{self.name}". After "local:", give a .gguf file, a folder of '
                 f"safetensors, or a name on Hugging Face such as {DEFAULT_MODEL}."
             )
         return cache_folder() / "models" / f"{stem}.v{FORMAT_VERSION}.gguf"
 
     async def _make(self, target: Path) -> None:
-        await background.run(lambda: import_module("autograms_sheet.llm.local.convert"))
+        await background.run(import_module, "autograms_sheet.llm.local.convert")
         if self._given.is_dir():
             await self._convert(self._given, target)
-        elif folder := await background.run(lambda: hub.already_downloaded(self._name)):
+        elif folder := await background.run(hub.already_downloaded, self.name):
             await self._convert(folder, target)
         else:
             downloads = target.with_suffix(".download")
@@ -79,7 +86,7 @@ class ModelFile:
             shutil.rmtree(downloads, ignore_errors=True)
 
     async def _download(self, downloads: Path, target: Path) -> None:
-        listing = await hub.list_files(self._name)
+        listing = await hub.list_files(self.name)
         folder = downloads / listing.revision[:12]
         for older in downloads.glob("*"):
             if older != folder:
@@ -88,7 +95,7 @@ class ModelFile:
         is_gguf = not listing.settings
         if not is_gguf:
             await hub.download(listing.settings, folder, _quietly)
-            await background.run(lambda: self._check(folder))
+            await background.run(self._check, folder)
 
         total = sum(file.size for file in listing.weights)
         left = total - sum(file.bytes_in(folder) for file in listing.weights)
@@ -96,7 +103,7 @@ class ModelFile:
         if left:
             carrying_on = f" Carrying on: {readable_size(left)} to go." if left < total else ""
             announce(
-                f"Downloading the model {self._name} from Hugging Face ({readable_size(total)}) into "
+                f"Downloading the model {self.name} from Hugging Face ({readable_size(total)}) into "
                 f"{target.parent}. This happens once; after that it works offline.{carrying_on}"
             )
         with progress("Downloading", left, in_bytes=True) if left else nullcontext(_quietly) as advance:
@@ -109,7 +116,7 @@ class ModelFile:
     def _check(self, folder: Path) -> None:
         from autograms_sheet.llm.local.convert import check_convertible
 
-        check_convertible(folder, self._name)
+        check_convertible(folder, self.name)
 
     async def _convert(self, folder: Path, target: Path) -> None:
         from autograms_sheet.llm.local.convert import convert
@@ -117,11 +124,11 @@ class ModelFile:
         total = sum(file.stat().st_size for file in folder.glob("*.safetensors"))
         if not total:
             raise ModelError(
-                f"The folder {self._name} has no .safetensors files. For a GGUF model, give the file itself."
+                f"The folder {self.name} has no .safetensors files. For a GGUF model, give the file itself."
             )
-        await background.run(lambda: self._check(folder))
+        await background.run(self._check, folder)
         _need_space(int(total * CONVERTED_SHARE), target.parent)
-        announce(f"Preparing {self._name} for this computer, in {target.parent}. This happens once.")
+        announce(f"Preparing {self.name} for this computer, in {target.parent}. This happens once.")
         partial = target.with_suffix(".partial")
         stop = threading.Event()
         with progress("Preparing", total, in_bytes=True) as advance:
@@ -131,7 +138,7 @@ class ModelFile:
                     raise InterruptedError
                 advance(amount)
 
-            work = background.start(lambda: convert(folder, partial, advance_or_stop))
+            work = background.start(convert, folder, partial, advance_or_stop)
             try:
                 await asyncio.wrap_future(work)
                 partial.replace(target)

@@ -10,8 +10,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from autograms_sheet.llm.local import background
 from autograms_sheet.problems import ModelError
+from autograms_sheet.util import background
 from autograms_sheet.util.progress import Advance
 
 SETTINGS = ("config.json", "tokenizer.json", "tokenizer_config.json")
@@ -65,7 +65,7 @@ async def list_files(name: str) -> Listing:
     from huggingface_hub import errors
 
     try:
-        return await background.run(lambda: _list_files(name))
+        return await background.run(_list_files, name)
     except errors.GatedRepoError:
         raise ModelError(
             f"The model {name} is restricted. Accept its terms on huggingface.co, and set HF_TOKEN."
@@ -137,7 +137,7 @@ async def _download(file: RemoteFile, partial: Path, advance: Advance) -> None:
             )
         await asyncio.sleep(RETRY_SECONDS[failures])
         failures += 1
-    if size != file.size or (file.sha256 and await background.run(lambda: _sha256(partial)) != file.sha256):
+    if size != file.size or (file.sha256 and await background.run(_sha256, partial) != file.sha256):
         partial.unlink()
         raise ModelError(f"{file.name} was damaged on its way here. Try again to download it afresh.")
 

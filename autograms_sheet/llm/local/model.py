@@ -50,8 +50,16 @@ class EmbeddedModel:
     def context_tokens(self) -> int:
         return self._server.context_tokens if self._server else CONTEXT_TOKENS
 
+    @property
+    def identity(self) -> list[object]:
+        """A file of weights may be replaced under the same name."""
+        with suppress(OSError):
+            weights = self._file.path()
+            return [str(weights), weights.stat().st_size, weights.stat().st_mtime_ns]
+        return [self.name, type(self).__name__]
+
     def is_downloaded(self) -> bool:
-        return self._file.is_ready()
+        return self._file.is_downloaded()
 
     async def endpoint(self) -> Endpoint:
         """Starts the model if need be. The address is an ordinary llama.cpp server."""
@@ -98,7 +106,7 @@ class EmbeddedModel:
 
     async def _read(self, request: Request) -> None:
         with suppress(ModelError, Fault, OSError):
-            if self._server or self._file.is_ready():
+            if self._server or self._file.is_downloaded():
                 async with self._turn() as server:
                     await server.read(request)
 

@@ -11,8 +11,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from autograms_sheet.llm.local import background
 from autograms_sheet.problems import ModelError
+from autograms_sheet.util import background
 
 
 class Endpoint(NamedTuple):
@@ -31,7 +31,7 @@ class LlamaProcess:
             stderr=self._log,
         )
         self.stop = weakref.finalize(self, _stop, self._process, self._log)
-        self._started = background.start(lambda: self._start(context_tokens))
+        self._started = background.start(self._start, context_tokens)
 
     @property
     def is_alive(self) -> bool:

@@ -49,6 +49,11 @@ class ServerModel:
         self._reasoning_tokens = 0
         self._clients: dict[asyncio.AbstractEventLoop, Client] = {}
 
+    @property
+    def identity(self) -> list[object]:
+        """Two servers may have models of one name."""
+        return [self.name, self._base_url]
+
     async def complete(self, request: Request, on_text: OnText | None = None) -> Completion:
         try:
             with one_deadline():
