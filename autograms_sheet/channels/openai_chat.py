@@ -3,10 +3,12 @@
 Each reply leaves a checkpoint under a digest of the history so far. The first caller to come back with that
 history goes on with the conversation. A later one has regenerated or edited a message, and gets a copy.
 
-Checkpoints that share a digest are alike in everything, so it does not matter whose is whose. A reply that
-would break this, and a visitor's first, ends with an invisible random mark that makes its history unique.
+The first reply of a conversation, and of a copy, ends with an invisible random mark that makes its history
+unique. Some clients strip it. A history with no mark could be guessed, so it is taken only from an operator,
+and only while all the conversations that have had it are alike in everything.
 """
 
+import re
 import secrets
 from collections.abc import Sequence
 from contextlib import suppress
@@ -25,16 +27,28 @@ from autograms_sheet.runtime.conversation import Conversation
 from autograms_sheet.runtime.open_agent import LiveAgent
 from autograms_sheet.runtime.result import Json
 from autograms_sheet.store.async_store import Busy
-from autograms_sheet.store.checkpoints import Checkpoint, any_checkpoint, keep_checkpoint, open_checkpoints
+from autograms_sheet.store.checkpoints import (
+    Checkpoint,
+    Seen,
+    any_checkpoint,
+    is_ambiguous,
+    keep_checkpoint,
+    open_checkpoints,
+)
 from autograms_sheet.store.receipts import Receipt, digest
 from autograms_sheet.store.sessions import Stored, read_session
 
 _INVISIBLE = "\u2060\u2061\u2062\u2063"
 _MARK_LENGTH = 40
+_MARK = re.compile(f"[{_INVISIBLE}]")
 _GREETINGS = {
     *("hi", "hello", "hey", "hi there", "hello there", "hey there", "start", "/start", "begin"),
     *("good morning", "good afternoon", "good evening", "hola", "bonjour", "hallo", "ciao", "olá", "你好"),
 }
+_UNMARKED = (
+    "These messages are not a conversation that this agent can tell from all others. Send its replies back "
+    "exactly as they were, with the invisible characters at the end of the first, or start a new chat."
+)
 _WITH_PERSON = "(A person has your message. Send another in a moment to see their reply.)"
 
 
@@ -73,6 +87,10 @@ class HistoryRequest:
     def _digest(self, lines: Sequence[Line]) -> str:
         """Front ends trim and rewrap what they send back."""
         return digest(self._scope, [(line.role, line.text.split()) for line in lines])
+
+    def _seen(self, lines: Sequence[Line]) -> Seen:
+        plain = [line._replace(text=_MARK.sub("", line.text)) for line in lines]
+        return Seen(self._digest(lines), self._digest(plain))
 
     def _say(self, text: str) -> None:
         self._reply += text
@@ -158,17 +176,9 @@ class HistoryRequest:
             dump_state(state if state.with_person else replace(state, id=""), with_history=False),
             state.history.since(checkpoint.history_length if checkpoint else 0),
         )
-        write = partial(self._write, conversation, private)
-        if self._is_operator or checkpoint:
-            history = self._history()
-            async with self._store.holding(history, partial(any_checkpoint, history_digest=history)) as held:
-                if held.found is None or held.found.private_digest == private:
-                    return await write()
-        self._say("".join(secrets.choice(_INVISIBLE) for _ in range(_MARK_LENGTH)))
-        return await write()
-
-    def _history(self) -> str:
-        return self._digest([*self._lines, Line("assistant", self._reply)])
+        if conversation.stored is None or conversation.stored.name != conversation.name:
+            self._say("".join(secrets.choice(_INVISIBLE) for _ in range(_MARK_LENGTH)))
+        return await self._write(conversation, private)
 
     async def _write(self, conversation: Conversation, private: str) -> Json:
         read, written = self._usage.input_tokens, self._usage.output_tokens
@@ -176,8 +186,10 @@ class HistoryRequest:
         before, state = conversation.stored, conversation.state
         acted_on = self._acted_on() if before and state and state.effects != before.state.effects else None
 
+        seen = self._seen([*self._lines, Line("assistant", self._reply)])
+
         def keep(connection: Connection, stored: Stored) -> None:
-            keep_checkpoint(connection, stored, self._history(), private)
+            keep_checkpoint(connection, stored, seen, private)
             for receipt in (self._receipt, acted_on):
                 if receipt and not receipt.result(connection):
                     receipt.keeping(result)(connection, stored)
@@ -188,15 +200,21 @@ class HistoryRequest:
     async def _take(self) -> Json:
         if len(self._lines) < 2:
             return await self._begin()
-        history = self._digest(self._lines[:-1])
-        while candidates := await self._store.read(partial(open_checkpoints, history_digest=history)):
+        seen = self._seen(self._lines[:-1])
+        if seen.exact == seen.plain and (
+            not self._is_operator or await self._store.read(partial(is_ambiguous, seen=seen))
+        ):
+            if self._is_first:
+                return await self._begin()
+            raise Refusal(404, "unknown_history", _UNMARKED)
+        while candidates := await self._store.read(partial(open_checkpoints, seen=seen)):
             for checkpoint in candidates:
                 with suppress(Busy):
                     if result := await self._go_on(checkpoint, wait=False):
                         return result
             if result := await self._go_on(candidates[0], wait=True):
                 return result
-        if passed := await self._store.read(partial(any_checkpoint, history_digest=history)):
+        if passed := await self._store.read(partial(any_checkpoint, seen=seen)):
             return await self._branch_off(passed)
         if self._is_first:
             return await self._begin()

@@ -1,5 +1,6 @@
 """Conversations that a caller names by their session id: the chat page, the studio and the REST API."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import nullcontext
 from functools import partial
@@ -13,11 +14,15 @@ from autograms_sheet.runtime.conversation import Conversation
 from autograms_sheet.runtime.open_agent import LiveAgent
 from autograms_sheet.runtime.result import Json, buttons_for, turn_of
 from autograms_sheet.runtime.under_way import TurnsUnderWay
+from autograms_sheet.store.deleting import forget
 from autograms_sheet.store.receipts import Receipt
-from autograms_sheet.store.sessions import Stored, Via, read_session
+from autograms_sheet.store.sessions import Stored, Via, agent_of, read_session
 
 # Elsewhere people choose the names, so a visitor could guess them.
 _OPEN_TO_VISITORS = ("web", "openai", "studio")
+_USUAL: Json = {"reply": None, "done": False, "with_person": False, "buttons": []}
+_STALE = "The conversation has moved on in another window, so that was not sent. This is where it is now."
+_FOR_VISITORS = ("session", "turn", *_USUAL)
 
 
 def _with_person(conversation: Conversation) -> Conversation:
@@ -26,40 +31,56 @@ def _with_person(conversation: Conversation) -> Conversation:
     return conversation
 
 
+def _shown(result: Json, is_operator: bool) -> Json:
+    whole = _USUAL | result
+    return whole if is_operator else {name: whole[name] for name in _FOR_VISITORS if name in whole}
+
+
 class WebChannel:
     def __init__(self, agent: LiveAgent, turns: TurnsUnderWay) -> None:
         assert agent.store
         self._agent, self._store, self._turns = agent, agent.store, turns
 
     def find(self, connection: Connection, name: str, is_operator: bool = True) -> Stored:
-        """A visitor must not bring a conversation here from another agent, with the variables that it set."""
+        """Another agent's conversation is not found, even by an operator."""
         stored = read_session(connection, name)
-        if stored and (is_operator or (stored.via in _OPEN_TO_VISITORS and stored.agent == self._agent.id)):
+        if stored and stored.agent == self._agent.id and (is_operator or stored.via in _OPEN_TO_VISITORS):
             return stored
         raise no_such_session()
 
     async def _save(
-        self, conversation: Conversation, outcome: Outcome, receipt: Receipt | None, **first: str
+        self,
+        conversation: Conversation,
+        outcome: Outcome,
+        receipt: Receipt | None,
+        is_operator: bool,
+        **first: str,
     ) -> Json:
-        buttons = buttons_for(self._agent.interpreter, outcome.state)
-        result = first | turn_of(outcome).to_dict() | {"buttons": buttons}
+        state = outcome.state
+        result: Json = {**first, "turn": state.turns, "reply": state.reply, "done": state.done}
+        result |= {"with_person": state.with_person, "buttons": buttons_for(self._agent.interpreter, state)}
+        result |= turn_of(outcome).to_dict() if is_operator else {}
+        # A receipt is kept for every turn, so it leaves out what goes without saying.
+        result = {name: value for name, value in result.items() if (name, value) not in _USUAL.items()}
         await conversation.save(*([receipt.keeping(result)] if receipt else ()))
-        return result
+        return _shown(result, is_operator)
 
     def _read_ahead(self, outcome: Outcome, on_event: OnEvent | None) -> None:
         """Only a caller that streams is likely to be a person, who will take a while to type."""
         if on_event and not outcome.state.with_person:
             self._turns.if_idle(self._agent.interpreter.read_ahead(outcome.state))
 
-    async def start(self, via: Via, receipt: Receipt | None, on_event: OnEvent | None) -> Json:
+    async def start(
+        self, via: Via, receipt: Receipt | None, on_event: OnEvent | None, is_operator: bool
+    ) -> Json:
         conversation = Conversation(self._agent, via=via, first_id=receipt and receipt.key)
         hold = conversation.holding(receipt.result, subject=receipt.key) if receipt else nullcontext()
         async with hold as earlier_result:
             if earlier_result:
-                return earlier_result
+                return _shown(earlier_result, is_operator)
             outcome = await conversation.start(on_event, save=False)
             self._read_ahead(outcome, on_event)
-            return await self._save(conversation, outcome, receipt, session=conversation.name)
+            return await self._save(conversation, outcome, receipt, is_operator, session=conversation.name)
 
     async def _go_on(
         self,
@@ -74,15 +95,29 @@ class WebChannel:
         conversation = Conversation(self._agent, name)
         async with conversation.holding(read) as (stored, earlier_result):
             if earlier_result:
-                return earlier_result
-            return await self._save(conversation, await turn(conversation.go_on_from(stored)), receipt)
+                return _shown(earlier_result, is_operator)
+            outcome = await turn(conversation.go_on_from(stored))
+            return await self._save(conversation, outcome, receipt, is_operator)
 
     async def send(
-        self, name: str, message: str, receipt: Receipt | None, on_event: OnEvent | None, is_operator: bool
+        self,
+        name: str,
+        message: str,
+        answers: int | None,
+        receipt: Receipt | None,
+        on_event: OnEvent | None,
+        is_operator: bool,
     ) -> Json:
+        """`answers` is the turn that the sender had been shown, if they say."""
+
         async def turn(conversation: Conversation) -> Outcome:
-            if conversation.state and conversation.state.done:
+            state = conversation.state
+            assert state
+            if state.done:
                 raise has_ended()
+            # A person can make sense of a message that crossed with theirs.
+            if answers not in (None, state.turns) and not state.with_person:
+                raise Refusal(409, "stale", _STALE)
             outcome = await conversation.send(message, on_event, save=False)
             self._read_ahead(outcome, on_event)
             return outcome
@@ -96,6 +131,11 @@ class WebChannel:
         return await self._go_on(name, lambda each: _with_person(each).give_back(save=False), receipt)
 
     async def delete(self, name: str) -> None:
-        async with self._store.holding(name, lambda _: None):
-            if not await self._store.write(partial(self._store.sessions.delete, name)):
+        async with self._store.holding(name, partial(self._is_ours, name=name)) as held:
+            if not held.found:
                 raise no_such_session()
+            await asyncio.to_thread(forget, self._store.database, name)
+
+    def _is_ours(self, connection: Connection, name: str) -> bool:
+        """Without reading it, since a damaged conversation must be deletable too."""
+        return agent_of(connection, name) == self._agent.id

@@ -23,14 +23,18 @@ def forget(
     """
     from contextlib import closing
 
-    from autograms_sheet.store.sessions import SessionStore
+    from autograms_sheet.store import deleting
+    from autograms_sheet.store.database import Database
 
     if (session is None) == (older_than is None):
         raise typer.BadParameter("Give either --session or --older-than.")
-    with closing(SessionStore(store, must_exist=True)) as sessions:
-        if older_than is not None:
-            print(f"Deleted {counted(sessions.expire(older_than), 'conversation')}.")
-        elif session and sessions.delete(session):
-            print("Deleted 1 conversation.")
-        else:
-            raise AutogramsError(f'There is no conversation "{session}". The export command lists them all.')
+    with closing(Database(store, must_exist=True)) as database:
+        deleted = (
+            deleting.forget(database, session or "")
+            if older_than is None
+            else deleting.expire(database, older_than)
+        )
+    if older_than is None and not deleted:
+        raise AutogramsError(f'There is no conversation "{session}". The export command lists them all.')
+    copies = ", which were copies of each other" if session and deleted > 1 else ""
+    print(f"Deleted {counted(deleted, 'conversation')}{copies}.")

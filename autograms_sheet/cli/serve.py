@@ -28,7 +28,7 @@ _SHORTEST_TOKEN = 16
 
 
 def access_for(host: str, allowed_hosts: list[str], rate_limit: int | None) -> "Access":
-    """Any sign that others can reach the server makes a token necessary."""
+    """Any sign that others are meant to reach the server makes it public."""
     import secrets
 
     from autograms_sheet.server.access import Access, host_name
@@ -44,9 +44,7 @@ def access_for(host: str, allowed_hosts: list[str], rate_limit: int | None) -> "
         raise typer.BadParameter("Give one whole name, such as chat.example.org.", param_hint="--allow-host")
     if not is_loopback(host):
         names.add(host.lower())
-    if token is None and names:
-        token = secrets.token_urlsafe(24)
-    return Access(token, frozenset(names), rate_limit)
+    return Access(token or secrets.token_urlsafe(24), bool(token or names), frozenset(names), rate_limit)
 
 
 def _welcome(host: str, port: int, access: "Access", store: str | None) -> str:
@@ -54,7 +52,7 @@ def _welcome(host: str, port: int, access: "Access", store: str | None) -> str:
 
     shown = socket.gethostname() if host in ("0.0.0.0", "::", "") else f"[{host}]" if ":" in host else host
     address = f"http://{shown}:{port}"
-    is_token_new = access.token and not os.environ.get(TOKEN_VARIABLE)
+    is_token_new = not os.environ.get(TOKEN_VARIABLE)
     lines = [
         f"Chat:   {address}/",
         f"Studio: {address}/studio" + (f"#{access.token}" if is_token_new else ""),
@@ -64,7 +62,7 @@ def _welcome(host: str, port: int, access: "Access", store: str | None) -> str:
         lines.append(
             f"Keep the studio's link private. For a token that outlasts a restart, set {TOKEN_VARIABLE}."
         )
-    elif not access.token:
+    if not access.is_public:
         lines.append("Only this computer can connect. To let others in, add --host 0.0.0.0.")
     return "\n".join(lines)
 

@@ -247,6 +247,8 @@ class Graph:
     # A Python agent's own functions and imports, which its cells may use.
     host: Mapping[str, object] = field(default_factory=dict)
     has_built_in_replies: bool = False
+    # The full path or the link that it was read from, with "::" and the root function of a Python agent.
+    source: str = ""
 
     def reachable(self, roots: Iterable[str], *, into_calls: bool = False) -> set[str]:
         return walk(roots, lambda row: self.nodes[row].successors(into_calls))

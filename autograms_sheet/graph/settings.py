@@ -54,6 +54,7 @@ class Settings:
     """A field for each setting. One that is not plain text is annotated with what reads its cell."""
 
     title: str = ""
+    agent_id: str = ""
     system_prompt: str = ""
     start: str = ""
     model: str = ""

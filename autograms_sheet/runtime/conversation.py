@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple, Self, TypeVar
 from autograms_sheet.engine.events import Event, OnEvent
 from autograms_sheet.engine.interpreter import Outcome
 from autograms_sheet.engine.state import State
-from autograms_sheet.problems import Conflict
+from autograms_sheet.problems import Conflict, StoreError
 from autograms_sheet.runtime.open_agent import LiveAgent
 
 if TYPE_CHECKING:
@@ -81,7 +81,13 @@ class Conversation:
 
             # A program can ask for all the messages. Elsewhere only those that a prompt can use are needed.
             read = partial(read_session, name=self.name, whole_history=self.via == "python")
-            self.go_on_from(await store.read(read))
+            stored = await store.read(read)
+            if stored and stored.agent != self.agent.id:
+                raise StoreError(
+                    f'In this store, the conversation "{self.name}" is with another agent, "{stored.agent}". '
+                    "Use another name for it, or another store."
+                )
+            self.go_on_from(stored)
         return self
 
     @asynccontextmanager

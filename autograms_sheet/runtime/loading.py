@@ -1,9 +1,12 @@
 """Turns any source, a sheet or a Python agent, into a graph, and tells when it has changed."""
 
 import gc
+import inspect
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -61,12 +64,26 @@ def _build(source: Origin, encoding: str | None, root: str | None) -> tuple[Grap
     return (source if isinstance(source, Compiled) else compile_agent(source)).build()
 
 
+def _place_of(source: Origin, root: str | None) -> str:
+    if isinstance(source, str | PathLike):
+        if is_link(source):
+            from autograms_sheet.sheets.google import export_url
+
+            return export_url(str(source))
+        # Not resolved: a symbolic link to the latest release is one place, wherever it leads.
+        return os.path.abspath(source) + (f"::{root}" if root else "")  # noqa: PTH100
+    if inspect.isfunction(source) and (file := Path(inspect.getfile(inspect.unwrap(source)))).is_file():
+        return _place_of(file, source.__qualname__)
+    return ""
+
+
 def check_source(
     source: Origin, *, encoding: str | None = None, root: str | None = None
 ) -> tuple[Graph | None, Problems]:
     """Never raises for a fault in the source. The graph is None if the source cannot be read at all."""
     try:
-        return _build(source, encoding, root)
+        graph, problems = _build(source, encoding, root)
+        return replace(graph, source=_place_of(source, root)), problems
     except SheetError as error:
         return None, Problems(error.problems)
 

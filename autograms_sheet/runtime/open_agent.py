@@ -20,10 +20,10 @@ if TYPE_CHECKING:
 class LiveAgent:
     """`interpreter` is replaced when the sheet is reloaded. The store files all of the agent's under `id`."""
 
-    def __init__(self, interpreter: Interpreter, store: "AsyncStore | None" = None) -> None:
+    def __init__(self, interpreter: Interpreter, store: "AsyncStore | None" = None, id: str = "") -> None:
         self.interpreter = interpreter
         self.store = store
-        self.id = interpreter.graph.title
+        self.id = id or interpreter.graph.title
         self.opened = time.time_ns()
         self._prepared: set[str | None] = set()
 
@@ -70,6 +70,7 @@ def open_agent(
         tools = tools or Toolbox(allow=allow_tools, secrets=secrets)
         return LiveAgent(Interpreter(graph, models, allow_self_modify, tools))
 
+    from autograms_sheet.runtime.identity import identify
     from autograms_sheet.store.async_store import AsyncStore
     from autograms_sheet.store.journal import StoredJournal
     from autograms_sheet.store.rows import StoredRowLog
@@ -77,8 +78,9 @@ def open_agent(
     with ExitStack() as on_failure:
         opened = AsyncStore(store)
         on_failure.callback(opened.close)
-        journal, row_log = StoredJournal(opened.database), StoredRowLog(opened.database)
+        agent_id = identify(graph, opened.database)
+        journal, row_log = StoredJournal(opened.database), StoredRowLog(opened.database, agent_id)
         tools = tools or Toolbox(allow=allow_tools, secrets=secrets, journal=journal, row_log=row_log)
-        agent = LiveAgent(Interpreter(graph, models, allow_self_modify, tools), opened)
+        agent = LiveAgent(Interpreter(graph, models, allow_self_modify, tools), opened, agent_id)
         on_failure.pop_all()
     return agent

@@ -1,5 +1,6 @@
 """Keeps an agent on its sheet as last saved. While the sheet has errors, the last good version goes on."""
 
+import asyncio
 import time
 from pathlib import Path
 
@@ -59,6 +60,10 @@ class Reloader:
         except ModelError as error:
             self._fail("missing-model", error)
             return False
+        if store := self.agent.store:
+            from autograms_sheet.runtime.identity import note_edit
+
+            await asyncio.to_thread(note_edit, edited.graph, store.database, self.agent.id)
         before, self.agent.interpreter = self.agent.graph, edited
         if edited.graph.imported_files != before.imported_files:
             self.has_changed()

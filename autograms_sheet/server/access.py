@@ -7,6 +7,7 @@ import socket
 import time
 from collections import OrderedDict
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Annotated
 from urllib.parse import urlsplit
 
@@ -20,7 +21,6 @@ from autograms_sheet.channels.refusal import Refusal
 from autograms_sheet.server.responses import refusal_response
 from autograms_sheet.util.hosts import ip_address, is_loopback
 
-COOKIE = "autograms_operator"
 VISITOR_MESSAGES_A_MINUTE = 60
 MAX_BODY_BYTES = 2_000_000
 _READS_A_MESSAGE = 20
@@ -40,25 +40,33 @@ def host_name(text: str) -> str:
         return ""
 
 
+def cookie_name(connection: HTTPConnection) -> str:
+    """A browser gives a host's cookies to all its ports, and each server on them has a token of its own."""
+    port = connection.headers.get("host", "").rpartition(":")[2]
+    return f"autograms_operator_{port}" if port.isascii() and port.isdigit() else "autograms_operator"
+
+
 @dataclass(frozen=True)
 class Access:
-    """With no `token` the server is for this computer alone, and every caller is an operator."""
+    """Unless it `is_public`, the server answers only as this computer's own.
 
-    token: str | None = None
+    Operators need the `token` even then, since a proxy can make anyone seem to be on this computer.
+    """
+
+    token: str
+    is_public: bool = False
     hosts: frozenset[str] = frozenset()
     messages_a_minute: int | None = None
 
-    @property
+    @cached_property
     def cookie(self) -> str:
-        return hmac.new((self.token or "").encode(), COOKIE.encode(), "sha256").hexdigest()
+        return hmac.new(self.token.encode(), b"autograms_operator", "sha256").hexdigest()
 
     def is_operator(self, connection: HTTPConnection) -> bool:
-        if self.token is None:
-            return True
         scheme, _, bearer = connection.headers.get("authorization", "").partition(" ")
         pairs = [
             (bearer.strip() if scheme.lower() == "bearer" else "", self.token),
-            (connection.cookies.get(COOKIE, ""), self.cookie),
+            (connection.cookies.get(cookie_name(connection), ""), self.cookie),
         ]
         return any(hmac.compare_digest(given.encode(), right.encode()) for given, right in pairs)
 
@@ -66,7 +74,7 @@ class Access:
         """Another site's page can reach this server under a name that it controls, or send to it blindly."""
         host, origin = headers.get("host", "").lower(), headers.get("origin")
         name = host_name(host)
-        if self.token is None:
+        if not self.is_public:
             is_known = is_loopback(name) and not any(header in headers for header in _PROXY_HEADERS)
         else:
             is_known = bool(ip_address(name)) or name in {
@@ -90,7 +98,7 @@ class Access:
         local_pages = "file: http://localhost:* http://127.0.0.1:*"
         if path != "/":
             return f"{_POLICY}; frame-ancestors 'none'"
-        return _POLICY if self.token else f"{_POLICY}; frame-ancestors {local_pages}"
+        return _POLICY if self.is_public else f"{_POLICY}; frame-ancestors {local_pages}"
 
 
 class RateLimit:
@@ -130,12 +138,12 @@ class Gate:
     def __init__(self, app: ASGIApp, access: Access) -> None:
         self._app, self._access = RequestBodyLimitMiddleware(app, MAX_BODY_BYTES), access
         rate = access.messages_a_minute
-        if rate is None and access.token:
+        if rate is None and access.is_public:
             rate = VISITOR_MESSAGES_A_MINUTE
         self._limits = (RateLimit(rate), RateLimit(rate * _READS_A_MESSAGE)) if rate else None
 
     def _too_fast(self, scope: Scope) -> Refusal | None:
-        if self._limits is None or (self._access.token and scope["is_operator"]):
+        if self._limits is None or scope["is_operator"]:
             return None
         limit = self._limits[scope["method"] in ("GET", "HEAD")]
         if wait := math.ceil(limit.seconds_to_wait((scope.get("client") or [""])[0], time.monotonic())):

@@ -10,7 +10,6 @@ from typing import NoReturn
 
 from fastapi import APIRouter, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from sqlalchemy import select
 from starlette.exceptions import HTTPException
 
 from autograms_sheet.channels.refusal import Refusal, log, refusal_for
@@ -20,8 +19,7 @@ from autograms_sheet.server.access import Access, Gate
 from autograms_sheet.server.responses import refusal_response
 from autograms_sheet.server.routes import openai, pages, sessions, studio
 from autograms_sheet.server.service import Service, TheService
-from autograms_sheet.store.async_store import AsyncStore
-from autograms_sheet.store.schema import versions
+from autograms_sheet.store.deleting import expire
 
 SECONDS_TO_FINISH = 20
 _SECONDS_BETWEEN_EXPIRIES = 3600
@@ -33,8 +31,8 @@ health = APIRouter(tags=["health"])
 
 @health.get("/healthz")
 async def check_health(service: TheService) -> dict[str, str]:
-    """503 while the store cannot be reached."""
-    await service.store.read(lambda connection: connection.execute(select(versions)).all())
+    """503 while a turn could not be saved."""
+    await service.store.check_writable()
     return {"status": "ok"}
 
 
@@ -48,10 +46,10 @@ async def _explain(request: Request, error: Exception) -> Response:
     return refusal_response(refusal_for(error, request.scope["is_operator"]))
 
 
-async def _keep_expiring(store: AsyncStore, days: float) -> NoReturn:
+async def _keep_expiring(service: Service, days: float) -> NoReturn:
     while True:
         try:
-            if deleted := await asyncio.to_thread(store.sessions.expire, days):
+            if deleted := await asyncio.to_thread(expire, service.store.database, days, service.agent.id):
                 log.info("Deleted %s.", counted(deleted, "old conversation"))
         except StoreError as error:
             log.error("%s", error)
@@ -65,7 +63,7 @@ async def _lifespan(reloader: Reloader, keep_days: float | None, app: FastAPI) -
     service.store.share()
     chores = [asyncio.create_task(service.watch_sheet())]
     if keep_days is not None:
-        chores.append(asyncio.create_task(_keep_expiring(service.store, keep_days)))
+        chores.append(asyncio.create_task(_keep_expiring(service, keep_days)))
     yield
     for chore in chores:
         chore.cancel()

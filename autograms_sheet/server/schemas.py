@@ -59,10 +59,11 @@ class Said(BaseModel):
 
 
 class NewMessage(Said, Opening):
-    pass
+    turn: int | None = Field(None, description="The turn that this answers. For an older one, 409 `stale`.")
 
 
 class Turn(BaseModel):
+    turn: int = Field(description="Send it back with the next message.")
     reply: str | None = Field(description="Null if the agent said nothing.")
     done: bool
     with_person: bool = Field(description="A person has taken over. Read the session for their replies.")
@@ -84,6 +85,7 @@ class Message(BaseModel):
 
 class Session(BaseModel):
     messages: list[Message]
+    turn: int
     done: bool
     with_person: bool
     buttons: list[str]

@@ -3,6 +3,7 @@
 import asyncio
 import random
 import threading
+import time
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
@@ -16,6 +17,7 @@ from sqlalchemy import Connection
 
 from autograms_sheet.problems import StoreError
 from autograms_sheet.store.database import CONNECTIONS, Unavailable
+from autograms_sheet.store.group_commit import GroupCommit
 from autograms_sheet.store.leases import Leases
 from autograms_sheet.store.receipts import digest
 from autograms_sheet.store.sessions import SessionStore
@@ -24,6 +26,8 @@ T = TypeVar("T")
 
 _LONGEST_WAIT_SECONDS = 300
 _RENEWALS_A_LEASE = 6
+_PROBE_SECONDS = 3
+_SECONDS_BETWEEN_PROBES = 1
 
 
 class Busy(Unavailable):
@@ -51,6 +55,9 @@ class AsyncStore:
         self.sessions = SessionStore(place)
         self.database = self.sessions.database
         self._leases = Leases(self.database)
+        self._group = GroupCommit(self.database)
+        self._probe: asyncio.Task[None] | None = None
+        self._probed = 0.0
         self._threads: dict[str, ThreadPoolExecutor] = {}
         self._queues: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self._held: set[str] = set()
@@ -80,20 +87,40 @@ class AsyncStore:
                 with suppress(StoreError), self.database.transaction() as connection:
                     self._leases.renew(connection, names)
 
-    async def write(self, work: Callable[[], T]) -> T:
-        return await self._run("write", work)
+    async def write(self, work: Callable[[], T], *, is_durable: bool = True) -> T:
+        """`work` runs one transaction. Unless it `is_durable`, a power cut may undo it."""
+        if self.database.is_postgres or not self._threads:
+            return await self._run("write", work)
+        done = self._group.add(work, is_durable=is_durable)
+        self._threads["write"].submit(self._group.commit_waiting)
+        return await asyncio.wrap_future(done)  # type: ignore[no-any-return]
 
     async def save(self, turn: Callable[[], T]) -> T:
         """Tries twice, as `_repeatable` does. Should the first have got through, the second conflicts."""
-        with suppress(Unavailable):
-            return await self.write(turn)
+        if self.database.is_postgres:
+            with suppress(Unavailable):
+                return await self.write(turn)
         return await self.write(turn)
 
+    async def check_writable(self) -> None:
+        """Raises within seconds if a turn could not be saved. Callers share a try, to add little load."""
+        now = time.monotonic()
+        is_old = now > self._probed + _SECONDS_BETWEEN_PROBES
+        if self._probe is None or (self._probe.done() and (is_old or self._probe.exception())):
+            probe = partial(self._repeatable, self._leases.probe, writes=True)
+            self._probe, self._probed = asyncio.create_task(self.write(probe)), now
+            self._probe.add_done_callback(lambda done: done.cancelled() or done.exception())
+        await asyncio.wait([self._probe], timeout=max(self._probed + _PROBE_SECONDS - now, 0))
+        if not self._probe.done() or self._probe.exception():
+            cause = self._probe.exception() if self._probe.done() else "It is locked, or does not answer."
+            raise Unavailable(f"A turn could not be saved just now. {cause}")
+
     def _repeatable(self, work: Callable[[Connection], T], *, writes: bool) -> T:
-        """Tries twice, since after the database has restarted the first finds its connection dead."""
+        """Tries twice, since after PostgreSQL has restarted the first finds its connection dead."""
         begin = self.database.transaction if writes else self.database.reading
-        with suppress(Unavailable), begin() as connection:
-            return work(connection)
+        if self.database.is_postgres:
+            with suppress(Unavailable), begin() as connection:
+                return work(connection)
         with begin() as connection:
             return work(connection)
 
@@ -111,7 +138,9 @@ class AsyncStore:
             return Held(read(connection), partial(self._leases.release, name=name))
 
         pause, deadline = 0.01, asyncio.get_running_loop().time() + _LONGEST_WAIT_SECONDS
-        while not (held := await self.write(partial(self._repeatable, attempt, writes=True))):
+        while not (
+            held := await self.write(partial(self._repeatable, attempt, writes=True), is_durable=False)
+        ):
             if not wait or asyncio.get_running_loop().time() > deadline:
                 raise Busy("This conversation is still busy with an earlier message. Try again in a moment.")
             await asyncio.sleep(pause * random.uniform(0.5, 1.5))
@@ -140,7 +169,9 @@ class AsyncStore:
                 self._held.discard(name)
                 if not held.is_released:
                     with suppress(StoreError):
-                        await self.write(partial(self._repeatable, held.release, writes=True))
+                        await self.write(
+                            partial(self._repeatable, held.release, writes=True), is_durable=False
+                        )
 
     def close(self) -> None:
         self._closing.set()

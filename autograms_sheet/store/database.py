@@ -1,7 +1,9 @@
 """Opens a store's database, and runs transactions on it."""
 
+import threading
+import time
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +28,7 @@ from autograms_sheet.store.migrations import migrate
 
 CONNECTIONS = 8
 _LOCK_WAIT_SECONDS = 30
-_MIGRATION_LOCK = int.from_bytes(b"autogram")
+_ALONE = int.from_bytes(b"autogram")
 
 
 class Unavailable(StoreError):
@@ -54,14 +56,20 @@ def _url(place: str | Path) -> URL:
 
 
 def _sqlite_engine(url: URL) -> Engine:
+    # SQLite gives its side files the same mode. If the file cannot be made, connecting says why.
+    with suppress(OSError):
+        Path(url.database or "").touch(0o600, exist_ok=False)
     options = {"timeout": _LOCK_WAIT_SECONDS, "isolation_level": None}
     engine = create_engine(url, connect_args=options, paramstyle="named")
 
     @event.listens_for(engine, "connect")
     def configure(connection: Any, _record: Any) -> None:
-        # With a write-ahead log, a commit survives the process being killed without waiting for the disk.
+        # A turn changes a little in many tables, and each change writes a whole page.
+        connection.execute("PRAGMA page_size = 1024")
         connection.execute("PRAGMA journal_mode = WAL")
-        connection.execute("PRAGMA synchronous = NORMAL")
+        connection.execute("PRAGMA synchronous = FULL")
+        # On macOS an ordinary sync stops at the drive's cache.
+        connection.execute("PRAGMA fullfsync = ON")
         connection.execute("PRAGMA foreign_keys = ON")
         connection.execute("PRAGMA secure_delete = ON")
 
@@ -114,11 +122,10 @@ class Database:
         )
         if must_exist and not self.is_postgres and not Path(url.database or "").is_file():
             raise StoreError(f'There is no store "{self.name}". Give the --store that serve or chat used.')
+        self._group = threading.local()
         self._engine = _postgres_engine(url) if self.is_postgres else _sqlite_engine(url)
         try:
-            with self.transaction() as connection:
-                if self.is_postgres:
-                    connection.execute(select(func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
+            with self.alone() as connection:
                 migrate(connection)
         except StoreError:
             self.close()
@@ -137,12 +144,9 @@ class Database:
         )
 
     @contextmanager
-    def _begun(self, sqlite_begin: str) -> Iterator[Connection]:
+    def _explaining(self) -> Iterator[None]:
         try:
-            with self._engine.begin() as connection:
-                if not self.is_postgres:
-                    run_sql(connection, sqlite_begin)
-                yield connection
+            yield
         except IntegrityError:
             raise
         except DBAPIError as error:
@@ -150,9 +154,66 @@ class Database:
         except PoolTimeout:
             raise Unavailable(f'The store "{self.name}" is too busy. Try again in a moment.') from None
 
+    @contextmanager
+    def _begun(self, sqlite_begin: str, is_durable: bool = True) -> Iterator[Connection]:
+        with self._explaining(), self._engine.begin() as connection:
+            if not self.is_postgres:
+                if connection.info.get("is_durable", True) != is_durable:
+                    run_sql(connection, f"PRAGMA synchronous = {'FULL' if is_durable else 'NORMAL'}")
+                    connection.info["is_durable"] = is_durable
+                run_sql(connection, sqlite_begin)
+            yield connection
+
+    @contextmanager
+    def _savepoint(self, connection: Connection) -> Iterator[Connection]:
+        with self._explaining():
+            run_sql(connection, "SAVEPOINT write")
+            try:
+                yield connection
+            except BaseException:
+                if connection.connection.in_transaction:
+                    run_sql(connection, "ROLLBACK TO write")
+                raise
+            run_sql(connection, "RELEASE write")
+
     def transaction(self) -> AbstractContextManager[Connection]:
+        """It is on the disk once it ends or, in a `group`, once that does."""
+        if connection := getattr(self._group, "connection", None):
+            return self._savepoint(connection)
         # Taking the write lock at once makes a second writer wait, where upgrading later would make it fail.
         return self._begun("BEGIN IMMEDIATE")
+
+    @contextmanager
+    def group(self, *, is_durable: bool) -> Iterator[None]:
+        """Makes one commit of the transactions that this thread runs meanwhile. For SQLite."""
+        with self._begun("BEGIN IMMEDIATE", is_durable) as self._group.connection:
+            try:
+                yield
+            finally:
+                self._group.connection = None
+
+    @contextmanager
+    def alone(self) -> Iterator[Connection]:
+        """A transaction that runs beside no other of its kind, on any server."""
+        with self.transaction() as connection:
+            if self.is_postgres:
+                connection.execute(select(func.pg_advisory_xact_lock(_ALONE)))
+            yield connection
+
+    def wipe_deleted(self) -> None:
+        """SQLite zeroes what is deleted, but its log holds earlier copies until it is emptied."""
+        if self.is_postgres:
+            return
+        with self._explaining(), self._engine.connect() as connection:
+            # Only waiting for readers and writers is built in, not waiting for another checkpoint.
+            deadline = time.monotonic() + _LOCK_WAIT_SECONDS
+            while connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one()[0]:
+                if time.monotonic() > deadline:
+                    raise Unavailable(
+                        f'The text is deleted, but "{self.name}-wal" may still hold it, as another program '
+                        "is reading the store. Do this again when it has finished."
+                    )
+                time.sleep(0.05)
 
     def reading(self) -> AbstractContextManager[Connection]:
         """A transaction that only reads, and so holds up no writer."""

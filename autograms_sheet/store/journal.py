@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, Connection, Executable, select
 
 from autograms_sheet.engine.state_json import dump_value, load_value
 from autograms_sheet.store.database import Database
-from autograms_sheet.store.schema import tool_calls
+from autograms_sheet.store.schema import sessions, tool_calls
 from autograms_sheet.tools.journal import Record, TurnKey
 
 
@@ -25,8 +25,10 @@ def delete_calls(connection: Connection, state_ids: Collection[str]) -> None:
     connection.execute(tool_calls.delete().where(tool_calls.c.conversation.in_(state_ids)))
 
 
-def expire_calls(connection: Connection, before: float) -> None:
-    connection.execute(tool_calls.delete().where(tool_calls.c.time < before))
+def expire_calls(connection: Connection, before: float, agent: str | None) -> int:
+    old = tool_calls.delete().where(tool_calls.c.time < before)
+    own = tool_calls.c.conversation.in_(select(sessions.c.state_id).where(sessions.c.agent == agent))
+    return connection.execute(old.where(own) if agent else old).rowcount
 
 
 class StoredJournal:

@@ -37,6 +37,9 @@ class Leases:
         names = leases.select().with_only_columns(leases.c.name).with_for_update(skip_locked=True)
         ours = names.where(is_ours, leases.c.name.in_(bindparam("wanted", expanding=True)))
         self._renew = leases.update().where(leases.c.name.in_(ours)).values(until=now + seconds)
+        self._probe, self._probe_name = database.upsert(leases), f"probe {holder}"
+        # In SQLite it must be more than a turn writes, or the last of a full disk would do for it.
+        self._probe_bytes = 8 if database.is_postgres else 32_000
         self._sweep = leases.delete().where(leases.c.name.in_(names.where(leases.c.until < now)))
 
     def take(self, connection: Connection, name: str) -> bool:
@@ -44,6 +47,12 @@ class Leases:
 
     def release(self, connection: Connection, name: str) -> None:
         connection.execute(self._release, {"wanted": name})
+
+    def probe(self, connection: Connection) -> None:
+        """Writes a lease that nobody holds, to see that writing works."""
+        values = {"name": self._probe_name, "holder": secrets.token_hex(self._probe_bytes), "until": 0}
+        connection.execute(self._probe, values)
+        connection.execute(leases.delete().where(leases.c.name == self._probe_name))
 
     def renew(self, connection: Connection, names: Collection[str]) -> None:
         """Also clears away the leases that have lapsed."""

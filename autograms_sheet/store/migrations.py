@@ -4,6 +4,7 @@ A step spells out what it makes, and never uses `schema.py`'s tables, which late
 """
 
 from collections.abc import Callable
+from itertools import accumulate
 from typing import Any
 
 from sqlalchemy import (
@@ -15,6 +16,7 @@ from sqlalchemy import (
     ForeignKey,
     Index,
     Integer,
+    LargeBinary,
     MetaData,
     Table,
     Text,
@@ -126,8 +128,71 @@ def _add_batches(connection: Connection) -> None:
     made.create_all(connection, checkfirst=True)
 
 
+def _with_sessions() -> MetaData:
+    """For new tables that refer to conversations."""
+    Table("autograms_sessions", made := MetaData(), *_keys(id=Integer))
+    return made
+
+
+def _add_agents(connection: Connection) -> None:
+    """Format 1 filed everything by title, so each title becomes an agent's id."""
+    made = MetaData()
+    Table(
+        "autograms_agents", made, *_keys(id=Text), *_required(name=Text, title=Text), sqlite_with_rowid=False
+    )
+    Table(
+        "autograms_workbooks",
+        made,
+        *_keys(agent=Text, computer=Text, source=Text),
+        *_required(title=Text, rows=Text, content=Text, is_there=Boolean),
+    )
+    made.create_all(connection)
+    titles = "SELECT agent FROM autograms_sessions UNION SELECT agent FROM autograms_row_changes"
+    connection.execute(
+        text(f"INSERT INTO autograms_agents SELECT agent, agent, agent FROM ({titles}) AS titles")
+    )
+
+
+def _add_earlier_states(connection: Connection) -> None:
+    columns = (_session_id(primary_key=True), *_keys(revision=Integer), *_required(patch=LargeBinary))
+    Table("autograms_earlier_states", _with_sessions(), *columns).create(connection)
+    connection.execute(text("ALTER TABLE autograms_checkpoints ADD COLUMN plain_digest TEXT"))
+    connection.execute(text("UPDATE autograms_checkpoints SET plain_digest = history_digest"))
+    connection.execute(
+        text("CREATE INDEX autograms_by_plain_history ON autograms_checkpoints (plain_digest)")
+    )
+
+
+def _add_copies(connection: Connection) -> None:
+    """Format 1 did not note them. A copy's first save holds earlier turns, timed as in its original."""
+    columns = (_session_id(primary_key=True), *_required(origin=Text))
+    (copies := Table("autograms_copies", _with_sessions(), *columns)).create(connection)
+    history = text("SELECT turn, time, entry FROM autograms_history WHERE session_id = :id ORDER BY position")
+    first_saves = text(
+        "SELECT id, agent, state_id, autograms_checkpoints.history_length FROM autograms_sessions JOIN "
+        "autograms_checkpoints ON session_id = id AND autograms_checkpoints.revision = 1 ORDER BY id"
+    )
+    origins: dict[int, set[str]] = {}
+    for session, agent, state_id, first_length in connection.execute(first_saves).all():
+        entries = connection.execute(history, {"id": session}).all()
+        so_far = list(accumulate(map(tuple, entries), lambda *both: hash(both), initial=hash(agent)))
+        inherited = sum(entry.turn < entries[first_length - 1].turn for entry in entries)
+        # If two people said the same in the same second, it cannot be told whose copy this is.
+        if inherited and len(found := origins.get(so_far[inherited], set())) == 1:
+            [state_id] = found
+            connection.execute(copies.insert(), {"session_id": session, "origin": state_id})
+        for beginning in so_far[1:]:
+            origins.setdefault(beginning, set()).add(state_id)
+
+
 # A store at version n has had the first n applied. Add to the end; never change one that is released.
-MIGRATIONS: list[Callable[[Connection], None]] = [_add_conversations, _add_batches]
+MIGRATIONS: list[Callable[[Connection], None]] = [
+    _add_conversations,
+    _add_batches,
+    _add_agents,
+    _add_earlier_states,
+    _add_copies,
+]
 
 
 def migrate(connection: Connection) -> None:

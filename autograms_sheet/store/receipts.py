@@ -6,12 +6,17 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, bindparam, select
 
+from autograms_sheet.engine.state_json import load_state
+from autograms_sheet.language.data import as_json
 from autograms_sheet.problems import AutogramsError
+from autograms_sheet.store.earlier_states import earlier_state, keep_state
 from autograms_sheet.store.schema import receipts
 from autograms_sheet.store.sessions import Also, Stored
 
-_FIND = select(receipts.c.request, receipts.c.result).where(receipts.c.key == bindparam("key"))
+_FIND = select(receipts).where(receipts.c.key == bindparam("key"))
 _ADD = receipts.insert()
+# Enough to catch a key that is used twice by mistake.
+_REQUEST_DIGITS = 8
 
 
 class KeyReused(AutogramsError):
@@ -30,14 +35,25 @@ class Receipt(NamedTuple):
 
     def result(self, connection: Connection) -> dict[str, Any] | None:
         row = connection.execute(_FIND, {"key": self.key}).one_or_none()
-        if row and row.request != self.request:
+        if row is None:
+            return None
+        if not self.request.startswith(row.request):
             raise KeyReused("This Idempotency-Key was used for a different request. Give each its own key.")
-        return json.loads(row.result) if row else None
+        result: dict[str, Any] = json.loads(row.result)
+        if isinstance(revision := result.get("variables"), int):
+            state = load_state(earlier_state(connection, row.session_id, revision))
+            result["variables"] = as_json(state.public_variables())
+        return result
 
     def keeping(self, result: dict[str, Any]) -> Also:
+        """`variables` can be as long as the whole conversation, so their revision is kept in their place."""
+
         def keep(connection: Connection, stored: Stored) -> None:
-            connection.execute(
-                _ADD, {**self._asdict(), "session_id": stored.id, "result": json.dumps(result)}
-            )
+            kept = result
+            if "variables" in result:
+                keep_state(connection, stored)
+                kept = result | {"variables": stored.revision}
+            values = {"key": self.key, "request": self.request[:_REQUEST_DIGITS], "session_id": stored.id}
+            connection.execute(_ADD, values | {"result": json.dumps(kept, separators=(",", ":"))})
 
         return keep

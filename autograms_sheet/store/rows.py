@@ -19,8 +19,8 @@ def _changes(connection: Connection, agent: str, position: int) -> list[Change]:
 
 
 class StoredRowLog:
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    def __init__(self, database: Database, agent: str) -> None:
+        self._database, self._agent = database, agent
 
     def _since(self, agent: str, position: int) -> list[Change]:
         with self._database.reading() as connection:
@@ -33,7 +33,7 @@ class StoredRowLog:
             return connection.execute(insert.returning(row_changes.c.position)).first() is not None
 
     async def since(self, agent: str, position: int) -> list[Change]:
-        return await asyncio.to_thread(self._since, agent, position)
+        return await asyncio.to_thread(self._since, self._agent, position)
 
     async def add(self, agent: str, position: int, change: Change) -> bool:
-        return await asyncio.to_thread(self._add, agent, position, change)
+        return await asyncio.to_thread(self._add, self._agent, position, change)

@@ -8,6 +8,7 @@ from sqlalchemy import (
     ForeignKey,
     Index,
     Integer,
+    LargeBinary,
     MetaData,
     Table,
     Text,
@@ -17,6 +18,27 @@ from sqlalchemy import (
 metadata = MetaData()
 
 versions = Table("autograms_version", metadata, Column("version", Integer, nullable=False))
+
+agents = Table(
+    "autograms_agents",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("name", Text, nullable=False),
+    Column("title", Text, nullable=False),
+    sqlite_with_rowid=False,
+)
+
+workbooks = Table(
+    "autograms_workbooks",
+    metadata,
+    Column("agent", Text, primary_key=True),
+    Column("computer", Text, primary_key=True),
+    Column("source", Text, primary_key=True),
+    Column("title", Text, nullable=False),
+    Column("rows", Text, nullable=False),
+    Column("content", Text, nullable=False),
+    Column("is_there", Boolean, nullable=False),
+)
 
 sessions = Table(
     "autograms_sessions",
@@ -118,8 +140,21 @@ checkpoints = Table(
     Column("is_latest", Boolean, nullable=False),
     Column("history_length", Integer, nullable=False),
     Column("state", Text, nullable=False),
+    Column("plain_digest", Text),
     Index("autograms_by_history", "history_digest", "is_latest"),
+    Index("autograms_by_plain_history", "plain_digest"),
 )
+
+earlier_states = Table(
+    "autograms_earlier_states",
+    metadata,
+    _session_id(),
+    Column("revision", Integer, primary_key=True),
+    Column("patch", LargeBinary, nullable=False),
+)
+
+# Conversations that branched off another. `origin` is the state id of the first of the family.
+copies = Table("autograms_copies", metadata, _session_id(), Column("origin", Text, nullable=False))
 
 # By State.id, not by session: an opening turn calls tools before its session is saved.
 tool_calls = Table(

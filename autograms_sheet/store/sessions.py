@@ -1,4 +1,4 @@
-"""Saves, loads and deletes conversations. A turn is one transaction, and of two writers only one can win."""
+"""Saves and loads conversations. A turn is one transaction, and of two writers only one can win."""
 
 import json
 import time
@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, bindparam, literal, select
+from sqlalchemy import Connection, bindparam, func, literal, select
 from sqlalchemy.exc import IntegrityError
 
 from autograms_sheet.engine.history import Entry, History, window_start
@@ -16,11 +16,9 @@ from autograms_sheet.graph.model import Graph
 from autograms_sheet.problems import Conflict
 from autograms_sheet.store.activity import Activity
 from autograms_sheet.store.database import Database, run_sql
-from autograms_sheet.store.journal import delete_calls, expire_calls
-from autograms_sheet.store.schema import counts, entries, outlines, sessions, trails
+from autograms_sheet.store.schema import copies, counts, entries, outlines, sessions, trails
 
 TRAILS_KEPT = 100
-_DELETED_AT_ONCE = 500
 _COUNTED = ("visits", "asked_again", "no_match")
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 _CREATE = sessions.insert().returning(sessions.c.id)
@@ -99,6 +97,10 @@ def read_session(connection: Connection, name: str, *, whole_history: bool = Fal
     return Stored(name, row.id, row.revision, state, row.agent, row.via)
 
 
+def agent_of(connection: Connection, name: str) -> str | None:
+    return connection.execute(select(sessions.c.agent).where(sessions.c.name == name)).scalar()
+
+
 class SessionStore:
     def __init__(self, place: str | Path, *, must_exist: bool = False) -> None:
         self.database = Database(place, must_exist=must_exist)
@@ -175,6 +177,12 @@ class SessionStore:
                         entries.c.session_id == copied_from.id, entries.c.position < shared
                     )
                     connection.execute(entries.insert().from_select(list(entries.c), earlier))
+                    origin = select(literal(stored.id), func.coalesce(copies.c.origin, sessions.c.state_id))
+                    origin = origin.outerjoin_from(sessions, copies).where(sessions.c.id == copied_from.id)
+                    if not connection.execute(
+                        copies.insert().from_select(list(copies.c), origin).returning(copies.c.origin)
+                    ).first():
+                        raise Conflict("The conversation that this one goes on from has just been deleted.")
                 self._add_turn(connection, stored, shared, activity)
                 if also:
                     also(connection, stored)
@@ -203,30 +211,6 @@ class SessionStore:
     def load(self, name: str, *, whole_history: bool = False) -> Stored | None:
         with self.database.reading() as connection:
             return read_session(connection, name, whole_history=whole_history)
-
-    def _delete(self, which: ColumnElement[bool]) -> int:
-        """A few at a time, so that turns being taken meanwhile are not held up."""
-        some = select(sessions.c.id).where(which).limit(_DELETED_AT_ONCE)
-        delete = sessions.delete().where(which, sessions.c.id.in_(some)).returning(sessions.c.state_id)
-        total = 0
-        while True:
-            with self.database.transaction() as connection:
-                deleted = connection.execute(delete).scalars().all()
-                delete_calls(connection, deleted)
-            total += len(deleted)
-            if len(deleted) < _DELETED_AT_ONCE:
-                return total
-
-    def delete(self, name: str) -> bool:
-        """With all that is kept about it. False if there is no such conversation."""
-        return self._delete(sessions.c.name == name) > 0
-
-    def expire(self, days: float) -> int:
-        """Deletes the conversations in which nothing has been said for so long, and tells how many."""
-        before = time.time() - days * 86_400
-        with self.database.transaction() as connection:
-            expire_calls(connection, before)
-        return self._delete(sessions.c.updated < before)
 
     def close(self) -> None:
         self.database.close()

@@ -58,10 +58,23 @@ class Parrot:
 
 
 class Served:
-    """A real server on loopback. `visitor` sends no token, and `operator` does if the server has one."""
+    """A real server on loopback. `visitor` sends no token, and `operator` does.
+
+    `caller` starts and sends: a visitor on a public server, and the author on a private one.
+    """
 
     def __init__(
-        self, stack, source, store, token=None, rate=0, hosts=(), keep_days=None, model=None, **options
+        self,
+        stack,
+        source,
+        store,
+        public=False,
+        token=TOKEN,
+        rate=0,
+        hosts=(),
+        keep_days=None,
+        model=None,
+        **options,
     ):
         self.source, self.parrot = source, Parrot()
         graph, warnings = load_graph(source)
@@ -70,38 +83,37 @@ class Served:
         self.store, reloader = self.agent.store, Reloader(self.agent, str(source), warnings)
         listener = stack.enter_context(listen("127.0.0.1", 0))
         self.url = f"http://127.0.0.1:{listener.getsockname()[1]}"
-        server = server_for(create_app(reloader, Access(token, frozenset(hosts), rate), keep_days))
+        server = server_for(create_app(reloader, Access(token, public, frozenset(hosts), rate), keep_days))
         serving = in_background(server.serve([listener]))
         stack.callback(serving.result, 30)
         stack.callback(setattr, server, "should_exit", True)
         stack.callback(setattr, self.parrot, "is_stalling", False)
         client = partial(httpx2.Client, base_url=self.url, trust_env=False, timeout=60, verify=False)
         self.visitor = stack.enter_context(client())
-        self.operator = stack.enter_context(
-            client(headers={"Authorization": f"Bearer {token}"} if token else {})
-        )
+        self.operator = stack.enter_context(client(headers={"Authorization": f"Bearer {token}"}))
+        self.caller = self.visitor if public else self.operator
 
     def start(self):
-        return self.visitor.post("/api/sessions").json()["session"]
+        return self.caller.post("/api/sessions").json()["session"]
 
     def send(self, session, message, key=None, **body):
         content = json.dumps({"message": message, **body})
         headers = {"Idempotency-Key": key} if key else {}
-        return self.visitor.post(f"/api/sessions/{session}/messages", content=content, headers=headers)
+        return self.caller.post(f"/api/sessions/{session}/messages", content=content, headers=headers)
 
     def texts(self, session):
-        return [each["content"] for each in self.visitor.get(f"/api/sessions/{session}").json()["messages"]]
+        return [each["content"] for each in self.caller.get(f"/api/sessions/{session}").json()["messages"]]
 
 
 @pytest.fixture
 def serve(sheet_file, tmp_path):
-    """Takes a flow or a file. `tabs` are the sheet's other tabs; `public` gives the server a token."""
+    """Takes a flow or a file. `tabs` are the sheet's other tabs; `public` lets others reach the server."""
     with ExitStack() as stack:
 
         def start(
             flow, *, store=tmp_path / "store.db", public=False, name="agent.xlsx", tabs=None, **options
         ):
             source = sheet_file(flow, name, **(tabs or {})) if isinstance(flow, str) else flow
-            return Served(stack, source, store, TOKEN if public else None, **options)
+            return Served(stack, source, store, public, **options)
 
         yield start

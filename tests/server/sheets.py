@@ -23,3 +23,15 @@ SHOP = """
     | staff   | handoff | Let me get someone from the team.               | booked      |                    |         |                             |
     | booked  | end     | That is all arranged. See you soon!             |             |                    |         |                             |
 """
+TWO_QUESTIONS = """
+    | action | instruction                         | save as | type   |
+    | ask    | Send you the newsletter?            | news    | yes/no |
+    | ask    | Close your account?                 | close   | yes/no |
+    | end    | News {{ news }}, close {{ close }}. |         |        |
+"""
+LIST = """
+    | name | action     | instruction        | transitions | save as |
+    |      | python     | items = []         |             |         |
+    | add  | chat_exact | Next item?         |             | item    |
+    |      | python     | items.append(item) | add         |         |
+"""

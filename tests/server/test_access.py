@@ -42,10 +42,11 @@ def test_a_public_server_answers_the_names_that_it_was_given(serve):
     )
 
 
-def test_every_operator_s_route_needs_the_token(serve):
+@pytest.mark.parametrize("public", [False, True])
+def test_every_operator_s_route_needs_the_token(serve, public):
     from autograms_sheet.server.routes import studio
 
-    served = serve(COUNTER, public=True)
+    served = serve(COUNTER, public=public)
     session = served.start()
     routes = [(method, route.path) for route in studio.router.routes for method in route.methods]
     routes += [("GET", "/studio"), ("DELETE", "/api/sessions/{session}")]
@@ -54,7 +55,7 @@ def test_every_operator_s_route_needs_the_token(serve):
         {},
         {"Authorization": "Bearer wrong"},
         {"Authorization": "Bearer"},
-        {"Cookie": f"autograms_operator={TOKEN}"},
+        {"Cookie": f"autograms_operator_{served.url.rpartition(':')[2]}={TOKEN}"},
     ):
         for method, path in routes:
             response = served.visitor.request(
@@ -78,7 +79,7 @@ def test_a_visitor_sees_replies_and_nothing_else(serve):
             for each in (False, True)
         ]
     seen.append(served.visitor.get(f"/api/sessions/{session}"))
-    assert set(seen[3].json()) == {"reply", "done", "with_person", "buttons"}
+    assert set(seen[3].json()) == {"turn", "reply", "done", "with_person", "buttons"}
     assert not re.findall('PLUM|FIG|secret"|plan"|/private|C4', "".join(each.text for each in seen))
     assert "PLUM" in served.operator.get(f"/api/studio/sessions/{session}").text
 
@@ -122,11 +123,13 @@ def test_only_the_chat_may_be_framed_and_no_page_runs_inline_script(serve):
     assert all("script-src 'self';" in policy for policy in (chat, studio))
 
 
-def test_any_sign_of_visitors_brings_a_token(monkeypatch):
+def test_there_is_always_a_token_and_any_sign_of_visitors_makes_a_server_public(monkeypatch):
     monkeypatch.delenv("AUTOGRAMS_TOKEN", raising=False)
-    assert [access_for(host, [], None).token for host in ("127.0.0.1", "localhost", "::1")] == [None] * 3
+    private = [access_for(host, [], None) for host in ("127.0.0.1", "localhost", "::1")]
+    assert [(len(each.token), each.is_public) for each in private] == [(32, False)] * 3
     for host, names in [("0.0.0.0", []), ("::", []), ("", []), ("127.0.0.1", ["https://Chat.example/"])]:
         assert len((access := access_for(host, names, None)).token) >= 32
+        assert access.is_public
     assert access.hosts == {"chat.example"}
     with pytest.raises(typer.BadParameter):
         access_for("127.0.0.1", ["*"], None)

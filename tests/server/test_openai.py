@@ -5,8 +5,10 @@ import pytest
 
 from autograms_sheet.store import reports
 from autograms_sheet.tasks.scripted import ScriptedModel
+from tests.server.conftest import TOKEN
 from tests.server.sheets import COUNTER, SHOP, WRITER
 
+INVISIBLE = "\u2060\u2061\u2062\u2063"
 BOOKS = """
     | name  | action     | instruction                            | transitions | save as |
     | hello | chat_exact | Hello.                                 |             |         |
@@ -14,13 +16,21 @@ BOOKS = """
     | book  | tool       | append_row("Bookings", name=who)       |             |         |
     | done  | chat_exact | That makes {{ Bookings \\| length }}.  | who         |         |
 """
+HIDDEN = """
+    | name  | action     | instruction                      | transitions |
+    | hello | chat_exact | Hello.                           |             |
+    | pick  | python     | code = random.randint(1, 10**12) |             |
+    | ready | chat_exact | Ready.                           |             |
+    | tell  | chat_exact | {{ code }}                       | tell        |
+"""
 
 
 class FrontEnd:
     """Keeps the history and sends it whole, through the official client."""
 
     def __init__(self, served, messages=(), **options):
-        self.client = openai.OpenAI(base_url=f"{served.url}/v1", api_key="none", http_client=served.visitor)
+        key = TOKEN if served.caller is served.operator else "none"
+        self.client = openai.OpenAI(base_url=f"{served.url}/v1", api_key=key, http_client=served.visitor)
         self.messages, self.options = list(messages), options
 
     def say(self, text):
@@ -31,7 +41,7 @@ class FrontEnd:
         else:
             reply = answer.choices[0].message.content
         self.messages = [*messages, {"role": "assistant", "content": reply}]
-        return reply.rstrip("\u2060\u2061\u2062\u2063\n")
+        return reply.rstrip(INVISIBLE + "\n")
 
 
 def conversations(served):
@@ -62,7 +72,7 @@ def test_the_agent_is_listed_as_a_model_and_reports_its_usage(serve):
     with client.chat.completions.stream(**request, stream_options={"include_usage": True}) as stream:
         final = stream.get_final_completion()
     [choice] = final.choices
-    assert (choice.message.role, choice.message.content, choice.finish_reason) == (
+    assert (choice.message.role, choice.message.content.rstrip(INVISIBLE), choice.finish_reason) == (
         "assistant",
         "You said hi",
         "stop",
@@ -96,19 +106,43 @@ def test_people_who_begin_alike_are_kept_apart(serve):
 
 
 def test_the_same_words_over_different_hidden_values_are_kept_apart(serve):
-    served = serve("""
-        | name  | action     | instruction                     | transitions |
-        | hello | chat_exact | Hello.                          |             |
-        | pick  | python     | code = random.randint(1, 10**12) |            |
-        | ready | chat_exact | Ready.                          |             |
-        | tell  | chat_exact | {{ code }}                      | tell        |
-    """)
+    served = serve(HIDDEN)
     chats = [FrontEnd(served) for _ in range(3)]
     assert [chat.say("go") for chat in chats] == ["Ready."] * 3
     again = [FrontEnd(served, chat.messages) for chat in chats]
     codes = [chat.say("tell") for chat in chats]
     assert [chat.say("tell") for chat in again] == codes
     assert len(set(codes)) == 3
+
+
+class Stripping(FrontEnd):
+    def say(self, text):
+        self.messages[-1:] = [{"role": "assistant", "content": self.last}] if self.messages else []
+        self.last = super().say(text)
+        return self.last
+
+
+def test_a_stripped_history_that_could_be_either_of_two_is_refused(serve):
+    served = serve(HIDDEN)
+    alone = Stripping(served)
+    assert (alone.say("alone"), alone.say("tell").isdigit()) == ("Ready.", True)
+    careful, chats = FrontEnd(served), [Stripping(served), Stripping(served)]
+    assert [chat.say("go") for chat in (careful, *chats)] == ["Ready."] * 3
+    for chat in chats:
+        with pytest.raises(openai.NotFoundError, match="invisible characters"):
+            chat.say("tell")
+    assert careful.say("tell").isdigit()
+
+
+def test_stripped_histories_that_hide_nothing_go_on_for_operators_alone(serve):
+    served = serve(COUNTER)
+    chats = [Stripping(served), Stripping(served)]
+    assert [chat.say(text) for text in "ab" for chat in chats] == ["1: a", "1: a", "2: b", "2: b"]
+    served.caller = served.visitor
+    FrontEnd(served).say("a")
+    guessed = [{"role": "user", "content": "a"}, {"role": "assistant", "content": "1: a"}]
+    with pytest.raises(openai.NotFoundError, match="invisible characters"):
+        FrontEnd(served, guessed).say("b")
 
 
 def test_an_edited_message_goes_on_from_that_point(serve):

@@ -10,7 +10,7 @@ import pytest
 from tests.draw.test_page import browser  # noqa: F401
 from tests.llm.stand_in import Answer, Loopback
 from tests.server.conftest import TOKEN, until
-from tests.server.sheets import COUNTER, SHOP, WRITER
+from tests.server.sheets import COUNTER, SHOP, TWO_QUESTIONS, WRITER
 
 expect = pytest.importorskip("playwright.sync_api").expect
 expect.set_options(timeout=30_000)
@@ -145,6 +145,35 @@ def test_a_message_that_fails_is_handed_back_and_a_lost_answer_is_fetched_again(
     assert served.parrot.heard == ["break"] * 2
 
 
+def test_an_answer_from_a_stale_window_shows_the_current_question_instead(serve, visit):
+    served = serve(TWO_QUESTIONS)
+    first = visit(served.url)
+    expect(messages(first)).to_have_text(["Send you the newsletter?"])
+    second = first.context.new_page()
+    # As for two windows side by side, which are never hidden.
+    second.add_init_script("addEventListener('visibilitychange', (e) => e.stopPropagation(), true)")
+    second.goto(served.url)
+    expect(messages(second)).to_have_text(["Send you the newsletter?"])
+    press(first, "Yes")
+    expect(messages(first).last).to_have_text("Close your account?")
+    press(second, "Yes")
+    expect(second.get_by_role("alert")).to_contain_text("moved on in another window")
+    expect(messages(second)).to_have_text(["Send you the newsletter?", "Yes", "Close your account?"])
+    photograph(second, "chat-stale")
+    press(second, "No")
+    expect(messages(second).last).to_have_text("News True, close False.")
+
+
+def test_two_studios_on_one_computer_stay_signed_in(serve, visit):
+    one, other = serve(COUNTER), serve(SHOP, name="shop.xlsx", token=TOKEN[::-1])
+    page = visit(f"{one.url}/studio#{TOKEN}")
+    expect(messages(page)).to_have_text(["Hello."])
+    page.goto(f"{other.url}/studio#{TOKEN[::-1]}")
+    expect(messages(page).last).to_contain_text("What can I help with?")
+    page.goto(f"{one.url}/studio")
+    expect(messages(page)).to_have_text(["Hello."])
+
+
 class Site(Loopback):
     def answer(self, method, path, headers, body):
         return Answer(self.page.encode(), headers={"Content-Type": "text/html"})
@@ -169,7 +198,7 @@ def test_the_studio_s_snippet_embeds_the_chat_in_another_site(serve, visit):
 
 
 def test_the_studio_shows_the_row_the_reasons_and_the_sheet_as_it_is_saved(serve, visit, sheet_file):
-    page = visit(f"{serve(SHOP, tabs=TITLED).url}/studio")
+    page = visit(f"{serve(SHOP, tabs=TITLED).url}/studio#{TOKEN}")
     current = page.locator(".node.current")
     expect(current).to_have_attribute("data-node", "topic")
     press(page, "A table")
@@ -236,7 +265,7 @@ def test_the_studio_shows_past_conversations_and_where_people_drop_out(serve, vi
     ):
         session = served.start()
         assert all(served.send(session, message).is_success for message in said)
-    page = visit(f"{served.url}/studio")
+    page = visit(f"{served.url}/studio#{TOKEN}")
     expect(page.locator(".node.current")).to_be_attached()
     press(page, "Drop-outs")
     expect(page.locator('[data-node="guests"] .badge')).to_have_text(["5", "2 stopped", "3 misunderstood"])
@@ -260,7 +289,7 @@ def test_the_studio_shows_past_conversations_and_where_people_drop_out(serve, vi
 
 def test_what_anyone_writes_stays_text(serve, visit):
     served = serve(COUNTER.replace("Hello.", "<i>Hello</i>"), tabs={"settings": {"title": MARKUP}})
-    for path in ("/", "/studio"):
+    for path in ("/", f"/studio#{TOKEN}"):
         page = visit(served.url + path)
         expect(messages(page)).to_have_text(["<i>Hello</i>"])
         say(page, MARKUP)

@@ -10,7 +10,7 @@ from autograms_sheet.store.leases import Leases
 from autograms_sheet.store.receipts import digest
 from tests.postgres import shared_cluster
 from tests.server.conftest import until
-from tests.server.sheets import COUNTER, SHOP, WRITER
+from tests.server.sheets import COUNTER, SHOP, TWO_QUESTIONS, WRITER
 
 
 def events(text):
@@ -24,7 +24,7 @@ def code(response):
 
 def test_a_conversation_from_start_to_end(serve):
     served = serve(COUNTER)
-    opening = served.visitor.post("/api/sessions").json()
+    opening = served.operator.post("/api/sessions").json()
     assert (opening["reply"], opening["visited"], opening["done"]) == ("Hello.", ["start", "hello"], False)
     session = opening["session"]
     turn = served.send(session, "你好 \0 {{ n }}").json()
@@ -81,7 +81,7 @@ def test_an_unforeseen_failure_is_json_too_and_frees_the_conversation(serve):
 
 def test_a_repeated_key_gives_the_first_result(serve):
     served = serve(COUNTER)
-    starts = [served.visitor.post("/api/sessions", headers={"Idempotency-Key": "s"}).json() for _ in "12"]
+    starts = [served.operator.post("/api/sessions", headers={"Idempotency-Key": "s"}).json() for _ in "12"]
     assert starts[0] == starts[1]
     session, other = starts[0]["session"], served.start()
     first = served.send(session, "a", "k").json()
@@ -171,7 +171,7 @@ def test_a_stalled_model_and_a_runaway_cell_hold_up_nobody_else(serve):
 
 def test_buttons_are_offered_for_choices_and_for_yes_or_no(serve):
     served = serve(SHOP)
-    opening = served.visitor.post("/api/sessions").json()
+    opening = served.operator.post("/api/sessions").json()
     turns = [opening, *(served.send(opening["session"], text).json() for text in ("A table", "4"))]
     assert [turn["buttons"] for turn in turns] == [["A table", "A question"], [], ["Yes", "No"]]
 
@@ -266,7 +266,7 @@ def test_the_description_lists_the_promised_routes_and_fits_the_answers(serve):
         "/v1/models/{model}",
     ]
     shapes = described["components"]["schemas"]
-    opening = served.visitor.post("/api/sessions").json()
+    opening = served.operator.post("/api/sessions").json()
     assert set(opening) == set(shapes["FirstTurn"]["properties"])
     assert set(served.visitor.get(f"/api/sessions/{opening['session']}").json()) == set(
         shapes["Session"]["properties"]
@@ -274,3 +274,25 @@ def test_the_description_lists_the_promised_routes_and_fits_the_answers(serve):
     assert set(httpx2.get(f"{served.url}/nope", trust_env=False).json()["error"]) == set(
         shapes["Error"]["properties"]
     )
+
+
+def test_a_message_for_an_older_turn_changes_nothing(serve):
+    served = serve(TWO_QUESTIONS, public=True)
+    opening = served.visitor.post("/api/sessions").json()
+    session, shown = opening["session"], opening["turn"]
+    first = served.send(session, "Yes", "one", turn=shown).json()
+    assert code(served.send(session, "Yes", "two", turn=shown)) == (409, "stale")
+    assert served.send(session, "Yes", "one", turn=shown).json() == first
+    assert served.visitor.get(f"/api/sessions/{session}").json()["turn"] == first["turn"]
+    assert served.send(session, "No", turn=first["turn"]).json()["reply"] == "News True, close False."
+
+
+def test_a_message_that_crosses_a_person_s_reply_arrives_but_not_one_that_crosses_the_agent_s_return(serve):
+    served = serve(SHOP, public=True)
+    session = served.start()
+    shown = served.send(session, "A question").json()["turn"]
+    served.operator.post(f"/api/sessions/{session}/replies", json={"message": "Hello?"})
+    assert served.send(session, "Dogs?", turn=shown).is_success
+    served.operator.post(f"/api/sessions/{session}/give-back")
+    assert served.send(session, "Cats?", turn=shown).status_code == 409
+    assert ("Dogs?" in served.texts(session), "Cats?" in served.texts(session)) == (True, False)

@@ -7,7 +7,7 @@ from starlette.responses import HTMLResponse
 from starlette.staticfiles import StaticFiles
 from starlette.types import Scope
 
-from autograms_sheet.graph.model import Graph
+from autograms_sheet.runtime.open_agent import LiveAgent
 from autograms_sheet.server.access import IsOperator
 from autograms_sheet.server.service import TheService
 from autograms_sheet.util.resources import TEMPLATES, render_template
@@ -27,23 +27,23 @@ static_files = _Static(directory=TEMPLATES / "web" / "static")
 router = APIRouter(include_in_schema=False)
 
 
-def _page(name: str, graph: Graph, status: int = 200, **values: object) -> Response:
+def _page(name: str, agent: LiveAgent, status: int = 200, **values: object) -> Response:
+    graph = agent.graph
     language = graph.settings.locale.replace("_", "-") or ("" if graph.settings.language else "en")
-    page = render_template(f"web/{name}.html", title=graph.title, language=language, **values)
+    page = render_template(f"web/{name}.html", title=graph.title, agent=agent.id, language=language, **values)
     return HTMLResponse(page, status)
 
 
 @router.api_route("/", methods=["GET", "HEAD"])
 async def chat_page(service: TheService) -> Response:
-    return _page("chat", service.agent.graph)
+    return _page("chat", service.agent)
 
 
 @router.get("/studio")
 async def studio_page(request: Request, service: TheService, is_operator: IsOperator) -> Response:
-    graph = service.agent.graph
     if not is_operator:
-        return _page("sign_in", graph, 401)
-    return _page("studio", graph, is_private=request.app.state.access.token is None)
+        return _page("sign_in", service.agent, 401)
+    return _page("studio", service.agent, is_private=not request.app.state.access.is_public)
 
 
 @router.get("/embed.js")

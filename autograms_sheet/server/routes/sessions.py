@@ -18,7 +18,6 @@ from autograms_sheet.server.streaming import event, stream_turn
 from autograms_sheet.store import reports
 from autograms_sheet.store.sessions import Stored
 
-_FOR_VISITORS = ("session", "reply", "done", "with_person", "buttons")
 _OPERATOR_ONLY = [Depends(require_operator)]
 
 router = APIRouter(prefix="/api/sessions", tags=["sessions"], responses=schemas.FAILURES)
@@ -30,16 +29,13 @@ async def answer(
     stream: bool,
     is_operator: bool,
 ) -> Response:
-    def shown(turn: Json) -> Json:
-        return turn if is_operator else {name: turn[name] for name in _FOR_VISITORS if name in turn}
-
     if not stream:
-        return json_response(shown(await service.turns.take(take(None))))
+        return json_response(await service.turns.take(take(None)))
     return await stream_turn(
         service.turns,
         lambda on_text: take(passing_text_to(on_text)),
         lambda text: event({"text": text}, "text"),
-        lambda turn: [event(shown(turn), "turn")],
+        lambda turn: [event(turn, "turn")],
         is_operator,
     )
 
@@ -54,7 +50,7 @@ async def start_conversation(
     receipt = schemas.receipt_without_session(service.agent.id, idempotency_key, is_operator, "start")
     return await answer(
         service,
-        lambda on_event: service.web.start("web", receipt, on_event),
+        lambda on_event: service.web.start("web", receipt, on_event, is_operator),
         bool(body and body.stream),
         is_operator,
     )
@@ -73,7 +69,7 @@ async def send_message(
     receipt = schemas.receipt_in(name, idempotency_key, "message", message)
     return await answer(
         service,
-        lambda on_event: service.web.send(name, message, receipt, on_event, is_operator),
+        lambda on_event: service.web.send(name, message, body.turn, receipt, on_event, is_operator),
         body.stream,
         is_operator,
     )
@@ -95,6 +91,7 @@ async def read_conversation(service: TheService, is_operator: IsOperator, name: 
     return json_response(
         {
             "messages": [_as_message(each) for each in messages if each.turn <= state.turns],
+            "turn": state.turns,
             "done": state.done,
             "with_person": state.with_person,
             "buttons": buttons_for(service.agent.interpreter, state),

@@ -12,7 +12,7 @@ from autograms_sheet.language.data import as_json
 from autograms_sheet.problems import AutogramsError
 from autograms_sheet.runtime.result import Json
 from autograms_sheet.server import schemas
-from autograms_sheet.server.access import COOKIE, require_operator
+from autograms_sheet.server.access import cookie_name, require_operator
 from autograms_sheet.server.picture import Picture
 from autograms_sheet.server.responses import json_response
 from autograms_sheet.server.routes.sessions import answer
@@ -33,7 +33,7 @@ router = APIRouter(prefix="/api/studio", dependencies=[Depends(require_operator)
 async def sign_in(request: Request, response: Response) -> None:
     is_https = request.headers.get("origin", str(request.url)).startswith("https:")
     cookie = request.app.state.access.cookie
-    response.set_cookie(COOKIE, cookie, httponly=True, samesite="strict", secure=is_https)
+    response.set_cookie(cookie_name(request), cookie, httponly=True, samesite="strict", secure=is_https)
 
 
 @router.get("/status")
@@ -89,7 +89,9 @@ async def counts(service: TheService, with_tries: bool = True) -> Response:
 @router.post("/sessions")
 async def try_the_agent(service: TheService, idempotency_key: schemas.IdempotencyKey = None) -> Response:
     receipt = schemas.receipt_without_session(service.agent.id, idempotency_key, True, "try")
-    return await answer(service, lambda on_event: service.web.start("studio", receipt, on_event), True, True)
+    return await answer(
+        service, lambda on_event: service.web.start("studio", receipt, on_event, True), True, True
+    )
 
 
 @router.get("/sessions")

@@ -55,18 +55,19 @@ export class Chat {
     else this.memory.keep({ session: this.session });
   }
 
-  // False if something newer has been asked for in the meantime.
+  // Gives the status, or false if something newer has been asked for in the meantime.
   async refresh() {
     const number = ++this.requests;
     const { messages, ...status } = await read(`api/sessions/${this.session}`);
     if (number !== this.requests) return false;
+    this.turn = status.turn;
     const known = this.messages.length;
     this.messages = messages.map(({ role, name, content }) => ({ speaker: name ?? (role === "user" ? role : "agent"), text: content }));
-    if (known === messages.length && status.with_person === this.status.with_person) return true;
+    if (known === messages.length && status.with_person === this.status.with_person) return status;
     this.transcript.announce(this.messages.slice(known || -1).filter(({ speaker }) => speaker !== "user"));
     this.show(status);
     this.onTurn(this.session);
-    return true;
+    return status;
   }
 
   // For what a person, or another tab, has added.
@@ -88,9 +89,11 @@ export class Chat {
     const status = this.status;
     this.memory.keep({ session, pending: { key, message, position: this.messages.length } });
     this.messages.push({ speaker: "user", text: message });
-    await this.take(`api/sessions/${session}/messages`, key, { message }, (failure) => {
+    await this.take(`api/sessions/${session}/messages`, key, { message, turn: this.turn }, async (failure) => {
       this.messages.pop();
       if (!failure.mayPass) this.memory.keep({ session });
+      // What was typed answered another question, so it is not put back under this one.
+      if (failure.code === "stale") return this.show((await this.refresh().catch(() => false)) || status, failure);
       this.show(CANNOT_GO_ON.includes(failure.code) ? { done: true } : status, failure);
       this.composer.putBack(message);
     });
@@ -108,6 +111,7 @@ export class Chat {
     const turn = await takeTurn(path, body, key, showReply).catch((failure) => void (number === this.requests && onFailure(failure)));
     if (!turn || number !== this.requests) return;
     this.memory.keep({ session: turn.session ?? this.session });
+    this.turn = turn.turn;
     if (turn.reply) {
       this.messages.push({ speaker: "agent", text: turn.reply });
       this.transcript.announce(this.messages.slice(-1));

@@ -1,7 +1,7 @@
 import { Chat } from "./chat.js";
 import { byId } from "./dom.js";
 
-const chat = new Chat(byId("chat"), { name: document.body.dataset.title });
+const chat = new Chat(byId("chat"), { name: document.body.dataset.agent });
 byId("start-over").onclick = () => {
   const wouldLose = !chat.status.done && chat.messages.some(({ speaker }) => speaker === "user");
   if (!wouldLose || confirm("Leave this conversation and start a new one?")) chat.start();

@@ -11,7 +11,7 @@ const PAGE = 50;
 const LOOKS_BETWEEN_COUNTS = 10;
 
 const graph = new Graph();
-const chat = new Chat(byId("try"), { name: document.body.dataset.title, startPath: "api/studio/sessions", onTurn: () => refresh() });
+const chat = new Chat(byId("try"), { name: document.body.dataset.agent, startPath: "api/studio/sessions", onTurn: () => refresh() });
 const transcript = new Transcript(byId("reading"), { user: "The visitor said:" });
 const composer = new Composer(byId("reading"), reply);
 // `reading` is the conversation that has been opened from a list.

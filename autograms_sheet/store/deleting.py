@@ -1,0 +1,55 @@
+"""Deletes conversations, so that their text is nowhere in the store."""
+
+import time
+
+from sqlalchemy import ColumnElement, select, true
+
+from autograms_sheet.store.database import Database
+from autograms_sheet.store.journal import delete_calls, expire_calls
+from autograms_sheet.store.schema import copies, sessions
+
+_DELETED_AT_ONCE = 500
+
+
+def _delete(database: Database, which: ColumnElement[bool]) -> int:
+    """A few at a time, so that turns being taken meanwhile are not held up."""
+    some = select(sessions.c.id).where(which).limit(_DELETED_AT_ONCE)
+    delete = sessions.delete().where(which, sessions.c.id.in_(some)).returning(sessions.c.state_id)
+    total = 0
+    while True:
+        with database.transaction() as connection:
+            deleted = connection.execute(delete).scalars().all()
+            delete_calls(connection, deleted)
+        total += len(deleted)
+        if len(deleted) < _DELETED_AT_ONCE:
+            return total
+
+
+def forget(database: Database, name: str) -> int:
+    """Deletes a conversation, its copies and its original, which hold its messages too. Tells how many."""
+    named = select(sessions.c.state_id, copies.c.origin).outerjoin(copies).where(sessions.c.name == name)
+    with database.reading() as connection:
+        found = connection.execute(named).first()
+    total = 0
+    if found:
+        origin = found.origin or found.state_id
+        copied = select(copies.c.session_id).where(copies.c.origin == origin)
+        total = _delete(
+            database, sessions.c.state_id.in_([origin, found.state_id]) | sessions.c.id.in_(copied)
+        )
+    # Also when none is found: an earlier try may have got no further than this.
+    database.wipe_deleted()
+    return total
+
+
+def expire(database: Database, days: float, agent: str | None = None) -> int:
+    """Deletes the conversations, of one agent or all, that have been quiet for so long. Tells how many."""
+    before = time.time() - days * 86_400
+    with database.transaction() as connection:
+        calls = expire_calls(connection, before, agent)
+    total = _delete(
+        database, (sessions.c.updated < before) & (sessions.c.agent == agent if agent else true())
+    )
+    if total or calls or agent is None:
+        database.wipe_deleted()
+    return total
