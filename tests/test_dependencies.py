@@ -23,6 +23,8 @@ DECLARED = {
 LOADED_BY_NAME = {"psycopg"}
 # pydantic-monty holds no code: it installs a client and a runtime that match.
 INSTALLED_THROUGH = {"pydantic-monty-client": "pydantic-monty"}
+# compression is standard from Python 3.14.
+STANDARD = {*sys.stdlib_module_names, "compression"}
 
 
 def imported_modules():
@@ -33,7 +35,7 @@ def imported_modules():
                 modules.update(alias.name for alias in node.names)
             elif isinstance(node, ast.ImportFrom) and not node.level:
                 modules.add(node.module)
-    return {module.partition(".")[0] for module in modules} - {*sys.stdlib_module_names, "autograms_sheet"}
+    return {module.partition(".")[0] for module in modules} - {*STANDARD, "autograms_sheet"}
 
 
 def test_the_declared_packages_are_the_imported_ones():

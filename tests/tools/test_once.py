@@ -124,7 +124,8 @@ def test_a_crash_leaves_a_call_in_doubt_which_is_reported_and_not_repeated(
 def test_a_finished_call_outlives_the_process_and_goes_with_its_conversation(
     command, sheet_file, script_file, shop, tools, place
 ):
-    from autograms_sheet.store.schema import tool_calls
+    from autograms_sheet.store.deleting import forget
+from autograms_sheet.store.schema import tool_calls
     from autograms_sheet.store.sessions import SessionStore
 
     arguments = [
@@ -145,5 +146,5 @@ def test_a_finished_call_outlives_the_process_and_goes_with_its_conversation(
     for expected in (1, 0):
         with store.database.reading() as connection:
             assert len(connection.execute(tool_calls.select()).all()) == expected
-        store.delete("s")
+        forget(store.database, "s")
     store.close()
