@@ -1,6 +1,7 @@
 """Finds the rows of a table that are closest in meaning to a query."""
 
 import asyncio
+import textwrap
 from collections.abc import Sequence
 from contextlib import nullcontext
 from typing import NamedTuple
@@ -15,15 +16,21 @@ from autograms_sheet.util.progress import progress
 # With either model, about nine in ten related queries score above this, and unrelated ones below.
 _CLOSE = 0.35
 _TEXTS_A_STEP = 256
+# On the safe side, so that the model reads the whole of a passage.
+_BYTES_A_TOKEN = 3
 
 
 class _Index(NamedTuple):
-    """`places` gives each distinct text its line of `matrix`; `views` holds two such lines for each row."""
+    """`places` gives each distinct text its line of `matrix`.
+
+    `views` holds those lines for one row after another, and `starts` says where each row's begin.
+    """
 
     texts: Sequence[str]
     places: dict[str, int]
     matrix: Vectors
     views: NDArray[np.intp]
+    starts: NDArray[np.intp]
 
 
 class TableSearch:
@@ -41,7 +48,7 @@ class TableSearch:
             return []
         index = await self._index(key, texts)
         (wanted,) = await self._embedder.embed([query])
-        scores = (index.matrix @ wanted)[index.views].max(axis=1)
+        scores = np.maximum.reduceat((index.matrix @ wanted)[index.views], index.starts)
         close = np.flatnonzero(scores >= _CLOSE)
         best = close[np.argsort(-scores[close], kind="stable")[:top]]
         return [(int(row), min(float(scores[row]), 1.0)) for row in best]
@@ -54,9 +61,11 @@ class TableSearch:
             return index
 
     async def _build(self, key: str, texts: Sequence[str], old: _Index | None) -> _Index:
-        places: dict[str, int] = {}
-        views = np.array([[places.setdefault(view, len(places)) for view in _views(text)] for text in texts])
         model = self._embedder.model
+        by_row = [_views(text, model.max_tokens * _BYTES_A_TOKEN) for text in texts]
+        places: dict[str, int] = {}
+        views = np.array([places.setdefault(view, len(places)) for row in by_row for view in row])
+        starts = np.cumsum([0, *map(len, by_row[:-1])])
         # A blank row keeps the zero vector, which is close to nothing.
         matrix = np.zeros((len(places), model.dimensions), dtype=np.float32)
         missing = []
@@ -80,10 +89,15 @@ class TableSearch:
                 await asyncio.to_thread(cache.write, dict(zip(step, vectors, strict=True)))
                 if advance:
                     advance(len(step))
-        return _Index(texts, places, matrix, views)
+        return _Index(texts, places, matrix, views, starts)
 
 
-def _views(text: str) -> tuple[str, str]:
-    """The first cell alone, as a long answer would drown an FAQ's question, and the whole row."""
+def _views(text: str, most_bytes: int) -> list[str]:
+    """The first cell alone, as a long answer would drown an FAQ's question, and the whole row.
+
+    The model reads only the start of a long row, so the rest follows in passages.
+    """
     whole = text.strip()
-    return whole.partition("\n")[0], whole
+    size = len(whole.encode("utf-8", "replace"))
+    passages = textwrap.wrap(whole, most_bytes * len(whole) // size) if size > most_bytes else []
+    return [whole.partition("\n")[0], whole, *passages[1:]]

@@ -103,3 +103,17 @@ def test_writers_at_once_lose_nothing(capsys):
 )
 def test_rows_are_found_by_meaning(query, multilingual, found):
     assert rows(FAQ, query, top=1, embedder=Embedder(MULTILINGUAL if multilingual else ENGLISH)) == found
+
+
+@pytest.mark.real_model
+@pytest.mark.parametrize("model", [ENGLISH, MULTILINGUAL])
+def test_the_end_of_a_long_row_counts(model):
+    opening = "Members must renew their cards each spring, and show them at the desk when asked. " * 30
+    ending = "Dogs are welcome on the terrace if they are kept on a lead. We have water bowls for pets. " * 3
+    table = [FAQ[0], f"House rules\n{opening}{ending}", FAQ[1]]
+    assert rows(table, "can I bring my dog?", top=1, embedder=Embedder(model)) == [1]
+
+
+def test_each_passage_scores_for_its_own_row():
+    long = "Rules\n" + " ".join(f"word{n}" for n in range(300)) + " wifi" * 200
+    assert [rows(["beer", long, "tea"], query) for query in ("beer", "wifi", "tea")] == [[0], [1], [2]]
