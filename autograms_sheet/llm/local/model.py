@@ -148,7 +148,7 @@ class _LlamaServer(ServerModel):
 
     async def read(self, request: Request) -> None:
         async with within(self._seconds_allowed(request)):
-            await self._send(self._body(Request(request.messages)) | {"max_tokens": 1}, Reply(None))
+            await self._send(request, self._body(Request(request.messages)) | {"max_tokens": 1}, Reply(None))
 
     def _seconds_allowed(self, request: Request) -> float:
         to_write = min(request.max_tokens + self._reasoning_tokens, CONTEXT_TOKENS)

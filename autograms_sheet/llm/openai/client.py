@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import AsyncGenerator, AsyncIterator, Mapping
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from typing import Any
 
 import httpx2
@@ -85,6 +85,15 @@ class Client:
             raise _fault(error) from None
         except (ValueError, RecursionError):
             raise Fault("unreadable") from None
+
+    async def ollama_context(self, name: str) -> int | None:
+        """How many tokens Ollama has loaded this model with, if it will say."""
+        with suppress(openai.APIError, httpx2.RequestError, Fault, ValueError, LookupError, TypeError):
+            loaded: Any = await self._client.get(str(self._client.base_url.join("../api/ps")), cast_to=object)
+            for model in loaded["models"]:
+                if str(model["name"]).lower() in (name.lower(), f"{name.lower()}:latest"):
+                    return int(model["context_length"])
+        return None
 
     async def close(self) -> None:
         await self._client.close()

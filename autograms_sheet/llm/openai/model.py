@@ -25,6 +25,8 @@ REASONING_TOKENS = 8192
 RETRY_SECONDS = (0.5, 2.0, 5.0)
 LONGEST_WAIT_SECONDS = 60.0
 DEADLINE_SECONDS = 600.0
+# The range for ordinary text.
+FEWEST_BYTES_A_TOKEN, MOST_BYTES_A_TOKEN = 2, 5
 TOKEN_LIMITS = {"max_tokens", "max_completion_tokens"}
 
 
@@ -47,6 +49,7 @@ class ServerModel:
         self._timeout = timeout
         self._refused = {"max_tokens"} if self._base_url == OPENAI_URL else set()
         self._reasoning_tokens = 0
+        self._ollama_tokens: int | None = None
         self._clients: dict[asyncio.AbstractEventLoop, Client] = {}
 
     @property
@@ -106,7 +109,7 @@ class ServerModel:
             body = self._body(request) | {key: part[key] for part in parts.values() for key in part}
             reply = Reply(on_text)
             try:
-                await self._send(body, reply)
+                await self._send(request, body, reply)
             except Fault as fault:
                 if fault.kind == "output limit":
                     self._refused |= refused
@@ -136,11 +139,28 @@ class ServerModel:
         tools = [{"type": "function", "function": tool} for tool in request.tools]
         return {"model": self.name, "messages": messages} | ({"tools": tools} if tools else {})
 
-    async def _send(self, body: dict[str, Any], reply: Reply) -> None:
-        async with aclosing((await self._client()).chat(body)) as answers:
+    async def _send(self, request: Request, body: dict[str, Any], reply: Reply) -> None:
+        client, context_tokens, is_first = await self._client(), self.context_tokens, True
+        async with aclosing(client.chat(body)) as answers:
             async for part, answer in answers:
+                if is_first and isinstance(answer, dict) and answer.get("system_fingerprint") == "fp_ollama":
+                    await self._check_ollama_read_all(client, request, context_tokens)
+                is_first = False
                 reply.read(part, answer)
         reply.end()
+
+    async def _check_ollama_read_all(self, client: "Client", request: Request, fitted_to: int) -> None:
+        """Where others complain of a long prompt, it drops the start. It tells its limit only once loaded."""
+        self._ollama_tokens = limit = self._ollama_tokens or await client.ollama_context(self.name)
+        if not limit:
+            return
+        self.context_tokens = min(self.context_tokens, limit)
+        # In doubt, a prompt is fitted again if that can help, and otherwise let through.
+        if request.size > limit * (FEWEST_BYTES_A_TOKEN if limit < fitted_to else MOST_BYTES_A_TOKEN):
+            raise ContextOverflow(
+                f'The text is too long for the model "{self.name}", of which Ollama reads {limit} tokens. '
+                "Shorten it, or start Ollama with a larger OLLAMA_CONTEXT_LENGTH."
+            )
 
     def _error(self, fault: Fault, context_tokens: int) -> ModelError:
         parts = urlsplit(self._base_url)
