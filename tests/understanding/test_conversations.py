@@ -110,3 +110,22 @@ def test_an_order_number_is_no_amount_and_no_wish_for_a_person(after):
 def test_asking_to_hear_the_times_again_books_none(after):
     turn = after("clinic_booking.xlsx", "I need an appointment", "check-up", "Monday", "say that again")
     assert (turn.visited, "slot" in turn.variables) == (["time"], False)
+
+
+@pytest.mark.parametrize(
+    "message", ["natürlich nicht verlängern", "absolument pas, résiliez", "конечно, продлите"]
+)
+def test_a_message_in_another_language_is_asked_about_and_never_guessed(after, message):
+    branches = """
+        | name  | action     | instruction       | transitions | conditions |
+        | offer | chat_exact | Shall I renew it? | kept; gone  | yes; no    |
+        | kept  | end        | Renewed.          |             |            |
+        | gone  | end        | Cancelled.        |             |            |
+    """
+    form = """
+        | action | instruction       | save as | type   |
+        | ask    | Shall I renew it? | renew   | yes/no |
+        | end    | Noted.            |         |        |
+    """
+    assert "Which do you mean?" in after(branches, message).reply
+    assert "Please answer yes or no." in after(form, message).reply

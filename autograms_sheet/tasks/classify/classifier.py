@@ -2,6 +2,7 @@
 
 import asyncio
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 
 from autograms_sheet.embeddings.embedder import LARGE_ENGLISH, MULTILINGUAL, Embedder
@@ -14,6 +15,13 @@ from autograms_sheet.tasks.classify.wording import exact_match, not_contradicted
 from autograms_sheet.tasks.protocol import SURE, Question, Understanding
 from autograms_sheet.understanding import reader
 from autograms_sheet.understanding.english import is_foreign
+
+
+def _as_a_guess(question: Question, found: Understanding) -> Understanding:
+    """The reader's chances hold for English alone, so what it has judged is put to the user again."""
+    judged = {field.name for field in question.fields if field.kind in ("yes/no", "one of")}
+    values = {name: value for name, value in found.values.items() if name not in judged}
+    return replace(found, confidence=0.0 if found.likely else found.confidence, values=values)
 
 
 class Classifier:
@@ -39,8 +47,9 @@ class Classifier:
         if same is None and len(kept := not_contradicted(question, message)) < len(question.options):
             return (await self.understand(question.narrowed(kept))).among(kept)
         setup = self._setup
-        if self._is_for_reader(question) and not (is_foreign(message) and setup.is_at_hand()):
+        if self._is_for_reader(question) and not ((foreign := is_foreign(message)) and setup.is_at_hand()):
             found = await by_reader.understand(self._likeness, question, same)
+            found = _as_a_guess(question, found) if foreign else found
             is_in_doubt = bool(found.likely) and (found.confidence or 0) < SURE
             if not (is_in_doubt and (setup.is_server or (not question.may_ask_back and setup.is_at_hand()))):
                 return found
