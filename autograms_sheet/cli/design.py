@@ -55,6 +55,7 @@ def design(
     Example: autograms-sheet design --from host.xlsx "Allow up to 12" -o host2.xlsx
     """
     from autograms_sheet.design.designer import check_request, designer_graph, draft, revise
+    from autograms_sheet.llm.names import kind_of
     from autograms_sheet.runtime.loading import is_python
     from autograms_sheet.util.progress import announce
 
@@ -66,6 +67,8 @@ def design(
         )
     check_request(request, out)
     graph = open_graph(source, encoding) if source else None
+    if graph and kind_of(graph.settings.model or "") == "local":
+        model = model or graph.settings.model
     with running(designer_graph(), model, base_url) as designer:
         announce("Designing...")
         on_event = _show if trace else None

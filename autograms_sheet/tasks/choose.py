@@ -16,6 +16,7 @@ from autograms_sheet.tasks.needs import is_english_graph
 from autograms_sheet.tasks.prompted import PromptedModel
 from autograms_sheet.tasks.protocol import Model
 from autograms_sheet.tasks.scripted import ScriptedModel, read_script
+from autograms_sheet.util.progress import announce
 
 if TYPE_CHECKING:
     from autograms_sheet.knowledge.table_search import TableSearch
@@ -45,17 +46,22 @@ class Models:
         self._by_name: dict[str, Model] = {}
         self._searched: dict[str, tuple[Rows, list[str]]] = {}
         self._at_hand: dict[str, Callable[[], bool]] = {}
+        self._notes_given: set[str] = set()
+        has_server = bool(self._base_url or self._api_key)
         if name is None or isinstance(name, str):
-            chosen = (name, "") if name else default_name(graph, self._base_url, self._api_key)
-            self.main_name, self.reason = chosen
-            self.main = self._named(self.main_name, Path() if name else graph.book.folder)
+            main, reason = (name, "") if name else default_name(graph, self._base_url, self._api_key)
+            self.main = self._named(main, Path() if name else graph.book.folder)
+            self.names = Names(main, has_server, kind_of(main) == "script", reason)
         else:
-            self.main, self.main_name, self.reason = name, name.name, ""
-        self.names = Names(
-            self.main_name if self._by_name else None,
-            has_server=bool(self._base_url or self._api_key),
-            is_scripted=self.main.language_model is None,
-        )
+            self.main, self.names = name, Names(None, has_server, name.language_model is None)
+
+    @property
+    def main_name(self) -> str:
+        return self.names.main or self.main.name
+
+    @property
+    def reason(self) -> str:
+        return self.names.reason
 
     @cached_property
     def is_english(self) -> bool:
@@ -113,7 +119,16 @@ class Models:
         return self._named(name, self._graph.book.folder) if name and name != self.names.main else self.main
 
     def use_graph(self, graph: Graph) -> None:
-        """Goes on with an edited sheet, keeping the models that are loaded."""
+        """Goes on with this sheet, or an edited one, keeping the models that are loaded."""
+        names = self.names.after_edit(graph)
+        notes = names.notes(graph)
+        if names is not self.names and names.main:
+            self.names, self.main = names, self._named(names.main, graph.book.folder)
+            notes.insert(0, f"Model: {names.main}, {names.reason}.")
+        for note in notes:
+            if note not in self._notes_given:
+                self._notes_given.add(note)
+                announce(note)
         if graph is self._graph:
             return
         before = self.is_english, self._graph.settings.similarity_shortcut

@@ -61,7 +61,7 @@ class Needs:
     def __init__(
         self, graph: Graph, names: Names, *, may_self_modify: bool, callee: Node | None = None
     ) -> None:
-        self._graph, self._names = graph, names
+        self._graph, self._names = graph, names.after_edit(graph)
         self._may_self_modify, self._callee = may_self_modify, callee
         self._rows = _rows_in_play(graph, callee)
 

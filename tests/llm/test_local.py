@@ -119,3 +119,11 @@ def test_the_server_does_not_outlive_a_program_that_was_killed(model):
         for _ in range(100):
             httpx2.get(f"{url.strip()}/health", trust_env=False)
             time.sleep(0.05)
+
+
+def test_llama_cpps_own_variables_do_not_reach_it(model, monkeypatch):
+    environments, start = [], subprocess.Popen
+    monkeypatch.setattr(subprocess, "Popen", lambda *a, **o: environments.append(o["env"]) or start(*a, **o))
+    monkeypatch.setenv("LLAMA_ARG_THREADS", "1")
+    assert asyncio.run(model.complete(asking("Which?"))).text in CHOICES
+    assert [("PATH" in each, "LLAMA_ARG_THREADS" in each) for each in environments] == [(True, False)]

@@ -114,7 +114,8 @@ def needs_of(rows, model="local", may_self_modify=False, **tabs):
         (WORDS, {"model": "hosted", **settings("similarity shortcut", "yes")}, {LARGE_ENGLISH}),
         (SEARCHES, {"model": "hosted", "FAQ": FAQ}, {ENGLISH}),
         (flow("hi | tell | Greet. | a | | | | local"), {"model": "hosted"}, {DEFAULT_MODEL}),
-        (flow("hi | tell | Greet. | a | | | | hosted"), {}, set()),
+        (flow("hi | tell | Greet. | a | | | | hosted"), {}, {DEFAULT_MODEL}),
+        (flow("hi | tell | Greet. | a | | | | hosted"), {"model": "other"}, set()),
         (
             flow("hi | chat_exact | Hello. | sort", "sort | decide | | a; b | the answer is correct; wrong"),
             {},

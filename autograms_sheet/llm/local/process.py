@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 import secrets
 import subprocess
 import sys
@@ -29,6 +30,8 @@ class LlamaProcess:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._log,
+            # llama.cpp's own variables can open it to the network, or send its work to another computer.
+            env={name: value for name, value in os.environ.items() if not name.startswith("LLAMA_")},
         )
         self.stop = weakref.finalize(self, _stop, self._process, self._log)
         self._started = background.start(self._start, context_tokens)
