@@ -125,7 +125,7 @@ def test_a_finished_call_outlives_the_process_and_goes_with_its_conversation(
     command, sheet_file, script_file, shop, tools, place
 ):
     from autograms_sheet.store.deleting import forget
-from autograms_sheet.store.schema import tool_calls
+    from autograms_sheet.store.schema import tool_calls
     from autograms_sheet.store.sessions import SessionStore
 
     arguments = [
