@@ -163,6 +163,7 @@ def batch(
                 allow_tools=allow_tools,
                 secrets=secret,
                 call=call,
+                serves_many=True,
             )
         )
         assert agent.store

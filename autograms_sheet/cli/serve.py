@@ -133,6 +133,7 @@ def serve(
         allow_self_modify=allow_self_modify,
         allow_tools=allow_tools,
         secrets=secret,
+        serves_many=True,
     )
     # Models are fetched first, as a visitor would be left hanging at an open port.
     with set_up as agent, listen(host, port) as listener:

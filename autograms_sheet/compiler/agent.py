@@ -16,6 +16,7 @@ from autograms_sheet.compiler.liveness import needed_after
 from autograms_sheet.compiler.names import Reader, keep_locals_apart
 from autograms_sheet.compiler.program import Function, Program
 from autograms_sheet.compiler.rows import Row
+from autograms_sheet.compiler.shared_state import SharedState
 from autograms_sheet.compiler.syntax import FUNCTION, call, calls_in, found_in, statements, walk
 from autograms_sheet.compiler.table import FLOW, Table
 from autograms_sheet.compiler.tidy import tidy
@@ -26,6 +27,7 @@ from autograms_sheet.graph.settings import NO_BUILT_IN_REPLIES, SETTINGS_HEADER
 from autograms_sheet.language.faults import CellFault
 from autograms_sheet.language.python.code import parse_statements
 from autograms_sheet.language.python.host import Host
+from autograms_sheet.language.python.own_globals import SWAPPING
 from autograms_sheet.problems import Problem, Problems, fold
 from autograms_sheet.sheets.cells import Book, Tab
 from autograms_sheet.sheets.limits import refusal
@@ -46,14 +48,15 @@ class Compiled:
     tabs: Tabs
     host: Host
     for_sheet: bool
-    warnings: Sequence[Problem]
 
     def build(self) -> tuple[Graph, Problems]:
         tabs = [Tab.of(name, grid) for name, grid in self.tabs.items()]
         graph, found = build_graph(Book(self.file.stem, tabs, self.file.absolute().parent), self.host)
         if not self.for_sheet:
             self.host.trusted = {code.source for node in graph.nodes.values() for code, _ in code_in(node)}
-        return graph, Problems([*map(self._on_line, found), *self.warnings])
+        return graph, Problems(
+            [*map(self._on_line, found), *(self.host.globals.shared if self.host.globals else ())]
+        )
 
     def _on_line(self, problem: Problem) -> Problem:
         if problem.address is None or not (line := self.host.places.get(problem.address)):
@@ -130,11 +133,17 @@ def compile_agent(
     if not isinstance(root, FunctionType) and (root is not None or not others):
         message = f"The root must be a function marked @autograms_function(), and {root!r:.60} is not one."
         raise refusal("no-root", message)
-    program, given = Program(for_sheet=for_sheet), [*([root] if root else []), *others]
-    reader = Reader(program)
+    # Meanwhile no conversation's values may stand in for those of a module that this agent imports too.
+    with SWAPPING:
+        return _compile([*([root] if root else []), *others], has_root=root is not None, for_sheet=for_sheet)
+
+
+def _compile(given: list[FunctionType], *, has_root: bool, for_sheet: bool) -> Compiled:
+    program = Program(for_sheet=for_sheet)
+    reader = Reader(program, SharedState(given))
     names = [reader.add(function) for function in given]
     keep_locals_apart(program)
-    top = _top_level(program, program.functions[names[0]] if root else None)
+    top = _top_level(program, program.functions[names[0]] if has_root else None)
     start = None if top.needs_arguments else top
     ordered = [top, *sorted(program.functions.values(), key=lambda each: (each.file, each.line))]
     rows = {each: _rows(program, each, is_root=each is start) for each in dict.fromkeys(ordered)}
@@ -153,14 +162,15 @@ def compile_agent(
     if not for_sheet:
         used = {name for row in table.names for name in row.reads()}
         host.lookups = {name: each.look_up for name, each in program.outside.items() if name in used}
+        host.globals = reader.state.for_host(host.lookups)
     file = Path(given[0].__code__.co_filename)
     if top.needs_arguments:
         needs = f"{top.name}() needs arguments, so a conversation cannot start there. Call it with run."
-        host.why_no_start = needs if root else _NO_ROOT
+        host.why_no_start = needs if has_root else _NO_ROOT
     # A row named start1 would otherwise come before the first.
     settings = [["start", table.start]] if "start1" in map(fold, table.names.values()) else []
     if not all(program.steps_from(name) for name in program.functions):
         settings.append(["max steps", str(_STEPS_FOR_COMPUTING)])
     # The code expects every message, and cannot be wound back as rows can.
     tabs = {FLOW: table.grid, "Settings": [list(SETTINGS_HEADER), *settings, list(NO_BUILT_IN_REPLIES)]}
-    return Compiled(file, tabs, host, for_sheet, program.warnings())
+    return Compiled(file, tabs, host, for_sheet)

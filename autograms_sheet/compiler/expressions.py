@@ -28,6 +28,8 @@ from autograms_sheet.compiler.syntax import (
 )
 
 UNKNOWN = object()
+# A change to one of these puts another in its place.
+_FIXED = (int, float, str, tuple)
 _GATHERING = {
     ast.ListComp: ("[]", "total.append(item)"),
     ast.GeneratorExp: ("[]", "total.append(item)"),
@@ -93,13 +95,28 @@ class Expressions(RowWriter, ABC):
         except (ValueError, TypeError, RecursionError):
             return UNKNOWN
 
+    def outside_value(self, node: ast.expr) -> object:
+        match node:
+            case ast.Name(id=name) if name in self.program.outside:
+                return self.program.outside[name].look_up()
+            case ast.Attribute(owner, attribute):
+                return getattr(self.outside_value(owner), attribute, None)
+        return None
+
+    def _changes(self, node: ast.expr) -> bool:
+        return any(
+            self.program.outside[name].is_changing for name in names_in([node]) & self.program.outside.keys()
+        )
+
     def _is_settled(self, node: ast.expr, rebound: set[str]) -> bool:
         """Whether working it out later gives the same. A function cannot rebind its caller's variables."""
         match node:
-            case ast.Name(id=name) if outside := self.program.outside.get(name):
-                return not outside.is_changing or not isinstance(outside.look_up(), int | float | str | tuple)
+            case ast.Name() | ast.Attribute() if self._changes(node) and isinstance(
+                self.outside_value(node), _FIXED
+            ):
+                return False
             case ast.Name(id=name):
-                return name not in rebound
+                return name in self.program.outside or name not in rebound
             case ast.Attribute(owner):
                 return names_in([owner]) <= self.program.reserved and self._is_settled(owner, rebound)
         return isinstance(node, ast.Constant | ast.Lambda)

@@ -15,6 +15,7 @@ from autograms_sheet.compiler.agent import Compiled, compile_agent
 from autograms_sheet.compiler.names import NO_OTHER_DECORATOR
 from autograms_sheet.compiler.program import place
 from autograms_sheet.compiler.steps import SCOPE_ATTRIBUTE, silent_thought
+from autograms_sheet.language.python.own_globals import SWAPPING
 from autograms_sheet.problems import AutogramsError, SheetError, did_you_mean
 from autograms_sheet.sheets.limits import refusal
 
@@ -55,7 +56,7 @@ def _run_file(path: Path) -> ModuleType:
     sys.path.insert(0, folder := str(path.parent))
     linecache.cache.pop(str(path), None)
     try:
-        with redirect_stdout(sys.stderr):
+        with SWAPPING, redirect_stdout(sys.stderr):
             exec(compile(source, str(path), "exec", dont_inherit=True), vars(module))
     except (Exception, SystemExit) as error:  # The author's own code can raise anything.
         raise _failure(path, error) from None

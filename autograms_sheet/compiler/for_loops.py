@@ -36,14 +36,6 @@ class ForLoops(Flow):
         step = self.known(given[2]) if len(given) == 3 and given[2] else 1
         return (start, stop, step) if start and type(step) is int and step else None
 
-    def outside_value(self, node: ast.expr) -> object:
-        match node:
-            case ast.Name(id=name) if name in self.program.outside:
-                return self.program.outside[name].look_up()
-            case ast.Attribute(owner, attribute):
-                return getattr(self.outside_value(owner), attribute, None)
-        return None
-
     def for_loop(self, node: ast.For) -> None:
         self.place_labels(node.iter)
         items, target = self.value(node.iter), slug(ast.unparse(node.target))

@@ -5,12 +5,20 @@ import builtins
 import inspect
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from pathlib import Path
-from types import CodeType, FunctionType, ModuleType
+from types import FunctionType, ModuleType
 from typing import Any
 
-from autograms_sheet.compiler.program import Function, Outside, Program, Source, place, read_source
+from autograms_sheet.compiler.program import (
+    Function,
+    Outside,
+    Program,
+    Source,
+    first_line_of,
+    read_source,
+)
 from autograms_sheet.compiler.sandbox_names import sandbox_spelling
+from autograms_sheet.compiler.scopes import codes_in, defaults_of
+from autograms_sheet.compiler.shared_state import SharedState
 from autograms_sheet.compiler.steps import SCOPE_ATTRIBUTE, STEPS
 from autograms_sheet.compiler.syntax import (
     FUNCTION,
@@ -41,10 +49,7 @@ def _is_step(value: Any) -> bool:
 
 def _functions_used(function: FunctionType) -> Iterator[FunctionType]:
     """The steps that it names, and the functions of its own file."""
-    codes = reachable(
-        [function.__code__], lambda code: (c for c in code.co_consts if isinstance(c, CodeType))
-    )
-    for other in (function.__globals__.get(name) for code in codes for name in code.co_names):
+    for other in (function.__globals__.get(name) for code in codes_in(function) for name in code.co_names):
         if isinstance(other, FunctionType) and (_is_step(other) or other.__globals__ is function.__globals__):
             yield other
 
@@ -65,6 +70,7 @@ class _Resolver(ast.NodeTransformer):
         self._reader, self._program = reader, reader.program
         self._function, self._source = function, source
         self._locals = bound_names([source.definition.args, *source.definition.body])
+        self._cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
         self._inner: dict[str, str] = {}
         self.local_uses: list[ast.Name | ast.ExceptHandler] = []
 
@@ -72,8 +78,7 @@ class _Resolver(ast.NodeTransformer):
         self._program.refuse(self._source.file, node.lineno, message)
 
     def _lookup(self, name: str) -> Callable[[], Any]:
-        function = self._function
-        cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
+        function, cells = self._function, self._cells
 
         def look_up() -> Any:
             if name in cells:
@@ -137,7 +142,9 @@ class _Resolver(ast.NodeTransformer):
             )
             self._program.refuse(self._source.file, node.lineno, message, "not-for-a-sheet")
         else:
-            node.id = self._reader.share(name, Outside(self._lookup(name), name in self._source.changing))
+            owner = self._cells.get(name, self._function.__globals__)
+            is_changing = self._reader.state.is_changed(owner, name, value)
+            node.id = self._reader.share(name, Outside(self._lookup(name), is_changing, owner))
         return node
 
     def visit_ExceptHandler(self, node: ast.ExceptHandler) -> ast.AST:
@@ -187,14 +194,14 @@ class _Resolver(ast.NodeTransformer):
 
 
 class Reader:
-    def __init__(self, program: Program) -> None:
-        self.program = program
+    def __init__(self, program: Program, state: SharedState) -> None:
+        self.program, self.state = program, state
         self.functions: dict[FunctionType, str] = {}
 
     def share(self, name: str, outside: Outside) -> str:
         """The name that cells use for it. Two files may use one name for different things."""
         known = self.program.outside
-        while name in known and known[name].look_up() is not outside.look_up():
+        while name in known and not known[name].is_same_as(outside):
             name += "_"
         known.setdefault(name, outside)
         self.program.reserved.add(name)
@@ -208,20 +215,22 @@ class Reader:
         definition.body = [resolver.visit(statement) for statement in definition.body]
         return resolver.local_uses
 
-    def default(self, function: str, parameter: str, value: Any) -> ast.expr:
+    def default(self, function: FunctionType, parameter: str, value: Any) -> ast.expr:
         """A list or the like is made once and shared by every call, as in Python."""
         if value is None or type(value) in (bool, int, float, str):
             return literal(value)
-        return load(self.share(f"_{function}_{parameter}", Outside(lambda: value)))
+        outside = Outside(
+            lambda: defaults_of(function)[parameter], self.state.is_changed(None, "", value), function
+        )
+        return load(self.share(f"_{self.functions[function]}_{parameter}", outside))
 
     def add(self, function: FunctionType) -> str:
         if function in self.functions:
             return self.functions[function]
         name, source = function.__name__, read_source(function)
         if source is None:
-            where = place(Path(function.__code__.co_filename).name, function.__code__.co_firstlineno)
-            message = f'{where}: "{name}" must be a plain def, not async, in a file or a notebook.'
-            raise refusal("unsupported-python", message)
+            message = f'"{name}" must be a plain def, not async, in a file or a notebook.'
+            raise refusal("unsupported-python", f"{first_line_of(function)}: {message}")
         while fold(name) in map(fold, self.functions.values()):
             name += "2"
         self.functions[function] = name
@@ -232,7 +241,7 @@ class Reader:
         scope = getattr(function, SCOPE_ATTRIBUTE, "global")
         compiled = self.program.functions[name] = Function(name, source.file, line, scope, signature, [])
         compiled.defaults = {
-            each.name: self.default(name, each.name, each.default)
+            each.name: self.default(function, each.name, each.default)
             for each in signature.parameters.values()
             if each.default is not each.empty
         }

@@ -19,7 +19,6 @@ from autograms_sheet.compiler.syntax import (
     changed_in_place,
     found_in,
     names_in,
-    walk,
 )
 from autograms_sheet.problems import Problem, SheetError
 from autograms_sheet.util.reach import reachable
@@ -35,32 +34,31 @@ def place(file: str, first: int, last: int = 0) -> str:
 
 @dataclass(frozen=True)
 class Source:
-    """`changing` are the file's globals that some function rebinds or changes in place.
-
-    `fleeting` are those that the file sets from the environment, the clock or chance.
-    """
+    """`fleeting` are the globals that the file sets from the environment, the clock or chance."""
 
     file: str
     definition: ast.FunctionDef
-    changing: frozenset[str]
     fleeting: frozenset[str]
 
 
 @lru_cache(maxsize=16)
-def _unsettled_globals(text: str) -> tuple[frozenset[str], frozenset[str]]:
-    """The `changing` and the `fleeting` ones."""
-    tree, changing, fleeting = ast.parse(text), set[str](), set[str]()
-    for node in ast.walk(tree):
-        if isinstance(node, ast.FunctionDef):
-            changing |= changed_in_place(node.body) - bound_names([node.args, *node.body])
-        elif isinstance(node, ast.Global | ast.Nonlocal):
-            changing |= set(node.names)
-    for node in tree.body:
+def _fleeting_globals(text: str) -> frozenset[str]:
+    names: set[str] = set()
+    for node in ast.parse(text).body:
         if not isinstance(node, ast.FunctionDef | ast.ClassDef | ast.Import | ast.ImportFrom):
             used = names_in([node]) | {each.attr for each in found_in([node], ast.Attribute)}
-            if used & (_FLEETING | fleeting):
-                fleeting |= bound_names([node]) | changed_in_place([node])
-    return frozenset(changing), frozenset(fleeting)
+            if used & (_FLEETING | names):
+                names |= bound_names([node]) | changed_in_place([node])
+    return frozenset(names)
+
+
+def first_line(definition: ast.stmt | ast.expr) -> int:
+    """As a code object gives it: that of the first decorator, if there is one."""
+    return min(each.lineno for each in (definition, *getattr(definition, "decorator_list", ())))
+
+
+def first_line_of(function: FunctionType) -> str:
+    return place(Path(function.__code__.co_filename).name, function.__code__.co_firstlineno)
 
 
 def read_source(function: FunctionType) -> Source | None:
@@ -69,9 +67,8 @@ def read_source(function: FunctionType) -> Source | None:
     with suppress(OSError, SyntaxError):
         text = "".join(inspect.findsource(function)[0])
         for node in found_in([ast.parse(text)], ast.FunctionDef):
-            first = node.decorator_list[0].lineno if node.decorator_list else node.lineno
-            if (node.name, first) == (code.co_name, code.co_firstlineno):
-                return Source(Path(code.co_filename).name, node, *_unsettled_globals(text))
+            if (node.name, first_line(node)) == (code.co_name, code.co_firstlineno):
+                return Source(Path(code.co_filename).name, node, _fleeting_globals(text))
     return None
 
 
@@ -103,6 +100,12 @@ class Outside:
 
     look_up: Callable[[], Any]
     is_changing: bool = False
+    # The globals or the cell that holds it.
+    owner: object = None
+
+    def is_same_as(self, other: "Outside") -> bool:
+        may_part = (self.is_changing or other.is_changing) and self.owner is not other.owner
+        return self.look_up() is other.look_up() and not may_part
 
 
 class Program:
@@ -127,22 +130,6 @@ class Program:
             raise SheetError(
                 [Problem("error", code, f"{place(*at)}: {text}") for at, text, code in sorted(self._refusals)]
             )
-
-    def warnings(self) -> list[Problem]:
-        """AutoGRAMS gives each conversation its own copy of the globals, so its agents may count on that."""
-        message = (
-            '{}: "{}" is changed here, but it belongs to the file: all conversations share it, and it is '
-            "not saved with them. Set it inside the function instead, and pass it on as an argument."
-        )
-        changes = {
-            name: place(function.file, node.lineno)
-            for function in self.functions.values()
-            for node in walk(function.body)
-            if isinstance(node, ast.stmt) and not hasattr(node, "body")
-            for name in changed_in_place([node]) & self.outside.keys()
-            if isinstance(self.outside[name].look_up(), list | dict | set)
-        }
-        return [Problem("warning", "shared-global", message.format(at, name)) for name, at in changes.items()]
 
     def fresh_name(self, wanted: str) -> str:
         name = numbered(wanted, lambda each: each in self.taken or each in self.reserved, "")

@@ -14,7 +14,7 @@ STEP = "@"
 FUNCTION = "*"
 
 Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
-_CHANGING_METHODS = frozenset(
+CHANGING_METHODS = frozenset(
     "add append clear discard extend insert pop popitem remove reverse setdefault sort update".split()  # noqa: SIM905
 )
 
@@ -74,7 +74,7 @@ def bound_names(nodes: Iterable[ast.AST]) -> set[str]:
 
 
 def is_changing_call(node: ast.AST) -> bool:
-    return isinstance(node, ast.Call) and getattr(node.func, "attr", "") in _CHANGING_METHODS
+    return isinstance(node, ast.Call) and getattr(node.func, "attr", "") in CHANGING_METHODS
 
 
 def has_walrus(node: ast.AST) -> bool:

@@ -36,3 +36,6 @@ def drop_objects(turn: TurnContext) -> None:
             if not turn.has_user:
                 raise RunError(f"The function's result cannot be given, because {reason}")
             frame.output = None
+    if turn.globals and turn.has_user and not state.done:
+        held = [value for frame in state.frames for value in frame.variables.values()]
+        state.globals = turn.globals.to_save(held, why_not_data)

@@ -118,6 +118,8 @@ class State:
     edits: dict[str, dict[str, str] | None] = field(default_factory=dict)
     latest_turn_starts: int = 0
     history: History = field(default_factory=History)
+    # What a Python agent has changed outside its local variables.
+    globals: dict[str, Any] = field(default_factory=dict)
 
     @property
     def reply(self) -> str | None:

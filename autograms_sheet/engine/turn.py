@@ -18,7 +18,13 @@ from autograms_sheet.graph.vocabulary import ALWAYS_SET
 from autograms_sheet.language.faults import CellFault, no_value_yet
 from autograms_sheet.language.python.code import Code
 from autograms_sheet.language.python.evaluate import evaluate_in_sandbox, evaluate_quickly
-from autograms_sheet.language.python.host import is_trusted, needs_host, objects_as_text, run_on_host
+from autograms_sheet.language.python.host import (
+    is_trusted,
+    needs_host,
+    objects_as_text,
+    own_globals,
+    run_on_host,
+)
 from autograms_sheet.language.template.text import Text
 from autograms_sheet.llm.protocol import Message
 from autograms_sheet.problems import Address, RunError
@@ -80,6 +86,7 @@ class TurnContext:
         self.lane: tuple[Any, ...] = ()
         self.state = state.copy()
         self.variables = self.state.visible_variables()
+        self.globals = own_globals(graph.host, self.state.globals)
         self.node: Node = graph.nodes[state.waiting_at or graph.start or ""]
         self.message = ""
         self.pending: str | None = None
@@ -200,7 +207,7 @@ class TurnContext:
                 outcome = evaluate_quickly(code, names, tables)
             is_new = outcome is None or makes_copies(code) or (tables and not code.reads.isdisjoint(tables))
             if outcome is None and is_own_code:
-                outcome = await asyncio.to_thread(run_on_host, code, names, host)
+                outcome = await asyncio.to_thread(run_on_host, code, names, host, self.globals)
             if outcome is None:
                 started = time.monotonic()
                 try:
@@ -221,7 +228,7 @@ class TurnContext:
         names = ChainMap(self._names(), self.tables(node)) if text.required or text.optional else {}  # type: ignore[arg-type]
         started = time.monotonic()
         try:
-            if shown := objects_as_text(text.required, self.variables, self.graph.host):
+            if shown := objects_as_text(text.required, self.variables, self.graph.host, self.globals):
                 names = ChainMap(shown, names)
             is_slow = text.jinja and text.jinja.has_loop
             rendered = await asyncio.to_thread(text.render, names) if is_slow else text.render(names)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Self
 
 from autograms_sheet.engine.interpreter import Interpreter
 from autograms_sheet.graph.model import Graph
+from autograms_sheet.language.python.host import admit_many
 from autograms_sheet.tasks.choose import Models, Wrap
 from autograms_sheet.tasks.protocol import Model
 from autograms_sheet.tools.toolbox import Ask, Toolbox
@@ -63,8 +64,14 @@ def open_agent(
     allow_tools: bool | Ask = False,
     secrets: Mapping[str, str] | None = None,
     tools: Toolbox | None = None,
+    serves_many: bool = False,
 ) -> LiveAgent:
-    """Downloads nothing: that is for `prepare`. `tools` takes the place of the real ones."""
+    """Downloads nothing: that is for `prepare`. `tools` takes the place of the real ones.
+
+    `serves_many` says that the conversations are several people's. An agent that would mix them is refused.
+    """
+    if serves_many:
+        admit_many(graph.host)
     models = Models(graph, model, base_url, wrap, api_key=api_key)
     if not store:
         tools = tools or Toolbox(allow=allow_tools, secrets=secrets)

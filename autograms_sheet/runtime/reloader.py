@@ -5,7 +5,8 @@ import time
 from pathlib import Path
 
 from autograms_sheet.engine.interpreter import Interpreter
-from autograms_sheet.problems import AutogramsError, ModelError, Problem, Problems
+from autograms_sheet.language.python.host import admit_many, serves_many
+from autograms_sheet.problems import AutogramsError, ModelError, Problem, Problems, SheetError
 from autograms_sheet.runtime.loading import check_source, fingerprint
 from autograms_sheet.runtime.open_agent import LiveAgent
 
@@ -45,6 +46,11 @@ class Reloader:
 
     def read(self) -> Interpreter | None:
         graph, self.problems = check_source(self.source, encoding=self._encoding, root=self._root)
+        try:
+            if graph and serves_many(self.agent.graph.host):
+                admit_many(graph.host)
+        except SheetError as error:
+            self.problems = Problems([*error.problems, *self.problems.errors])
         try:
             return self.agent.interpreter.with_graph(graph) if graph and not self.problems.errors else None
         except AutogramsError as error:

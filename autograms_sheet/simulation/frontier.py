@@ -73,7 +73,7 @@ class Frontier:
     def key(self, state: State) -> str:
         """The same for two states that will behave alike."""
         frames = [(frame.caller, sorted(self._values(frame))) for frame in state.frames]
-        text = ascii((self._situation(state), frames, len(state.interruptions)))
+        text = ascii((self._situation(state), frames, len(state.interruptions), state.globals))
         return hashlib.blake2b(text.encode("ascii"), digest_size=12).hexdigest()
 
     def _is_new(self, kind: Hashable, value: Hashable, most: int) -> bool:

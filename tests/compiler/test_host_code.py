@@ -140,18 +140,33 @@ def test_a_row_that_the_agent_adds_stays_in_the_sandbox(from_file):
         chat.send("x = str(ValueError(1, 2))")
 
 
-def test_changing_a_global_gets_a_warning(python_file):
+def test_changing_a_global_that_cannot_be_copied_gets_a_warning(python_file):
     [warning] = load(
+        python_file("""
+        import queue; NAMES = queue.Queue()
+
+        @autograms_function()
+        def chatbot():
+            NAMES.put(reply("Name?"))
+        """)
+    ).warnings
+    assert warning.code == "shared-global"
+    assert warning.message.startswith('agent.py, line 6: "NAMES" is changed here')
+
+
+def test_a_changed_list_is_each_conversations_own(python_file):
+    agent = load(
         python_file("""
         NAMES = []
 
         @autograms_function()
         def chatbot():
             NAMES.append(reply("Name?"))
+            reply(NAMES)
         """)
-    ).warnings
-    assert warning.code == "shared-global"
-    assert warning.message.startswith('agent.py, line 6: "NAMES" is changed here')
+    )
+    assert agent.warnings == []
+    assert [agent.start().send(name).reply for name in ("Ada", "Bo")] == ["['Ada']", "['Bo']"]
 
 
 @pytest.mark.parametrize(

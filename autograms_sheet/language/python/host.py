@@ -1,11 +1,11 @@
 """Runs the cells of a Python agent in this process, as Python would. Its file is trusted."""
 
 import ast
-import sysconfig
 import traceback
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from copy import deepcopy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from itertools import count, islice
 from pathlib import Path
@@ -15,14 +15,15 @@ from typing import Any
 from autograms_sheet.language.data import MAX_DEPTH, SCALARS, weigh
 from autograms_sheet.language.faults import CellFault
 from autograms_sheet.language.python.code import Code
-from autograms_sheet.problems import Address, AutogramsError
+from autograms_sheet.language.python.objects import LIBRARIES
+from autograms_sheet.language.python.own_globals import Globals, OwnGlobals
+from autograms_sheet.problems import Address, AutogramsError, SheetError
 
 _VALUE = "_value_"
 _ROUND = "_round_"
 _MOST_ROUNDS = 20_000_000
 _MOST_ITEMS = 1_000_000
 _CELL = "<cell>"
-_LIBRARIES = tuple(sysconfig.get_path(kind) for kind in ("stdlib", "purelib", "platlib"))
 
 
 @dataclass(eq=False)
@@ -31,7 +32,7 @@ class Host(Mapping[str, Any]):
 
     `places` gives the file and lines behind each cell, and `line_places` those behind each line of a python
     cell. `needed_after` gives the variables that may be read after each row. `trusted` is the code that came
-    from the file: any other stays in the sandbox.
+    from the file: any other stays in the sandbox. `globals` are those that its code changes.
     """
 
     lookups: dict[str, Callable[[], Any]] = field(default_factory=dict)
@@ -40,6 +41,8 @@ class Host(Mapping[str, Any]):
     needed_after: dict[str, set[str]] = field(default_factory=dict)
     trusted: set[str] = field(default_factory=set)
     why_no_start: str = ""
+    globals: Globals | None = None
+    serves_many: bool = False
 
     def __getitem__(self, name: str) -> Any:
         return self.lookups[name]()
@@ -60,7 +63,7 @@ class _Failed(CellFault):
     def __init__(self, error: BaseException) -> None:
         frames = traceback.extract_tb(error.__traceback__)[1:]
         self.line = next((frame.lineno for frame in frames if frame.filename == _CELL), None)
-        own = [frame for frame in frames if not frame.filename.startswith(("<", *_LIBRARIES))]
+        own = [frame for frame in frames if not frame.filename.startswith(("<", *LIBRARIES))]
         message = f"{type(error).__name__}: {error}".removesuffix(": ")
         if isinstance(error, AutogramsError):
             message = error.message
@@ -116,16 +119,49 @@ def why_not_data(value: Any) -> str:
     return ""
 
 
+def _globals_of(host: Mapping[str, object]) -> Globals | None:
+    return host.globals if isinstance(host, Host) else None
+
+
+def admit_many(host: Mapping[str, object]) -> None:
+    """Call it before an agent holds several people's conversations. Raises SheetError if they would mix."""
+    if (file := _globals_of(host)) and file.shared:
+        raise SheetError([replace(problem, severity="error") for problem in file.shared])
+    if isinstance(host, Host):
+        host.serves_many = True
+
+
+def serves_many(host: Mapping[str, object]) -> bool:
+    return isinstance(host, Host) and host.serves_many
+
+
+def own_globals(host: Mapping[str, object], saved: dict[str, Any]) -> OwnGlobals | None:
+    """None if the agent's code changes nothing but its local variables."""
+    file = _globals_of(host)
+    return OwnGlobals(file, saved, must_be_saved=serves_many(host)) if file and file.scopes else None
+
+
+def _with_globals(
+    own: OwnGlobals | None, names: Collection[str], variables: Mapping[str, Any]
+) -> AbstractContextManager[None]:
+    """Code that cannot come to them does not wait for other conversations. An object may lead anywhere."""
+    if own and (own.are_used_by(names) or any(why_not_data(variables.get(name)) for name in names)):
+        return own.in_place()
+    return nullcontext()
+
+
 def objects_as_text(
-    names: Iterable[str], variables: Mapping[str, Any], host: Mapping[str, object]
+    names: Iterable[str], variables: Mapping[str, Any], host: Mapping[str, object], own: OwnGlobals | None
 ) -> dict[str, str]:
     """A template is given only data, so an object goes in as an f-string would show it."""
     if not (isinstance(host, Host) and host.trusted):
         return {}
-    try:
-        return {name: f"{variables[name]}" for name in names if why_not_data(variables.get(name))}
-    except Exception as error:  # The author's own __str__ can raise anything.
-        raise _Failed(error) from error
+    objects = [name for name in names if why_not_data(variables.get(name))]
+    with _with_globals(own, objects, variables):
+        try:
+            return {name: f"{variables[name]}" for name in objects}
+        except Exception as error:  # The author's own __str__ can raise anything.
+            raise _Failed(error) from error
 
 
 def all_items(items: Iterable[Any]) -> list[Any]:
@@ -165,12 +201,13 @@ def _compiled(code: Code) -> CodeType:
 
 
 def run_on_host(
-    code: Code, variables: Mapping[str, Any], host: Mapping[str, Any]
+    code: Code, variables: Mapping[str, Any], host: Mapping[str, Any], own: OwnGlobals | None
 ) -> tuple[Any, dict[str, Any]]:
-    names = {name: source[name] for source in (host, variables) for name in code.reads if name in source}
-    names[_ROUND] = _round_counter()
     try:
-        exec(_compiled(code), names)
+        with _with_globals(own, code.reads, variables):
+            names = {name: each[name] for each in (host, variables) for name in code.reads if name in each}
+            names[_ROUND] = _round_counter()
+            exec(_compiled(code), names)
     except CellFault:
         raise
     except _Endless:
