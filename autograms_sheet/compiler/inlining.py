@@ -9,6 +9,7 @@ from autograms_sheet.compiler.names import Reader
 from autograms_sheet.compiler.program import Function, read_source
 from autograms_sheet.compiler.rows import Exit, Row
 from autograms_sheet.compiler.sandbox_names import MODULES
+from autograms_sheet.compiler.scopes import defaults_of
 from autograms_sheet.compiler.syntax import assign, found_in, has_rows, literal
 from autograms_sheet.language.faults import CellFault
 from autograms_sheet.language.python.code import parse_statements
@@ -35,6 +36,9 @@ class Inlined:
         self._reader.resolve(function, source)
         if has_rows(definition):
             raise _CannotInline("it calls a compiled function. Mark it @autograms_function() too")
+        changed = (self._reader.state.is_changed(None, "", each) for each in defaults_of(function).values())
+        if any(changed) or found_in([definition], ast.Nonlocal):
+            raise _CannotInline("it keeps a value from one call to the next, and a cell's function cannot")
         definition.name, definition.returns = name, None
         definition.body = definition.body[bool(ast.get_docstring(definition)) :] or [ast.Pass()]
         for argument in found_in([arguments], ast.arg):
@@ -52,12 +56,12 @@ class Inlined:
     def _statement(self, name: str) -> ast.stmt:
         outside = self._program.outside[name]
         value = outside.look_up()
-        if isinstance(value, FunctionType):
-            return self._helper(name, value)
         if isinstance(value, ModuleType):
             raise _CannotInline(f"cells have only dates and the common parts of {', '.join(MODULES)}")
         if outside.is_changing:
             raise _CannotInline("the file's functions change it, and a sheet has no such shared variable")
+        if isinstance(value, FunctionType):
+            return self._helper(name, value)
         with suppress(ValueError, RecursionError):
             return assign(name, literal(value))
         raise _CannotInline("only text, numbers, dates, lists of those and simple functions can")

@@ -1,6 +1,6 @@
 """Reads from functions' code what they change, following each value back through aliases, calls and returns.
 
-A variable is named as `key_of` gives it. ".x" stands for every attribute x, and for what any def x returns.
+A variable is named by `key_of`. ".x" stands for every attribute x, and "x()" for what any def x returns.
 """
 
 import ast
@@ -22,10 +22,11 @@ from autograms_sheet.compiler.steps import SCOPE_ATTRIBUTE, STEPS
 from autograms_sheet.compiler.syntax import CHANGING_METHODS, bound_names, found_in, load, names_in
 
 ITEM, ANY_NAME, ANY_CLASS = "[]", "*", "<class>"
-_ANY_RESULT = "<result>"
+# What is given to, and by, a function that is called by way of a variable.
+_ANY_ARGUMENT, _ANY_RESULT = "<argument>", "<result>"
 _LONGEST_PATH = 6
 
-_METHODS = CHANGING_METHODS | {
+MUTATING_METHODS = CHANGING_METHODS | {
     *("appendleft", "extendleft", "popleft", "rotate", "move_to_end", "subtract", "fill", "write", "put"),
     *("put_nowait", "difference_update", "intersection_update", "symmetric_difference_update"),
     *("__setitem__", "__delitem__", "__iadd__", "__ior__", "__next__"),
@@ -65,7 +66,16 @@ _GIVE_THE_ITEMS = {
 _GIVE_PAIRS = {"zip", "enumerate", "items", "popitem"}
 _ONLY_READ = {
     *(name for each in (builtins, str, list, dict, set, math, statistics) for name in dir(each)),
-    *(*STEPS, *_METHODS, *_GIVE_AN_ITEM, *_GIVE_THE_ITEMS, "silent_thought", "deepcopy", "dumps", "dump"),
+    *(
+        *STEPS,
+        *MUTATING_METHODS,
+        *_GIVE_AN_ITEM,
+        *_GIVE_THE_ITEMS,
+        "silent_thought",
+        "deepcopy",
+        "dumps",
+        "dump",
+    ),
 } - {"map", "getattr"}
 # What a client is given to send.
 _SENT = {"headers", "params", "json", "data", "cookies", "tools"}
@@ -156,7 +166,11 @@ class Mutations:
             # The methods that a dataclass is given have no source, and change nothing that is shared.
             if not nodes and not code.co_name.startswith("__"):
                 self.opaque[function] = first_line_of(function)
-        for function, definition in [pair for pairs in self._named.values() for pair in pairs]:
+        read = [pair for pairs in self._named.values() for pair in pairs]
+        self._called = {_callee(each) for each in found_in((node for _, node in read), ast.Call)} | {
+            "__init__"
+        }
+        for function, definition in read:
             self._scan(function, definition)
         while self._pending:
             node, mutation, where = self._pending.pop(0)
@@ -207,19 +221,20 @@ class Mutations:
                 onward = [(value, path)]
             case ast.Call():
                 onward = [(each, path) for each in self._results(node)]
-                if not isinstance(node.func, ast.Attribute) and _callee(node) not in {
-                    *self._named,
-                    *_ONLY_READ,
-                }:
+                if self._is_indirect(node):
                     yield _ANY_RESULT, Mutation(path, How.LENT if how is not How.SET else how)
         for inner, its_path in onward:
             yield from self._origins(inner, Mutation(its_path, how)) if inner else ()
+
+    def _is_indirect(self, node: ast.Call) -> bool:
+        name = _callee(node)
+        return not (isinstance(node.func, ast.Attribute) or name in self._named or name in _ONLY_READ)
 
     def _results(self, node: ast.Call) -> Iterator[ast.expr]:
         name = _callee(node)
         operands = [*node.args, *([node.func.value] if isinstance(node.func, ast.Attribute) else [])]
         if name in self._named:
-            yield load(f".{name}")
+            yield load(f"{name}()")
         if name in _GIVE_AN_ITEM:
             yield from (*map(_item_of, operands), *node.args[1:])
         elif name in _GIVE_THE_ITEMS:
@@ -244,16 +259,23 @@ class Mutations:
 
     def _scan(self, function: FunctionType, definition: Definition) -> None:
         code, file = function.__code__, Path(function.__code__.co_filename).name
-        result = ast.Attribute(load(""), code.co_name)
+        result = load(f"{code.co_name}()")
+        if getattr(definition, "decorator_list", []):  # It may be a property.
+            self._flow(load(f".{code.co_name}"), result)
         owner = code.co_qualname.rpartition(".")[0].rpartition(".")[2]
         if (
             code.co_argcount
             and owner not in ("", "<locals>")
             and code.co_name not in ("__init__", "__post_init__")
         ):
-            is_of_class = "classmethod" in names_in(getattr(definition, "decorator_list", []))
+            is_of_class = code.co_varnames[0] == "cls" or "classmethod" in names_in(
+                getattr(definition, "decorator_list", [])
+            )
             first = load(key_of(function, code.co_varnames[0]))
             self._flow(first, load(ANY_CLASS if is_of_class else self_key(owner)))
+        if code.co_name not in self._called:
+            for parameter in found_in([definition.args], ast.arg):
+                self._flow(load(key_of(function, parameter.arg)), load(_ANY_ARGUMENT))
         outer = {
             key_of(function, name)
             for node in ast.walk(definition)
@@ -310,18 +332,19 @@ class Mutations:
                 yield owner, (name,), How.SET
             case ast.Subscript(owner, _, ast.Store() | ast.Del()):
                 yield owner, (ITEM,), How.SET
-            case ast.Attribute(owner, name) if name in _METHODS:
+            case ast.Attribute(owner, name) if name in MUTATING_METHODS:
                 yield owner, (), How.METHOD
-            case ast.AugAssign(
-                target, ast.Add() | ast.BitOr() | ast.BitAnd() | ast.Sub() | ast.Mult(), value
-            ):
-                if not isinstance(value, ast.Constant | ast.JoinedStr):
-                    yield target, (), How.METHOD if isinstance(value, ast.List) else How.LENT
+            case ast.AugAssign(target):
+                yield target, (), How.METHOD
             case ast.Match(subject):
                 yield subject, (), How.LENT
             case ast.Call(callee, arguments):
                 name, receiver = _callee(node), getattr(callee, "value", callee)
-                is_unbound = name in _METHODS and getattr(receiver, "id", "") in ("list", "dict", "set")
+                is_unbound = name in MUTATING_METHODS and getattr(receiver, "id", "") in (
+                    "list",
+                    "dict",
+                    "set",
+                )
                 if arguments and (name in _CHANGE_THEIR_ARGUMENT or is_unbound):
                     yield arguments[0], (), How.METHOD
                 elif name in _SET_ANY_NAME:
@@ -341,7 +364,15 @@ class Mutations:
 
     def _pass_arguments(self, node: ast.Call) -> None:
         name = _callee(node)
-        if name in _METHODS and isinstance(node.func, ast.Attribute):
+        for argument in (
+            (*node.args, *(each.value for each in node.keywords)) if self._is_indirect(node) else ()
+        ):
+            self._flow(load(_ANY_ARGUMENT), argument)
+        for key in (each.value for each in node.keywords if each.arg == "key"):
+            for item in map(_item_of, node.args or [getattr(node.func, "value", node.func)]):
+                for receiver in (_ANY_ARGUMENT, *bound_names(found_in([key], ast.arguments))):
+                    self._flow(load(receiver), item)
+        if name in MUTATING_METHODS and isinstance(node.func, ast.Attribute):
             for argument in _arguments(node):
                 self._flow(
                     node.func.value,

@@ -40,6 +40,10 @@ from autograms_sheet.sheets.limits import refusal
 from autograms_sheet.util.reach import reachable
 
 NO_OTHER_DECORATOR = "can have no decorator but @autograms_function()."
+_FLEETING = (
+    "{} comes from the environment, the clock or chance, and a sheet would hold its present value for good. "
+    "Work it out inside the function. A secret belongs to a tool."
+)
 _MISSING = object()
 
 
@@ -136,11 +140,9 @@ class _Resolver(ast.NodeTransformer):
         elif spelling := self._for_sandbox(node):
             return spelling
         elif self._program.for_sheet and name in self._source.fleeting:
-            message = (
-                f'"{name}" comes from the environment, the clock or chance, and a sheet would hold its '
-                "present value for good. Work it out inside the function. A secret belongs to a tool."
+            self._program.refuse(
+                self._source.file, node.lineno, _FLEETING.format(f'"{name}"'), "not-for-a-sheet"
             )
-            self._program.refuse(self._source.file, node.lineno, message, "not-for-a-sheet")
         else:
             owner = self._cells.get(name, self._function.__globals__)
             is_changing = self._reader.state.is_changed(owner, name, value)
@@ -237,6 +239,8 @@ class Reader:
         line = source.definition.lineno
         if hasattr(function, "__wrapped__") or len(source.definition.decorator_list) > 1:
             self.program.refuse(source.file, line, f'"{name}" {NO_OTHER_DECORATOR}')
+        if self.program.for_sheet and source.definition.name in source.fleeting:
+            self.program.refuse(source.file, line, _FLEETING.format("A default here"), "not-for-a-sheet")
         signature = inspect.signature(function, follow_wrapped=False)
         scope = getattr(function, SCOPE_ATTRIBUTE, "global")
         compiled = self.program.functions[name] = Function(name, source.file, line, scope, signature, [])

@@ -5,27 +5,24 @@ import inspect
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import cached_property
 from pathlib import Path
 from types import FunctionType
 from typing import Any
 
 from autograms_sheet.compiler.cell_text import numbered
+from autograms_sheet.compiler.fleeting import fleeting_globals
 from autograms_sheet.compiler.syntax import (
     FUNCTION,
     STEP,
-    bound_names,
     calls_in,
-    changed_in_place,
     found_in,
-    names_in,
 )
 from autograms_sheet.problems import Problem, SheetError
 from autograms_sheet.util.reach import reachable
 
 # The names that the compiler's own rows use, which no local variable may hide.
 _RESERVED = frozenset({"bool", "format", "isinstance", "len", "list", "repr", "str"})
-_FLEETING = frozenset({"environ", "getenv", "now", "random", "secrets", "today", "uuid"})
 
 
 def place(file: str, first: int, last: int = 0) -> str:
@@ -34,22 +31,15 @@ def place(file: str, first: int, last: int = 0) -> str:
 
 @dataclass(frozen=True)
 class Source:
-    """`fleeting` are the globals that the file sets from the environment, the clock or chance."""
+    """`text` is the whole file's."""
 
     file: str
     definition: ast.FunctionDef
-    fleeting: frozenset[str]
+    text: str
 
-
-@lru_cache(maxsize=16)
-def _fleeting_globals(text: str) -> frozenset[str]:
-    names: set[str] = set()
-    for node in ast.parse(text).body:
-        if not isinstance(node, ast.FunctionDef | ast.ClassDef | ast.Import | ast.ImportFrom):
-            used = names_in([node]) | {each.attr for each in found_in([node], ast.Attribute)}
-            if used & (_FLEETING | names):
-                names |= bound_names([node]) | changed_in_place([node])
-    return frozenset(names)
+    @cached_property
+    def fleeting(self) -> frozenset[str]:
+        return fleeting_globals(self.text)
 
 
 def first_line(definition: ast.stmt | ast.expr) -> int:
@@ -68,7 +58,7 @@ def read_source(function: FunctionType) -> Source | None:
         text = "".join(inspect.findsource(function)[0])
         for node in found_in([ast.parse(text)], ast.FunctionDef):
             if (node.name, first_line(node)) == (code.co_name, code.co_firstlineno):
-                return Source(Path(code.co_filename).name, node, _fleeting_globals(text))
+                return Source(Path(code.co_filename).name, node, text)
     return None
 
 

@@ -14,6 +14,7 @@ from typing import Any
 
 from autograms_sheet.compiler.cell_text import numbered
 from autograms_sheet.compiler.mutations import REFLECTION, key_of
+from autograms_sheet.compiler.program import first_line_of
 from autograms_sheet.language.data import SCALARS
 from autograms_sheet.language.python.objects import STANDARD_CLASSES, Objects
 from autograms_sheet.language.python.own_globals import UNSET, Scope, Slot
@@ -74,6 +75,7 @@ class Scopes:
         self.functions: list[FunctionType] = []
         self.classes: list[type] = []
         self.keys: defaultdict[Slot, set[str]] = defaultdict(set)
+        self.first_use: dict[Slot, str] = {}
         self.contents: dict[Slot, dict[int, Any]] = {}
         self.named: dict[str, Any] = {kind.__name__: kind for kind in (*STANDARD_CLASSES, *SCALARS)}
         self.named["unset"] = UNSET
@@ -116,6 +118,7 @@ class Scopes:
     def _slot(self, scope: Scope, name: str, *keys: str) -> Slot:
         self.keys[slot := (scope, name)].update(keys)
         if slot not in self.contents:
+            self.first_use[slot] = first_line_of(self.functions[-1]) if self.functions else ""
             self.contents[slot] = self._objects.contents(scope.read().get(name))
             self._links[slot] = self._follow(self.contents[slot].values(), f"{scope.address}.{name}")
         return slot
@@ -123,7 +126,7 @@ class Scopes:
     def _attributes(self, scope: Scope, *, is_module: bool = False) -> Iterator[Slot]:
         """With a slot that has no name, which stands for those that are not set yet."""
         for name, value in [*scope.read().items(), ("", None)]:
-            if not name.startswith("__") or isinstance(value, FunctionType | classmethod):
+            if not name.startswith("__") or isinstance(value, FunctionType | classmethod | staticmethod):
                 yield self._slot(scope, name, f".{name}", *([name] if is_module else []))
 
     def _visit(self, value: Any, address: str) -> Iterator[int | Slot]:
@@ -133,6 +136,7 @@ class Scopes:
             self.by_owner[id(value)] = self.module(vars(value))
             yield from self._attributes(self.module(vars(value)), is_module=True)
         else:
+            self.functions += [value] if isinstance(value, FunctionType) else []
             scope = self._scope(value, address, partial(vars, value), partial(_set_attribute, value))
             yield from self._attributes(scope)
             if isinstance(value, type):
@@ -156,7 +160,6 @@ class Scopes:
         return (each for each in held if self._objects.is_own(each) or _wraps_something(each))
 
     def _visit_function(self, function: FunctionType, address: str) -> Iterator[int | Slot]:
-        self.functions.append(function)
         module, codes = self.module(function.__globals__), codes_in(function)
         used = [each for code in codes for each in dis.get_instructions(code)]
         names = dict.fromkeys(each.argval for each in used if each.opname.endswith(("_GLOBAL", "LOAD_NAME")))

@@ -6,14 +6,29 @@ import inspect
 import io
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, MutableMapping, MutableSequence, MutableSet, Sequence
-from functools import partial
-from types import BuiltinMethodType, FunctionType, MemberDescriptorType, ModuleType
+from functools import cached_property, partial
+from types import (
+    BuiltinMethodType,
+    FunctionType,
+    MappingProxyType,
+    MemberDescriptorType,
+    MethodType,
+    ModuleType,
+)
 from typing import Any
 
-from autograms_sheet.compiler.mutations import ANY_CLASS, ANY_NAME, ITEM, How, Mutation, Mutations, self_key
+from autograms_sheet.compiler.mutations import (
+    ANY_CLASS,
+    ANY_NAME,
+    ITEM,
+    MUTATING_METHODS,
+    How,
+    Mutation,
+    Mutations,
+    self_key,
+)
 from autograms_sheet.compiler.program import first_line_of
 from autograms_sheet.compiler.scopes import Scopes
-from autograms_sheet.compiler.syntax import CHANGING_METHODS
 from autograms_sheet.language.data import SCALARS
 from autograms_sheet.language.python.objects import Objects
 from autograms_sheet.language.python.own_globals import MAKE_AT_THE_TOP, Globals, Scope, Slot
@@ -87,12 +102,10 @@ class SharedState:
                 self._judge(slot, value, mutation, where)
         # Some objects change with no sign of it where they are used.
         for part in self._scopes.contents[slot].values():
-            is_bound = isinstance(part, BuiltinMethodType) and part.__name__ in CHANGING_METHODS
-            is_lent = isinstance(part, partial) and self._objects.mutable_ids(
-                *part.args, *part.keywords.values()
-            )
-            if isinstance(part, defaultdict) or is_lent or (is_bound and self._objects.is_copied(part)):
-                self._mark(slot, first_line_of(self._scopes.functions[0]), is_certain=is_bound)
+            if isinstance(part, BuiltinMethodType | MethodType) and part.__name__ in MUTATING_METHODS:
+                self._judge(slot, part.__self__, Mutation((), How.METHOD), self._scopes.first_use[slot])
+            elif isinstance(part, defaultdict | partial):
+                self._judge(slot, part, Mutation((), How.LENT), self._scopes.first_use[slot])
             elif self._objects.is_own_class(type(part)):
                 for kind in type(part).__mro__:
                     for mutation, where in found[self_key(kind.__name__)].items():
@@ -101,18 +114,21 @@ class SharedState:
     def _step(self, value: Any, step: str) -> list[Any]:
         """Runs none of the value's own code."""
         if step in (ITEM, ANY_NAME):
+            if isinstance(value, MappingProxyType):
+                return [*value.values()]
             if not self._objects.is_copied(value):
                 return []
             if isinstance(value, dict | list | tuple | set | frozenset):
                 return [*(dict.values(value) if isinstance(value, dict) else value)]
             return [*self._objects.contents(value).values()][1:]
         found = inspect.getattr_static(value, step, None)
-        return [getattr(value, step, None) if isinstance(found, MemberDescriptorType) else found]
+        is_field = isinstance(found, MemberDescriptorType) or isinstance(value, tuple)
+        return [getattr(value, step, None) if is_field else found]
 
     def _judge(self, slot: Slot, value: Any, mutation: Mutation, where: str, library: Any = None) -> None:
         """`library` is the first object on the way here that is not copied."""
         (path, how), objects = mutation, self._objects
-        if type(value) in SCALARS or _package(value) in _ON_DISK_PACKAGES:
+        if type(value) in (*SCALARS, property, cached_property) or _package(value) in _ON_DISK_PACKAGES:
             return
         if objects.is_own(value) and (scope := self._scopes.by_owner.get(id(value))):
             # What lies beyond its attributes is judged with their own slots.
@@ -175,7 +191,7 @@ class SharedState:
             if inspect.getattr_static(value, "cache_clear", None) is None:
                 continue
             if isinstance(cached := inspect.getattr_static(value, "__wrapped__", None), FunctionType):
-                changes = self._mutations.found[f".{cached.__name__}"].items()
+                changes = self._mutations.found[f"{cached.__name__}()"].items()
                 lines = [
                     where
                     for each, where in changes

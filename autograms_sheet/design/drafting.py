@@ -50,7 +50,12 @@ def facts_left_out(description: str, text: str) -> list[str]:
 
 def facts_made_up(description: str, text: str) -> list[str]:
     found = re.findall(rf"{_ADDRESS}|{_PHONE}|[$£€]{_NUMBER}", text)
-    return [fact for fact in dict.fromkeys(found) if fact.strip("$£€").lower() not in description.lower()]
+    numbers = _numbers(description)
+    return [
+        fact
+        for fact in dict.fromkeys(found)
+        if not (_numbers(fact) <= numbers if fact[0] in "$£€" else fact.lower() in description.lower())
+    ]
 
 
 def _tabs(title: str, description: str, made: Assembler, lines: list[dict[str, str]]) -> dict[str, Cells]:

@@ -1,5 +1,7 @@
 """A .py agent's own functions and imports, and what it may not do."""
 
+import sys
+
 import pytest
 
 from autograms_sheet import RunError, SheetError, load
@@ -266,3 +268,27 @@ def test_what_needs_the_file_is_refused_for_a_workbook_only(python_file, top, us
     assert check_source(path)[1].errors == []
     with pytest.raises(SheetError, match=f"line 5: .*{reason}"):
         compile_file(path, for_sheet=True)
+
+
+@pytest.mark.parametrize(
+    ("top", "default", "use"),
+    [
+        ("from random import randint; KEY = randint(1, 9)", "0", "KEY"),
+        ("from os import environ as env; KEY = env.get('KEY', '')", "0", "KEY"),
+        ("import time; KEY = time.time()", "0", "KEY"),
+        ("from own_keys import KEY", "0", "KEY"),
+        ("from own_keys import *", "0", "KEY"),
+        ("import own_keys; MINE = own_keys.KEY", "0", "MINE"),
+        ("from own_keys import read_key; MINE = read_key()", "0", "MINE"),
+        ("from own_keys import KEY", "KEY", "given"),
+        ("import os\ndef key(it=os.getenv('KEY', '')): return it", "0", "key()"),
+    ],
+)
+def test_no_route_takes_a_value_from_the_environment_into_a_workbook(python_file, top, default, use):
+    keys = "import os\ndef read_key(): return os.getenv('KEY', '')\nKEY = read_key()\nSIZE = 2"
+    python_file(keys, "own_keys.py")
+    sys.modules.pop("own_keys", None)
+    source = f"{top}\nfrom own_keys import SIZE\n@autograms_function()\n" + "def chatbot(given={}): reply({})"
+    assert compile_file(python_file(source.format("SIZE", "SIZE")), for_sheet=True).tabs
+    with pytest.raises(SheetError, match="comes from the environment"):
+        compile_file(python_file(source.format(default, use)), for_sheet=True)

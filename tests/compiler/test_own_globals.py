@@ -60,6 +60,15 @@ KEEPERS = {
     "a deque": "from collections import deque\nQ = deque(maxlen=5)\ndef note(t):\n Q.append(t)\n return Q",
     "a decorator": "import contextlib\nL = []\n@contextlib.contextmanager\ndef noting(t):\n L.append(t)\n yield L\ndef note(t):\n with noting(t) as all: return all",
     "a function that is kept": "def one(): return 'a'\nDO = []\ndef note(t):\n DO.append(one if t == 'a' else t)\n return [d() if callable(d) else d for d in DO]",
+    "a sorting key": "L = [[]]\ndef note(t):\n sorted(L, key=lambda row: row.append(t) or 0)\n return L[0]",
+    "a keyword of a function in a table": "L = []\nDO = [lambda t, data: data.append(t)]\ndef note(t):\n DO[0](t, data=L)\n return L",
+    "a class that is passed on": "class C: a = ''\ndef add(c, t): c.a += t\nDO = [add]\ndef note(t):\n DO[0](C, t)\n return C.a",
+    "a named tuple": "from collections import namedtuple\nN = namedtuple('N', 'a')([])\ndef note(t):\n N.a.append(t)\n return N.a",
+    "a singleton": "class S:\n it = None\n def __new__(cls):\n  if cls.it is None:\n   cls.it = super().__new__(cls)\n   cls.it.a = []\n  return cls.it\ndef note(t):\n S().a.append(t)\n return S().a",
+    "a list that is made on first use": "L = None\ndef mine():\n global L\n if L is None: L = []\n return L\ndef note(t):\n mine().append(t)\n return L",
+    "a property": "class P:\n def __init__(self): self._a = []\n @property\n def all(self): return self._a\np = P()\ndef note(t):\n p.all.append(t)\n return p.all",
+    "an item of a property": "class P:\n _a = {}\n @property\n def all(self): return self._a\n @staticmethod\n def make(): return P()\ndef note(t):\n P.make().all[t] = 1\n return P().all",
+    "members of an enum": "import enum\nclass K(enum.Enum): a, b, c, d, e, f, x = 'abcdefx'\nL = []\ndef note(t):\n L.append(K(t))\n return [k.value for k in L]",
     "another file's function": "from notebook import note",
     "another file's list": "import notebook\ndef note(t):\n notebook.KEPT.append(t)\n return notebook.KEPT",
     "another file's variable": "import notebook\ndef note(t):\n notebook.ALL += t\n return notebook.ALL",
@@ -104,6 +113,23 @@ def test_each_conversation_has_its_own_copy_which_is_saved_and_which_a_failure_l
     assert served(path).resume(one.to_json()).send("e").reply == "ace"
     other.restart()
     assert other.send("f").reply == "f"
+
+
+@pytest.mark.parametrize("kind", KEEPERS)
+def test_a_workbook_has_nowhere_to_keep_it_and_is_refused(python_file, kind):
+    with pytest.raises(SheetError, match="cannot be in a sheet"):
+        compile_file(python_file(KEEPERS[kind] + TALK), for_sheet=True)
+
+
+def test_an_object_that_holds_itself_lasts_for_a_lone_conversation(python_file):
+    source = "class N:\n def __init__(s): s.me, s.all = s, []\nn = N()\ndef note(t):\n n.me.all.append(t)\n return n.all"
+    session = load(path := python_file(source + TALK)).start()
+    session.send("a")
+    with pytest.raises(RunError, match="ZeroDivisionError"):
+        session.send("x")
+    assert session.send("b").reply == "ab"
+    with pytest.raises(RunError, match=r'line 6: "n" .* holds itself'):
+        served(path).start().send("a")
 
 
 def test_a_second_visitor_does_not_read_the_firsts_answer(python_file):
@@ -283,6 +309,8 @@ UNCOPIED = {
     "import logging; C = logging.Logger('a')\ndef note(t):\n C.filters.append(t)": "copy of a Logger",
     "import logging; C = logging.Logger('a')\ndef note(t, c=C):\n c.name = t": "copy of a Logger",
     "import pandas; T = pandas.DataFrame({'a': []})\ndef note(t):\n T.loc[0] = t": "copy of a DataFrame",
+    "import types; M = types.MappingProxyType({'a': []})\ndef note(t):\n M['a'].append(t)": "copy of a mappingproxy",
+    "import queue\nadd = queue.Queue().put\ndef note(t): add(t)": "copy of a Queue",
     "import io\ndef note(t):\n global F; F = io.StringIO(t)": '"F" is given a StringIO here',
     "import functools\ndef note(t):\n mine().append(t)\n@functools.cache\ndef mine(): return []": "one cache",
 }  # fmt: skip

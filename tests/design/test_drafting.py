@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from autograms_sheet.design.checking import build
 from autograms_sheet.design.designer import designer_graph
-from autograms_sheet.design.drafting import facts_left_out, make_draft
+from autograms_sheet.design.drafting import facts_left_out, facts_made_up, make_draft
 from autograms_sheet.design.to_cells import COMPUTED, literal, read_type, rule_of, type_cell
 from autograms_sheet.language.template.text import parse_text
 from autograms_sheet.language.types import TypeSpec
@@ -250,3 +250,7 @@ def test_optional_questions_help_and_a_review_are_drafted(design, written, repli
     assert (review["action"], review.get("instruction", "")) == ("review", listed)
     assert replies("30", "skip", "yes")[-1] == "Dog: ."
     assert replies("12", "skip", "no")[-1].startswith("Which would you like to change?")
+
+
+def test_a_price_is_made_up_unless_the_description_has_that_very_number():
+    assert facts_made_up("It costs 40, or 1,200 a year", "$4, $40.00, £1200 or €200") == ["$4", "€200"]

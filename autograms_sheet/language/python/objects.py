@@ -136,7 +136,7 @@ class Objects:
                 if is_new or maker is type(value):
                     parts = type(value), is_new, arguments[is_new:], state, [*(items or ())], [*(pairs or ())]
                     return {_OBJECT: pack(parts)}
-            return {_NAMED: name_of(value)}
+            return by_name(name_of(value))
 
         pack = _rewriter(lambda value: type(value) not in _PLAIN, pack_object)
         return pack
@@ -146,7 +146,7 @@ class Objects:
 
         def unpack_object(packed: dict[bytes, Any]) -> Any:
             if _NAMED in packed:
-                return named[packed[_NAMED]]
+                return self.copy(kept) if self.is_copied(kept := named[packed[_NAMED]]) else kept
             if _METHOD in packed:
                 if not (self.is_copied(method := getattr(*unpack(packed[_METHOD]))) and callable(method)):
                     raise KeyError(method)
@@ -166,6 +166,10 @@ class Objects:
             lambda value: type(value) is dict and not value.keys().isdisjoint(_TAGS), unpack_object
         )
         return unpack
+
+
+def by_name(name: str) -> dict[bytes, str]:
+    return {_NAMED: name}
 
 
 def _set_state(value: Any, state: Any) -> None:

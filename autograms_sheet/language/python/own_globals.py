@@ -13,12 +13,13 @@ from typing import Any
 
 from autograms_sheet.language.data import SCALARS
 from autograms_sheet.language.faults import CellFault
-from autograms_sheet.language.python.objects import Objects
+from autograms_sheet.language.python.objects import Objects, by_name
 from autograms_sheet.problems import Problem, RunError
 
 # One for the process, since two agents, or two versions of one, may import the same module.
 SWAPPING = threading.RLock()
 _LONGEST_WAIT = 300
+_CIRCULAR = "it holds itself, so it cannot be saved. Make it flatter."
 UNSET = object()
 MAKE_AT_THE_TOP = "Make it at the top of the file, and keep what belongs to one conversation as data."
 
@@ -141,7 +142,9 @@ class OwnGlobals:
                 except CellFault as fault:
                     reason = fault.message
                 except RecursionError:
-                    reason = "it holds itself, or is nested too deeply to be saved. Make it flatter."
+                    reason = _CIRCULAR if self._must_be_saved else ""
+                    if not reason:
+                        saved[f"{scope.address}.{name}"] = by_name(self._name_of(value))
                 if reason:
                     where = scope.changed.get(name, scope.any_name_at)
                     raise RunError(f'{where}: "{name}" is kept with the conversation, but {reason}')
