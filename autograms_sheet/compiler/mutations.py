@@ -76,6 +76,7 @@ _ONLY_READ = {
         "dumps",
         "dump",
     ),
+    *("get_close_matches", "extractOne", "Counter", "pprint", "pformat"),
 } - {"map", "getattr"}
 # What a client is given to send.
 _SENT = {"headers", "params", "json", "data", "cookies", "tools"}

@@ -101,7 +101,7 @@ class SharedState:
             else:
                 self._judge(slot, value, mutation, where)
         # Some objects change with no sign of it where they are used.
-        for part in self._scopes.contents[slot].values():
+        for part in (each for each in self._scopes.contents[slot].values() if type(each) not in (dict, list)):
             if isinstance(part, BuiltinMethodType | MethodType) and part.__name__ in MUTATING_METHODS:
                 self._judge(slot, part.__self__, Mutation((), How.METHOD), self._scopes.first_use[slot])
             elif isinstance(part, defaultdict | partial):

@@ -68,6 +68,8 @@ KEEPERS = {
     "a list that is made on first use": "L = None\ndef mine():\n global L\n if L is None: L = []\n return L\ndef note(t):\n mine().append(t)\n return L",
     "a property": "class P:\n def __init__(self): self._a = []\n @property\n def all(self): return self._a\np = P()\ndef note(t):\n p.all.append(t)\n return p.all",
     "an item of a property": "class P:\n _a = {}\n @property\n def all(self): return self._a\n @staticmethod\n def make(): return P()\ndef note(t):\n P.make().all[t] = 1\n return P().all",
+    "a singleton that is made at once": "class S:\n it = None\n def __new__(cls):\n  cls.it = cls.it or super().__new__(cls)\n  return cls.it\nS().a = []\ndef note(t):\n S.it.a.append(t)\n return S().a",
+    "dates and sums of money": "import datetime, decimal\nD = {'since': datetime.date(2020, 1, 2), 'due': decimal.Decimal(1), 'z': 1j, 'all': ''}\ndef note(t):\n D['due'] += D['since'].day\n D['all'] += t\n return D['all']",
     "members of an enum": "import enum\nclass K(enum.Enum): a, b, c, d, e, f, x = 'abcdefx'\nL = []\ndef note(t):\n L.append(K(t))\n return [k.value for k in L]",
     "another file's function": "from notebook import note",
     "another file's list": "import notebook\ndef note(t):\n notebook.KEPT.append(t)\n return notebook.KEPT",
@@ -247,6 +249,16 @@ def test_constants_and_clients_are_neither_saved_nor_waited_for(python_file):
         turns = list(pool.map(lambda session, order: session.send(order), sessions, ["tea", "cake"]))
     assert [turn.reply for turn in turns] == ["6", "12"]
     assert json.loads(sessions[0].to_json())["state"]["globals"] == {"agent.SEEN": ["greeted"]}
+
+
+def test_a_constant_that_a_library_is_given_is_not_saved_and_follows_an_edit(python_file):
+    source = "import itertools\nL = [{'a'}, 'old']\ndef note(t): return [*itertools.chain(L)][1]" + TALK
+    session = served(python_file(source)).start()
+    assert session.send("a").reply == "old"
+    assert (
+        served(python_file(source.replace("old", "newer"))).resume(session.to_json()).send("a").reply
+        == "newer"
+    )
 
 
 def test_conversations_that_run_at_once_do_not_mix(python_file):

@@ -39,6 +39,7 @@ _METHODS = (MethodType, BuiltinMethodType)
 STANDARD_CLASSES = frozenset({*_CONTAINERS, *_VALUES, SimpleNamespace, partial})
 _BASES = frozenset({*STANDARD_CLASSES, object, ABC})
 _PLAIN = frozenset({*SCALARS, list, dict, set, tuple, frozenset})
+_NEW = vars(copyreg)["__newobj__"]
 _WRITTEN_IN_C = 1 << 8  # Py_TPFLAGS_IMMUTABLETYPE
 # No text that a user sends can become a key of this type.
 _OBJECT, _METHOD, _NAMED = _TAGS = b"object", b"method", b"named"
@@ -49,6 +50,8 @@ class Objects:
 
     def __init__(self, packages: Collection[str]) -> None:
         self._packages = packages
+        # One object, so that a snapshot refers to it in the same way each time.
+        self._blank_maker = self._make_blank
         self.is_own_class: Callable[[type], bool] = cache(self._is_own_class)
         self._has_copied_instances: Callable[[type], bool] = cache(self._is_built_on_own_classes)
 
@@ -105,22 +108,32 @@ class Objects:
     def mutable_ids(self, *values: Any) -> set[int]:
         return {key for key, value in self.contents(*values).items() if self.is_mutable(value)}
 
+    def _make_blank(self, kind: type[Any], *arguments: Any) -> Any:
+        """Without the author's own __new__, which might hand out one object to everyone."""
+        makers = (base for base in kind.__mro__ if "__new__" in vars(base) and not self.is_own_class(base))
+        maker: Any = kind if issubclass(kind, tuple) else next(makers)
+        return maker.__new__(kind, *arguments)
+
     def snapshot(self, value: Any, uncopied: dict[int, Any] | None = None) -> bytes:
         """Differs once the value has changed. It never leaves this process."""
         kept = {} if uncopied is None else uncopied
 
-        def by_id(part: Any) -> int | None:
-            return (
-                None if type(part) in SCALARS or self.is_copied(part) else id(kept.setdefault(id(part), part))
-            )
+        def reduce(part: Any) -> Any:
+            if part is id:
+                return NotImplemented
+            if part is self._blank_maker or not self.is_copied(part):
+                # It goes as a call of id, which is the one function that `copy` gives a meaning of its own.
+                return id, (id(kept.setdefault(id(part), part)),)
+            maker, arguments, *rest = part.__reduce_ex__(2)
+            return (self._blank_maker if maker is _NEW else maker), arguments, *rest
 
-        pickler = type("Pickler", (pickle.Pickler,), {"persistent_id": staticmethod(by_id)})
+        pickler = type("Pickler", (pickle.Pickler,), {"reducer_override": staticmethod(reduce)})
         pickler(file := io.BytesIO()).dump(value)
         return file.getvalue()
 
     def copy(self, value: Any) -> Any:
         uncopied: dict[int, Any] = {}
-        unpickler = type("Unpickler", (pickle.Unpickler,), {"persistent_load": uncopied.__getitem__})
+        unpickler = type("Unpickler", (pickle.Unpickler,), {"find_class": lambda *_: uncopied.__getitem__})
         return unpickler(io.BytesIO(self.snapshot(value, uncopied))).load()
 
     def packer(self, name_of: Callable[[Any], str]) -> Callable[[Any], Any]:
@@ -132,7 +145,7 @@ class Objects:
             if self.is_copied(value):
                 reduced: list[Any] = [*value.__reduce_ex__(2), None, None, None]
                 maker, arguments, state, items, pairs = reduced[:5]
-                is_new = maker is vars(copyreg)["__newobj__"]
+                is_new = maker is _NEW
                 if is_new or maker is type(value):
                     parts = type(value), is_new, arguments[is_new:], state, [*(items or ())], [*(pairs or ())]
                     return {_OBJECT: pack(parts)}
@@ -154,7 +167,7 @@ class Objects:
             kind, is_new, arguments, state, items, pairs = unpack(packed[_OBJECT])
             if not (isinstance(kind, type) and self._has_copied_instances(kind)):
                 raise KeyError(kind)
-            value: Any = kind.__new__(kind, *arguments) if is_new else kind(*arguments)
+            value: Any = self._make_blank(kind, *arguments) if is_new else kind(*arguments)
             _set_state(value, state)
             for item in items:
                 value.append(item)
