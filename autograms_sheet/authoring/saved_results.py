@@ -2,6 +2,7 @@
 
 import io
 import re
+from collections.abc import Callable
 from html import escape
 from zipfile import ZIP_DEFLATED, ZipFile
 
@@ -34,17 +35,18 @@ def _with_results(xml: str, results: dict[str, tuple[str, str]]) -> str:
     return _FORMULA_CELL.sub(fill, xml)
 
 
-def restore_results(original: bytes, copy: bytes) -> bytes:
+def restore_results(original: bytes, copy: bytes, moved: Callable[[str, str], str] | None = None) -> bytes:
+    """If cells have moved, `moved` takes one's address and its tab's title, and tells where it is now."""
     source = Package(original, "the workbook")
     by_title = {sheet.get("name"): part for sheet, part in source.worksheets()}
-    sources = {
-        part: by_title.get(sheet.get("name")) for sheet, part in Package(copy, "the copy").worksheets()
-    }
+    titles = {part: sheet.get("name", "") for sheet, part in Package(copy, "the copy").worksheets()}
     buffer = io.BytesIO()
     with ZipFile(io.BytesIO(copy)) as saved, ZipFile(buffer, "w", ZIP_DEFLATED) as restored:
         for part in saved.namelist():
             data = saved.read(part)
-            if (source_part := sources.get(part)) and b"<f" in data:
-                data = _with_results(data.decode(), _results(source, source_part)).encode()
+            if (title := titles.get(part)) and title in by_title and b"<f" in data:
+                results = _results(source, by_title[title]).items()
+                placed = {moved(cell, title) if moved else cell: result for cell, result in results}
+                data = _with_results(data.decode(), placed).encode()
             restored.writestr(part, data)
     return buffer.getvalue()

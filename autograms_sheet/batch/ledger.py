@@ -2,18 +2,22 @@
 
 import json
 import secrets
+import threading
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import date, datetime
 from datetime import time as time_of_day
-from typing import Any
+from typing import Any, Self
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, exists, func, select
 
 from autograms_sheet.batch.job import Job, RowOutcome
 from autograms_sheet.language.data import as_json
+from autograms_sheet.problems import AutogramsError, StoreError
 from autograms_sheet.store.database import Database
-from autograms_sheet.store.schema import batch_rows, batches
+from autograms_sheet.store.leases import Leases
+from autograms_sheet.store.schema import batch_rows, batches, leases
 
 _LOCK = int.from_bytes(b"batches")
 _MOMENTS: dict[str, Any] = {"date": date, "datetime": datetime, "time": time_of_day}
@@ -29,30 +33,65 @@ def _load(text: str) -> RowOutcome:
 
 
 class Ledger:
-    """Opening it forgets the batch's failures, so that those rows are tried again."""
+    """Entering it forgets the batch's failures, so that those rows are tried again.
+
+    Until it is left, this process holds a lease under the name `worker`, by which others know that it lives.
+    """
 
     def __init__(self, database: Database, job: Job, *, restart: bool = False) -> None:
-        self.database, self._job = database, job
+        self.database, self._job, self._restart = database, job, restart
+        self.worker, self.series = f"{job.id}-{secrets.token_hex(8)}", ""
         self._is_this = batches.c.id == job.id
         self._is_ours = batch_rows.c.batch == job.id
         self._insert = database.insert(batch_rows).on_conflict_do_nothing()
-        with database.transaction() as connection:
-            if database.is_postgres:
+        self._leases, self._is_over = Leases(database), threading.Event()
+        self._keeper = threading.Thread(target=self._keep_lease, daemon=True)
+
+    def __enter__(self) -> Self:
+        if not self._join():
+            # The lease of a worker that has just died takes a moment to lapse.
+            time.sleep(self._leases.seconds)
+            if not self._join():
+                raise AutogramsError(
+                    "This batch is being worked on somewhere else, so it was not restarted. To join in, "
+                    "leave out --restart. To begin again, stop the others first."
+                )
+        self._keeper.start()
+        return self
+
+    def __exit__(self, *_details: object) -> None:
+        self._is_over.set()
+        self._keeper.join(self._leases.seconds)
+
+    def _join(self) -> bool:
+        with self.database.transaction() as connection:
+            if self.database.is_postgres:
                 connection.execute(select(func.pg_advisory_xact_lock(_LOCK)))
-            if restart:
+            if self._restart:
+                self._leases.renew(connection, ())
+                if connection.scalar(select(exists().where(leases.c.name.startswith(self._job.id)))):
+                    return False
                 connection.execute(batches.delete().where(self._is_this))
                 connection.execute(batch_rows.delete().where(self._is_ours))
             series = connection.scalar(select(batches.c.series).where(self._is_this))
-            self.series: str = series or self._begin(connection, restart)
+            self.series = series or self._begin(connection)
             connection.execute(batch_rows.delete().where(self._is_ours, batch_rows.c.has_failed))
+            return self._leases.take(connection, self.worker)
 
-    def _begin(self, connection: Connection, restart: bool) -> str:
+    def _keep_lease(self) -> None:
+        while not self._is_over.wait(self._leases.seconds / 6):
+            with suppress(StoreError), self.database.transaction() as connection:
+                self._leases.take(connection, self.worker)
+        with suppress(StoreError), self.database.transaction() as connection:
+            self._leases.release(connection, self.worker)
+
+    def _begin(self, connection: Connection) -> str:
         """After an edit to an unfinished batch, the results that the edit cannot have changed are kept."""
         job = self._job
         namesakes = batches.select().where(batches.c.name == job.name).order_by(batches.c.started.desc())
         earlier = connection.execute(namesakes).first()
         series = secrets.token_hex(8)
-        if earlier and not earlier.is_finished and not restart:
+        if earlier and not earlier.is_finished and not self._restart:
             series, keys = earlier.series, set(job.keys)
             rows = connection.execute(batch_rows.select().where(batch_rows.c.batch == earlier.id)).mappings()
             if kept := [{**row, "batch": job.id} for row in rows if row["key"] in keys]:

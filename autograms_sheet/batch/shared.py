@@ -5,12 +5,10 @@ happen. So each process has its own id and a lease on it, and the others recover
 """
 
 import logging
-import secrets
-import threading
 import time
 from collections.abc import Iterator
 from concurrent.futures import Future
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 from dbos import DBOS, DBOSConfig, SetWorkflowID, WorkflowSerializationFormat
 from sqlalchemy.exc import DBAPIError
@@ -18,7 +16,6 @@ from sqlalchemy.exc import DBAPIError
 from autograms_sheet.batch.job import FORMAT, RowOutcome
 from autograms_sheet.batch.worker import Worker
 from autograms_sheet.problems import StoreError
-from autograms_sheet.store.database import Database
 from autograms_sheet.store.leases import Leases
 from autograms_sheet.util.blocking import in_background
 from autograms_sheet.util.progress import Advance
@@ -29,31 +26,6 @@ _POLL_SECONDS = 0.2
 
 # Given a handler, DBOS adds none of its own, which would print tracebacks over the progress bar.
 logging.getLogger("dbos").addHandler(logging.NullHandler())
-
-
-@contextmanager
-def _leased(database: Database, executor: str) -> Iterator[None]:
-    leases, is_over = Leases(database), threading.Event()
-
-    def take() -> None:
-        with database.transaction() as connection:
-            leases.take(connection, executor)
-
-    def keep() -> None:
-        while not is_over.wait(leases.seconds / 6):
-            with suppress(StoreError):
-                take()
-        with suppress(StoreError), database.transaction() as connection:
-            leases.release(connection, executor)
-
-    take()
-    keeper = threading.Thread(target=keep, daemon=True)
-    keeper.start()
-    try:
-        yield
-    finally:
-        is_over.set()
-        keeper.join(leases.seconds)
 
 
 class _Queue:
@@ -80,13 +52,13 @@ class _Queue:
             self._failure = self._failure or error
 
     @contextmanager
-    def joined(self, executor: str) -> Iterator[None]:
+    def joined(self) -> Iterator[None]:
         with self._ledger.database.reading() as connection:
             url = connection.engine.url.render_as_string(hide_password=False)
         config = DBOSConfig(
             name="autograms-sheet",
             application_version=str(FORMAT),
-            executor_id=executor,
+            executor_id=self._ledger.worker,
             system_database_url=url,
             sys_db_pool_size=6,
             use_listen_notify=False,
@@ -155,9 +127,9 @@ def work_shared(worker: Worker, advance: Advance) -> list[RowOutcome]:
     """Returns when every row has an outcome, whichever machine gave it."""
     if (outcomes := worker.ledger.all_outcomes()) is not None:
         return outcomes
-    database, queue, executor = worker.ledger.database, _Queue(worker), f"worker-{secrets.token_hex(8)}"
+    database, queue = worker.ledger.database, _Queue(worker)
     try:
-        with _leased(database, executor), queue.joined(executor):
+        with queue.joined():
             return queue.drain(advance)
     except DBAPIError as error:
         cause = str(error.orig).strip().partition("\n")[0].rstrip(".")

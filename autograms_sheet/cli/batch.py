@@ -169,9 +169,8 @@ def batch(
         assert agent.store
         server = base_url or os.environ.get("OPENAI_BASE_URL", "")
         job = Job(agent.interpreter, call, inputs, sheet_digest(source, graph, encoding), server)
-        worker = Worker(
-            job, Ledger(agent.store.database, job, restart=restart), parallel, _showing_failures(inputs)
-        )
+        ledger = stack.enter_context(Ledger(agent.store.database, job, restart=restart))
+        worker = Worker(job, ledger, parallel, _showing_failures(inputs))
         is_worth_keeping = True
         outcomes = _work(worker)
         for note in write_results(inputs, outcomes, out, spread=spread):

@@ -14,7 +14,7 @@ def forget(
     session: Annotated[str | None, typer.Option(metavar="ID", help="Delete this conversation.")] = None,
     older_than: Annotated[
         float | None,
-        typer.Option(metavar="DAYS", min=0, help="Delete those in which nothing was said for so many days."),
+        typer.Option(metavar="DAYS", min=0, help="Delete those quiet for so many days, and batches as old."),
     ] = None,
 ) -> None:
     """Delete one saved conversation, or all the old ones. This cannot be undone.

@@ -218,7 +218,7 @@ def optimize(
             settings["Scored on"] = "the tests"
         print_problems(problems)
         if allow_tools:
-            announce("Tools really run, many times over, and on wrong branches too. Ctrl-C stops.")
+            announce("Tools really run, as they do in a test. Ctrl-C stops.")
         settings |= {"Charge for each model call": f"{call_cost:g}"} if call_cost else {}
         is_embedded = models.main_name.partition(":")[0].lower() == "local"
         plan = replace(plan, spares_rewriter=is_embedded and not (only or rewrite_model))

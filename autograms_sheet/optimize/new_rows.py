@@ -1,13 +1,18 @@
 """Rows that are added below a row, so that each of its branches can have an examples cell."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import replace
-from pathlib import Path
+from functools import partial
+from io import BytesIO
 
 from openpyxl import load_workbook
+from openpyxl.formatting.formatting import ConditionalFormattingList
+from openpyxl.worksheet.formula import ArrayFormula
 from openpyxl.worksheet.worksheet import Worksheet
 from openpyxl.xml.constants import MAX_ROW
 
+from autograms_sheet.authoring.saved_results import restore_results
 from autograms_sheet.problems import Address
 from autograms_sheet.sheets.cells import Book
 from autograms_sheet.sheets.text import tidy, unescape_xml
@@ -15,6 +20,16 @@ from autograms_sheet.sheets.text import tidy, unescape_xml
 # Until the copy is written, a new row has a number beyond any real one. So no row that is known by its
 # number changes its name during a search.
 _BEYOND = 1 << 40
+# Text in quotes, and a table's columns, are matched only to be passed over.
+_REFERENCE = re.compile(
+    r"""
+    "[^"]*" | \[[^]]*\](?![\w.]+!)
+    | (?<![\w.$]) (?:(?P<tab>'(?:[^']|'')+' | (?:\[\d+\])?[\w.]+)!)?
+      (?P<cells>\$?[A-Z]{1,3}\$?\d+(?::\$?[A-Z]{1,3}\$?\d+)? | \$?\d+:\$?\d+) (?![\w.(!\[])
+    | '(?:[^']|'')+'
+    """,
+    re.VERBOSE,
+)
 
 
 def below(row: int, distance: int) -> int:
@@ -53,31 +68,65 @@ class NewRows:
                 tabs[index] = replace(tab, rows=rows.__iter__)
         return replace(book, tabs=tabs)
 
-    def open_workbook(self, file: Path) -> None:
+    def moved(self, formula: str, tab: str) -> str:
+        """A formula or a range on `tab`, as it must read to name the same cells in the copy."""
+
+        def move(found: re.Match[str]) -> str:
+            named = found["tab"].strip("'").replace("''", "'") if found["tab"] else tab
+            own = next((each for each in self._under if each.casefold() == _name(named).casefold()), "")
+            cells = re.sub(
+                r"\d+", lambda row: str(min(self._number(own, int(row[0])), MAX_ROW)), found["cells"]
+            )
+            return found[0].removesuffix(found["cells"]) + cells
+
+        return _REFERENCE.sub(lambda found: move(found) if found["cells"] else found[0], formula)
+
+    def opened_workbook(self, original: bytes) -> bytes:
         """Does the same in a file. One that is left as it is no longer matches, and is copied as text."""
         try:
-            workbook = load_workbook(file, rich_text=True)
+            workbook = load_workbook(BytesIO(original), rich_text=True)
         except Exception:  # openpyxl has no error of its own for a workbook that it cannot follow.
-            return
-        # A formula would go on pointing at the rows' old places.
-        if any(cell.data_type == "f" for sheet in workbook.worksheets for cell in sheet._cells.values()):
-            return
+            return original
+        for name in workbook.defined_names.values():
+            name.value = self.moved(name.value, "")
         for sheet in workbook.worksheets:
-            for row in sorted(self._under.get(tidy(unescape_xml(sheet.title)), ()), reverse=True):
-                _insert_below(sheet, row)
-        workbook.save(file)
+            for row in sorted(self._under.get(_name(sheet.title), ()), reverse=True):
+                sheet.insert_rows(row + 1)
+            self._follow_cells(sheet)
+        workbook.save(saved := BytesIO())
+        return restore_results(original, saved.getvalue(), self.moved)
+
+    def _follow_cells(self, sheet: Worksheet) -> None:
+        """openpyxl moves the cells, but not what refers to them."""
+
+        def follow(owner: object, *fields: str) -> None:
+            for field in fields:
+                if text := getattr(owner, field, None):
+                    setattr(owner, field, self.moved(str(text), sheet.title))
+
+        for cell in sheet._cells.values():
+            if isinstance(cell.value, ArrayFormula):
+                follow(cell.value, "text", "ref")
+            elif cell.data_type == "f" and isinstance(cell.value, str):
+                follow(cell, "value")
+            follow(cell.hyperlink, "ref", "location")
+        filters = [sheet.auto_filter, *(table.autoFilter for table in sheet.tables.values())]
+        for each in (*sheet.data_validations.dataValidation, *sheet.tables.values(), *filters):
+            follow(each, "sqref", "ref", "formula1", "formula2")
+        for name in sheet.defined_names.values():
+            follow(name, "value")
+        formats, sheet.conditional_formatting = sheet.conditional_formatting, ConditionalFormattingList()
+        for area in formats:
+            for rule in area.rules:
+                rule.formula = [self.moved(each, sheet.title) for each in rule.formula]
+                sheet.conditional_formatting.add(self.moved(str(area.sqref), sheet.title), rule)
+        number = partial(self._number, _name(sheet.title))
+        for merged in sheet.merged_cells.ranges:
+            merged.min_row, merged.max_row = number(merged.min_row), number(merged.max_row)
+        for row in sorted(sheet.row_dimensions, reverse=True):
+            sheet.row_dimensions[number(row)] = sheet.row_dimensions.pop(row)
+            sheet.row_dimensions[number(row)].index = number(row)
 
 
-def _insert_below(sheet: Worksheet, row: int) -> None:
-    """openpyxl moves the cells, but not what refers to them."""
-    sheet.insert_rows(row + 1)
-    for number in sorted((each for each in sheet.row_dimensions if each > row), reverse=True):
-        sheet.row_dimensions[number + 1] = sheet.row_dimensions.pop(number)
-        sheet.row_dimensions[number + 1].index = number + 1
-    for cell in sheet._cells.values():
-        if cell.hyperlink:
-            cell.hyperlink.ref = cell.coordinate
-    checked = (area for each in sheet.data_validations.dataValidation for area in each.sqref.ranges)
-    for area in (*sheet.merged_cells.ranges, *checked):
-        if row < area.max_row < MAX_ROW:
-            area.min_row, area.max_row = area.min_row + (area.min_row > row), area.max_row + 1
+def _name(title: str) -> str:
+    return tidy(unescape_xml(title))

@@ -28,7 +28,7 @@ _WIDTHS = (24, 40, 40, 22)
 _CHARACTERS_A_LINE, _LINE_POINTS = 125, 15
 _CHART_ROWS = 17
 _LONGEST_SHOWN = 1000
-_ROWS_NOTE = "As rows were added, check any pictures, charts and conditional formats in the copy."
+_ROWS_NOTE = "As rows were added, check any pictures and charts in the copy."
 
 _Value = str | int | float
 
@@ -187,7 +187,6 @@ def write_result(source: str | Path, summary: Summary, out: Path) -> list[str]:
         return write_copy(source, graph, markup, out)
     with TemporaryDirectory() as folder:
         opened = Path(folder) / "opened.xlsx"
-        opened.write_bytes(original)
-        new_rows.open_workbook(opened)
+        opened.write_bytes(new_rows.opened_workbook(original))
         notes = write_copy(opened, graph, markup, out)
     return notes or [_ROWS_NOTE]

@@ -54,22 +54,22 @@ def _route(decision: Decision, right: int | None) -> Route:
     return Route(message, wanted, taken, offered, _is_telling(decision.question, right))
 
 
-def _alternatives(trial: Trial) -> Iterator[tuple[Decision, int | None]]:
-    """The latest decision first, and within it any branch that leads straight to an expected row."""
+def _alternatives(trial: Trial) -> Iterator[tuple[Decision, int | None, bool]]:
+    """The latest decision first. Within it, a branch straight to an expected row is flagged, and first."""
     for decision in reversed(trial.decisions[-_DECISIONS_DOUBTED:]):
         question = decision.question
         rows: dict[int | None, str] = {index: option.row for index, option in enumerate(question.options)}
         rows |= {None: question.none_row} if question.allow_none else {}
-        for choice, _ in sorted(rows.items(), key=lambda each: each[1] not in trial.attempt.expected_rows):
+        for choice, row in sorted(rows.items(), key=lambda each: each[1] not in trial.attempt.expected_rows):
             if choice != decision.choice or not decision.was_followed:
-                yield decision, choice
+                yield decision, choice, row in trial.attempt.expected_rows
 
 
 def _wrong_route(scorer: Scorer, changes: Changes, trial: Trial) -> Route | None:
     """None if the case passed, or no other branch would have taken it further."""
     paid = 0
-    for decision, choice in () if trial.attempt.passed else _alternatives(trial):
-        again = scorer.overruled(changes, trial.case, decision.overruled(choice))
+    for decision, choice, is_expected in () if trial.attempt.passed else _alternatives(trial):
+        again = scorer.overruled(changes, trial.case, decision.overruled(choice), may_act=is_expected)
         if again.progress > trial.attempt.progress:
             return _route(decision, choice)
         events = (event for turn in again.turns[-1:] for event in turn.outcome.events)

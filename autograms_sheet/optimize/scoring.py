@@ -4,10 +4,11 @@ import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import cast
+from typing import Any, cast
 
 from autograms_sheet.engine.interpreter import Interpreter
 from autograms_sheet.graph.model import Graph
+from autograms_sheet.optimize.case_tools import CaseTools, MadeCalls
 from autograms_sheet.optimize.cases import Attempt, Case
 from autograms_sheet.optimize.meter import Meter
 from autograms_sheet.optimize.parts import Changes, Editor, Part
@@ -36,6 +37,7 @@ class Scorer:
         self._interpreter = interpreter
         self.is_scripted = interpreter.models.main.language_model is None
         self._trials: dict[tuple[_Key, Case], Trial] = {}
+        self._tool_calls: dict[Case, MadeCalls] = {}
         self._graph_for = lru_cache(maxsize=64)(
             lambda key: self.editor.graph_with(dict(sorted(key, key=str)))
         )
@@ -43,17 +45,22 @@ class Scorer:
     def graph_with(self, changes: Changes) -> Graph | None:
         return self._graph_for(frozenset(changes.items()))
 
-    async def _run(self, changes: Changes, case: Case, imposed: Decision | None = None) -> Trial:
+    async def _run(
+        self, changes: Changes, case: Case, imposed: Decision | None = None, may_act: bool = True
+    ) -> Trial:
         self.meter.check_time()
         graph, models = self.graph_with(changes), WatchedModels(self._interpreter.models, imposed)
         assert graph
-        attempt = await case.run(replace(self._interpreter, graph=graph, models=cast(Models, models)))
+        tools: Any = CaseTools(self._interpreter.tools, self._tool_calls.setdefault(case, {}), may_act)
+        attempt = await case.run(
+            replace(self._interpreter, graph=graph, models=cast(Models, models), tools=tools)
+        )
         return Trial(
             case, attempt, [each for turn in attempt.turns for each in models.decisions(turn.outcome)]
         )
 
-    def overruled(self, changes: Changes, case: Case, imposed: Decision) -> Attempt:
-        return wait_for(self._run(changes, case, imposed)).attempt
+    def overruled(self, changes: Changes, case: Case, imposed: Decision, *, may_act: bool) -> Attempt:
+        return wait_for(self._run(changes, case, imposed, may_act)).attempt
 
     def trials(self, changes: Changes, cases: Sequence[Case], advance: Advance | None = None) -> list[Trial]:
         """The changes must give a graph."""

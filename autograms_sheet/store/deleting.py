@@ -2,11 +2,12 @@
 
 import time
 
-from sqlalchemy import ColumnElement, select, true
+from sqlalchemy import ColumnElement, exists, select, true
 
 from autograms_sheet.store.database import Database
 from autograms_sheet.store.journal import delete_calls, expire_calls
-from autograms_sheet.store.schema import copies, sessions
+from autograms_sheet.store.leases import Leases
+from autograms_sheet.store.schema import batch_rows, batches, copies, leases, sessions
 
 _DELETED_AT_ONCE = 500
 
@@ -42,9 +43,23 @@ def forget(database: Database, name: str) -> int:
     return total
 
 
+def _expire_batches(database: Database, before: float) -> None:
+    """But for those that a worker is at, which holds a lease that begins with the batch's id."""
+    is_under_way = exists().where(leases.c.name.startswith(batches.c.id))
+    with database.transaction() as connection:
+        Leases(database).renew(connection, ())
+        connection.execute(batches.delete().where(batches.c.started < before, ~is_under_way))
+        connection.execute(batch_rows.delete().where(batch_rows.c.batch.not_in(select(batches.c.id))))
+
+
 def expire(database: Database, days: float, agent: str | None = None) -> int:
-    """Deletes the conversations, of one agent or all, that have been quiet for so long. Tells how many."""
+    """Deletes the conversations, of one agent or all, that have been quiet for so long. Tells how many.
+
+    With no agent, the batches of that age go too.
+    """
     before = time.time() - days * 86_400
+    if agent is None:
+        _expire_batches(database, before)
     with database.transaction() as connection:
         calls = expire_calls(connection, before, agent)
     total = _delete(

@@ -86,6 +86,19 @@ def test_a_finished_batch_is_remembered_only_by_a_store(
     assert len(server.words) == (1 if has_store else 2)
 
 
+@pytest.mark.parametrize("kind", ["sqlite", "postgres"])
+def test_forget_deletes_the_results_of_old_batches(
+    command, echo_batch, server, table_file, tmp_path, request, kind
+):
+    store = request.getfixturevalue("postgres_url") if kind == "postgres" else tmp_path / "work.db"
+    table_file("word", "private")
+    for days, times_asked in ((1, 1), (0, 1), (0, 2)):
+        assert command(*echo_batch(), "--store", store).status == 0
+        assert len(server.words) == times_asked
+        assert command("forget", "--store", store, "--older-than", days).status == 0
+    assert not any(b"PRIVATE" in file.read_bytes() for file in tmp_path.glob("work.db*"))
+
+
 def test_next_months_table_is_a_new_batch(command, echo_batch, server, table_file, tmp_path):
     for words in ("ab", "ac"):
         table_file("word", *words)

@@ -102,3 +102,18 @@ def test_rows_written_to_a_table_outlive_the_batch(command, sheet_file, table_fi
         cell for tab in openpyxl.load_workbook(tmp_path / "log.xlsx") for row in tab.values for cell in row
     }
     assert {"seen", 7, 8} <= cells
+
+
+@pytest.mark.parametrize("is_shared", [False, True])
+def test_a_batch_that_is_being_worked_on_is_not_restarted(
+    command, start, order_batch, shop, table_file, tmp_path, request, is_shared
+):
+    table_file("n", 2, 3)
+    store = request.getfixturevalue("postgres_url") if is_shared else tmp_path / "work.db"
+    arguments = [*order_batch(), "--allow-tools", "--store", store, "--parallel", 1, "--restart"]
+    process = start(*arguments)
+    assert shop.is_holding.wait(60)
+    ran = command(*arguments, "-o", tmp_path / "second.csv")
+    shop.let_go.set()
+    assert (ran.status, "was not restarted" in ran.err) == (1, True)
+    assert (process.wait(60), sorted(shop.orders)) == (0, [2, 3])

@@ -1,20 +1,30 @@
 """A router's messages become examples: where they are put, and what the reader's doubts do."""
 
+from io import BytesIO
+from urllib.parse import unquote
+from zipfile import ZipFile
+
 import openpyxl
 import pytest
 from openpyxl.comments import Comment
+from openpyxl.formatting.rule import FormulaRule
+from openpyxl.workbook.defined_name import DefinedName
+from openpyxl.worksheet.datavalidation import DataValidation
 
 from autograms_sheet.engine.interpreter import Interpreter
 from autograms_sheet.graph.build import build_graph
 from autograms_sheet.llm.cache import ResponseCache
 from autograms_sheet.optimize import run, sources
 from autograms_sheet.optimize.meter import Meter
+from autograms_sheet.optimize.new_rows import NewRows, below
 from autograms_sheet.optimize.parts import Editor, Kind, Part
 from autograms_sheet.optimize.report import CHANGED
+from autograms_sheet.problems import Address
 from autograms_sheet.runtime.loading import load_graph
 from autograms_sheet.tasks.choose import Models
 from autograms_sheet.tasks.classify import by_reader
 from autograms_sheet.tasks.protocol import Understanding
+from tests.llm.stand_in import Answer, Loopback
 from tests.optimize.conftest import words
 from tests.optimize.sheets import ROUTER, WORDS, routing_tests, table, texts
 from tests.tables import book
@@ -79,7 +89,76 @@ def test_a_formula_never_points_at_a_row_that_has_moved(optimize, sheet_file):
     own.save(source)
     result = optimize(source)
     assert examples(result.out) == EVERY_MESSAGE
-    assert result.book["Sums"]["A1"].data_type == "s"
+    assert result.book["Sums"]["A1"].value == "=Flow!C5"
+    assert result.book["Flow"]["C5"].value == "Refunded."
+
+
+def test_results_of_formulas_names_and_rules_follow_their_rows(optimize, sheet_file):
+    source = sheet_file(SHARED, Tests=routing_tests())
+    own = openpyxl.load_workbook(source)
+    own["Flow"]["C4"] = '=C3&"!"'
+    own["Flow"].conditional_formatting.add("C3:C4", FormulaRule(['$B3="end"']))
+    own["Flow"].add_data_validation(DataValidation("list", "$A$2:$A$4", sqref="D3:D1048576"))
+    own.defined_names["refund"] = DefinedName("refund", attr_text="Flow!$C$3")
+    own.save(saved := BytesIO())
+    # openpyxl stores no result for a formula, where Excel would.
+    with ZipFile(saved) as package, ZipFile(source, "w") as with_result:
+        for part in package.namelist():
+            xml = package.read(part).replace(b'<c r="C4"', b'<c r="C4" t="str"', b"<f>" in package.read(part))
+            with_result.writestr(part, xml.replace(b"</f><v />", b"</f><v>Refunded.!</v>"))
+    result = optimize(source)
+    flow = result.book["Flow"]
+    assert (flow["C6"].value, result.book.defined_names["refund"].value) == ('=C5&"!"', "Flow!$C$5")
+    assert load_graph(result.out)[0].nodes["parcels"].text.source == "Refunded.!"
+    assert [(str(each.sqref), each.rules[0].formula) for each in flow.conditional_formatting] == [
+        ("C5:C6", ['$B5="end"'])
+    ]
+    [choices] = flow.data_validations.dataValidation
+    assert (str(choices.sqref), choices.formula1) == ("D5:D1048576", "$A$2:$A$6")
+
+
+@pytest.mark.parametrize(
+    ("formula", "tab", "moved"),
+    [
+        ("=A2+$B$3+SUM(C1:C9)+SUM(3:4)+SUM(A:A)+3", "Jo's 3", "=A2+$B$4+SUM(C1:C10)+SUM(4:5)+SUM(A:A)+3"),
+        ("=A3+'Jo''s 3'!A3:B4+'JO''S 3'!A3+Q3!A3", "Sums", "=A3+'Jo''s 3'!A4:B5+'JO''S 3'!A4+Q3!A3"),
+        ('=LOG10(A3)&"A3"&Sales[Q3]&rate_A3&1E5&[1]Sums!A3', "Jo's 3", '=LOG10(A4)&"A3"&Sales[Q3]&rate_A3&1E5&[1]Sums!A3'),
+        ("='Plan A3'!A:A+'Plan A3'!A3+A3", "Jo's 3", "='Plan A3'!A:A+'Plan A3'!A3+A4"),
+    ],
+)  # fmt: skip
+def test_only_references_to_rows_that_moved_are_changed(formula, tab, moved):
+    assert NewRows([Address("Jo's 3", below(2, 1), 1)]).moved(formula, tab) == moved
+
+
+def test_a_search_acts_on_the_world_once_a_case_and_never_on_a_branch_that_it_only_tries(
+    optimize, sheet_file
+):
+    flow = """
+        | name    | action     | instruction                       | transitions | conditions  | save as |
+        | hello   | chat_exact | Hi!                               | close       | queue zero  | said    |
+        |         |            |                                   | money       | queue one   |         |
+        |         |            |                                   | parcels     | queue two   |         |
+        | close   | tool       | post(what="close", text=said)     | end         |             |         |
+        | money   | tool       | post(what="money", text=said)     |             |             |         |
+        | paid    | end        | Refunded.                         |             |             |         |
+        | parcels | end        | On its way.                       |             |             |         |
+    """
+
+    class Bank(Loopback):
+        def answer(self, method, path, headers, body):
+            posts.append(unquote(path))
+            return Answer(b"{}")
+
+    posts = []
+    with Bank() as bank:
+        tools = table(
+            ["name", "description", "kind", "target", "parameters"],
+            [("post", "Acts", "http", f"POST {bank.address}/{{what}}/{{text}}", "what, text")],
+        )
+        tests = routing_tests().replace("| money |", "| paid |")
+        result = optimize(sheet_file(flow, Tests=tests, Tools=tools), "--allow-tools", "--only", "examples")
+    assert (result.held_out["before"]["passed"], result.held_out["after"]["passed"]) == (2, 4)
+    assert sorted(posts) == [f"/money/{message}" for message in EVERY_MESSAGE[0]]
 
 
 @pytest.mark.parametrize("name", ["agent", "agent.xlsx"])
