@@ -3,7 +3,7 @@
 import logging
 from typing import Any
 
-from autograms_sheet.engine.interpreter import RowGone
+from autograms_sheet.engine.sheet_edits.carry_over import RowGone
 from autograms_sheet.problems import Address, AutogramsError, Conflict, ModelError
 from autograms_sheet.store.database import Unavailable
 from autograms_sheet.store.receipts import KeyReused

@@ -49,7 +49,7 @@ def _talk_in_json(
         if take(conversation.start):
             return True
     else:
-        conversation.agent.interpreter.check_can_go_on(conversation.state)
+        conversation.agent.interpreter.up_to_date(conversation.state)
     in_background(conversation.agent.interpreter.warm_up())
     all_went_well = True
     for line in sys.stdin:

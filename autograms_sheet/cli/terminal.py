@@ -13,7 +13,7 @@ from autograms_sheet.cli.display import AGENT, Display, TakeTurn
 from autograms_sheet.cli.output import print_failure, print_problems, printable
 from autograms_sheet.cli.trace import shortened
 from autograms_sheet.engine.events import Decided, Entered
-from autograms_sheet.engine.interpreter import RowGone
+from autograms_sheet.engine.sheet_edits.carry_over import RowGone
 from autograms_sheet.problems import AutogramsError, counted, did_you_mean
 from autograms_sheet.runtime.conversation import Conversation
 from autograms_sheet.runtime.reloader import NOT_RELOADED, RELOADED, Reloader
@@ -169,7 +169,7 @@ class Terminal:
         announce(f'Going on with the conversation "{conversation.name}".')
         self._repeat_last_reply()
         try:
-            conversation.agent.interpreter.check_can_go_on(conversation.state)
+            conversation.agent.interpreter.up_to_date(conversation.state)
         except RowGone as error:
             if not self._is_interactive:
                 raise

@@ -5,13 +5,14 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-from autograms_sheet.engine.actions.self_modify import NEEDS_PERMISSION, edited_graph
+from autograms_sheet.engine.actions.self_modify import NEEDS_PERMISSION
 from autograms_sheet.engine.actions.writing import writing_task
 from autograms_sheet.engine.calls import open_frame
 from autograms_sheet.engine.dialogue.read_message import question_ahead
 from autograms_sheet.engine.events import Entered, Event, ModelUsed, OnEvent
 from autograms_sheet.engine.loop import answer, run_from
 from autograms_sheet.engine.objects import drop_objects
+from autograms_sheet.engine.sheet_edits.carry_over import RowGone, carried_over, with_own_edits
 from autograms_sheet.engine.state import State
 from autograms_sheet.engine.transitions import finish_row
 from autograms_sheet.engine.turn import TurnContext
@@ -19,6 +20,7 @@ from autograms_sheet.graph.actions import Family
 from autograms_sheet.graph.arguments import check_arguments
 from autograms_sheet.graph.checks.calls import find_callee
 from autograms_sheet.graph.model import Graph, Node
+from autograms_sheet.graph.versions import version_of
 from autograms_sheet.language.data import copy_data, weigh
 from autograms_sheet.language.faults import CellFault
 from autograms_sheet.language.python.host import Host
@@ -28,10 +30,6 @@ from autograms_sheet.tasks import fetching
 from autograms_sheet.tasks.choose import Models
 from autograms_sheet.tasks.needs import Needs
 from autograms_sheet.tools.toolbox import Toolbox
-
-
-class RowGone(RunError):
-    """The sheet no longer has a row that the conversation is at. It can only be restarted."""
 
 
 @dataclass(frozen=True)
@@ -64,6 +62,11 @@ def _outcome(turn: TurnContext) -> Outcome:
     state.history = state.history.extended(turn.entries)
     if state.done:
         state.waiting_at = None
+    if turn.has_user:
+        state.flow = version_of(turn.sheet)
+        state.version = state.flow.digest
+    if state.with_person and turn.doubt and turn.doubt.kind == "edit":
+        state.doubt = turn.doubt
     return Outcome(state, turn.events)
 
 
@@ -81,7 +84,9 @@ class Interpreter:
 
     def with_graph(self, graph: Graph) -> "Interpreter":
         """For an edited sheet, once it is prepared. The models that are loaded stay."""
-        return replace(self, graph=graph)
+        edited = replace(self, graph=graph)
+        version_of(self.graph).later, version_of(graph).later = version_of(graph), None
+        return edited
 
     def _needs(self, callee: Node | None = None) -> Needs:
         return Needs(self.graph, self.models.names, may_self_modify=self.allow_self_modify, callee=callee)
@@ -99,19 +104,20 @@ class Interpreter:
         """Loads the small models while the user reads the first line."""
         await fetching.warm_up(self._needs())
 
-    def graph_of(self, state: State) -> Graph:
-        """The graph with the changes that this conversation has made to it."""
+    def up_to_date(self, state: State) -> State:
+        """The state in terms of the sheet as it is now. Raises RowGone if it cannot safely go on there."""
         if state.edits and not self.allow_self_modify:
             raise RunError(f"This conversation has changed the agent's own rows, {NEEDS_PERMISSION}")
-        try:
-            return edited_graph(self.graph, state.edits)
-        except CellFault:
-            raise RowGone(
-                "The rows that this conversation changed no longer fit the sheet. Undo the edit to the "
-                "sheet, or restart the conversation: its history is kept."
-            ) from None
+        return carried_over(state, self.graph)
+
+    def graph_of(self, state: State) -> Graph:
+        """The graph with the changes that this conversation has made to it."""
+        return with_own_edits(self.graph, self.up_to_date(state)) if state.edits else self.graph
 
     def begin_turn(self, state: State, on_event: OnEvent | None = None) -> TurnContext:
+        state = self.up_to_date(state)
+        if state.waiting_at and (gone := state.rows_missing_from(self.graph_of(state), state.waiting_at)):
+            raise RowGone.at(gone[0])
         turn = TurnContext(self.graph_of(state), self.models, state, on_event, self.tools)
         turn.sheet, turn.may_self_modify = self.graph, self.allow_self_modify
         turn.run_from = run_from
@@ -136,17 +142,9 @@ class Interpreter:
         await run_from(turn, turn.node)
         return _outcome(turn)
 
-    def check_can_go_on(self, state: State) -> None:
-        if not state.done and (gone := state.rows_missing_from(self.graph_of(state), state.waiting_at)):
-            raise RowGone(
-                f'This conversation was at the row "{gone[0]}", which the sheet no longer has. Put the row '
-                "back, or restart the conversation (--restart): its history is kept."
-            )
-
     async def send(self, state: State, message: str, on_event: OnEvent | None = None) -> Outcome:
         if state.done or state.waiting_at is None:
             raise RunError("This conversation has ended. Start a new one, or restart it.")
-        self.check_can_go_on(state)
         turn = self.begin_turn(state, on_event)
         turn.receive(message)
         if not state.with_person:
@@ -157,7 +155,6 @@ class Interpreter:
     def _handed_over(self, state: State, on_event: OnEvent | None) -> TurnContext:
         if not state.with_person:
             raise RunError("This conversation is with the agent, not with a person.")
-        self.check_can_go_on(state)
         return self.begin_turn(state, on_event)
 
     async def person_says(self, state: State, text: str, on_event: OnEvent | None = None) -> Outcome:
@@ -172,8 +169,11 @@ class Interpreter:
         turn.state.with_person = False
 
         await turn.tools.prepare(turn.graph, "")
-        node = turn.node
-        await run_from(turn, finish_row(turn, node, state.user_reply) if node.branches else node)
+        # If the handoff row has been deleted, this one comes after it.
+        node, is_handoff, turn.doubt = turn.node, turn.doubt is None, None
+        await run_from(
+            turn, finish_row(turn, node, state.user_reply) if is_handoff and node.branches else node
+        )
         return _outcome(turn)
 
     async def call(
@@ -204,7 +204,7 @@ class Interpreter:
 
     async def read_ahead(self, state: State) -> None:
         """Lets the model read, while the user types, what it will probably be shown next."""
-        if state.waiting_at not in self.graph_of(state).nodes:
+        if state.waiting_at is None or state.version != version_of(self.graph).digest:
             return
         turn = self.begin_turn(state, None)
         node = turn.node

@@ -5,7 +5,7 @@ from collections.abc import Awaitable
 
 from autograms_sheet.engine.actions.agent_loop import refused
 from autograms_sheet.engine.actions.parallel import receive_inputs
-from autograms_sheet.engine.actions.rows import HANDLERS, STOP, use_tools
+from autograms_sheet.engine.actions.rows import HANDLERS, NO_OUTPUT, STOP, use_tools
 from autograms_sheet.engine.asking_back import StillWaiting
 from autograms_sheet.engine.calls import close_frame
 from autograms_sheet.engine.dialogue.answers import pass_if_answered
@@ -15,6 +15,7 @@ from autograms_sheet.engine.dialogue.settling import settle_doubt
 from autograms_sheet.engine.events import Entered, Recovered
 from autograms_sheet.engine.limits import LimitReached
 from autograms_sheet.engine.routing import Next
+from autograms_sheet.engine.sheet_edits.catching_up import ask_after_edit, begin_detour, end_detour, has_run
 from autograms_sheet.engine.state import Pause
 from autograms_sheet.engine.transitions import finish_row, follow
 from autograms_sheet.engine.turn import TurnContext
@@ -35,6 +36,8 @@ async def run_from(turn: TurnContext, following: Next | Awaitable[Next | None] |
             if following is not None and not isinstance(following, Next):
                 following = await following
             while following is not None:
+                if turn.state.catch_up and isinstance(following, Branch):
+                    following = await end_detour(turn, following)
                 row = following if isinstance(following, Node) else await follow(turn, turn.node, following)
                 following = await _step(turn, row) if row else None
                 if turn.spent.steps % _STEPS_BETWEEN_PAUSES == 0:
@@ -53,7 +56,11 @@ async def _step(turn: TurnContext, node: Node) -> Next | None:
     turn.spent.add_step(node)
     if node.inputs and "inputs" not in turn.frame.variables:
         await receive_inputs(turn, node)
+    if turn.state.catch_up and has_run(turn, node):
+        return await finish_row(turn, node, NO_OUTPUT)
     turn.emit(Entered(node))
+    if (node.tools or node.call or node.parallel_calls) and node.id not in turn.state.acted_at:
+        turn.state.acted_at += [node.id] if turn.graph.uses_tools else []
     if node.id in turn.graph.numbered_steps and node.id not in turn.state.visited_steps:
         turn.state.visited_steps.append(node.id)
     if node.action.waits and (branch := await pass_if_answered(turn, node)):
@@ -68,10 +75,12 @@ async def _step(turn: TurnContext, node: Node) -> Next | None:
     return await finish_row(turn, node, output)
 
 
-def _recover(turn: TurnContext, error: RunError) -> Branch:
+def _recover(turn: TurnContext, error: RunError) -> Next:
     """Goes on from the on error cell of the failed row, or else of the nearest call that has one."""
     node = turn.node
     error.address = error.address or node.address("instruction")
+    if turn.state.catch_up and (row := begin_detour(turn, node, error)):
+        return row
     while node.on_error is None and turn.frame.caller:
         node = turn.graph.nodes[close_frame(turn).caller or ""]
     if node.on_error is None or isinstance(error, LimitReached):
@@ -91,6 +100,8 @@ def _recover(turn: TurnContext, error: RunError) -> Branch:
 
 async def answer(turn: TurnContext, node: Node) -> Next | None:
     """Where the user's message leads from the row that the conversation is at."""
+    if turn.doubt and turn.doubt.kind == "edit":
+        return ask_after_edit(turn, node, turn.doubt)
     if turn.doubt:
         if row := await settle_doubt(turn, node, turn.doubt):
             return row
@@ -99,7 +110,7 @@ async def answer(turn: TurnContext, node: Node) -> Next | None:
     if (pause := turn.state.pause) and node.tools and bool(pause.moves) == bool(node.allowance):
         return await _after_pause(turn, node, pause)
     turn.state.pause = None
-    # A row that has been edited so that it no longer waits is simply run.
+    # A row that the agent has changed so that it no longer waits is simply run.
     return await read_message(turn, node) if node.action.waits else node
 
 

@@ -1,4 +1,4 @@
-"""All that a conversation is between turns. It names rows by id, so it survives edits to the sheet."""
+"""All that a conversation is between turns. It names rows by their ids in one version of the flow."""
 
 import secrets
 from collections import ChainMap
@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 from autograms_sheet.engine.history import History
 from autograms_sheet.graph.model import Graph
+from autograms_sheet.graph.versions import FlowVersion
 from autograms_sheet.language.data import SCALARS, copy_data
 
 Scope = Literal["top", "function", "talking_function", "local_function", "global_function"]
@@ -71,10 +72,11 @@ class Doubt:
     """A question that the agent has put about `message`. Each of the `labels` on offer has a meaning:
 
     for "branch", the words of a condition or interjection, or None; for "review", a row; for "change",
-    the corrections, or None; for "stop" and "restart", whether to do it.
+    the corrections, or None; for "stop" and "restart", whether to do it. For "edit", the question that
+    the user was shown has gone from the sheet, and the labels, if any, ask whether to go on without it.
     """
 
-    kind: Literal["branch", "change", "review", "stop", "restart"]
+    kind: Literal["branch", "change", "review", "stop", "restart", "edit"]
     message: str
     labels: list[str]
     meanings: list[Any]
@@ -95,8 +97,32 @@ class Interruption:
 
 
 @dataclass(slots=True)
+class Detour:
+    """A `row` run out of turn, since `back_to` needs its variable. The rest is how things stood there."""
+
+    row: str
+    back_to: str
+    has_run: bool
+    user_reply: str
+    wording: str
+    output: Any
+
+
+@dataclass(slots=True)
+class CatchUp:
+    """What is left to do for a conversation whose sheet was edited. `rows_to_pass` have done their work."""
+
+    rows_to_pass: list[str] = field(default_factory=list)
+    detours: list[Detour] = field(default_factory=list)
+
+
+@dataclass(slots=True)
 class State:
-    """`turns` counts finished turns. `effects` counts acts that a correction cannot take back."""
+    """`turns` counts finished turns. `effects` counts acts that a correction cannot take back.
+
+    `version` is the digest of the flow that the latest turn ran in, and `flow` is that flow, if at hand.
+    `acted_at` are the rows that have used tools, or called rows that might.
+    """
 
     id: str = field(default_factory=lambda: secrets.token_hex(8))
     turns: int = 0
@@ -120,6 +146,10 @@ class State:
     history: History = field(default_factory=History)
     # What a Python agent has changed outside its local variables.
     globals: dict[str, Any] = field(default_factory=dict)
+    version: str = ""
+    flow: FlowVersion | None = field(default=None, compare=False)
+    acted_at: list[str] = field(default_factory=list)
+    catch_up: CatchUp | None = None
 
     @property
     def reply(self) -> str | None:
@@ -128,7 +158,7 @@ class State:
         return "\n\n".join(said) if said else None
 
     def copy(self) -> "State":
-        seen = {id(self.history): self.history}
+        seen = {id(self.history): self.history, id(self.flow): self.flow}
         return State(*[each if type(each) in SCALARS else copy_data(each, seen) for each in _PARTS(self)])
 
     def restarted(self) -> "State":
@@ -137,11 +167,33 @@ class State:
             self.id, self.turns, scopes_opened=self.scopes_opened, effects=self.effects, history=self.history
         )
 
+    @property
+    def all_frames(self) -> list[Frame]:
+        return [*self.frames, *(frame for each in self.interruptions for frame in each.frames)]
+
+    @property
+    def all_answers(self) -> list[Answer]:
+        given = (answer for frame in self.all_frames for answer in frame.answers)
+        return [*given, *self.answers_to_pass.values(), *self.early_answers.values()]
+
+    def stops(self) -> list[str]:
+        """The rows that the conversation is at, or must come back to."""
+        detours = self.catch_up.detours if self.catch_up else ()
+        rows = [self.waiting_at, *(frame.caller for frame in self.all_frames)]
+        rows += [row for each in self.interruptions for row in (each.row, each.interjection)]
+        rows += [row for each in detours for row in (each.row, each.back_to)]
+        return [row for row in rows if row]
+
+    def rows_passed(self) -> list[str]:
+        """The other rows that it knows of."""
+        to_pass = self.catch_up.rows_to_pass if self.catch_up else ()
+        answered = (answer.row for answer in self.all_answers)
+        return [*answered, *self.visited_steps, *self.acted_at, *to_pass, *self.edits]
+
     def rows_missing_from(self, graph: Graph, current: str | None) -> list[str]:
         """The rows that the conversation is at, or must come back to, and that the graph lacks."""
-        frames = [*self.frames, *(frame for each in self.interruptions for frame in each.frames)]
         rows = filter(None, (current, *(each.row for each in self.interruptions)))
-        callers = filter(None, (frame.caller for frame in frames))
+        callers = filter(None, (frame.caller for frame in self.all_frames))
         return [
             *(row for row in rows if row not in graph.nodes),
             *(row for row in callers if row not in graph.nodes or not graph.nodes[row].call),

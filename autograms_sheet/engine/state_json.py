@@ -10,10 +10,21 @@ from types import UnionType
 from typing import Any, Literal, get_args, get_origin, get_type_hints
 
 from autograms_sheet.engine.history import Entry, History
-from autograms_sheet.engine.state import Answer, Doubt, Frame, Interruption, Pause, Repeat, State
+from autograms_sheet.engine.state import (
+    Answer,
+    CatchUp,
+    Detour,
+    Doubt,
+    Frame,
+    Interruption,
+    Pause,
+    Repeat,
+    State,
+)
+from autograms_sheet.graph.versions import FlowVersion
 from autograms_sheet.problems import AutogramsError
 
-# Format 2 added the doubt, which a state in format 1 simply lacks.
+# Format 2 added the doubt and the version of the flow, which a state in format 1 simply lacks.
 FORMAT = 2
 
 _RECORDS: dict[str, type] = {
@@ -24,9 +35,12 @@ _RECORDS: dict[str, type] = {
     "interruption": Interruption,
     "pause": Pause,
     "doubt": Doubt,
+    "catch up": CatchUp,
+    "detour": Detour,
 }
 _RECORD_TAGS = {record: tag for tag, record in _RECORDS.items()}
-_SAVED_FIELDS = {record: [f.name for f in fields(record) if f.name != "history"] for record in _RECORD_TAGS}
+_APART = ("history", "flow")
+_SAVED_FIELDS = {record: [f.name for f in fields(record) if f.name not in _APART] for record in _RECORD_TAGS}
 _PLAIN = {type(None), bool, int, str}
 _AS_TEXT: dict[type, Callable[[Any], Any]] = {
     **dict.fromkeys((date, time, datetime), lambda moment: moment.isoformat()),
@@ -125,10 +139,13 @@ def load_value(text: str) -> Any:
 
 
 def dump_state(state: State, *, with_history: bool = True) -> str:
-    """A store keeps the history apart, so that it only ever appends to it."""
+    """A store keeps the history apart, so that it only ever appends to it, and the flow, to keep it once."""
     saved = {"format": FORMAT, "state": _Encoder(state).encode(state)}
     if with_history:
         saved["history"] = [entry.to_list() for entry in state.history.since(0)]
+        if state.flow and not state.done:
+            variables = {name for frame in state.all_frames for name in frame.variables}
+            saved["rows"] = state.flow.excerpt(set(state.stops()), state.rows_passed(), variables)
     return json.dumps(saved, separators=(",", ":"))
 
 
@@ -168,6 +185,8 @@ def load_state(text: str) -> State:
         saved = json.loads(text, object_hook=_decoder())
         state: State = saved["state"]
         state.history = History.of(Entry(*entry) for entry in saved.get("history", ()))
+        if "rows" in saved:
+            state.flow = FlowVersion.from_json(state.version, saved["rows"], is_excerpt=True)
         if not (_fits(state, State) and state.frames):
             raise TypeError
     except (ValueError, TypeError, LookupError, AttributeError, RecursionError):

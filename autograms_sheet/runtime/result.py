@@ -49,12 +49,13 @@ def turn_of(outcome: Outcome) -> Turn:
 def buttons_for(interpreter: Interpreter, state: State) -> list[str]:
     if state.waiting_at is None or state.with_person:
         return []
-    if state.doubt:
-        return list(state.doubt.labels)
-    if state.pause:
-        return ["Yes", "No"]
     with suppress(RunError):
-        node = interpreter.graph_of(state).nodes.get(state.waiting_at)
+        state = interpreter.up_to_date(state)
+        if state.doubt:
+            return list(state.doubt.labels)
+        if state.pause:
+            return ["Yes", "No"]
+        node = interpreter.graph_of(state).nodes.get(state.waiting_at or "")
         skip = ["Skip"] if node and node.is_optional else []
         if node and node.type:
             return [*interpreter.begin_turn(state).reader(node).buttons, *skip]

@@ -48,6 +48,8 @@ def go_back(turn: TurnContext, node: Node, corrections: Mapping[str, Any]) -> No
     if corrections[first.row] is ASK_AFRESH:
         frame.variables.pop(nodes[first.row].save_as or "", None)
     state.pause, turn.is_correcting = None, True
+    if state.catch_up:
+        state.catch_up.detours.clear()
     return nodes[first.row]
 
 

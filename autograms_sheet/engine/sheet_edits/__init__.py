@@ -1,0 +1,1 @@
+"""Keeps a conversation going when its sheet is edited between two turns."""
