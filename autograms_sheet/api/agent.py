@@ -69,7 +69,7 @@ class Session:
         save_edited(self._conversation.agent.interpreter.graph_of(self._state), Path(path))
 
     def to_json(self) -> str:
-        return dump_state(self._state)
+        return dump_state(self._state if self._state.flow else wait_for(self._conversation.current_state()))
 
 
 class Agent:

@@ -38,7 +38,7 @@ def _talk_in_json(
     """Prints a line a turn. A failed turn prints its error, and the next line is still read."""
     from autograms_sheet.cli.terminal import refresh
     from autograms_sheet.runtime.result import turn_of
-    from autograms_sheet.util.blocking import in_background
+    from autograms_sheet.util.blocking import in_background, wait_for
 
     def take(turn: "TakeTurn") -> bool:
         outcome = display.show(turn)
@@ -49,7 +49,7 @@ def _talk_in_json(
         if take(conversation.start):
             return True
     else:
-        conversation.agent.interpreter.up_to_date(conversation.state)
+        conversation.agent.interpreter.up_to_date(wait_for(conversation.current_state()))
     in_background(conversation.agent.interpreter.warm_up())
     all_went_well = True
     for line in sys.stdin:

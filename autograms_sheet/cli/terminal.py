@@ -169,7 +169,7 @@ class Terminal:
         announce(f'Going on with the conversation "{conversation.name}".')
         self._repeat_last_reply()
         try:
-            conversation.agent.interpreter.up_to_date(conversation.state)
+            conversation.agent.interpreter.up_to_date(wait_for(conversation.current_state()))
         except RowGone as error:
             if not self._is_interactive:
                 raise

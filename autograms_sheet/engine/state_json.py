@@ -143,7 +143,7 @@ def dump_state(state: State, *, with_history: bool = True) -> str:
     saved = {"format": FORMAT, "state": _Encoder(state).encode(state)}
     if with_history:
         saved["history"] = [entry.to_list() for entry in state.history.since(0)]
-        if state.flow and not state.done:
+        if state.version and state.flow and not state.done:
             variables = {name for frame in state.all_frames for name in frame.variables}
             saved["rows"] = state.flow.excerpt(set(state.stops()), state.rows_passed(), variables)
     return json.dumps(saved, separators=(",", ":"))

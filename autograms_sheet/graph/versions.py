@@ -1,12 +1,16 @@
 """A version of the flow: just enough about each row to know it again after the sheet has been edited."""
 
+import copy
 import hashlib
 import json
+import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
+
+from rapidfuzz.distance import Indel
 
 from autograms_sheet.graph.actions import Family
 from autograms_sheet.graph.model import Graph, Node
@@ -68,6 +72,11 @@ class FlowVersion:
         self.digest, self.is_excerpt = digest, is_excerpt
         self.rows = {row.id: row for row in rows}
         self.later: FlowVersion | None = None
+
+    def followed_by(self, later: "FlowVersion | None") -> "FlowVersion":
+        version = copy.copy(self)
+        version.later = later
+        return version
 
     @cached_property
     def places(self) -> dict[str, int]:
@@ -196,3 +205,29 @@ def version_of(graph: Graph) -> FlowVersion:
         ]
         version = _VERSIONS.setdefault(graph, FlowVersion(_digest(rows), rows))
     return version
+
+
+def _aligned(before: Sequence[str], after: Sequence[str]) -> set[tuple[int, int]]:
+    blocks = Indel.opcodes(before, after).as_matching_blocks()
+    return {(block.a + step, block.b + step) for block in blocks for step in range(block.size)}
+
+
+def version_from_outline(outline: Sequence[tuple[str, str]], graph: Graph) -> FlowVersion:
+    """A store of format 1 has only each row's id and action, in sheet order.
+
+    A row is taken to be one of this graph's if it has its name, or lines up with it from both ends.
+    """
+
+    def shape(row: str, action: str) -> str:
+        return action if re.search(r"\+\d+$", row) else f"{action} {row}"
+
+    nodes, now = list(graph.nodes.values()), version_of(graph).rows
+    before, after = [shape(*row) for row in outline], [shape(node.id, node.action.name) for node in nodes]
+    backwards = {(len(before) - 1 - a, len(after) - 1 - b) for a, b in _aligned(before[::-1], after[::-1])}
+    found = {row: row for row, action in outline if row in now and shape(row, action) != action}
+    found |= {outline[a][0]: nodes[b].id for a, b in _aligned(before, after) & backwards}
+    rows = [
+        now[found[row]]._replace(id=row, following=()) if row in found else RowFacts(row, "unknown")
+        for row, _ in outline
+    ]
+    return FlowVersion(_digest(rows), rows)

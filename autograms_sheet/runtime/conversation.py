@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple, Self, TypeVar
 from autograms_sheet.engine.events import Event, OnEvent
 from autograms_sheet.engine.interpreter import Outcome
 from autograms_sheet.engine.state import State
+from autograms_sheet.graph.versions import version_of
 from autograms_sheet.problems import Conflict, StoreError
 from autograms_sheet.runtime.open_agent import LiveAgent
 
@@ -129,6 +130,19 @@ class Conversation:
         await self._write(self.state, [event for each in taken for event in each.outcome.events], extras)
         self.exchanges.extend(taken)
 
+    async def current_state(self) -> State:
+        """With the version of the flow that it was last at."""
+        state, store, latest = self.state, self.agent.store, version_of(self.agent.graph)
+        assert state
+        if state.version == latest.digest:
+            state.flow = latest
+        elif store:
+            read = partial(store.sessions.versions.read, agent=self.agent.id, digest=state.version)
+            # One that came from saved JSON has no part in the store's outline of format 1.
+            if (state.version or self.stored) and (flow := await store.read(read)):
+                return replace(state, flow=flow)
+        return state
+
     async def _take(self, turn: Awaitable[Outcome], message: str | None, save: bool) -> Outcome:
         outcome = await turn
         self._unsaved.append(Exchange(self.state, message, outcome))
@@ -145,17 +159,17 @@ class Conversation:
         return await self._take(self.agent.interpreter.start(state, on_event, message), None, save)
 
     async def send(self, message: str, on_event: OnEvent | None = None, *, save: bool = True) -> Outcome:
-        assert self.state
-        return await self._take(self.agent.interpreter.send(self.state, message, on_event), message, save)
+        state = await self.current_state()
+        return await self._take(self.agent.interpreter.send(state, message, on_event), message, save)
 
     async def give_back(self, on_event: OnEvent | None = None, *, save: bool = True) -> Outcome:
         """Ends a handoff."""
-        assert self.state
-        return await self._take(self.agent.interpreter.give_back(self.state, on_event), "", save)
+        state = await self.current_state()
+        return await self._take(self.agent.interpreter.give_back(state, on_event), "", save)
 
     async def person_says(self, text: str, *, save: bool = True) -> Outcome:
-        assert self.state
-        outcome = self.agent.interpreter.person_says(self.state, text)
+        state = await self.current_state()
+        outcome = self.agent.interpreter.person_says(state, text)
         self._by_person = True
         return await self._take(outcome, "", save)
 

@@ -89,5 +89,6 @@ def open_agent(
         journal, row_log = StoredJournal(opened.database), StoredRowLog(opened.database, agent_id)
         tools = tools or Toolbox(allow=allow_tools, secrets=secrets, journal=journal, row_log=row_log)
         agent = LiveAgent(Interpreter(graph, models, allow_self_modify, tools), opened, agent_id)
+        opened.sessions.versions.keep(agent.id, graph)
         on_failure.pop_all()
     return agent

@@ -2,11 +2,13 @@
 
 import asyncio
 import time
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from autograms_sheet.engine.interpreter import Interpreter
 from autograms_sheet.language.python.host import admit_many, serves_many
-from autograms_sheet.problems import AutogramsError, ModelError, Problem, Problems, SheetError
+from autograms_sheet.problems import AutogramsError, ModelError, Problem, Problems, SheetError, StoreError
 from autograms_sheet.runtime.loading import check_source, fingerprint
 from autograms_sheet.runtime.open_agent import LiveAgent
 
@@ -70,6 +72,9 @@ class Reloader:
             from autograms_sheet.runtime.identity import note_edit
 
             await asyncio.to_thread(note_edit, edited.graph, store.database, self.agent.id)
+            # Should this fail, the next turn to be saved keeps the version.
+            with suppress(StoreError):
+                await store.write(partial(store.sessions.versions.keep, self.agent.id, edited.graph))
         before, self.agent.interpreter = self.agent.graph, edited
         if edited.graph.imported_files != before.imported_files:
             self.has_changed()

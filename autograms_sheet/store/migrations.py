@@ -185,6 +185,13 @@ def _add_copies(connection: Connection) -> None:
             origins.setdefault(beginning, set()).add(state_id)
 
 
+def _add_flows(connection: Connection) -> None:
+    columns = (*_keys(agent=Text, digest=Text), *_required(used=Float, flow=Text))
+    Table("autograms_flows", MetaData(), *columns).create(connection)
+    columns = (_session_id(primary_key=True), *_required(digest=Text))
+    Table("autograms_session_flows", _with_sessions(), *columns).create(connection)
+
+
 # A store at version n has had the first n applied. Add to the end; never change one that is released.
 MIGRATIONS: list[Callable[[Connection], None]] = [
     _add_conversations,
@@ -192,6 +199,7 @@ MIGRATIONS: list[Callable[[Connection], None]] = [
     _add_agents,
     _add_earlier_states,
     _add_copies,
+    _add_flows,
 ]
 
 

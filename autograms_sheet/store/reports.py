@@ -4,12 +4,12 @@ import json
 import re
 import sqlite3
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from operator import methodcaller
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, RowMapping, Select, func, select, true
+from sqlalchemy import ColumnElement, Connection, Row, Select, func, select, true
 
 from autograms_sheet.store.schema import (
     IS_WITH_PERSON,
@@ -17,13 +17,18 @@ from autograms_sheet.store.schema import (
     entries,
     outlines,
     row_changes,
+    session_flows,
     sessions,
     trails,
 )
+from autograms_sheet.store.versions import LatestIds, RowNow, steps_now
 
 _PREVIEW_CHARACTERS = 80
 _PREVIEW_ENTRIES = 20
 _DAMAGED = " … (damaged)"
+_VERSION = (
+    select(session_flows.c.digest).where(session_flows.c.session_id == sessions.c.id).scalar_subquery()
+).label("version")
 _UNDECODABLE = re.compile("[\udc80-\udcff]")
 
 
@@ -80,13 +85,22 @@ def _read_steps(saved: str) -> list[list[str]] | None:
     return steps if is_whole and not _UNDECODABLE.search(saved) else None
 
 
+def rows_now(connection: Connection, session_id: int) -> RowNow:
+    """Gives the id that each of a conversation's rows has in the latest version of the sheet."""
+    query = select(sessions.c.agent, _VERSION).where(sessions.c.id == session_id)
+    return LatestIds(connection).of(*found) if (found := connection.execute(query).first()) else str
+
+
 def steps_by_turn(connection: Connection, session_id: int) -> list[dict[str, Any]]:
+    now = rows_now(connection, session_id)
     query = select(trails).where(trails.c.session_id == session_id).order_by(trails.c.turn)
     names, lost = ("kind", "node", "detail", "to"), [["note", "", "The steps of this turn are damaged."]]
     return [
         {
             "turn": row.turn,
-            "steps": [dict(zip(names, s, strict=False)) for s in _read_steps(row.steps) or lost],
+            "steps": [
+                dict(zip(names, s, strict=False)) for s in steps_now(_read_steps(row.steps) or lost, now)
+            ],
         }
         for row in connection.execute(query)
     ]
@@ -97,12 +111,17 @@ def with_damaged_trails(connection: Connection, first_id: int, last_id: int) -> 
     return {key for key, saved in connection.execute(query).all() if _read_steps(saved) is None}
 
 
-def conversations(connection: Connection, after_id: int, limit: int) -> Sequence[RowMapping]:
+def _waiting_at(ids: LatestIds, session: Row[Any]) -> str | None:
+    return ids.of(session.agent, session.version)(session.waiting_at) if session.waiting_at else None
+
+
+def conversations(connection: Connection, after_id: int, limit: int) -> list[dict[str, Any]]:
     """Oldest first. `has_gaps` says that some of the history is missing."""
     kept = select(func.count()).where(entries.c.session_id == sessions.c.id).scalar_subquery()
-    query = select(sessions, (kept < sessions.c.history_length).label("has_gaps"))
+    query = select(sessions, _VERSION, (kept < sessions.c.history_length).label("has_gaps"))
     query = query.where(sessions.c.id > after_id).order_by(sessions.c.id).limit(limit)
-    return connection.execute(query).mappings().all()
+    ids = LatestIds(connection)
+    return [row._asdict() | {"waiting_at": _waiting_at(ids, row)} for row in connection.execute(query).all()]
 
 
 def saved_changes(connection: Connection) -> Iterable[tuple[str, str]]:
@@ -127,8 +146,8 @@ def despite_bad_bytes(connection: Connection) -> Iterator[None]:
 
 def _summaries(connection: Connection, which: Select[Any]) -> list[dict[str, Any]]:
     """`preview` is the last few things that the user said."""
-    columns = ("id", "name", "via", "status", "waiting_at", "updated", "history_length")
-    query = which.with_only_columns(*(sessions.c[name] for name in columns))
+    columns = ("id", "name", "via", "status", "waiting_at", "updated", "history_length", "agent")
+    query = which.with_only_columns(*(sessions.c[name] for name in columns), _VERSION)
     listed = query.subquery()
     is_recent = entries.c.position >= listed.c.history_length - _PREVIEW_ENTRIES
     recent = select(entries.c.session_id, entries.c.entry).where(
@@ -139,10 +158,11 @@ def _summaries(connection: Connection, which: Select[Any]) -> list[dict[str, Any
         role, text, _ = _read_entry(saved)
         if role == "user":
             said[session_id].append(text[:_PREVIEW_CHARACTERS])
+    ids = LatestIds(connection)
     return [
-        {"session": row.name, "via": row.via, "status": row.status, "waiting_at": row.waiting_at}
+        {"session": row.name, "via": row.via, "status": row.status, "waiting_at": _waiting_at(ids, row)}
         | {"updated": row.updated, "preview": " · ".join(said[row.id][-3:])}
-        for row in connection.execute(query)
+        for row in connection.execute(query).all()
     ]
 
 
@@ -189,8 +209,13 @@ def row_counts(connection: Connection, agent: str, *, with_tries: bool = True) -
         .where(sessions.c.status == "open", sessions.c.waiting_at.is_not(None))
         .group_by(sessions.c.waiting_at)
     )
+    ids, digest = LatestIds(connection), session_flows.c.digest
     for query in (visited, stopped):
-        for found in connection.execute(query.where(is_agents)):
-            gone = {"node": found.node, "tab": None, "row": None, "action": None, **zeros}
-            rows.setdefault(found.node, gone).update(found._asdict())
+        by_version = query.outerjoin_from(sessions, session_flows).add_columns(digest).group_by(digest)
+        for found in connection.execute(by_version.where(is_agents)).all():
+            node = ids.of(agent, found.digest)(found.node)
+            row = rows.setdefault(node, {"node": node, "tab": None, "row": None, "action": None, **zeros})
+            row |= {
+                name: row[name] + int(number) for name, number in found._asdict().items() if name in zeros
+            }
     return list(rows.values())

@@ -113,6 +113,21 @@ outlines = Table(
     Column("nodes", Text, nullable=False),
 )
 
+# Every version of each agent's flow. `used` is when it last became the latest.
+flows = Table(
+    "autograms_flows",
+    metadata,
+    Column("agent", Text, primary_key=True),
+    Column("digest", Text, primary_key=True),
+    Column("used", Float, nullable=False),
+    Column("flow", Text, nullable=False),
+)
+
+# The version whose ids a conversation's `waiting_at`, counts and trails use. One of format 1 has none.
+session_flows = Table(
+    "autograms_session_flows", metadata, _session_id(), Column("digest", Text, nullable=False)
+)
+
 leases = Table(
     "autograms_leases",
     metadata,

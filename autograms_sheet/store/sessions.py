@@ -12,11 +12,11 @@ from sqlalchemy.exc import IntegrityError
 from autograms_sheet.engine.history import Entry, History, window_start
 from autograms_sheet.engine.state import State
 from autograms_sheet.engine.state_json import dump_state, load_state
-from autograms_sheet.graph.model import Graph
 from autograms_sheet.problems import Conflict
 from autograms_sheet.store.activity import Activity
 from autograms_sheet.store.database import Database, run_sql
-from autograms_sheet.store.schema import copies, counts, entries, outlines, sessions, trails
+from autograms_sheet.store.schema import copies, counts, entries, sessions, trails
+from autograms_sheet.store.versions import Versions
 
 TRAILS_KEPT = 100
 _COUNTED = ("visits", "asked_again", "no_match")
@@ -104,7 +104,7 @@ def agent_of(connection: Connection, name: str) -> str | None:
 class SessionStore:
     def __init__(self, place: str | Path, *, must_exist: bool = False) -> None:
         self.database = Database(place, must_exist=must_exist)
-        self._outlined: Graph | None = None
+        self.versions = Versions(self.database)
         add = self.database.insert(counts)
         totals = {name: counts.c[name] + add.excluded[name] for name in _COUNTED}
         sql = self.database.sql
@@ -145,14 +145,6 @@ class SessionStore:
         if activity:
             self._count(connection, stored.id, activity, -1)
 
-    def _keep_outline(self, agent: str, activity: Activity | None) -> None:
-        if activity and (graph := activity.graph) is not self._outlined:
-            nodes = [[node.id, node.tab, node.row, node.action.name] for node in graph.nodes.values()]
-            with self.database.transaction() as connection:
-                outline = {"agent": agent, "nodes": _compact(nodes)}
-                connection.execute(self.database.upsert(outlines), outline)
-            self._outlined = graph
-
     def create(
         self,
         name: str,
@@ -165,7 +157,8 @@ class SessionStore:
         also: Also | None = None,
     ) -> Stored:
         """`copied_from` is the point in another conversation at which this one branches off."""
-        self._keep_outline(agent, activity)
+        if activity:
+            self.versions.keep(agent, activity.graph)
         values = _columns(state) | {"name": name, "agent": agent, "via": via, "revision": 1}
         values |= {"state_id": state.id, "started": values["updated"]}
         shared = copied_from.state.history.length if copied_from else 0
@@ -183,6 +176,8 @@ class SessionStore:
                         copies.insert().from_select(list(copies.c), origin).returning(copies.c.origin)
                     ).first():
                         raise Conflict("The conversation that this one goes on from has just been deleted.")
+                if state.version:
+                    self.versions.note(connection, stored.id, state.version)
                 self._add_turn(connection, stored, shared, activity)
                 if also:
                     also(connection, stored)
@@ -194,15 +189,18 @@ class SessionStore:
         self, before: Stored, state: State, activity: Activity | None = None, *, also: Also | None = None
     ) -> Stored:
         """`state` is a later one of the same conversation or, to undo `activity`, an earlier one."""
-        self._keep_outline(before.agent, activity)
+        if activity:
+            self.versions.keep(before.agent, activity.graph)
         stored = before._replace(revision=before.revision + 1, state=state)
         values = _columns(state) | {"key": before.id, "seen": before.revision, "revision": stored.revision}
         with self.database.transaction() as connection:
             if run_sql(connection, self._advance, [values]) != 1:
                 raise _conflict(before.name)
-            if state.turns < before.state.turns:
+            if is_undone := state.turns < before.state.turns:
                 self._take_back(connection, stored, activity)
-            else:
+            if (version := before.state.version) != state.version:
+                self.versions.move_records(connection, stored.agent, stored.id, version, state.version)
+            if not is_undone:
                 self._add_turn(connection, stored, before.state.history.length, activity)
             if also:
                 also(connection, stored)

@@ -8,30 +8,32 @@ from autograms_sheet.engine.state import Answer, Frame, Pause, State
 from autograms_sheet.graph.model import Graph, Node
 from autograms_sheet.graph.row_matching import Matches, match_rows
 from autograms_sheet.graph.versions import QUESTION, FlowVersion, RowFacts
-from autograms_sheet.language.template.parts import Tag
 
 _READ_BACK = "Here is what I have:"
+_VARYING = re.compile(r"\{[{%#].*?[}%#]\}|\?\{(?!\{).*?\}|\$\w+|\\.", re.DOTALL)
+
+
+def _source(node: Node) -> str:
+    return node.text.source if node.text else ""
 
 
 def _fit(node: Node, wording: str) -> int:
     """0 if the row cannot have said this. Otherwise, the more of it the row spells out, the higher."""
     if not node.action.waits or node.action.name == "review":
         return int(node.action.waits and wording.startswith(_READ_BACK))
-    parts = node.text.parts if node.text else ()
-    if any(isinstance(part, Tag) and not part.source.startswith("{{") for part in parts):
-        # What lies between the first tag and the last may have been left out.
-        parts = (parts[0], Tag(""), parts[-1])
-    pieces = [re.sub(r"\s", "", part) if isinstance(part, str) else None for part in parts]
-    rest, is_open = re.sub(r"\s", "", wording), False
-    for index, piece in enumerate(pieces):
-        if piece is None:
-            is_open = True
-        elif piece:
-            start = (rest.rfind if not any(pieces[index + 1 :]) else rest.find)(piece) if is_open else 0
-            if start < 0 or not rest.startswith(piece, start):
-                return 0
-            rest, is_open = rest[start + len(piece) :], False
-    return 1 + sum(len(piece or "") for piece in pieces) if is_open or not rest else 0
+    source, said = (re.sub(r"\s", "", text) for text in (_VARYING.sub("\0", _source(node)), wording))
+    first, *others = source.split("\0")
+    if not others:
+        return 1 + len(said) if said == first else 0
+    # What lies between the first tag and the last may have been left out.
+    middle, last = [] if "{%" in _source(node) else others[:-1], others[-1]
+    position = len(first)
+    for piece in middle:
+        if (position := said.find(piece, position)) < 0:
+            return 0
+        position += len(piece)
+    fits = said.startswith(first) and said[position:].endswith(last)
+    return 1 + len("".join([first, *middle, last])) if fits else 0
 
 
 def _can_pause(node: Node, pause: Pause) -> int:

@@ -113,7 +113,7 @@ async def conversation(service: TheService, name: schemas.SessionName) -> Respon
         state = stored.state
         return {
             "status": status_of(state),
-            "waiting_at": state.waiting_at,
+            "waiting_at": state.waiting_at and reports.rows_now(connection, stored.id)(state.waiting_at),
             "edits": digest(state.edits) if state.edits else None,
             "variables": as_json(state.public_variables()),
             "messages": [message._asdict() for message in reports.messages(connection, stored.id)],
