@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from operator import methodcaller
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Row, Select, func, select, true
+from sqlalchemy import ColumnElement, Connection, Select, func, select, true
 
 from autograms_sheet.store.schema import (
     IS_WITH_PERSON,
@@ -111,7 +111,7 @@ def with_damaged_trails(connection: Connection, first_id: int, last_id: int) -> 
     return {key for key, saved in connection.execute(query).all() if _read_steps(saved) is None}
 
 
-def _waiting_at(ids: LatestIds, session: Row[Any]) -> str | None:
+def _waiting_at(ids: LatestIds, session: Any) -> str | None:
     return ids.of(session.agent, session.version)(session.waiting_at) if session.waiting_at else None
 
 

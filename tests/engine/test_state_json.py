@@ -5,9 +5,10 @@ from datetime import date, datetime, time, timedelta
 import pytest
 
 from autograms_sheet import load
+from autograms_sheet.engine.sheet_edits.catching_up import CHANGED
 from autograms_sheet.engine.state import State
 from autograms_sheet.engine.state_json import dump_state, load_state
-from autograms_sheet.problems import AutogramsError, RunError
+from autograms_sheet.problems import AutogramsError
 
 FLOW = """
     | name | action     | instruction     | transitions |
@@ -86,11 +87,10 @@ def test_a_conversation_goes_on_in_an_edited_sheet(sheet_file):
     assert load(sheet_file(edited, "edited.xlsx")).resume(saved).send("ok").reply == "Now 1"
 
 
-def test_if_its_row_is_gone_a_conversation_restarts_with_its_history(sheet_file):
+def test_if_its_row_is_rewritten_a_conversation_asks_again_and_can_restart_with_its_history(sheet_file):
     saved = load(sheet_file(FLOW)).start().to_json()
     session = load(sheet_file(FLOW.replace("f()", "g()").replace("Hi", "Hello"), "edited.xlsx")).resume(saved)
-    with pytest.raises(RunError, match=r'"f\(\)".*restart'):
-        session.send("ok")
+    assert session.send("ok").reply == f"{CHANGED}\n\nHello"
     assert session.restart().reply == "Hello"
     assert "Hi" in session.messages[0]["content"]
 

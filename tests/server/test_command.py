@@ -111,13 +111,13 @@ def test_a_saved_sheet_cannot_reach_somewhere_new(serve, notes, sheet_file):
 
 def test_a_conversation_follows_the_sheet_as_it_is_edited(serve, sheet_file):
     served = serve(COUNTER, public=True)
-    moved_on, stranded = served.start(), served.start()
+    moved_on, renamed = served.start(), served.start()
     served.send(moved_on, "a")
     sheet_file(COUNTER.replace("hello ", "greet ").replace("}}: {{", "}}! {{"), settings={"title": "Renamed"})
     until(lambda: served.agent.graph.title == "Renamed")
     assert served.send(moved_on, "b").json()["reply"] == "2! b"
-    assert served.send(stranded, "b").json()["error"]["code"] == "outdated"
-    assert served.texts(stranded) == ["Hello."]
+    assert served.send(renamed, "b").json()["reply"] == "1! b"
+    assert served.texts(renamed) == ["Hello.", "b", "1! b"]
 
 
 def test_the_studio_draws_the_rows_that_a_conversation_added(serve):
