@@ -22,6 +22,7 @@ from autograms_sheet.engine.state import (
     State,
 )
 from autograms_sheet.graph.versions import FlowVersion
+from autograms_sheet.language.values import Money, Shown
 from autograms_sheet.problems import AutogramsError
 
 # Format 2 added the doubt and the version of the flow, which a state in format 1 simply lacks.
@@ -54,6 +55,8 @@ _FROM_JSON: dict[str, Callable[[Any], Any]] = {
     **{kind.__name__: kind for kind in (complex, float, tuple, set, frozenset, dict)},
     "timedelta": lambda parts: timedelta(*parts),
     "bytes": bytes.fromhex,
+    "shown": lambda parts: Shown(*parts),
+    "money": lambda parts: Money(*parts),
 }
 
 
@@ -81,11 +84,11 @@ class _Encoder:
                 pending += [getattr(value, name) for name in _SAVED_FIELDS[type(value)]]
 
     def encode(self, value: Any) -> Any:
-        if (
-            type(value) in _PLAIN
-            or isinstance(value, (str, int))
-            or (isinstance(value, float) and math.isfinite(value))
-        ):
+        if type(value) in _PLAIN:
+            return value
+        if isinstance(value, Shown):
+            return {"$": "money" if isinstance(value, Money) else "shown", "value": value.__reduce__()[1]}
+        if isinstance(value, (str, int)) or (isinstance(value, float) and math.isfinite(value)):
             return value
         if id(value) not in self._shared:
             return self._encode_once(value)

@@ -9,6 +9,7 @@ from functools import cache
 from typing import Any
 
 from autograms_sheet.language.faults import CellFault
+from autograms_sheet.language.values import NUMBER_TYPES, plain
 
 MAX_WEIGHT = 20_000_000
 MAX_DEPTH = 100
@@ -16,7 +17,7 @@ MAX_DEPTH = 100
 MAX_INTEGER_BITS = 14_000
 _ITEM_WEIGHT = 10
 
-SCALARS = frozenset({type(None), bool, int, float, complex, str, bytes, date, time, datetime, timedelta})
+SCALARS = NUMBER_TYPES | {type(None), bool, int, float, complex, str, bytes, date, time, datetime, timedelta}
 _COLLECTIONS = (list, tuple, set, frozenset)
 
 
@@ -80,6 +81,7 @@ def as_text(value: Any) -> str:
 
 def as_json(value: Any) -> Any:
     """Ordinary JSON for people and scripts to read: dates are ISO text, and sets are lists."""
+    value = plain(value)
     if value is None or isinstance(value, bool | int | str):
         return value
     if isinstance(value, float):
