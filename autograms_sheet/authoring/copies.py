@@ -37,6 +37,9 @@ _EXTRAS_NOTE = (
     "Pictures, charts, text boxes, checkboxes, macros and comment threads may be missing from the copy, so "
     "make your corrections in the original."
 )
+_REWRITTEN_NOTE = (
+    "The copy has your cells and formulas, but not your colours, comments, drop-downs or pictures."
+)
 _TEXT_ONLY_NOTE = (
     "This workbook could not be copied as it is, so the copy has only its text: no formulas, colours or "
     "comments of yours. Make your corrections in the original."
@@ -73,6 +76,7 @@ def write_copy(source: str | Path, graph: Graph, markup: Markup, out: Path) -> l
     original = workbook_bytes(source)
     if original and (faithful := _faithful_copy(original, graph.book, markup, changes)):
         data, notes = faithful
+        notes += [_REWRITTEN_NOTE] if Path(source).suffix.lower() in (".xls", ".xlsb", ".ods") else []
     else:
         added = {tab.name for tab in graph.book.tabs if markup.is_added_tab(tab)}
         tabs = {name: grid for name, grid in plain_tabs(graph).items() if name not in added}

@@ -21,7 +21,7 @@ _HEADERS = {
     "notes": "notes",
 }
 # A comma may also be part of a file's name.
-_IMPORT_END = re.compile(r"[\n;]|(?<=\.xls[xm]),|(?<=\.[ct]sv),", re.IGNORECASE)
+_IMPORT_END = re.compile(r"[\n;]|(?<=\.xls[xmb]),|(?<=\.(?:[ct]sv|xls|ods)),", re.IGNORECASE)
 _PRIVATE = re.compile(r"\b(key|token|password|secret|url|server|endpoint)\b")
 
 

@@ -27,6 +27,31 @@ def too_big(name: str) -> SheetError:
     )
 
 
+def damaged(name: str) -> SheetError:
+    return refusal(
+        "damaged-file",
+        f"{name} is damaged or only partly saved. If it is still being saved, synced or downloaded, "
+        "wait and try again. Otherwise open it in Excel and save it again.",
+    )
+
+
+def password_protected(name: str) -> SheetError:
+    return refusal(
+        "password-protected",
+        f"{name} is protected by a password. In Excel choose File > Info > Protect Workbook > Encrypt with "
+        'Password, clear the password, and save a copy. In LibreOffice choose Save As, and untick "Save '
+        'with password".',
+    )
+
+
+def not_a_workbook(name: str, what: str = "not a workbook inside") -> SheetError:
+    return refusal(
+        "unsupported-format",
+        f"{name} is {what}, so it cannot be read. Open it in the program that made it, "
+        'choose Save As, and pick "Excel Workbook (.xlsx)".',
+    )
+
+
 def within_limits(tab: str, rows: Iterable[Row]) -> Iterator[Row]:
     cells = 0
     for count, row in enumerate(rows, start=1):

@@ -5,15 +5,14 @@ from pathlib import Path
 
 from autograms_sheet.problems import Problem, SheetError, did_you_mean, fold
 from autograms_sheet.sheets import limits
+from autograms_sheet.sheets.as_xlsx.rewrite import WORKBOOK_STARTS, as_xlsx
 from autograms_sheet.sheets.cells import Book, Tab
 from autograms_sheet.sheets.limits import refusal
 
-WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
+WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 CSV_SUFFIXES = (".csv", ".tsv")
 
 _TEXT_SUFFIXES = (*CSV_SUFFIXES, ".txt", "")
-_ZIP_STARTS = (b"PK\x03\x04", b"PK\x05\x06")
-_OLD_OFFICE = b"\xd0\xcf\x11\xe0"
 _MARKUP = re.compile(rb"(\xef\xbb\xbf)?\s*<(!doctype|html|\?xml|table|head|meta|body)\b", re.IGNORECASE)
 _LINK = re.compile(r"\s*(https?:[/\\]|(docs|drive)\.google\.com[/\\])", re.IGNORECASE)
 _SAVE_AS_XLSX = 'choose Save As, and pick "Excel Workbook (.xlsx)".'
@@ -47,7 +46,7 @@ def read_book(source: str | Path, *, encoding: str | None = None) -> Book:
 
 
 def workbook_bytes(source: str | Path) -> bytes | None:
-    """The .xlsx behind a workbook or a link, for making copies. None for CSV files and folders."""
+    """A workbook or a link as .xlsx, for making copies. None for CSV files and folders."""
     if is_link(source):
         from autograms_sheet.sheets.google import fetch_workbook
 
@@ -57,7 +56,7 @@ def workbook_bytes(source: str | Path) -> bytes | None:
         data = b"" if path.is_dir() else _read_bytes(path)
     except OSError as error:
         raise _unreadable(path, error) from None
-    return data if data.startswith(_ZIP_STARTS) else None
+    return as_xlsx(data, path.name).data if data.startswith(WORKBOOK_STARTS) else None
 
 
 def csv_files(folder: Path) -> list[Path]:
@@ -73,7 +72,7 @@ def csv_files(folder: Path) -> list[Path]:
 def _read_folder(folder: Path, encoding: str | None) -> Book:
     files = csv_files(folder)
     if not files:
-        workbook = min((file for file in folder.glob("[!~.]*.xls[xm]")), default=None)
+        workbook = min((f for f in folder.glob("[!~.]*") if f.suffix in WORKBOOK_SUFFIXES), default=None)
         fix = f'To open the workbook in it, give "{workbook}".' if workbook else "Put a Flow.csv in it."
         raise refusal("empty-folder", f'The folder "{folder}" has no CSV files. {fix}')
     tabs: list[Tab] = []
@@ -136,10 +135,12 @@ def _unreadable(path: Path, error: OSError) -> SheetError:
 
 def _read_tabs(path: Path, data: bytes, encoding: str | None) -> tuple[list[Tab], list[Problem]]:
     name, suffix = path.name, path.suffix.lower()
-    if data.startswith(_ZIP_STARTS):
+    if data.startswith(WORKBOOK_STARTS):
         from autograms_sheet.sheets.xlsx.workbook import read_workbook
 
-        return read_workbook(data, name), _mislabelled(path, "a workbook", ".xlsx", suffix in CSV_SUFFIXES)
+        data, real, warnings = as_xlsx(data, name)
+        is_wrong = suffix in (*CSV_SUFFIXES, *WORKBOOK_SUFFIXES) and suffix.replace("xlsm", "xlsx") != real
+        return read_workbook(data, name), warnings + _mislabelled(path, "a workbook", real, is_wrong)
     _check_is_text(path, data)
 
     from autograms_sheet.sheets.delimited import read_delimited
@@ -159,14 +160,6 @@ def _check_is_text(path: Path, data: bytes) -> None:
         raise refusal(
             "empty-file", f"{name} is empty. If it is still being saved or synced, wait and try again."
         )
-    if data.startswith(_OLD_OFFICE):
-        if "EncryptedPackage".encode("utf-16-le") in data:
-            raise refusal(
-                "password-protected",
-                f"{name} is protected by a password. In Excel choose File > Info > Protect Workbook > "
-                "Encrypt with Password, clear the password, and save a copy.",
-            )
-        raise refusal("unsupported-format", f"{name} is in the old .xls format. Open it, {_SAVE_AS_XLSX}")
     if _MARKUP.match(data):
         raise refusal(
             "unsupported-format",
@@ -183,9 +176,9 @@ def _check_is_text(path: Path, data: bytes) -> None:
             "damaged-file",
             f"{name} is damaged or only partly saved. Wait and try again, or save it again from Excel.",
         )
-    if suffix not in (*_TEXT_SUFFIXES, *WORKBOOK_SUFFIXES, ".xls") or data.startswith(b"%PDF"):
+    if suffix not in (*_TEXT_SUFFIXES, *WORKBOOK_SUFFIXES) or data.startswith(b"%PDF"):
         raise refusal(
             "unsupported-format",
-            f"{name} is not a kind of file that can be read. Give an .xlsx or .csv file, a folder of "
-            "CSV files, or a Google Sheets link.",
+            f"{name} is not a kind of file that can be read. Give an .xlsx, .xls, .xlsb, .ods or .csv file, "
+            "a folder of CSV files, or a Google Sheets link.",
         )

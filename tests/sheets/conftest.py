@@ -26,10 +26,11 @@ def libreoffice(tmp_path_factory):
         pytest.skip("LibreOffice is not installed")
     profile = tmp_path_factory.mktemp("profile").as_uri()
 
-    def convert(path, to):
+    def convert(path, to, *others):
         folder = path.parent / "converted"
         command = [program, "--headless", f"-env:UserInstallation={profile}", "--convert-to", to]
-        subprocess.run([*command, "--outdir", folder, path], check=True, capture_output=True, timeout=180)
+        command += ["--outdir", folder, path, *others]
+        subprocess.run(command, check=True, capture_output=True, timeout=180)
         return folder / f"{path.stem}.{to.partition(':')[0]}"
 
     return convert

@@ -54,7 +54,7 @@ def test_an_empty_path_is_not_the_current_folder():
             "password-protected",
             "clear the password",
         ),
-        ("a.xls", OLD_OFFICE, "unsupported-format", "Save As"),
+        ("a.xls", OLD_OFFICE, "damaged-file", "save it again"),
         ("a.xlsx", b"<!DOCTYPE html><html>", "unsupported-format", "web page"),
         ("a.csv", b"%PDF-1.7", "unsupported-format", ".xlsx"),
         ("a.gsheet", b"{}", "unsupported-format", "Copy link"),

@@ -2,7 +2,6 @@ import random
 import re
 import subprocess
 import sys
-import zipfile
 from datetime import date
 
 import pytest
@@ -175,12 +174,6 @@ def test_damage_never_changes_a_cell_unnoticed(xlsx):
             assert grid(xlsx) == [["a", "1.5"]]
         except SheetError:
             continue
-
-
-def test_an_ods_file_says_how_to_save_it(tmp_path):
-    with zipfile.ZipFile(tmp_path / "a.ods", "w") as archive:
-        archive.writestr("content.xml", "<a/>")
-    assert re.search(r"\.ods.*Save As", problem(tmp_path / "a.ods").message)
 
 
 def test_reading_imports_nothing_heavy(xlsx, text_file):

@@ -4,12 +4,12 @@ import io
 import posixpath
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
 from autograms_sheet.problems import SheetError
-from autograms_sheet.sheets.limits import MAX_UNPACKED_BYTES, MB, refusal
+from autograms_sheet.sheets.limits import MAX_UNPACKED_BYTES, MB, damaged, refusal
 
 _CHUNK_BYTES = 32 * 1024
 _MAX_HELD_BYTES = 30 * MB
@@ -52,11 +52,7 @@ class Package:
         return part.lower() in self._parts
 
     def damaged(self) -> SheetError:
-        return refusal(
-            "damaged-file",
-            f"{self.name} is damaged or only partly saved. If it is still being saved, synced or downloaded, "
-            "wait and try again. Otherwise open it in Excel and save it again.",
-        )
+        return damaged(self.name)
 
     def _too_big(self) -> SheetError:
         return refusal(
@@ -84,15 +80,53 @@ class Package:
         """The children of the element at `path`, each forgotten once it is given."""
         return self._parse(part, path)
 
+    def walk(self, part: str, whole: Collection[str]) -> Iterator[tuple[str, Element]]:
+        """Each element as it opens, and as "/name" when it closes. Those in `whole` come once, complete."""
+        found: list[tuple[str, Element]] = []
+        builder, depth = TreeBuilder(), 0
+
+        def start(tag: str, attributes: dict[str, str]) -> None:
+            nonlocal builder, depth
+            if not depth and (name := tag.rpartition("}")[2]) not in whole:
+                found.append((name, Element(tag, attributes)))
+                return
+            builder, depth = builder if depth else TreeBuilder(), depth + 1
+            builder.start(tag, attributes)
+
+        def end(tag: str) -> None:
+            nonlocal depth
+            if not depth:
+                found.append(("/" + tag.rpartition("}")[2], Element(tag)))
+                return
+            element, depth = builder.end(tag), depth - 1
+            if not depth:
+                found.append((local_name(element), element))
+
+        parser = self._parser(start, end, lambda text: builder.data(text) if depth else None)
+        held = 0
+        try:
+            for chunk in self.chunks(part):
+                parser.Parse(chunk, False)
+                if (held := 0 if found else held + len(chunk)) > _MAX_HELD_BYTES:
+                    raise self._too_big()
+                yield from found
+                found.clear()
+            parser.Parse(b"", True)
+        except expat.ExpatError:
+            raise self.damaged() from None
+        yield from found
+
+    def _parser(self, *handlers: Callable[..., object]) -> expat.XMLParserType:
+        parser = expat.ParserCreate(namespace_separator="}")
+        parser.buffer_text = True
+        parser.StartElementHandler, parser.EndElementHandler, parser.CharacterDataHandler = handlers
+        parser.StartDoctypeDeclHandler = self._refuse_doctype
+        return parser
+
     def _parse(self, part: str, path: tuple[str, ...] | None) -> Iterator[Element]:
         builder = TreeBuilder()
         document = builder.start("document", {})
-        parser = expat.ParserCreate(namespace_separator="}")
-        parser.buffer_text = True
-        parser.StartElementHandler = builder.start
-        parser.EndElementHandler = builder.end
-        parser.CharacterDataHandler = builder.data
-        parser.StartDoctypeDeclHandler = self._refuse_doctype
+        parser = self._parser(builder.start, builder.end, builder.data)
         parents: list[Element] = []
         held = 0
         try:

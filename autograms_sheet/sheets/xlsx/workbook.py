@@ -12,7 +12,7 @@ from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
 from autograms_sheet.sheets.cells import Mark, MarkKind, Row, Tab
-from autograms_sheet.sheets.limits import LAST_COLUMN, LAST_ROW, refusal, within_limits
+from autograms_sheet.sheets.limits import LAST_COLUMN, LAST_ROW, not_a_workbook, within_limits
 from autograms_sheet.sheets.text import ERROR_TEXTS, tidy, unescape_xml
 from autograms_sheet.sheets.xlsx.formats import BUILT_IN_FORMATS, show_iso_date, show_number, show_text
 from autograms_sheet.sheets.xlsx.package import Package, children, local_name
@@ -33,12 +33,7 @@ def read_workbook(data: bytes, name: str) -> list[Tab]:
     package = Package(data, name)
     main = package.main_part()
     if not main.endswith(".xml") or local_name(root := package.tree(main)) != "workbook":
-        kind = "an .ods file" if "content.xml" in package else "not an .xlsx workbook"
-        raise refusal(
-            "unsupported-format",
-            f"{name} is {kind} inside, which cannot be read. Open it in the program that made it, "
-            'choose Save As, and pick "Excel Workbook (.xlsx)".',
-        )
+        raise not_a_workbook(name)
     reader = _Reader(package, root, dict(package.links(main).values()))
     tabs = []
     for sheet, part in package.worksheets():
