@@ -14,6 +14,13 @@ def column_letters(column: int) -> str:
     return letters
 
 
+def column_number(letters: str) -> int:
+    number = 0
+    for letter in letters.upper():
+        number = number * 26 + ord(letter) - ord("A") + 1
+    return number
+
+
 class Address(NamedTuple):
     """A cell. Rows and columns count from 1, as in Excel."""
 
