@@ -44,6 +44,8 @@ def measure(caller: str, turns: int) -> tuple[int, int]:
     with TemporaryDirectory() as scratch:
         Path(scratch, "list.csv").write_text(SHEET, encoding="utf-8")
         command = [sys.executable, "-m", "autograms_sheet", "serve", "list.csv", "--port=0", "--rate-limit=0"]
+        Path(scratch, "script.json").write_text('{"turns": []}', encoding="utf-8")
+        command += ["--model", "script:script.json"]
         settings = os.environ | {"AUTOGRAMS_TOKEN": TOKEN}
         with subprocess.Popen(
             command, cwd=scratch, env=settings, stdout=subprocess.PIPE, text=True

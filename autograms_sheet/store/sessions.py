@@ -19,12 +19,14 @@ from autograms_sheet.store.schema import copies, counts, entries, sessions, trai
 from autograms_sheet.store.versions import Versions
 
 TRAILS_KEPT = 100
+_LARGE_STATE = 8_000
 _COUNTED = ("visits", "asked_again", "no_match")
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 _CREATE = sessions.insert().returning(sessions.c.id)
 _ADVANCE = sessions.update().where(
     sessions.c.id == bindparam("key"), sessions.c.revision == bindparam("seen")
 )
+_EMPTY = sessions.update().where(sessions.c.id == bindparam("key")).values(state="")
 _FIND = select(sessions).where(sessions.c.name == bindparam("name"))
 _ENTRIES = (
     select(entries.c.entry)
@@ -194,6 +196,9 @@ class SessionStore:
         stored = before._replace(revision=before.revision + 1, state=state)
         values = _columns(state) | {"key": before.id, "seen": before.revision, "revision": stored.revision}
         with self.database.transaction() as connection:
+            # SQLite takes a value's new pages before it frees the old, and so would keep room for two.
+            if len(values["state"]) > _LARGE_STATE and not self.database.is_postgres:
+                connection.execute(_EMPTY, {"key": before.id})
             if run_sql(connection, self._advance, [values]) != 1:
                 raise _conflict(before.name)
             if is_undone := state.turns < before.state.turns:
