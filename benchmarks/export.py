@@ -67,8 +67,11 @@ def multiply(store: Path, conversations: int) -> None:
     own |= {name: f"{name} - 60 * n" for name in ("started", "updated", "time")}
     own |= {name: f"replace({name}, '{MARK}', n)" for name in ("state", "entry")}
     written = f"json_set(replace(change, '{MARK}', n), '$.added_at', n - 1)"
+    written = f"json_replace({written}, '$.row_id', '+' || (n - 1))"
     tables = dict.fromkeys(("sessions", "history", "counts", "trails"), own)
     with closing(sqlite3.connect(store)) as database, database:
+        database.execute("""DELETE FROM autograms_row_changes WHERE change LIKE '{"version"%'""")
+        database.execute("UPDATE autograms_row_changes SET position = 0")
         for table, changed in (tables | {"row_changes": {"position": "n - 1", "change": written}}).items():
             columns = [row[1] for row in database.execute(f"PRAGMA table_info(autograms_{table})")]
             database.execute(

@@ -77,8 +77,13 @@ class Agent:
 
     def __init__(self, agent: LiveAgent, warnings: list[Problem]) -> None:
         self._agent = agent
-        self.warnings = warnings
+        self._warnings = warnings
         self._is_warm = False
+
+    @property
+    def warnings(self) -> list[Problem]:
+        """The sheet's and, once it has run, those about the rows written to its tables."""
+        return [*self._warnings, *self._agent.problems]
 
     def _session(self, conversation: Conversation, message: str = "") -> Session:
         wait_for(self._agent.prepare())

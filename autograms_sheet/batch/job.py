@@ -16,6 +16,7 @@ from autograms_sheet.problems import RunError
 from autograms_sheet.sheets.read import read_book
 from autograms_sheet.tasks.choose import Models
 from autograms_sheet.tasks.scripted import ScriptedModel, read_script
+from autograms_sheet.tools.attempt import Attempt
 
 # Part of every digest, so that work saved in another format is never mistaken for this one's.
 FORMAT = 1
@@ -86,17 +87,21 @@ class Job:
         models.main = _OneTurn(self.script, self._turn(position))
         return replace(self._interpreter, models=models)
 
-    async def do_row(self, position: int, series: str) -> RowOutcome:
-        """Within a series, a row that is done again repeats no tool call, even if the sheet has changed."""
+    async def do_row(self, position: int, series: str) -> tuple[RowOutcome, Attempt | None]:
+        """With what it did with tools, which is yet to be committed.
+
+        Within a series, a row that is done again repeats no tool call, even if the sheet has changed.
+        """
         if position in self.inputs.faults:
-            return RowOutcome(error=self.inputs.faults[position])
+            return RowOutcome(error=self.inputs.faults[position]), None
         try:
             outcome = await self._interpreter_for(position).call(
                 self._call,
                 [],
                 self.inputs.arguments[position],
                 call_id=digest([series, self._rows[position]]),
+                commit=False,
             )
         except RunError as error:
-            return RowOutcome(error=str(error))
-        return RowOutcome(outcome.result)
+            return RowOutcome(error=str(error)), None
+        return RowOutcome(outcome.result), outcome.tools

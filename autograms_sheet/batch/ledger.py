@@ -18,6 +18,7 @@ from autograms_sheet.problems import AutogramsError, StoreError
 from autograms_sheet.store.database import Database
 from autograms_sheet.store.leases import Leases
 from autograms_sheet.store.schema import batch_rows, batches, leases
+from autograms_sheet.tools.attempt import Attempt
 
 _LOCK = int.from_bytes(b"batches")
 _MOMENTS: dict[str, Any] = {"date": date, "datetime": datetime, "time": time_of_day}
@@ -103,10 +104,17 @@ class Ledger:
         )
         return series
 
-    def record(self, position: int, outcome: RowOutcome) -> None:
+    def record(self, position: int, outcome: RowOutcome, tools: Attempt | None = None) -> bool:
+        """What the row wrote to tables is saved with it. False if another worker has done the row."""
         row = {"batch": self._job.id, "key": self._job.keys[position], "outcome": _dump(outcome)}
         with self.database.transaction() as connection:
-            connection.execute(self._insert, row | {"has_failed": outcome.error is not None})
+            values = row | {"has_failed": outcome.error is not None}
+            is_first = (
+                connection.execute(self._insert.returning(batch_rows.c.key), values).first() is not None
+            )
+            if tools and is_first:
+                tools.keep(connection)
+        return is_first
 
     def count(self) -> int:
         with self.database.reading() as connection:

@@ -2,9 +2,11 @@
 
 import asyncio
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 
 from autograms_sheet.batch.job import Job, RowOutcome
 from autograms_sheet.batch.ledger import Ledger
+from autograms_sheet.problems import Conflict
 from autograms_sheet.util.blocking import wait_for
 from autograms_sheet.util.progress import Advance
 
@@ -20,11 +22,24 @@ class Worker:
         self.rows_done = 0
         self._room = asyncio.Semaphore(self.at_once)
 
+    async def _do_row(self, position: int) -> RowOutcome:
+        outcome, tools = await self.job.do_row(position, self.ledger.series)
+        is_kept = False
+        try:
+            # A row whose writes have lapsed is left without an outcome, and so is done again.
+            with suppress(Conflict):
+                is_kept = await asyncio.to_thread(self.ledger.record, position, outcome, tools)
+        finally:
+            if tools and is_kept:
+                tools.release()
+            elif tools:
+                await tools.drop()
+        return outcome
+
     async def do_rows(self, positions: Iterable[int], advance: Advance | None = None) -> None:
         for position in positions:
             async with self._room:
-                outcome = await self.job.do_row(position, self.ledger.series)
-                await asyncio.to_thread(self.ledger.record, position, outcome)
+                outcome = await self._do_row(position)
             self.rows_done += 1
             if outcome.error is not None:
                 self._on_failure(position, outcome.error)

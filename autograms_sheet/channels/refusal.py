@@ -7,11 +7,13 @@ from autograms_sheet.engine.sheet_edits.carry_over import RowGone
 from autograms_sheet.problems import Address, AutogramsError, Conflict, ModelError
 from autograms_sheet.store.database import Unavailable
 from autograms_sheet.store.receipts import KeyReused
+from autograms_sheet.tools.failures import already_done
 
 log = logging.getLogger("autograms_sheet.server")
 
 _TRY_AGAIN = "Sorry, that did not go through. Please try again in a moment."
 _FAILED = "Sorry, something went wrong, and that message did not count."
+_PARTLY_DONE = "Sorry, something went wrong part of the way through. {} Send your message again to go on."
 # The kind of error, its status, its code, and what a visitor reads.
 _KINDS: list[tuple[type[Exception], int, str, str]] = [
     (Unavailable, 503, "unavailable", _TRY_AGAIN),
@@ -50,13 +52,14 @@ def refusal_for(error: Exception, is_operator: bool) -> Refusal:
         return error
     if isinstance(error, KeyReused):
         return Refusal(422, "key_reused", error.message)
+    partly_done = (done := already_done(error)) and _PARTLY_DONE.format(done)
     if not isinstance(error, AutogramsError):
         log.error("A request failed.", exc_info=error)
-        return Refusal(500, "turn_failed", _FAILED)
+        return Refusal(500, "turn_failed", partly_done or _FAILED)
     log.error("%s", error)
     _, status, code, for_visitor = next(kind for kind in _KINDS if isinstance(error, kind[0]))
     return (
         Refusal(status, code, error.message, error.address)
         if is_operator
-        else Refusal(status, code, for_visitor)
+        else Refusal(status, code, partly_done or for_visitor)
     )

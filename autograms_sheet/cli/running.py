@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import typer
 
-from autograms_sheet.cli.output import printable
+from autograms_sheet.cli.output import print_problems, printable
 
 if TYPE_CHECKING:
     from autograms_sheet.graph.model import Graph
@@ -67,4 +67,5 @@ def running(
         if (models := agent.interpreter.models).reason:
             typer.echo(f"Model: {models.main_name}, {models.reason}.", err=True)
         wait_for(agent.prepare(call))
+        print_problems(agent.problems)
         yield agent

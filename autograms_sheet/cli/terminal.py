@@ -17,6 +17,7 @@ from autograms_sheet.engine.sheet_edits.carry_over import RowGone
 from autograms_sheet.problems import AutogramsError, counted, did_you_mean
 from autograms_sheet.runtime.conversation import Conversation
 from autograms_sheet.runtime.reloader import NOT_RELOADED, RELOADED, Reloader
+from autograms_sheet.tools.failures import already_done
 from autograms_sheet.util.blocking import in_background, wait_for
 from autograms_sheet.util.progress import announce
 
@@ -64,7 +65,10 @@ class Terminal:
         except KeyboardInterrupt:
             if not self._is_interactive or self._conversation.state is None:
                 raise
-            announce("Stopped. That turn did not count.")
+            done = self._conversation.already_done
+            announce(
+                f"Stopped. {done} The rest did not count." if done else "Stopped. That turn did not count."
+            )
         except AutogramsError as error:
             if self._conversation.state is None:
                 raise
@@ -73,6 +77,8 @@ class Terminal:
             announce(
                 "Type /restart to restart."
                 if isinstance(error, RowGone)
+                else "The rest of that turn did not count. You can go on."
+                if already_done(error)
                 else "Nothing has changed. You can go on."
             )
         else:
@@ -122,7 +128,12 @@ class Terminal:
         assert conversation.state
         match command:
             case "/undo":
-                announce("Undone." if wait_for(conversation.undo()) else "There is no turn to take back.")
+                if not wait_for(conversation.undo()):
+                    announce("There is no turn to take back.")
+                elif done := conversation.already_done:
+                    announce(f"Undone, except for what cannot be taken back: {done}")
+                else:
+                    announce("Undone.")
                 self._repeat_last_reply()
             case "/vars":
                 lines = [

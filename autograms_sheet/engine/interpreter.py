@@ -1,6 +1,7 @@
 """The ways to take a turn. Each takes a state and a message, and gives a new state or fails leaving none."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Awaitable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -12,6 +13,7 @@ from autograms_sheet.engine.dialogue.read_message import question_ahead
 from autograms_sheet.engine.events import Entered, Event, ModelUsed, OnEvent
 from autograms_sheet.engine.loop import answer, run_from
 from autograms_sheet.engine.objects import drop_objects
+from autograms_sheet.engine.routing import Next
 from autograms_sheet.engine.sheet_edits.carry_over import RowGone, carried_over, with_own_edits
 from autograms_sheet.engine.state import State
 from autograms_sheet.engine.transitions import finish_row
@@ -25,19 +27,21 @@ from autograms_sheet.language.data import copy_data, weigh
 from autograms_sheet.language.faults import CellFault
 from autograms_sheet.language.python.host import Host
 from autograms_sheet.llm.protocol import Usage
-from autograms_sheet.problems import RunError
+from autograms_sheet.problems import RunError, StoreError
 from autograms_sheet.tasks import fetching
 from autograms_sheet.tasks.choose import Models
 from autograms_sheet.tasks.needs import Needs
+from autograms_sheet.tools.attempt import Attempt
 from autograms_sheet.tools.toolbox import Toolbox
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """A finished turn."""
+    """A finished turn. One taken with `commit=False` leaves its `tools` for the caller to commit or drop."""
 
     state: State
     events: Sequence[Event]
+    tools: Attempt | None = None
 
     @cached_property
     def visited(self) -> list[str]:
@@ -67,7 +71,19 @@ def _outcome(turn: TurnContext) -> Outcome:
         state.version = state.flow.digest
     if state.with_person and turn.doubt and turn.doubt.kind == "edit":
         state.doubt = turn.doubt
-    return Outcome(state, turn.events)
+    return Outcome(state, turn.events, None if turn.tools.is_empty else turn.tools)
+
+
+async def _run(turn: TurnContext, first: Node | Awaitable[Next | None] | None, commit: bool) -> Outcome:
+    try:
+        await run_from(turn, first)
+        outcome = _outcome(turn)
+        if commit and outcome.tools:
+            await outcome.tools.commit()
+    except BaseException as error:
+        await turn.tools.drop(error)
+        raise
+    return outcome
 
 
 @dataclass(frozen=True)
@@ -92,13 +108,20 @@ class Interpreter:
         return Needs(self.graph, self.models.names, may_self_modify=self.allow_self_modify, callee=callee)
 
     async def prepare(self, call: str | None = None) -> None:
-        """Fetches the models that the sheet, or just this call, can need, so that no turn stops for one."""
+        """Fetches the models that the sheet, or just this call, can need, so that no turn stops for one.
+
+        It also follows the written rows through any edit to their tables.
+        """
         try:
             callee = find_callee(self.graph, call.partition("(")[0].strip()) if call is not None else None
         except CellFault:  # The call itself reports it.
             return
         await fetching.fetch(self._needs(callee).models, is_optional=self.models.names.is_scripted)
         self.models.use_graph(self.graph)
+        if self.graph.has_tables:
+            # If the store is down, the next turn sees to it.
+            with suppress(StoreError):
+                await self.tools.rows.catch_up(self.graph)
 
     async def warm_up(self) -> None:
         """Loads the small models while the user reads the first line."""
@@ -124,7 +147,12 @@ class Interpreter:
         return turn
 
     async def start(
-        self, state: State | None = None, on_event: OnEvent | None = None, message: str = ""
+        self,
+        state: State | None = None,
+        on_event: OnEvent | None = None,
+        message: str = "",
+        *,
+        commit: bool = True,
     ) -> Outcome:
         """The opening turn. Given a state, it starts that conversation over and keeps its history."""
         turn = self.begin_turn(state.restarted() if state else State(), on_event)
@@ -139,18 +167,17 @@ class Interpreter:
                 turn.node.address(),
             )
         await turn.tools.prepare(turn.graph, message)
-        await run_from(turn, turn.node)
-        return _outcome(turn)
+        return await _run(turn, turn.node, commit)
 
-    async def send(self, state: State, message: str, on_event: OnEvent | None = None) -> Outcome:
+    async def send(
+        self, state: State, message: str, on_event: OnEvent | None = None, *, commit: bool = True
+    ) -> Outcome:
         if state.done or state.waiting_at is None:
             raise RunError("This conversation has ended. Start a new one, or restart it.")
         turn = self.begin_turn(state, on_event)
         turn.receive(message)
-        if not state.with_person:
-            await turn.tools.prepare(turn.graph, message)
-            await run_from(turn, answer(turn, turn.node))
-        return _outcome(turn)
+        await turn.tools.prepare(turn.graph, message)
+        return await _run(turn, None if state.with_person else answer(turn, turn.node), commit)
 
     def _handed_over(self, state: State, on_event: OnEvent | None) -> TurnContext:
         if not state.with_person:
@@ -163,7 +190,9 @@ class Interpreter:
         turn.say(turn.node, text)
         return _outcome(turn)
 
-    async def give_back(self, state: State, on_event: OnEvent | None = None) -> Outcome:
+    async def give_back(
+        self, state: State, on_event: OnEvent | None = None, *, commit: bool = True
+    ) -> Outcome:
         """Ends a handoff: the agent goes on by that row's branches."""
         turn = self._handed_over(state, on_event)
         turn.state.with_person = False
@@ -171,10 +200,8 @@ class Interpreter:
         await turn.tools.prepare(turn.graph, "")
         # If the handoff row has been deleted, this one comes after it.
         node, is_handoff, turn.doubt = turn.node, turn.doubt is None, None
-        await run_from(
-            turn, finish_row(turn, node, state.user_reply) if is_handoff and node.branches else node
-        )
-        return _outcome(turn)
+        first = finish_row(turn, node, state.user_reply) if is_handoff and node.branches else node
+        return await _run(turn, first, commit)
 
     async def call(
         self,
@@ -184,6 +211,7 @@ class Interpreter:
         on_event: OnEvent | None = None,
         *,
         call_id: str | None = None,
+        commit: bool = True,
     ) -> Outcome:
         """Calls a callable row from outside, in a scope of its own and with no user.
 
@@ -198,9 +226,8 @@ class Interpreter:
         except CellFault as fault:
             raise RunError(fault.message) from None
         open_frame(turn, "local_function", None, callee, *copy_data(arguments))
-        await turn.tools.prepare(turn.graph, "")
-        await run_from(turn, callee)
-        return _outcome(turn)
+        await turn.tools.prepare(turn.graph, "", is_repeatable=call_id is not None)
+        return await _run(turn, callee, commit)
 
     async def read_ahead(self, state: State) -> None:
         """Lets the model read, while the user types, what it will probably be shown next."""

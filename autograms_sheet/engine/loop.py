@@ -6,6 +6,7 @@ from collections.abc import Awaitable
 from autograms_sheet.engine.actions.agent_loop import refused
 from autograms_sheet.engine.actions.parallel import receive_inputs
 from autograms_sheet.engine.actions.rows import HANDLERS, NO_OUTPUT, STOP, use_tools
+from autograms_sheet.engine.actions.tool_calls import as_already_done
 from autograms_sheet.engine.asking_back import StillWaiting
 from autograms_sheet.engine.calls import close_frame
 from autograms_sheet.engine.dialogue.answers import pass_if_answered
@@ -118,19 +119,24 @@ async def _after_pause(turn: TurnContext, node: Node, pause: Pause) -> Next | No
     consent = await read_consent(turn, node)
     if isinstance(consent, Node):
         return consent
-    turn.state.pause = refused(pause, turn.message) if node.allowance and not consent else None
-    if not (consent or node.allowance):
-        _decline(turn, node, pause)
+    done = None if consent else turn.tools.done_call(pause.tool, pause.arguments, pause.repeats)
+    result = as_already_done(turn, node, done) if done else None
+    turn.state.pause = refused(pause, turn.message, done) if node.allowance and not consent else None
+    if not (consent or node.allowance or (done and done.is_finished and done.has_result)):
+        _decline(turn, node, pause, may_be_done=done is not None)
         return None
     turn.emit(Entered(node))
-    output = await use_tools(turn, node, pause if consent else None)
+    is_over = done and not node.allowance
+    output = result if is_over else await use_tools(turn, node, pause if consent else None)
     return None if output is STOP else await finish_row(turn, node, output)
 
 
-def _decline(turn: TurnContext, node: Node, pause: Pause) -> None:
+def _decline(turn: TurnContext, node: Node, pause: Pause, *, may_be_done: bool) -> None:
     """Going on as if the tool had run would tell the user something false."""
     callers = (turn.graph.nodes[frame.caller] for frame in turn.state.frames if frame.caller)
     if any(each.on_error for each in (node, *callers)):
-        raise RunError(f'The user said no to "{pause.tool}".')
-    turn.say(node, "All right, I have not done that.")
+        again = " again. It may have been done before" if may_be_done else ""
+        raise RunError(f'The user said no to "{pause.tool}"{again}.')
+    if not may_be_done:
+        turn.say(node, "All right, I have not done that.")
     turn.state.done = True

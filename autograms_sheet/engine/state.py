@@ -54,7 +54,10 @@ class Frame:
 
 @dataclass(slots=True)
 class Pause:
-    """A call that waits for the user's yes. The rest is how far an agent row had got."""
+    """A call that waits for the user's yes. The rest is how far an agent row had got.
+
+    `repeats` is the key of an earlier call, if the user has been told that this one would do it again.
+    """
 
     row: str
     tool: str
@@ -65,6 +68,7 @@ class Pause:
     rounds: int = 0
     tokens: int = 0
     messages: int = 0
+    repeats: str = ""
 
 
 @dataclass(slots=True)

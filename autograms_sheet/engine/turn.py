@@ -32,6 +32,7 @@ from autograms_sheet.tasks.choose import Models
 from autograms_sheet.tasks.protocol import Model
 from autograms_sheet.tools.attempt import Attempt
 from autograms_sheet.tools.journal import TurnKey
+from autograms_sheet.tools.tables.view import View
 from autograms_sheet.tools.toolbox import Toolbox
 
 if TYPE_CHECKING:
@@ -184,7 +185,11 @@ class TurnContext:
         self.emit(Saved(name, value))
 
     def tables(self, node: Node) -> Mapping[str, Any]:
-        return self.tools.view.table_rows(self.graph, node.namespace)
+        return self.tools.toolbox.table_rows(self.graph, node.namespace)
+
+    def table(self, node: Node, name: str) -> View:
+        table = self.graph.namespaces[node.namespace].tables[name]
+        return self.tools.toolbox.rows.view(self.graph, node.namespace, table)
 
     def _names(self, extra: Mapping[str, Any] | None = None) -> ChainMap[str, Any]:
         always = {"user_reply": self.state.user_reply, "_last_variable_output": self.frame.output}
@@ -247,8 +252,7 @@ class TurnContext:
         spec = node.type or TypeSpec("text")
         options: Any = spec.options
         if spec.table:
-            column = self.graph.namespaces[node.namespace].tables[spec.table].column(spec.column)
-            options = [row[column] for row in self.tables(node)[spec.table] if row[column] not in (None, "")]
+            options = self.table(node, spec.table).distinct(spec.column)
         elif spec.variable:
             if spec.variable not in self.variables:
                 raise RunError(no_value_yet(spec.variable).message, node.address("type"))

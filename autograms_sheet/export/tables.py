@@ -5,10 +5,13 @@ Columns hold Python objects, so that pandas turns no answer into another.
 
 import json
 import sqlite3
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
 from datetime import datetime
 from itertools import groupby, islice
+from operator import itemgetter
 from typing import Any
 
 import pandas as pd
@@ -16,9 +19,12 @@ from sqlalchemy import Connection
 
 from autograms_sheet.engine.state_json import load_value
 from autograms_sheet.export.workbook import Title
+from autograms_sheet.problems import fold
 from autograms_sheet.store import reports
 from autograms_sheet.store.database import Database
-from autograms_sheet.tools.written_rows import Change, identity
+from autograms_sheet.store.rows import load_item
+from autograms_sheet.tools.tables.format_1 import Format1
+from autograms_sheet.tools.tables.log import Change, Version, written_row
 
 Frames = Iterator[tuple[Title, pd.DataFrame]]
 
@@ -176,24 +182,37 @@ class Export:
         return _table(rows, _COUNTS).rename(columns=_COUNT_HEADINGS)
 
     def _written_rows(self) -> Frames:
-        """Each row as it last read. A database with no name is a temporary file, which finds the last."""
-        with closing(sqlite3.connect("")) as latest:
-            latest.execute("CREATE TABLE changes (tab, identity, saved, UNIQUE (tab, identity))")
-            keep = "INSERT INTO changes VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET saved = excluded.saved"
-            tabs: dict[tuple[str, str], int] = {}
+        """A database with no name is a temporary file, which brings each row's changes together."""
+        with closing(sqlite3.connect("")) as filed:
+            filed.execute("CREATE TABLE changes (tab, row_id, saved)")
+            tabs: dict[tuple[str, str], tuple[int, str]] = {}
+            versions: dict[tuple[str, str], Version] = {}
+            format_1: dict[str, Format1] = defaultdict(Format1)
             with self._reading() as connection:
                 for agent, saved in reports.saved_changes(connection):
                     try:
-                        change = Change(**load_value(saved))
-                        if not isinstance(change.row, dict):
-                            raise TypeError
-                        tab = tabs.setdefault((agent, change.table), len(tabs))
-                        latest.execute(keep, (tab, identity(change), saved))
+                        item = load_item(saved)
+                        if isinstance(item, Version):
+                            versions[agent, fold(item.table)] = replace(item, ids=[], rows=[], gone={})
+                        elif item and item.undoes is None:
+                            if not (isinstance(item.row, dict) and isinstance(item.values, dict)):
+                                raise TypeError
+                            tab, _ = tabs.setdefault((agent, fold(item.table)), (len(tabs), item.table))
+                            row_id = format_1[agent].upgraded(item).row_id
+                            filed.execute("INSERT INTO changes VALUES (?, ?, ?)", (tab, row_id, saved))
                     except _UNREADABLE:
                         self.damaged.append((agent, "written rows"))
             is_one_agent = len({agent for agent, _ in tabs}) == 1
-            names = [table if is_one_agent else f"{table} ({agent})" for agent, table in tabs]
-            found = latest.execute("SELECT tab, saved FROM changes ORDER BY tab, rowid")
-            for tab, group in groupby(found, key=lambda row: row[0]):
-                while rows := [load_value(saved)["row"] for _, saved in islice(group, _AT_ONCE)]:
-                    yield (names[tab], str(tab)), _table(rows)
+            found = filed.execute(
+                "SELECT tab, row_id, saved FROM changes "
+                "ORDER BY tab, min(rowid) OVER (PARTITION BY tab, row_id), rowid"
+            )
+            for key, (tab, changes) in zip(tabs, groupby(found, key=itemgetter(0)), strict=True):
+                version = versions.get(key)
+                name = (version.name if version else tabs[key][1]) + ("" if is_one_agent else f" ({key[0]})")
+                rows = (
+                    written_row((Change(**load_value(saved)) for *_, saved in group), version, row_id)
+                    for row_id, group in groupby(changes, key=itemgetter(1))
+                )
+                while some := list(islice(rows, _AT_ONCE)):
+                    yield (name, str(tab)), _table(some)

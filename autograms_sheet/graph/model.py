@@ -285,6 +285,10 @@ class Graph:
         return any(node.tools for node in self.nodes.values())
 
     @cached_property
+    def has_tables(self) -> bool:
+        return any(namespace.tables for namespace in self.namespaces.values())
+
+    @cached_property
     def writes_rows(self) -> bool:
         for node in self.nodes.values():
             own = self.namespaces[node.namespace]

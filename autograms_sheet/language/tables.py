@@ -1,6 +1,6 @@
 """Data tables: a tab's header and rows."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
 
@@ -13,11 +13,20 @@ MAX_ROWS = 200_000
 _HEADER_SEARCH_ROWS = 20
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Table:
+    """`row_numbers` has the header's number in the tab, and then each row's."""
+
     name: str
     columns: tuple[str, ...]
     rows: list[dict[str, object]]
+    row_numbers: Sequence[int] = ()
+    column_numbers: Sequence[int] = ()
+
+    def address(self, position: int | None, column: str) -> Address:
+        """With no position, that of the header."""
+        row = self.row_numbers[0 if position is None else position + 1]
+        return Address(self.name, row, self.column_numbers[self.columns.index(column)])
 
     def column(self, name: str) -> str | None:
         """The column's name as its header spells it."""
@@ -55,9 +64,9 @@ def read_table(tab: Tab, problems: Problems, *, locale: str = "") -> Table:
             )
         columns.append(values)
     headers = tuple(names.values())
-    return Table(
-        tab.name, headers, [dict(zip(headers, row, strict=True)) for row in zip(*columns, strict=True)]
-    )
+    records = [dict(zip(headers, row, strict=True)) for row in zip(*columns, strict=True)]
+    numbers = [row.number for row in (top[start], *body)]
+    return Table(tab.name, headers, records, numbers, [index + 1 for index in names])
 
 
 def _holds_formula(row: Row) -> bool:

@@ -1,5 +1,6 @@
 """A conversation that moves on a turn at a time. Every way of talking to an agent goes through it."""
 
+import asyncio
 import secrets
 from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
@@ -14,6 +15,8 @@ from autograms_sheet.engine.state import State
 from autograms_sheet.graph.versions import version_of
 from autograms_sheet.problems import Conflict, StoreError
 from autograms_sheet.runtime.open_agent import LiveAgent
+from autograms_sheet.tools.attempt import Attempt, what_was_done
+from autograms_sheet.tools.failures import already_done
 
 if TYPE_CHECKING:
     from sqlalchemy import Connection
@@ -65,6 +68,8 @@ class Conversation:
         self._unsaved: list[Exchange] = []
         self._by_person = False
         self._release: list[Also] = []
+        # The outside calls that stand, in words, after a turn has failed or been taken back.
+        self.already_done = ""
 
     def go_on_from(self, stored: "Stored | None") -> Self:
         """From a point in another conversation, this one becomes a copy."""
@@ -107,27 +112,62 @@ class Conversation:
             finally:
                 self._release.pop()
 
-    async def _write(self, state: State, events: Sequence[Event], extras: "Sequence[Also]" = ()) -> None:
+    async def _write(
+        self,
+        state: State,
+        events: Sequence[Event],
+        attempts: Sequence[Attempt],
+        extras: "Sequence[Also]" = (),
+    ) -> None:
         try:
             if self.agent.store:
                 from autograms_sheet.runtime.save_turn import save_turn
 
-                extras = [*extras, *self._release]
+                def keep(connection: "Connection", _: "Stored") -> None:
+                    for attempt in attempts:
+                        attempt.keep(connection)
+
+                extras = [keep, *extras, *self._release]
                 self.stored = await save_turn(
                     self.agent, self.name, self.via, self.stored, state, events, extras, self._by_person
                 )
+            for attempt in attempts:
+                if self.agent.store:
+                    attempt.release()
+                else:
+                    await attempt.commit()
             self._saved_state = state
-        except Conflict:
-            await self.read()
+        except BaseException as error:
+            await self._drop(attempts, error)
+            if isinstance(error, Conflict):
+                await self.read()
             raise
         finally:
-            self.state, self._unsaved, self._by_person = self._saved_state, [], False
+            self._forget_unsaved()
+
+    def _forget_unsaved(self) -> None:
+        self.state, self._unsaved, self._by_person = self._saved_state, [], False
+
+    def _attempts(self) -> list[Attempt]:
+        return [each.outcome.tools for each in self._unsaved if each.outcome.tools]
+
+    async def _drop(self, attempts: Sequence[Attempt], error: BaseException | None = None) -> None:
+        for attempt in attempts:
+            await attempt.drop(error)
+        self.already_done = already_done(error) if error else ""
+
+    def _drop_if_unsaved(self, task: "asyncio.Task[object]") -> None:
+        """A channel that fails between a turn and its save must leave no row held."""
+        if (task.cancelled() or task.exception()) and (attempts := self._attempts()):
+            self._forget_unsaved()
+            self._dropping = asyncio.create_task(self._drop(attempts))
 
     async def save(self, *extras: "Also") -> None:
         """Saves the turns taken since the last save. `extras` write in the same transaction."""
         assert self.state
         taken = self._unsaved
-        await self._write(self.state, [event for each in taken for event in each.outcome.events], extras)
+        events = [event for each in taken for event in each.outcome.events]
+        await self._write(self.state, events, self._attempts(), extras)
         self.exchanges.extend(taken)
 
     async def current_state(self) -> State:
@@ -144,11 +184,18 @@ class Conversation:
         return state
 
     async def _take(self, turn: Awaitable[Outcome], message: str | None, save: bool) -> Outcome:
-        outcome = await turn
+        try:
+            outcome = await turn
+        except BaseException as error:
+            await self._drop(self._attempts(), error)
+            self._forget_unsaved()
+            raise
         self._unsaved.append(Exchange(self.state, message, outcome))
         self.state = outcome.state
         if save:
             await self.save()
+        elif outcome.tools and (task := asyncio.current_task()):
+            task.add_done_callback(self._drop_if_unsaved)
         return outcome
 
     async def start(
@@ -156,16 +203,19 @@ class Conversation:
     ) -> Outcome:
         """The opening turn or, later on, a restart that keeps the history."""
         state = self.state or self._first_state
-        return await self._take(self.agent.interpreter.start(state, on_event, message), None, save)
+        return await self._take(
+            self.agent.interpreter.start(state, on_event, message, commit=False), None, save
+        )
 
     async def send(self, message: str, on_event: OnEvent | None = None, *, save: bool = True) -> Outcome:
-        state = await self.current_state()
-        return await self._take(self.agent.interpreter.send(state, message, on_event), message, save)
+        turn = self.agent.interpreter.send(await self.current_state(), message, on_event, commit=False)
+        return await self._take(turn, message, save)
 
     async def give_back(self, on_event: OnEvent | None = None, *, save: bool = True) -> Outcome:
         """Ends a handoff."""
-        state = await self.current_state()
-        return await self._take(self.agent.interpreter.give_back(state, on_event), "", save)
+        return await self._take(
+            self.agent.interpreter.give_back(await self.current_state(), on_event, commit=False), "", save
+        )
 
     async def person_says(self, text: str, *, save: bool = True) -> Outcome:
         state = await self.current_state()
@@ -174,9 +224,11 @@ class Conversation:
         return await self._take(outcome, "", save)
 
     async def undo(self) -> bool:
-        """Takes back the latest turn. False if there is none, short of the opening one."""
+        """Takes back the latest turn and its writes to tables. False if there is only the opening one."""
         if not self.exchanges or (before := self.exchanges[-1].before) is None:
             return False
-        await self._write(before, self.exchanges[-1].outcome.events)
+        tools = (outcome := self.exchanges[-1].outcome).tools
+        await self._write(before, outcome.events, [await tools.undoing()] if tools else [])
         self.exchanges.pop()
+        self.already_done = what_was_done(tools.outside_calls) if tools else ""
         return True

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Self
 from autograms_sheet.engine.interpreter import Interpreter
 from autograms_sheet.graph.model import Graph
 from autograms_sheet.language.python.host import admit_many
+from autograms_sheet.problems import Problem
 from autograms_sheet.tasks.choose import Models, Wrap
 from autograms_sheet.tasks.protocol import Model
 from autograms_sheet.tools.toolbox import Ask, Toolbox
@@ -31,6 +32,11 @@ class LiveAgent:
     @property
     def graph(self) -> Graph:
         return self.interpreter.graph
+
+    @property
+    def problems(self) -> list[Problem]:
+        """What the author must settle about written rows, which only a prepared agent can tell."""
+        return self.interpreter.tools.rows.problems(self.graph)
 
     async def prepare(self, call: str | None = None) -> None:
         """Fetches the models that conversations, or just this call, can need."""
@@ -86,7 +92,7 @@ def open_agent(
         opened = AsyncStore(store)
         on_failure.callback(opened.close)
         agent_id = identify(graph, opened.database)
-        journal, row_log = StoredJournal(opened.database), StoredRowLog(opened.database, agent_id)
+        journal, row_log = StoredJournal(opened.database, agent_id), StoredRowLog(opened.database, agent_id)
         tools = tools or Toolbox(allow=allow_tools, secrets=secrets, journal=journal, row_log=row_log)
         agent = LiveAgent(Interpreter(graph, models, allow_self_modify, tools), opened, agent_id)
         opened.sessions.versions.keep(agent.id, graph)

@@ -17,9 +17,7 @@ NOT_RELOADED = "The sheet as saved cannot run, so the last good version is still
 
 
 class Reloader:
-    """`problems` are those of the sheet as it was last read.
-
-    Reading blocks, and may ask for permission at the keyboard, so it is apart from switching: the caller
+    """Reading blocks, and may ask for permission at the keyboard, so it is apart from switching: the caller
     picks its thread.
     """
 
@@ -31,12 +29,17 @@ class Reloader:
         encoding: str | None = None,
         root: str | None = None,
     ) -> None:
-        self.agent, self.source, self.problems = agent, source, problems
+        self.agent, self.source, self._problems = agent, source, problems
         self._encoding, self._root = encoding, root
         self._seen = fingerprint(Path(source), agent.graph)
         # The sheet may have been saved again while its models were being fetched.
         if any(agent.opened < saved <= time.time_ns() for _, saved, _ in self._seen):
             self._seen = []
+
+    @property
+    def problems(self) -> Problems:
+        """Those of the sheet as it was last read, and of the rows written to it."""
+        return Problems([*self.agent.problems, *self._problems])
 
     def has_changed(self) -> bool:
         """Since this was last asked."""
@@ -44,17 +47,17 @@ class Reloader:
         return seen != self._seen
 
     def _fail(self, code: str, error: AutogramsError) -> None:
-        self.problems = Problems([Problem("error", code, error.message, error.address), *self.problems])
+        self._problems = Problems([Problem("error", code, error.message, error.address), *self._problems])
 
     def read(self) -> Interpreter | None:
-        graph, self.problems = check_source(self.source, encoding=self._encoding, root=self._root)
+        graph, self._problems = check_source(self.source, encoding=self._encoding, root=self._root)
         try:
             if graph and serves_many(self.agent.graph.host):
                 admit_many(graph.host)
         except SheetError as error:
-            self.problems = Problems([*error.problems, *self.problems.errors])
+            self._problems = Problems([*error.problems, *self._problems.errors])
         try:
-            return self.agent.interpreter.with_graph(graph) if graph and not self.problems.errors else None
+            return self.agent.interpreter.with_graph(graph) if graph and not self._problems.errors else None
         except AutogramsError as error:
             self._fail("not-allowed", error)
             return None

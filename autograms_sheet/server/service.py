@@ -28,6 +28,8 @@ class Service:
             if await self.reloader.switch_to(await asyncio.to_thread(self.reloader.read)):
                 self.picture = Picture(self.agent.graph)
                 log.info(RELOADED)
+                for problem in self.agent.problems:
+                    log.warning("%s", problem)
             else:
                 log.warning("%s\n%s", "\n".join(map(str, self.reloader.problems.errors)), NOT_RELOADED)
 

@@ -102,7 +102,7 @@ class _Walker:
         if not self.graph.uses_tools:
             return self.interpreter
         tools = place.tools or self.interpreter.tools
-        return replace(self.interpreter, tools=tools.as_of(tools.rows_written))
+        return replace(self.interpreter, tools=tools.apart())
 
     async def attempt(self, place: Place, answer: Answer, plan: Sequence[int] | None) -> Place | None:
         """The place that one turn leads to; None if it fails."""

@@ -192,6 +192,18 @@ def _add_flows(connection: Connection) -> None:
     Table("autograms_session_flows", _with_sessions(), *columns).create(connection)
 
 
+def _add_holds(connection: Connection) -> None:
+    for statement in (
+        "ALTER TABLE autograms_row_changes ADD COLUMN hold TEXT",
+        "ALTER TABLE autograms_tool_calls ADD COLUMN is_open BOOLEAN",
+        "CREATE INDEX autograms_open_tool_calls ON autograms_tool_calls (conversation, is_open)",
+        "ALTER TABLE autograms_tool_calls ADD COLUMN agent TEXT",
+        "UPDATE autograms_tool_calls SET agent = owners.agent FROM autograms_sessions AS owners "
+        "WHERE owners.state_id = conversation",
+    ):
+        connection.execute(text(statement))
+
+
 # A store at version n has had the first n applied. Add to the end; never change one that is released.
 MIGRATIONS: list[Callable[[Connection], None]] = [
     _add_conversations,
@@ -200,6 +212,7 @@ MIGRATIONS: list[Callable[[Connection], None]] = [
     _add_earlier_states,
     _add_copies,
     _add_flows,
+    _add_holds,
 ]
 
 

@@ -126,7 +126,8 @@ def conversations(connection: Connection, after_id: int, limit: int) -> list[dic
 
 def saved_changes(connection: Connection) -> Iterable[tuple[str, str]]:
     """Each agent's changes to its tables, in order, with its title. They are fetched a few at a time."""
-    query = select(row_changes.c.agent, row_changes.c.change).order_by(*row_changes.primary_key)
+    query = select(row_changes.c.agent, row_changes.c.change).where(row_changes.c.hold.is_(None))
+    query = query.order_by(*row_changes.primary_key)
     return connection.execute(query.execution_options(yield_per=1000))
 
 

@@ -181,15 +181,20 @@ tool_calls = Table(
     Column("key", Text, nullable=False),
     Column("time", Float, nullable=False),
     Column("record", Text, nullable=False),
+    Column("is_open", Boolean),
+    Column("agent", Text),
     Index("autograms_tool_calls_by_turn", "conversation", "turn", "key", unique=True),
+    Index("autograms_open_tool_calls", "conversation", "is_open"),
 )
 
+# A change has a hold until its turn is saved. One that is dropped is left blank, to keep its position.
 row_changes = Table(
     "autograms_row_changes",
     metadata,
     Column("agent", Text, primary_key=True),
     Column("position", Integer, primary_key=True),
     Column("change", Text, nullable=False),
+    Column("hold", Text),
 )
 
 batches = Table(

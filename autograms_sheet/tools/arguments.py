@@ -24,7 +24,7 @@ def _reader(parameter: Parameter, tables: Tables) -> "Reader":
 
     spec = parameter.type
     assert spec
-    options = tables.column(spec.table, spec.column) if spec.table else ()
+    options = tables.choices(spec.table, spec.column) if spec.table else ()
     return reader_for(spec, options=options, locale=tables.locale, now=datetime.now())
 
 

@@ -1,22 +1,39 @@
-"""The tool calls of one attempt at a turn, set against those of the attempts that failed before it."""
+"""What one attempt at a turn does with tools, set against what the attempts that failed before it did."""
 
 import hashlib
 import json
 from collections import Counter
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import replace
+from itertools import count
 from typing import Any
 
 from autograms_sheet.graph.model import Graph
-from autograms_sheet.graph.tools import Tool
-from autograms_sheet.language.data import as_json, call_text
-from autograms_sheet.tools.failures import InDoubt, ToolFailed
+from autograms_sheet.graph.tools import TABLE_TOOLS, Allowance, Tool
+from autograms_sheet.language.data import as_json, call_text, copy_data
+from autograms_sheet.problems import StoreError
+from autograms_sheet.tools.builtin.tables import Tables
+from autograms_sheet.tools.failures import InDoubt, ToolFailed, note_already_done
 from autograms_sheet.tools.journal import Record, TurnKey
+from autograms_sheet.tools.tables.shared import Hold
 from autograms_sheet.tools.toolbox import Toolbox
 
 
 def digest(*parts: Any) -> str:
     return hashlib.sha256(json.dumps(as_json(parts), sort_keys=True).encode("ascii")).hexdigest()[:32]
+
+
+def what_was_done(records: Iterable[Record]) -> str:
+    """In words that are fit for any user: with the names of the tools, and none of their arguments."""
+    names: dict[bool, dict[str, None]] = {True: {}, False: {}}
+    for record in records:
+        names[record.is_finished][f'"{record.tool.replace("_", " ")}"'] = None
+    done, in_doubt = (" and ".join(each) for each in names.values())
+    sentences = [
+        done and f"{done} {'were' if len(names[True]) > 1 else 'was'} already done.",
+        in_doubt and f"{in_doubt} may already have been done.",
+    ]
+    return " ".join(filter(None, sentences))
 
 
 def _left_in_doubt(record: Record) -> InDoubt:
@@ -27,29 +44,35 @@ def _left_in_doubt(record: Record) -> InDoubt:
 
 
 class Attempt:
-    """`view` shows the tables as the earlier attempt saw them, until this one has caught up with it.
+    """Its writes to tables stand or fall with the turn. An outside call cannot, so it is journalled.
 
-    Otherwise a retried turn that had booked the last slot would find none free, and take another path.
+    When the turn is over, either `commit` or `drop` it. To save it with more, call `keep` and then `release`.
     """
 
     def __init__(self, toolbox: Toolbox, turn: TurnKey) -> None:
-        self.toolbox = self.view = toolbox
+        self.toolbox = toolbox
         self._turn = turn
+        self._hold = Hold(turn.conversation)
         self._message = ""
+        self._is_repeatable = False
+        self._writers: set[str] = set()
+        # Those of earlier attempts that this one has yet to meet, and those that it has met or made.
         self._earlier: dict[str, Record] = {}
-        self._taken: set[str] = set()
+        self._taken: dict[str, Record] = {}
         self._counts: Counter[str] = Counter()
 
-    async def prepare(self, graph: Graph, message: str) -> None:
-        await self.toolbox.refresh(graph)
+    async def prepare(self, graph: Graph, message: str, *, is_repeatable: bool = False) -> None:
+        """A turn that `is_repeatable` may be taken again once saved, so its writes are journalled too."""
+        if graph.has_tables:
+            await self.toolbox.rows.catch_up(graph, self._hold.label)
         if graph.uses_tools:
-            self._message = digest(message)
+            self._message, self._is_repeatable = digest(message), is_repeatable
             self._earlier = {record.key: record for record in await self.toolbox.journal.read(self._turn)}
-            self._rewind()
 
-    def _rewind(self) -> None:
-        coming = next((each for each in self._earlier.values() if each.message == self._message), None)
-        self.view = self.toolbox.as_of(coming.rows_written) if coming else self.toolbox
+    def tables(self, graph: Graph, namespace: str, allowance: Allowance | None = None) -> Tables:
+        return Tables(
+            self.toolbox.rows, self._hold, graph, namespace, allowance.tables if allowance else None
+        )
 
     def numbered(self, *parts: Any) -> str:
         """A name for the nth time in this turn that these parts come up."""
@@ -57,51 +80,91 @@ class Attempt:
         self._counts[name] += 1
         return f"{name}-{self._counts[name]}"
 
-    def _take(self, record: Record) -> Record:
-        del self._earlier[record.key]
-        self._taken.add(record.key)
-        self._rewind()
+    def _key(self, tool: Tool, arguments: dict[str, Any]) -> str:
+        name = digest(tool.namespace, tool.name, tool.target, tool.web, arguments)
+        return next(key for number in count(1) if (key := f"{name}-{number}") not in self._taken)
+
+    def _is_ours(self, record: Record) -> bool:
+        """It was made for this very message."""
+        return (record.turn, record.message) == (self._turn.turn, self._message)
+
+    def same_call(self, tool: Tool, arguments: dict[str, Any], place: str = "") -> Record | None:
+        """A model or a clock may give other arguments the second time. It is still the same call."""
+        if found := self._earlier.get(self._key(tool, arguments)):
+            return found
+        alike = (each for each in self._earlier.values() if each.place == place and self._is_ours(each))
+        return None if tool.only_reads else next((each for each in alike if each.tool == tool.name), None)
+
+    def call_like(self, tool: Tool, arguments: dict[str, Any], place: str, *, can_ask: bool) -> Record | None:
+        """An earlier call that this one may be a repeat of, though only the user can say."""
+        same = self.same_call(tool, arguments, place)
+        if tool.only_reads or (same and (same.turn == self._turn.turn or not can_ask)):
+            return None
+        alike = (each for each in self._earlier.values() if each.is_open and each.tool == tool.name)
+        if can_ask:
+            return same or next(alike, None)
+        return next(
+            (each for each in alike if each.turn == self._turn.turn and not self._is_ours(each)), None
+        )
+
+    def done_call(self, tool: str, arguments: dict[str, Any], key: str = "") -> Record | None:
+        """The earlier call with that key, or else the very call that the user is asked about."""
+        same = (each for each in self._earlier.values() if (each.tool, each.arguments) == (tool, arguments))
+        return self._earlier.get(key) or next((each for each in same if not each.only_reads), None)
+
+    def set_aside(self, key: str) -> Record | None:
+        """The user has been told of that call, so it stands in the way of no other."""
+        if record := self._earlier.pop(key, None):
+            self._taken[key] = replace(record, is_open=False)
         return record
 
-    async def take_all_at(self, place: str) -> list[Record]:
-        records = [self._take(each) for each in list(self._earlier.values()) if each.place == place]
-        for record in records:
-            await self._check_finished(record)
-        return records
-
-    async def _check_finished(self, record: Record) -> None:
-        if record.is_finished:
-            return
+    async def _replayed(self, record: Record) -> Record | None:
+        """None for a call that only reads, and left no result."""
+        if record.is_finished and record.has_result:
+            return self.set_aside(record.key)
+        del self._earlier[record.key]
         if record.only_reads:
-            await self.toolbox.journal.forget(self._turn, record.key)
-            raise ToolFailed(f'The call to "{record.tool}" was cut off. It only reads, so just try again.')
+            await self.toolbox.journal.forget(self._turn.conversation, record)
+            return None
+        self._taken[record.key] = record
+        if record.is_finished:
+            raise InDoubt(
+                "That call was made before, and its result is no longer kept. It is not made again."
+            )
         raise _left_in_doubt(record)
 
-    def _earlier_call(self, tool: Tool, key: str, place: str) -> Record | None:
-        """A model or a clock may give other arguments the second time. It is still the same call."""
-        alike = (
-            each for each in self._earlier.values() if (each.place, each.message) == (place, self._message)
-        )
-        found = self._earlier.get(key) or (None if tool.only_reads else next(alike, None))
-        return found and self._take(found)
+    async def take_all_at(self, place: str) -> list[Record]:
+        """What earlier attempts at this turn did at a row."""
+        found = [
+            record
+            for record in self._earlier.values()
+            if (record.place, record.turn) == (place, self._turn.turn)
+            and (self._is_ours(record) or (record.is_open and record.is_finished))
+        ]
+        return [record for record in found if await self._replayed(record)]
 
     async def once(
         self, tool: Tool, arguments: dict[str, Any], place: str, call: Callable[[], Awaitable[Any]]
     ) -> tuple[Record, bool]:
         """The finished call, and whether an earlier attempt made it."""
-        journal = self.toolbox.journal
-        while (
-            key := self.numbered(tool.namespace, tool.name, tool.target, tool.web, arguments)
-        ) in self._taken:
-            pass
-        if earlier := self._earlier_call(tool, key, place):
-            await self._check_finished(earlier)
-            return earlier, True
-        record = Record(
-            key, place, self._message, tool.name, arguments, self.toolbox.rows_written, tool.only_reads
-        )
-        if not await journal.begin(self._turn, record):
-            raise _left_in_doubt(record)
+        if (earlier := self.same_call(tool, arguments, place)) and await self._replayed(earlier):
+            return copy_data(earlier), True
+        journal, (conversation, turn), key = self.toolbox.journal, self._turn, self._key(tool, arguments)
+        record = Record(turn, key, place, self._message, tool.name, arguments, tool.only_reads)
+        if tool.builtin in TABLE_TOOLS:
+            self._writers.add(tool.name)
+            record = replace(record, is_open=False, is_finished=True, result=await call())
+            if self._is_repeatable:
+                key = self._key(tool, arguments)
+                self._taken[key] = copy_data(replace(record, key=key))
+            return record, False
+        self._taken[key] = record
+        try:
+            if not await journal.begin(conversation, record):
+                raise _left_in_doubt(record)
+        except StoreError:
+            del self._taken[key]
+            raise
         try:
             record = replace(record, is_finished=True, result=await call())
         except ToolFailed as failure:
@@ -109,8 +172,61 @@ class Attempt:
                 raise InDoubt(
                     f"{failure.message} It may have done its work, so it is not tried again."
                 ) from None
-            await journal.forget(self._turn, key)
+            del self._taken[key]
+            await journal.forget(conversation, record)
             raise ToolFailed(failure.message, failure.address) from None
-        await journal.finish(self._turn, record)
-        self.view = self.toolbox
+        self._taken[key] = copy_data(replace(record, is_open=False))
+        await journal.finish(conversation, record)
         return record, False
+
+    @property
+    def outside_calls(self) -> list[Record]:
+        """Those of this turn that acted, or may have. Dropping the attempt does not take them back."""
+        waiting = (each for each in self._earlier.values() if each.is_open and each.turn == self._turn.turn)
+        return [
+            each
+            for each in (*waiting, *self._taken.values())
+            if not each.only_reads and each.tool not in self._writers
+        ]
+
+    def _records_to_keep(self) -> list[Record]:
+        """A call in doubt stays open, as does one that the saved turn did not come to."""
+        unmet = (each for each in self._earlier.values() if each.turn == self._turn.turn)
+        records = [
+            replace(each, is_open=False) if each.only_reads else each
+            for each in (*unmet, *self._taken.values())
+        ]
+        return [each if each.is_open or each.turn == self._turn.turn else each.trimmed() for each in records]
+
+    def keep(self, transaction: Any) -> None:
+        self.toolbox.rows.keep(transaction, self._hold)
+        if records := self._records_to_keep():
+            self.toolbox.journal.keep(transaction, self._turn, records)
+
+    def release(self) -> None:
+        self.toolbox.rows.release(self._hold)
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self._earlier or self._taken or self._hold.name)
+
+    async def commit(self) -> None:
+        if not self.is_empty:
+            await self.toolbox.rows.log.atomically(self.keep)
+            self.release()
+
+    async def drop(self, error: BaseException | None = None) -> None:
+        """The `error` that ends the turn is made to tell of its outside calls."""
+        if error:
+            note_already_done(error, what_was_done(self.outside_calls))
+        await self.toolbox.rows.drop(self._hold)
+
+    async def undoing(self) -> "Attempt":
+        """An attempt that takes back this one's writes to tables."""
+        undo = Attempt(self.toolbox, self._turn)
+        try:
+            await self.toolbox.rows.undo(self._hold, undo._hold)
+        except BaseException:
+            await undo.drop()
+            raise
+        return undo

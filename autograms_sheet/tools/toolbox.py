@@ -1,20 +1,21 @@
 """What the person running an agent has given its tools: permission, secrets, and a store."""
 
 import copy
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, Self
 
 from autograms_sheet.graph.model import Graph
 from autograms_sheet.graph.tools import Tool, find_tool
 from autograms_sheet.problems import did_you_mean, fold
 from autograms_sheet.tools.builtin.calculate import calculate
-from autograms_sheet.tools.builtin.tables import SharedRows, Tables
+from autograms_sheet.tools.builtin.tables import Tables
 from autograms_sheet.tools.external import ExternalCalls
 from autograms_sheet.tools.failures import ToolFailed
 from autograms_sheet.tools.journal import Journal, MemoryJournal
 from autograms_sheet.tools.permission import PermissionNeeded, reach, tools_needing_permission
 from autograms_sheet.tools.secrets import Secrets
-from autograms_sheet.tools.written_rows import MemoryRowLog, RowLog
+from autograms_sheet.tools.tables.log import MemoryRowLog, RowLog
+from autograms_sheet.tools.tables.shared import SharedRows
 
 Ask = Callable[[list[str]], bool]
 
@@ -35,20 +36,24 @@ class Toolbox:
         self._secrets = Secrets(secrets or {})
         self._external = ExternalCalls(self._secrets)
         self.journal = journal or MemoryJournal()
-        self._rows = SharedRows(row_log or MemoryRowLog())
+        self.rows = SharedRows(row_log or MemoryRowLog())
 
     @property
     def rows_written(self) -> int:
-        return len(self._rows.changes)
+        return self.rows.rows_written
 
-    def as_of(self, rows_written: int) -> Self:
-        """The same permission and connections, with only the first changes to tables. It stores nothing."""
-        apart = copy.copy(self)
-        apart.journal, apart._rows = MemoryJournal(), self._rows.as_of(rows_written)
-        return apart
+    def _with(self, rows: SharedRows) -> Self:
+        twin = copy.copy(self)
+        twin.journal, twin.rows = MemoryJournal(), rows
+        return twin
+
+    def apart(self) -> Self:
+        """The same permission and connections, with a copy of the tables. It stores nothing."""
+        return self._with(self.rows.apart())
 
     def afresh(self) -> Self:
-        return self.as_of(0)
+        """Like `apart`, with the tables as the sheet has them."""
+        return self._with(SharedRows(MemoryRowLog()))
 
     def admit(self, graph: Graph) -> None:
         is_first = self._allowed is None
@@ -61,21 +66,12 @@ class Toolbox:
         for tool in tools_needing_permission(graph):
             self._secrets.secrets_of(tool)
         self._allowed = {*(self._allowed or ()), *new}
-        self._rows.agent = self._rows.agent or graph.title
-
-    async def refresh(self, graph: Graph) -> None:
-        """Catches up with the rows that other processes have written."""
-        if any(namespace.tables for namespace in graph.namespaces.values()):
-            await self._rows.refresh()
 
     def table_rows(self, graph: Graph, namespace: str) -> Mapping[str, Any]:
         own = graph.namespaces[namespace]
-        if not self._rows.changes:
+        if not self.rows.length:
             return own.table_rows
-        return {name: self._rows.overlay(table, namespace).rows for name, table in own.tables.items()}
-
-    def tables(self, graph: Graph, namespace: str, allowed: Collection[str] | None = None) -> Tables:
-        return Tables(self._rows, graph, namespace, allowed)
+        return {name: self.rows.view(graph, namespace, table).rows for name, table in own.tables.items()}
 
     async def _listed(self, server: Tool) -> list[Tool]:
         try:

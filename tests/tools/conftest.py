@@ -2,13 +2,16 @@ import asyncio
 import json
 import socket
 from collections import namedtuple
+from contextlib import closing
 from email import message_from_bytes, policy
 
 import pytest
 from aiosmtpd.controller import Controller
 
 from autograms_sheet.engine.interpreter import Interpreter
+from autograms_sheet.export.tables import Export
 from autograms_sheet.runtime.loading import load_graph
+from autograms_sheet.store.database import Database
 from autograms_sheet.tools.toolbox import Toolbox
 from tests.conftest import Chat
 from tests.llm.stand_in import Answer, Loopback
@@ -70,6 +73,13 @@ def _own_folders(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("AUTOGRAMS_SHEET_CACHE", str(tmp_path / "cache"))
     monkeypatch.delenv("SMTP_HOST", raising=False)
+
+
+def written_rows(store):
+    """By table, as an export lists them."""
+    with closing(Database(store)) as database:
+        tabs = [(title, frame) for title, frame in Export(database) if len(title) == 2]
+    return {title[0]: frame.to_dict("records") for title, frame in tabs}
 
 
 class ToolChat(Chat):

@@ -371,3 +371,21 @@ def test_validate_asks_for_a_tables_line_where_the_row_could_use_one(problems, l
     found = problems(ANSWERING.replace("LIMITS", limits), **tabs)
     warnings = [(each.severity, each.code, each.cell, "from: Doors" in each.message) for each in found]
     assert warnings == [("warning", "no-tables", "B3", True)] * is_warned
+
+
+@pytest.mark.parametrize(("answer", "calls"), [("yes", 2), ("no", 1)])
+def test_a_call_made_again_in_other_words_after_a_failed_turn_is_asked_about(helper, shop, answer, calls):
+    talk = helper()
+    with pytest.raises(RunError, match='"send note" was already done'):
+        talk.send("Tell ann@work.example", generations=[SEND])
+    talk.send("Do tell ann@work.example", generations=[use("send note", to="ann@work.example", text="hi")])
+    assert ("Shall I do it again?" in talk.reply, len(shop.requests)) == (True, 1)
+    assert (talk.send(answer, generations=["Done."]).reply.split()[0], len(shop.requests)) == ("Done.", calls)
+
+
+def test_a_no_after_a_confirmed_call_says_that_it_was_done(helper, shop):
+    talk = helper(confirm="yes").send("Tell ann@work.example", generations=[SEND])
+    with pytest.raises(RunError, match="run out"):
+        talk.send("yes")
+    assert talk.send("no", generations=["Sorry."]).reply.startswith('"send note" was already done.')
+    assert len(shop.requests) == 1

@@ -7,7 +7,7 @@ from dataclasses import asdict, replace
 from datetime import date
 from typing import Any
 
-from autograms_sheet.engine.actions.tool_calls import failure_of, make_call, place_of
+from autograms_sheet.engine.actions.tool_calls import failure_of, make_call, may_repeat, place_of
 from autograms_sheet.engine.actions.writing import note_thought
 from autograms_sheet.engine.context import messages_for_writing, system_prompt
 from autograms_sheet.engine.dialogue.consent import ask_first
@@ -23,12 +23,14 @@ from autograms_sheet.tasks.acting import result_text
 from autograms_sheet.tasks.protocol import Acting, Move, ToolCard, ToolStep
 from autograms_sheet.tools.arguments import check_arguments, schema_of
 from autograms_sheet.tools.failures import InDoubt, ToolFailed
+from autograms_sheet.tools.journal import Record
 
 _RESULT_CHARACTERS = 20_000
 _NAMED_ROWS_CHARACTERS = 800
 _ADDRESS = re.compile(r"[^\s@]+@[^\s@]+")
 _REPEATS_BORNE = 2
 _REFUSED = 'Not done: the user said "{}". Make any change that they ask for, or else say it was not done.'
+_NOT_AGAIN = 'An earlier call may have done this. The user said "{}", so it was not done a second time.'
 _REPEATED = "You have made this very call already, so it was not made again. Do something else, or answer."
 
 
@@ -48,6 +50,8 @@ class _Run:
         self.steps = task.steps
         self.steps += [_restored(each) for each in pause.steps] if pause else []
         self.moves = [Move(**each) for each in pause.moves] if pause else []
+        # What failed tries did here, and the model has not asked for again.
+        self._recalled: dict[str, Record] = {}
         self.rounds, self.tokens = (pause.rounds, pause.tokens) if pause else (0, 0)
 
     def _tool(self, name: str) -> Tool:
@@ -73,6 +77,8 @@ class _Run:
                 call_text(record.tool, record.arguments),
             )
             self.turn.state.effects += 1
+            if not record.only_reads:
+                self._recalled[call] = record
             self.turn.emit(Noted(self.node, f"an earlier try at this turn has done {call[:200]}"))
             self._note(move, record.result, call=call, has_acted=not record.only_reads, is_recalled=True)
 
@@ -118,6 +124,13 @@ class _Run:
             return
         self._note(move, earlier.result)
 
+    def _may_repeat(self, tool: Tool, arguments: dict[str, Any], agreed: Pause | None) -> Record | None:
+        """Told what has been done, a model may still do it again in other words."""
+        recalled = next((each for each in self._recalled.values() if each.tool == tool.name), None)
+        if recalled and self.turn.has_user and not agreed:
+            return recalled
+        return may_repeat(self.turn, tool, arguments, self.place, agreed)
+
     async def take(self, move: Move, agreed: Pause | None) -> Pause | None:
         """Makes the call and notes its result, or else asks the user first."""
         turn, node, call = self.turn, self.node, call_text(move.tool, move.arguments or {})
@@ -125,7 +138,7 @@ class _Run:
             if move.arguments is None:
                 raise ToolFailed("That is not a whole call in valid JSON. Write it again.")
             tool = self._tool(move.tool)
-            tables = turn.tools.toolbox.tables(turn.graph, node.namespace, self.allowance.tables)
+            tables = turn.tools.tables(turn.graph, node.namespace, self.allowance)
             self._check_addresses(tool, {} if agreed else move.arguments)
             arguments = agreed.arguments if agreed else check_arguments(tool, (), move.arguments, tables)
         except ToolFailed as failure:
@@ -139,13 +152,14 @@ class _Run:
             return None
         call = call_text(tool.name, arguments)
         if earlier := self._earlier(call):
+            self._recalled.pop(call, None)
             self._repeat(move, earlier)
-        elif tool.confirm and not agreed:
+        elif (repeated := self._may_repeat(tool, arguments, agreed)) or (tool.confirm and not agreed):
             steps, moves = list(map(asdict, self.steps)), list(map(asdict, (move, *self.moves)))
             pause = Pause(
                 node.id, tool.name, arguments, self.task.goal, steps, moves, self.rounds, self.tokens
             )
-            ask_first(turn, node, tool, pause)
+            ask_first(turn, node, tool, pause, repeated)
             return pause
         else:
             await self._call(move, tool, arguments, call)
@@ -203,7 +217,7 @@ class _Run:
 async def _begin(turn: TurnContext, node: Node, pause: Pause | None) -> _Run:
     assert node.allowance
     toolbox, known = turn.tools.toolbox, turn.graph.namespaces[node.namespace].tools
-    tables = toolbox.tables(turn.graph, node.namespace, node.allowance.tables)
+    tables = turn.tools.tables(turn.graph, node.namespace, node.allowance)
     found = {
         each.name: each for name in node.allowance.tools or () for each in await toolbox.named(known, name)
     }
@@ -230,12 +244,11 @@ async def _begin(turn: TurnContext, node: Node, pause: Pause | None) -> _Run:
     return _Run(turn, node, tools, task, pause)
 
 
-def refused(pause: Pause, message: str) -> Pause:
+def refused(pause: Pause, message: str, done: Record | None) -> Pause:
     """The pause as it is after a no: the model is told, and chooses afresh."""
     call = call_text(pause.tool, pause.arguments)
-    step = ToolStep(
-        Move(**pause.moves[0]), pause.rounds, _REFUSED.format(message), call, has_failed=True, is_refused=True
-    )
+    told = _REFUSED.format(message) if not (done or pause.repeats) else _NOT_AGAIN.format(message)
+    step = ToolStep(Move(**pause.moves[0]), pause.rounds, told, call, has_failed=True, is_refused=True)
     return replace(pause, steps=[*pause.steps, asdict(step)], moves=[])
 
 

@@ -118,7 +118,7 @@ async def _search(turn: TurnContext, node: Node) -> list[Any]:
     given = {"top": _SEARCH_RESULTS, **dict(zip(SEARCH_PARAMETERS, positional, strict=False)), **by_name}
     if type(given["top"]) is not int or given["top"] < 1:
         raise CellFault("top must be a whole number, 1 or more: FAQ(user_reply, top=3)")
-    rows = turn.tables(node)[node.call.name]
+    rows = turn.table(node, node.call.name).snapshot()
     query = "" if given["text"] is None else as_text(given["text"])
     found = await turn.models.search_rows(f"{node.namespace}/{node.call.name}", rows, query, given["top"])
     turn.spent.add_made(node, size_of(found))

@@ -14,7 +14,9 @@ from autograms_sheet.language.data import call_text
 from autograms_sheet.problems import RunError
 from autograms_sheet.tasks.acting import result_text
 from autograms_sheet.tools.arguments import check_arguments
+from autograms_sheet.tools.attempt import what_was_done
 from autograms_sheet.tools.failures import InDoubt, ToolFailed
+from autograms_sheet.tools.journal import Record
 
 _NOTE_CHARACTERS = 1500
 
@@ -28,11 +30,10 @@ async def _result(turn: TurnContext, node: Node, tool: Tool, arguments: dict[str
     if tool.kind == "sheet":
         return await call_apart(turn, turn.graph.nodes[tool.target], arguments)
     attempt, allowance = turn.tools, node.allowance
-    toolbox = attempt.view if tool.leaves_no_trace else attempt.toolbox
-    tables = toolbox.tables(turn.graph, node.namespace, allowance.tables if allowance else None)
+    tables = attempt.tables(turn.graph, node.namespace, allowance)
 
     async def call() -> Any:
-        return await toolbox.call(tool, arguments, tables, by_model=allowance is not None)
+        return await attempt.toolbox.call(tool, arguments, tables, by_model=allowance is not None)
 
     if tool.leaves_no_trace:
         return await call()
@@ -73,26 +74,57 @@ async def _the_tool(turn: TurnContext, node: Node) -> Tool:
     return found[0]
 
 
+def may_repeat(
+    turn: TurnContext, tool: Tool, arguments: dict[str, Any], place: str, agreed: Pause | None
+) -> Record | None:
+    """An earlier call that the user must be told of before this one is made."""
+    if agreed and turn.tools.set_aside(agreed.repeats):
+        return None
+    earlier = turn.tools.call_like(tool, arguments, place, can_ask=turn.has_user)
+    if earlier and not turn.has_user:
+        raise InDoubt("A try that failed called it for another message. To go on, send that message again.")
+    return earlier
+
+
+async def _call_or_ask(turn: TurnContext, node: Node, tool: Tool, agreed: Pause | None) -> tuple[Any, Any]:
+    """The arguments, and the result or a Pause."""
+    assert node.call
+    if agreed:
+        arguments = agreed.arguments
+    else:
+        positional, by_name = await turn.evaluate(node, node.call.arguments, "instruction")
+        arguments = check_arguments(tool, positional, by_name, turn.tools.tables(turn.graph, node.namespace))
+    place = place_of(turn, node)
+    earlier = may_repeat(turn, tool, arguments, place, agreed)
+    if tool.confirm and not agreed:
+        earlier = earlier or turn.tools.done_call(tool.name, arguments)
+    if earlier or (tool.confirm and not agreed):
+        ask_first(turn, node, tool, pause := Pause(node.id, tool.name, arguments), earlier)
+        return arguments, pause
+    return arguments, await make_call(turn, node, tool, arguments, place)
+
+
+def as_already_done(turn: TurnContext, node: Node, record: Record) -> Any:
+    """The result of a call that was made before the user said no."""
+    turn.tools.set_aside(record.key)
+    turn.state.effects += 1
+    turn.say(node, f"{what_was_done([record])} I have not done it again.")
+    return record.result
+
+
 async def use_tool(turn: TurnContext, node: Node, agreed: Pause | None = None) -> Any:
     """The tool's result, or a Pause if the user has been asked first."""
-    assert node.call
     turn.state.pause = None
     tool = await _the_tool(turn, node)
     try:
-        if agreed and agreed.tool == tool.name:
-            arguments = agreed.arguments
-        else:
-            positional, by_name = await turn.evaluate(node, node.call.arguments, "instruction")
-            tables = turn.tools.view.tables(turn.graph, node.namespace)
-            arguments = check_arguments(tool, positional, by_name, tables)
-            if tool.confirm:
-                ask_first(turn, node, tool, pause := Pause(node.id, tool.name, arguments))
-                return pause
-        result = await make_call(turn, node, tool, arguments, place_of(turn, node))
+        agreed = agreed if agreed and agreed.tool == tool.name else None
+        arguments, result = await _call_or_ask(turn, node, tool, agreed)
     except ToolFailed as failure:
         raise (
             failure if tool.kind == "sheet" and failure.address else failure_of(tool.name, failure)
         ) from None
+    if isinstance(result, Pause):
+        return result
     if not (node.save_as or node.output_variable) or any(b.kind is BranchKind.WORDS for b in node.branches):
         call = call_text(tool.name, arguments)[:_NOTE_CHARACTERS]
         turn.record(node, "thought", f"{call} gave: {result_text(result, _NOTE_CHARACTERS)}")

@@ -16,6 +16,8 @@ from autograms_sheet.engine.turn import TurnContext
 from autograms_sheet.graph.model import Node
 from autograms_sheet.graph.tools import Tool
 from autograms_sheet.language.faults import CellFault
+from autograms_sheet.tools.attempt import what_was_done
+from autograms_sheet.tools.journal import Record
 from autograms_sheet.understanding.encoding import TALK
 
 _QUESTION = "Does the user agree to exactly this, with nothing changed?"
@@ -28,14 +30,23 @@ def _shown(value: Any) -> str:
     return "\n    ".join(spoken(value).splitlines()) or "(blank)"
 
 
-def ask_first(turn: TurnContext, node: Node, tool: Tool, pause: Pause) -> None:
+def ask_first(turn: TurnContext, node: Node, tool: Tool, pause: Pause, earlier: Record | None = None) -> None:
+    """`earlier` is a call that this one may repeat."""
     if not turn.has_user:
         raise CellFault(
             f'"{tool.name}" asks the user first, and a call from outside, in parallel or as a tool has no '
             "user. Clear its confirm cell, or talk to the agent with the chat command."
         )
-    details = [f"- {name.replace('_', ' ')}: {_shown(value)}" for name, value in pause.arguments.items()]
-    wording = "\n".join([tool.confirm, *details])
+    question = tool.confirm
+    if earlier:
+        pause.repeats = earlier.key
+        question = (
+            f"{what_was_done([earlier])} That was for an earlier message. Shall I do it again? (yes/no)"
+        )
+    # Only with confirm has the author said that users may see the arguments.
+    shown = pause.arguments if tool.confirm else {}
+    details = [f"- {name.replace('_', ' ')}: {_shown(value)}" for name, value in shown.items()]
+    wording = "\n".join([question, *details])
     turn.say(node, wording)
     turn.state.pause = pause
     wait_at(turn, node, wording)

@@ -9,7 +9,15 @@ from typing import Any, TextIO, cast
 
 from mcp import Client, MCPError, StdioServerParameters, stdio_client
 from mcp.client.streamable_http import streamable_http_client
-from mcp.types import CONNECTION_CLOSED, CallToolResult, TextContent
+from mcp.types import (
+    CONNECTION_CLOSED,
+    INVALID_PARAMS,
+    INVALID_REQUEST,
+    METHOD_NOT_FOUND,
+    PARSE_ERROR,
+    CallToolResult,
+    TextContent,
+)
 from mcp.types import Tool as Listed
 
 from autograms_sheet.graph.tools import Parameter, Tool
@@ -21,6 +29,8 @@ from autograms_sheet.util.json_reply import parse_json
 
 _KINDS = {"string": "text", "number": "number", "integer": "integer", "boolean": "yes/no", "array": "list"}
 _DEEPEST_REFERENCE = 3
+# Only these say that the tool was not run.
+_REFUSALS = (INVALID_PARAMS, INVALID_REQUEST, METHOD_NOT_FOUND, PARSE_ERROR)
 
 
 def _inlined(schema: Any, definitions: Mapping[str, Any], depth: int = 0) -> Any:
@@ -137,7 +147,7 @@ class Connection:
             result = await client.call_tool(name, as_json(arguments))
         except Exception as error:  # As above.
             if isinstance(error, MCPError) and error.code != CONNECTION_CLOSED:
-                raise ToolFailed(_cause(error)) from None
+                raise (ToolFailed if error.code in _REFUSALS else InDoubt)(_cause(error)) from None
             self._closing.set()
             raise InDoubt(f"The MCP server broke off: {_cause(error)}") from None
         return _value(result)

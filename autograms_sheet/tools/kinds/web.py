@@ -17,6 +17,8 @@ from autograms_sheet.util.json_reply import parse_json
 
 _MOST_REDIRECTS = 5
 _CONNECT_SECONDS = 10
+# These say that a request was not carried out. A service may break, or a gateway give up, after it was.
+_REFUSALS = {*range(400, 499), 501, 503, 505, 511}
 
 
 def _text(value: Any) -> str:
@@ -87,14 +89,18 @@ def _origin(url: httpx2.URL) -> tuple[str, str, int | None]:
 
 async def _exchange(client: httpx2.AsyncClient, request: httpx2.Request, web: Web) -> Any:
     for hop in range(_MOST_REDIRECTS):
-        response = await client.send(request, stream=True)
+        try:
+            response = await client.send(request, stream=True)
+        except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError) as error:
+            failure = InDoubt if hop else ToolFailed
+            raise failure(f"{web.origin} could not be reached. {error}".strip()) from None
         try:
             text = await _body(response)
         finally:
             await response.aclose()
         if response.status_code >= 400:
-            # After a redirect the request has had its effect, and a gateway may give up on one that will.
-            failure = InDoubt if hop or response.status_code == 504 else ToolFailed
+            # After a redirect the request has had its effect.
+            failure = InDoubt if hop or response.status_code not in _REFUSALS else ToolFailed
             raise failure(f"{web.origin} answered with status {response.status_code}. {text}".strip())
         if response.next_request is None:
             try:
@@ -129,12 +135,11 @@ class WebCalls:
             request = client.build_request(
                 web.method, url, headers=headers, json=as_json(rest) if has_body else None
             )
-            return await _exchange(client, request, web)
         except (httpx2.InvalidURL, UnicodeError) as error:
             raise ToolFailed(f"Its arguments do not make a valid request: {error}") from None
-        except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError) as error:
-            raise ToolFailed(f"{web.origin} could not be reached. {error}".strip()) from None
-        except httpx2.HTTPError as error:
+        try:
+            return await _exchange(client, request, web)
+        except (httpx2.HTTPError, httpx2.InvalidURL, UnicodeError) as error:
             raise InDoubt(f"{web.origin} broke off its answer. {error}".strip()) from None
 
     async def close(self) -> None:
