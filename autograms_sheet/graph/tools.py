@@ -93,7 +93,7 @@ class Tool:
 
 
 class Allowance(NamedTuple):
-    """What an agent row may use and spend. None is a line left out: all tools, and no tables."""
+    """What an agent row may use and spend. None is a line left out: spare tools, and no tables."""
 
     tools: tuple[str, ...] | None = None
     tables: tuple[str, ...] | None = None

@@ -389,3 +389,21 @@ def test_a_no_after_a_confirmed_call_says_that_it_was_done(helper, shop):
         talk.send("yes")
     assert talk.send("no", generations=["Sorry."]).reply.startswith('"send note" was already done.')
     assert len(shop.requests) == 1
+
+
+@pytest.mark.parametrize("other_row", ["tool | refund()", "agent | Pay it back.<br>tools: refund"])
+def test_with_no_tools_line_it_gets_no_tool_that_another_row_names(chat, problems, server, other_row):
+    flow = f"""
+        | name    | action     | instruction | transitions |
+        |         | chat_exact | Yes?        |             |
+        |         | agent      | Help.       |             |
+        |         | chat_exact | Password?   |             |
+        |         | {other_row}              | end         |
+        | work()  | decide     |             | return 1    |
+    """
+    tools = "| name | kind | target |\n| refund | sheet | work() |\n| look | sheet | work() |"
+    server.queue(natively(("refund", "{}"), ("look", "{}")), "Done.")
+    talk = chat(flow, model=server.model, Tools=tools).send("Pay me back")
+    assert [outcome == 1 for _, outcome in used(talk)] == [False, True]
+    assert "refund" not in json.dumps(server.requests[0])
+    assert [(each.code, each.cell) for each in problems(flow, Tools=tools)] == [("no-tools", "C3")]

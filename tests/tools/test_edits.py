@@ -1,7 +1,9 @@
 """A written row keeps who it is while its author edits the table."""
 
 import random
+import shutil
 from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
 from sqlalchemy import func, select
@@ -283,6 +285,18 @@ def test_bookings_in_format_1_are_followed_through_an_edit(stored_yard):
         server = stored_yard.another("Swan 5, Heron 1, Kingfisher 2, Canoe 4, Canoe 4")
         assert [row["hirer"] for row in server.call("rows")] == ["Cy", "", "Ann", "", "Ed"]
     assert (server.problems, server.can_hire("Heron")) == ([], True)
+
+
+@pytest.mark.parametrize("spelling", ["Kingfsher", "Kingfisher"])
+def test_a_store_written_by_the_first_release_keeps_its_bookings(command, script_file, tmp_path, spelling):
+    """Kingfsher and Heron were hired in it, and one conversation waits to be told which boat."""
+    folder = shutil.copytree(Path(__file__).parents[1] / "fixtures" / "format_1_bookings", tmp_path / "old")
+    (folder / "boats" / "Boats.csv").write_text(f"boat,berth,hirer\nSwan,3,\n{spelling},2,\nHeron,1,\n")
+    options = ["--json", "--model", script_file(), "--store", folder / "store.db", "--session"]
+    tries = {"waiting": spelling, "a": "Heron", "b": "Swan"}
+    ran = [command("chat", folder / "boats", *options, name, say=[boat]) for name, boat in tries.items()]
+    assert [each.lines[-1]["reply"] for each in ran] == ["Already hired.", "Already hired.", "It is yours."]
+    assert [row["boat"] for row in written_rows(folder / "store.db")["Boats"]] == [spelling, "Heron", "Swan"]
 
 
 def test_next_weeks_slots_do_not_take_this_weeks_bookings():

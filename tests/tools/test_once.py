@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import threading
+from contextlib import closing
 
 import pytest
 from sqlalchemy import func, select
@@ -12,6 +13,8 @@ from autograms_sheet.problems import RunError
 from autograms_sheet.runtime.conversation import Conversation
 from autograms_sheet.runtime.loading import load_graph
 from autograms_sheet.runtime.open_agent import open_agent
+from autograms_sheet.store.database import Database
+from autograms_sheet.store.deleting import expire, forget
 from autograms_sheet.store.schema import tool_calls
 from autograms_sheet.util.blocking import wait_for
 from tests.llm.stand_in import Answer
@@ -150,7 +153,6 @@ def test_a_crash_leaves_a_call_in_doubt_which_is_reported_and_not_repeated(
 def test_a_finished_call_outlives_the_process_and_goes_with_its_conversation(
     command, sheet_file, script_file, shop, tools, place
 ):
-    from autograms_sheet.store.deleting import forget
     from autograms_sheet.store.sessions import SessionStore
 
     arguments = [
@@ -282,3 +284,16 @@ def test_a_late_turns_records_take_as_much_room_as_an_early_ones(sheet_file, sho
             query = select(func.length(tool_calls.c.record)).order_by(tool_calls.c.turn)
             *earlier, latest = connection.scalars(query)
     assert (len(earlier), max(earlier) < 1000, latest > 6000) == (29, True, True)
+
+
+def test_only_an_agents_own_calls_expire_even_if_no_turn_was_saved(sheet_file, tools, place):
+    flow = "| action | instruction |\n| tool | t('{}') |\n| python | 1 / 0 |"
+    for name in ("ours", "theirs"):
+        settings = f"| setting | value |\n| agent id | {name} |"
+        graph = load_graph(sheet_file(flow.format(name), f"{name}.xlsx", Tools=tools, Settings=settings))[0]
+        with open_agent(graph, store=place, allow_tools=True) as agent, pytest.raises(RunError, match="zero"):
+            wait_for(Conversation(agent).start())
+    with closing(Database(place)) as database:
+        expire(database, -1, "ours")
+        with database.reading() as connection:
+            assert list(connection.scalars(select(tool_calls.c.agent))) == ["theirs"]

@@ -2,7 +2,7 @@
 
 import ast
 import copy
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 
 from autograms_sheet.graph.arguments import bind
@@ -97,15 +97,29 @@ def _tables_wanted(tools: list[Tool], vocabulary: Vocabulary) -> list[str]:
     return sorted({*searched, *(spec.table for spec in types if spec and spec.table)})
 
 
+def _spare_tools(
+    node: Node, tools: Mapping[str, Tool], taken: Collection[str], problems: Problems
+) -> tuple[str, ...]:
+    """A tool that another row names may stand behind that row's checks, which a model must not get round."""
+    if withheld := [name for name in tools if name in taken]:
+        message = (
+            f'This row has no "tools:" line, so the model cannot use those that other rows name: '
+            f"{', '.join(withheld)}. Add a line to the instruction with all that any user may use, such as "
+            '"tools: calculate".'
+        )
+        problems.warning("no-tools", node.address("instruction"), message)
+    # A row for one of the four, such as one that adds confirm, takes its place.
+    replaced = {each.builtin for each in tools.values()}
+    return (*(n for n in tools if n not in taken), *(n for n in ALWAYS_THERE if n not in replaced))
+
+
 def _link_agent_row(
-    node: Node, tools: Mapping[str, Tool], vocabulary: Vocabulary, problems: Problems
+    node: Node, tools: Mapping[str, Tool], taken: Collection[str], vocabulary: Vocabulary, problems: Problems
 ) -> None:
     assert node.allowance
     names = node.allowance.tools
     if names is None:
-        # A row for one of the four, such as one that adds confirm, takes its place.
-        replaced = {each.builtin for each in tools.values()}
-        names = (*tools, *(name for name in ALWAYS_THERE if name not in replaced))
+        names = _spare_tools(node, tools, taken, problems)
     chosen = {each.name: each for name in names for each in _named_tools(name, tools, node, problems)}
     tables = tuple(_use_table(name, vocabulary) for name in node.allowance.tables or ())
     if node.allowance.tables is None and (wanted := _tables_wanted(list(chosen.values()), vocabulary)):
@@ -117,6 +131,10 @@ def _link_agent_row(
     node.tools, node.allowance = tuple(chosen), node.allowance._replace(tools=names, tables=tables)
 
 
+def _names_no_tools(node: Node) -> bool:
+    return node.allowance is not None and node.allowance.tools is None
+
+
 def link_tools(
     nodes: Iterable[Node], tools: Mapping[str, Tool], vocabulary: Vocabulary, problems: Problems
 ) -> None:
@@ -124,12 +142,16 @@ def link_tools(
     for spec in (each.type for tool in tools.values() for each in tool.parameters):
         if spec and spec.table:
             _use_table(spec.table, vocabulary)
-    for node in nodes:
+    taken: set[str] = set()
+    for node in sorted(nodes, key=_names_no_tools):
         try:
             if node.allowance:
-                _link_agent_row(node, tools, vocabulary, problems)
+                is_open = _names_no_tools(node)
+                _link_agent_row(node, tools, taken, vocabulary, problems)
+                taken.update(() if is_open else node.tools)
             elif node.call and node.action.name == "tool":
                 _link_tool_row(node, tools, vocabulary, problems)
+                taken.update(node.tools)
         except CellFault as fault:
             problems.error(fault.code, node.address("instruction"), fault.message)
             node.call = None
