@@ -6,6 +6,7 @@ from autograms_sheet.engine.events import (
     Event,
     ModelUsed,
     Noted,
+    Passed,
     Recovered,
     Saved,
     Thought,
@@ -34,6 +35,8 @@ def trace_line(event: Event) -> str | None:
     match event:
         case Entered(node):
             return f"{node.name} ({node.action.name}, {node.address()})"
+        case Passed(node):
+            return f"{node.name} ({node.action.name}, {node.address()}) is {event.text}"
         case Decided(_, _, to, reason, confidence) if reason:
             return f"  → {to}: {reason}" + ("" if confidence is None else f" ({confidence:.0%} sure)")
         case Thought(_, text):

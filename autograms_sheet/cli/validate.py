@@ -25,6 +25,7 @@ def _describe(node: "Node") -> dict[str, Any]:
             {"to": branch.target.label, "kind": branch.kind, "condition": branch.condition or None}
             for branch in node.branches
         ],
+        **{column.replace(" ", "_"): node.cells[column] for column in node.form_rules},
     }
 
 

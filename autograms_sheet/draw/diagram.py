@@ -96,6 +96,8 @@ def _phrases(node: Node, style: BoxStyle) -> Iterator[Phrase]:
     yield Phrase(
         node.cells["action"] + " · waits" * node.action.waits + " · optional" * node.is_optional, detail
     )
+    if node.only_if:
+        yield Phrase(f"only if {node.cells['only if']}", detail, node.address("only if"), 2)
     if instruction := node.cells.get("instruction"):
         yield Phrase(instruction, body, node.address("instruction"), 3)
     elif node.action.name == "review":
@@ -108,6 +110,8 @@ def _phrases(node: Node, style: BoxStyle) -> Iterator[Phrase]:
     if node.save_as:
         kind = f" ({node.cells['type']})" if node.type and "type" in node.cells else ""
         yield Phrase(f"saves {node.save_as}{kind}", detail, node.address("save as"), 2)
+    if node.valid_if:
+        yield Phrase(f"valid if {node.cells['valid if']}", detail, node.address("valid if"), 2)
 
 
 class _Builder:
@@ -209,7 +213,8 @@ class _Builder:
             count = self.overlay.branches.get((node.id, index), 0) if self.overlay else 0
             head = self._head(node, branch.target, count > 0, branch.address)
             kind = ArrowKind[branch.kind.name]
-            text = {ArrowKind.ALWAYS: "", ArrowKind.OTHERWISE: "otherwise"}.get(kind, branch.condition)
+            always = "if passed" if node.action.name == "end" else ""
+            text = {ArrowKind.ALWAYS: always, ArrowKind.OTHERWISE: "otherwise"}.get(kind, branch.condition)
             self._arrow(box, head, kind, count > 0, text, branch.condition_address).count = count
         if node.on_error:
             # Failures are not counted, so all that is known is when one cannot have happened.

@@ -12,6 +12,17 @@ class Entered(NamedTuple):
     node: Node
 
 
+class Passed(NamedTuple):
+    """A row that is not entered, since its `only if` does not hold. The flow goes on along `branch`."""
+
+    node: Node
+    branch: int
+
+    @property
+    def text(self) -> str:
+        return f"passed: {self.node.cells['only if']} does not hold"
+
+
 class Decided(NamedTuple):
     """`branch` indexes the node's branches. It is None for an interjection, and when the row asks again."""
 
@@ -70,7 +81,7 @@ class Noted(NamedTuple):
     text: str
 
 
-Event = Entered | Decided | Said | Thought | Saved | ModelUsed | ToolUsed | Recovered | Noted
+Event = Entered | Passed | Decided | Said | Thought | Saved | ModelUsed | ToolUsed | Recovered | Noted
 OnEvent = Callable[[Event], None]
 
 

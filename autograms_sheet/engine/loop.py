@@ -11,6 +11,7 @@ from autograms_sheet.engine.asking_back import StillWaiting
 from autograms_sheet.engine.calls import close_frame
 from autograms_sheet.engine.dialogue.answers import pass_if_answered
 from autograms_sheet.engine.dialogue.consent import read_consent
+from autograms_sheet.engine.dialogue.form_rules import pass_unless_wanted
 from autograms_sheet.engine.dialogue.read_message import read_at_decision, read_message
 from autograms_sheet.engine.dialogue.settling import settle_doubt
 from autograms_sheet.engine.events import Entered, Recovered
@@ -59,6 +60,9 @@ async def _step(turn: TurnContext, node: Node) -> Next | None:
         await receive_inputs(turn, node)
     if turn.state.catch_up and has_run(turn, node):
         return await finish_row(turn, node, NO_OUTPUT)
+    is_back, turn.back_at = turn.back_at == node.id, None
+    if node.only_if and not is_back and (branch := await pass_unless_wanted(turn, node)):
+        return branch
     turn.emit(Entered(node))
     if (node.tools or node.call or node.parallel_calls) and node.id not in turn.state.acted_at:
         turn.state.acted_at += [node.id] if turn.graph.uses_tools else []

@@ -53,26 +53,33 @@ def branches_of_kind(node: Node, kind: BranchKind) -> list[int]:
 
 
 async def rule_that_holds(
-    turn: TurnContext, node: Node, answer: Any = _UNANSWERED, *, is_skipped: bool = False
+    turn: TurnContext,
+    node: Node,
+    answer: Any = _UNANSWERED,
+    *,
+    is_skipped: bool = False,
+    is_asked: bool = True,
 ) -> Choice | None:
     """The rules see `answer` as the row's `save as`, though it is not saved yet."""
     extra = {node.save_as: answer} if answer is not _UNANSWERED and node.save_as else None
     for index, branch in enumerate(node.branches):
         if branch.kind is BranchKind.ALWAYS:
             return _ONLY_BRANCH
+        if not is_asked and node.action.waits and branch.rule and branch.rule.reads & ALWAYS_SET:
+            continue  # The last message answered some other row.
         try:
             if branch.rule and await turn.evaluate(node, branch.rule, branch.condition_address, extra):
                 return _by_rule(index, branch.condition)
         except RunError as error:
-            is_about_answer = branch.rule and not branch.rule.reads.isdisjoint({node.save_as, *ALWAYS_SET})
+            is_about_answer = branch.rule and branch.rule.reads & (node.may_be_empty | ALWAYS_SET)
             if not (is_skipped and is_about_answer) or isinstance(error, LimitReached):
                 raise
     return None
 
 
-async def choice_for_skipped(turn: TurnContext, node: Node) -> Choice:
+async def choice_for_skipped(turn: TurnContext, node: Node, *, is_asked: bool = True) -> Choice:
     """A rule that None cannot be put through, such as age < 16, does not hold."""
-    return await rule_that_holds(turn, node, None, is_skipped=True) or without_words(node)
+    return await rule_that_holds(turn, node, None, is_skipped=True, is_asked=is_asked) or without_words(node)
 
 
 def without_words(node: Node) -> Choice:

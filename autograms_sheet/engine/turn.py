@@ -97,6 +97,8 @@ class TurnContext:
         self._forked_at = self._frames_inherited = 0
         self.has_user = True
         self.is_correcting = False
+        # The row that was reached before and may be asked again, with no new test of its "only if".
+        self.back_at = state.waiting_at
         self.depth_at_start = len(state.frames)
         # Only asking again keeps the count going.
         self.failed_tries, self.state.failed_tries = state.failed_tries, 0
@@ -227,10 +229,16 @@ class TurnContext:
             self.spent.add_made(node, size_of((outcome[0], *outcome[1].values())))
         return outcome[0]
 
-    async def render(self, node: Node, text: Text | None, at: Address | str = "instruction") -> str:
+    async def render(
+        self,
+        node: Node,
+        text: Text | None,
+        at: Address | str = "instruction",
+        extra: Mapping[str, Any] | None = None,
+    ) -> str:
         if text is None:
             return ""
-        names = ChainMap(self._names(), self.tables(node)) if text.required or text.optional else {}  # type: ignore[arg-type]
+        names = ChainMap(self._names(extra), self.tables(node)) if text.required or text.optional else {}  # type: ignore[arg-type]
         started = time.monotonic()
         try:
             if shown := objects_as_text(text.required, self.variables, self.graph.host, self.globals):

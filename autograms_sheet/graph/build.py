@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from autograms_sheet.graph.checks.calls import link_calls
 from autograms_sheet.graph.checks.flow import check_flow
+from autograms_sheet.graph.checks.forms import check_forms
 from autograms_sheet.graph.checks.groups import read_guards
 from autograms_sheet.graph.checks.names import check_names, check_tables, check_text
 from autograms_sheet.graph.checks.swarms import check_swarms
@@ -120,10 +121,11 @@ def _knowing_skippable(text: Text | None, skippable: set[str]) -> Text | None:
 
 def _mark_skippable(nodes: Collection[Node]) -> set[str]:
     """Tells each text which of its variables are answers that may be skipped, and gives them all."""
-    skippable = {node.save_as for node in nodes if node.is_optional and node.save_as}
+    skippable = {name for node in nodes for name in node.may_be_empty}
     for node in nodes if skippable else ():
-        node.text, node.help, node.question = (
-            _knowing_skippable(text, skippable) for text in (node.text, node.help, node.question)
+        node.text, node.help, node.question, node.invalid_message = (
+            _knowing_skippable(text, skippable)
+            for text in (node.text, node.help, node.question, node.invalid_message)
         )
     return skippable
 
@@ -166,4 +168,5 @@ def build_graph(book: Book, host: Mapping[str, object] | None = None) -> tuple[G
     check_swarms(graph, problems)
     check_flow(graph, problems)
     check_talk(graph, problems)
+    check_forms(graph, problems)
     return graph, _in_sheet_order(problems, book)

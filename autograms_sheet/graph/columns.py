@@ -14,6 +14,9 @@ HINTS = {
     "type": "What kind of answer to accept, such as integer, date or one of: tea, coffee.",
     "optional": "Write yes to let the user skip this question. Its variable is then None.",
     "help": "What to say when the user asks why this is needed, or what is meant.",
+    "only if": "A rule such as guests > 8. Unless it holds, this row is passed and its variable is None.",
+    "valid if": "A rule on the answer, such as age >= 18. Unless it holds, the question is asked again.",
+    "invalid message": "What to say first when the answer breaks the rule under valid if.",
     "question": "What the model should ask itself when it chooses between words conditions.",
     "examples": "Things a user might say for this branch or interjection, one a line.",
     "interjection": "When to jump here from anywhere, in plain words. Go back with the transition resume.",
@@ -25,6 +28,7 @@ HINTS = {
     "notes": "Your own notes. The agent ignores them.",
 }
 
+FORM_COLUMNS = ("only if", "valid if", "invalid message")
 CHOICE_COLUMNS = tuple(f"transition choice {letter}" for letter in "abcde")
 USER_INSTRUCTION_COLUMNS = tuple(f"user instruction transition {letter}" for letter in "abcde")
 
@@ -66,7 +70,9 @@ LEGACY_COLUMNS = (
 
 # These do not tell which kind of sheet this is: AutoGRAMS 0.1 has the first five too, and an author may
 # have added the others to such a sheet for their own ends.
-SHARED_WITH_LEGACY = frozenset({"name", "action", "instruction", "transitions", "notes", "help", "optional"})
+SHARED_WITH_LEGACY = frozenset(
+    {"name", "action", "instruction", "transitions", "notes", "help", "optional", *FORM_COLUMNS}
+)
 
 KNOWN_HEADERS = {name: name for name in (*HINTS, *LEGACY_COLUMNS)} | {
     "node name": "name",

@@ -19,7 +19,9 @@ def working_code(node: Node) -> Iterator[Code]:
 
 
 def deciding_code(node: Node) -> Iterator[Code]:
-    yield from filter(None, (node.guard, *(branch.rule for branch in node.branches)))
+    yield from filter(
+        None, (node.guard, node.only_if, node.valid_if, *(branch.rule for branch in node.branches))
+    )
 
 
 def names_used(node: Node) -> set[str]:

@@ -138,6 +138,9 @@ class Node:
     type: TypeSpec | None = None
     is_optional: bool = False
     help: Text | None = None
+    only_if: Code | None = None
+    valid_if: Code | None = None
+    invalid_message: Text | None = None
     # The variables that a review row lists.
     reviewed: tuple[str, ...] = ()
     question: Text | None = None
@@ -169,6 +172,19 @@ class Node:
     def writes(self) -> frozenset[str]:
         """The variables that the row's code sets."""
         return self.code.writes if self.code else frozenset()
+
+    @property
+    def form_rules(self) -> dict[str, Code]:
+        """By column."""
+        rules = {"only if": self.only_if, "valid if": self.valid_if}
+        return {column: rule for column, rule in rules.items() if rule}
+
+    @property
+    def may_be_empty(self) -> set[str]:
+        """The variables that are None if the row is skipped or passed."""
+        if self.only_if:
+            return self.results | self.writes
+        return {self.save_as} if self.is_optional and self.save_as else set()
 
     def address(self, column: str = "name") -> Address:
         return Address(self.tab, self.row, self.columns.get(column) or self.columns["action"])

@@ -128,7 +128,7 @@ class Judge:
     def _is_doubtful(self, error: RunError, variables: Mapping[str, Any]) -> bool:
         names = self._names_in(error)
         empty = {name for name in names if name in variables and variables[name] is None}
-        skippable = {node.save_as for node in self._graph.nodes.values() if node.is_optional}
+        skippable = {name for node in self._graph.nodes.values() for name in node.may_be_empty}
         if "has no value yet" in error.message or empty & (self._saved_by("extract") | skippable):
             return False
         return bool(names & self._guessed or empty & self._saved_by("ask"))

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from autograms_sheet.engine.events import Decided, Entered, Event, Noted, Recovered, Thought, ToolUsed
+from autograms_sheet.engine.events import Decided, Entered, Event, Noted, Passed, Recovered, Thought, ToolUsed
 from autograms_sheet.graph.model import BranchKind, Graph
 from autograms_sheet.language.data import as_text, call_text
 
@@ -42,7 +42,7 @@ def _step(event: Event) -> TraceLine | None:
             )
         case Recovered(node, error):
             return ("failure", node.id, str(error)[:_LONGEST_DETAIL])
-        case Noted(node, text):
+        case Noted(node, text) | Passed(node, text=text):
             return ("note", node.id, text[:_LONGEST_DETAIL])
     return None
 

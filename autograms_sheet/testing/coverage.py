@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from autograms_sheet.engine.events import Decided, Entered, Event, Recovered
+from autograms_sheet.engine.events import Decided, Entered, Event, Passed, Recovered
 from autograms_sheet.graph.model import BranchKind, Graph, Node, TargetKind
 from autograms_sheet.problems import Address
 
@@ -31,6 +31,10 @@ def _ways_of(graph: Graph, node: Node) -> Iterator[Way]:
     if node.interjection:
         description = f"interjection → {node.name}: {node.interjection.condition}"
         yield Way(node.id, "interjection", node.interjection_address, description)
+    if node.only_if:
+        rule, cell = node.cells["only if"], node.address("only if")
+        yield Way(node.id, "member", cell, f"{node.name} runs: {rule}")
+        yield Way(node.id, "passed", cell, f"{node.name} is passed: {rule} does not hold")
     for index, branch in enumerate(node.branches):
         if branch.kind is not BranchKind.ALWAYS:
             description = f"{node.name} → {branch.target.label}: {branch.condition or 'otherwise'}"
@@ -46,6 +50,8 @@ def ways_taken(events: Iterable[Event]) -> Iterator[tuple[str, int | str]]:
     for event in events:
         if isinstance(event, Entered):
             yield event.node.id, "member"
+        elif isinstance(event, Passed):
+            yield from ((event.node.id, "passed"), (event.node.id, event.branch))
         elif isinstance(event, Recovered):
             yield event.node.id, "on error"
         elif isinstance(event, Decided) and event.branch is not None:

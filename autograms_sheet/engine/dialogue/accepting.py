@@ -3,6 +3,7 @@
 from typing import Any
 
 from autograms_sheet.engine.dialogue.answers import keep_answer
+from autograms_sheet.engine.dialogue.form_rules import objection_to
 from autograms_sheet.engine.dialogue.review import ask_what_to_change
 from autograms_sheet.engine.events import Decided, Noted
 from autograms_sheet.engine.routing import (
@@ -16,12 +17,12 @@ from autograms_sheet.graph.model import BranchKind, Node
 from autograms_sheet.problems import RunError
 
 
-def count_failed_try(turn: TurnContext, node: Node, reason: str) -> None:
+def count_failed_try(turn: TurnContext, node: Node, reason: str, column: str = "type") -> None:
     state = turn.state
     state.failed_tries = turn.failed_tries + 1
     if node.on_error and state.failed_tries >= turn.graph.settings.tries:
         tries, state.failed_tries = state.failed_tries, 0
-        raise RunError(f"No answer could be read in {tries} tries. {reason}".strip(), node.address("type"))
+        raise RunError(f"No answer could be read in {tries} tries. {reason}".strip(), node.address(column))
 
 
 def ask_again(turn: TurnContext, node: Node, why: str, reason: str = "") -> Node:
@@ -29,6 +30,16 @@ def ask_again(turn: TurnContext, node: Node, why: str, reason: str = "") -> Node
     turn.emit(Decided(node, None, node.id, f"asks again: {why}"))
     turn.say(node, turn.graph.settings.retry_message or reason)
     return node
+
+
+async def is_refused(turn: TurnContext, node: Node, value: Any) -> bool:
+    """If the answer breaks the row's `valid if`, says so. The row is then to be asked again."""
+    if (objection := await objection_to(turn, node, value, turn.message)) is None:
+        return False
+    count_failed_try(turn, node, objection, "valid if")
+    turn.emit(Decided(node, None, node.id, f"asks again: {node.cells['valid if']} does not hold"))
+    turn.say(node, objection)
+    return True
 
 
 def _has_branch_for_no(node: Node) -> bool:

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from autograms_sheet.engine.dialogue.fields import kind_of
+from autograms_sheet.engine.dialogue.form_rules import objection_to
 from autograms_sheet.engine.events import Noted
 from autograms_sheet.engine.routing import (
     Choice,
@@ -43,7 +44,7 @@ def keep_answer(turn: TurnContext, node: Node, answer: Answer, choice: Choice) -
         turn.save(node.save_as, answer.value)
     if node.action.name == "ask":
         turn.frame.output = answer.value
-    branch = take(turn, node, choice)
+    branch, turn.back_at = take(turn, node, choice), None
     if turn.graph.can_go_back and not turn.state.interruptions:
         own = turn.frame.variables
         before = copy_data({name: own[name] for name in own if name in turn.graph.worked_out})
@@ -115,6 +116,10 @@ async def pass_if_answered(turn: TurnContext, node: Node) -> Branch | None:
         state.early_answers.pop(node.save_as or "", None) if node.action.name == "ask" else None
     ) or repeated
     if answer is None or not await _still_answers(turn, node, answer):
+        return None
+    if objection := await objection_to(turn, node, answer.value, answer.message):
+        turn.emit(Noted(node, f"asked after all: {node.cells['valid if']} does not hold"))
+        turn.say(node, objection)
         return None
     answer.wording = await turn.render(node, node.text)
     if answer is repeated:

@@ -79,7 +79,7 @@ async def read_consent(turn: TurnContext, node: Node) -> bool | Node:
     if interjection := interjection_chosen(turn, node, question, understanding):
         return interjection
     given = check_values(wanted, understanding, turn.message)
-    if corrected := read_correction(turn, node, wanted, given, understanding):
+    if corrected := await read_correction(turn, node, wanted, given, understanding):
         return corrected
     if understanding.choice is not None:
         return understanding.choice == 0

@@ -6,6 +6,7 @@ from typing import Any, NoReturn
 from autograms_sheet.engine.asking_back import offer
 from autograms_sheet.engine.dialogue.answers import spoken
 from autograms_sheet.engine.dialogue.fields import Given, Wanted
+from autograms_sheet.engine.dialogue.form_rules import objection_to
 from autograms_sheet.engine.events import Noted
 from autograms_sheet.engine.state import Answer, Doubt
 from autograms_sheet.engine.turn import TurnContext
@@ -47,7 +48,7 @@ def go_back(turn: TurnContext, node: Node, corrections: Mapping[str, Any]) -> No
     frame.variables.update(first.variables_before)
     if corrections[first.row] is ASK_AFRESH:
         frame.variables.pop(nodes[first.row].save_as or "", None)
-    state.pause, turn.is_correcting = None, True
+    state.pause, turn.is_correcting, turn.back_at = None, True, first.row
     if state.catch_up:
         state.catch_up.detours.clear()
     return nodes[first.row]
@@ -60,12 +61,31 @@ def keep_for_later(turn: TurnContext, answered: list[Wanted], given: Given) -> N
             turn.emit(Noted(node, f"answered ahead: {node.save_as} is {spoken(given.values[node.id])}"))
 
 
-def read_correction(
+async def _refuse_invalid(turn: TurnContext, node: Node, corrections: dict[str, Any]) -> bool:
+    """Takes out the corrections that break their row's `valid if`, so that the old answers stand."""
+    nodes, count = turn.graph.nodes, len(corrections)
+    corrected = {nodes[row].save_as or "": value for row, value in corrections.items()}
+    for index, answer in enumerate([each for each in turn.answers if each.row in corrections]):
+        row, value = nodes[answer.row], corrections.get(answer.row)
+        # What an earlier correction will change is not known yet. Such a rule is tested on the way back.
+        if index and row.valid_if and row.valid_if.reads & turn.graph.worked_out - corrected.keys():
+            continue
+        if objection := await objection_to(
+            turn, row, value, spoken(value), answer.variables_before | corrected
+        ):
+            del corrections[row.id], corrected[row.save_as or ""]
+            turn.emit(Noted(row, f"not corrected: {row.cells['valid if']} does not hold"))
+            turn.say(node, f"{objection} I have not changed {label_of(row)}.")
+    return len(corrections) < count
+
+
+async def read_correction(
     turn: TurnContext, node: Node, wanted: list[Wanted], given: Given, understanding: Understanding
 ) -> Node | None:
     """The row to enter if the message corrects an answer. If not, `given` is left with no corrections."""
     earlier = given.of_role(wanted, "earlier")
     corrections = {each.node.id: given.values.pop(each.node.id) for each in earlier}
+    is_refused = not turn.restated and await _refuse_invalid(turn, node, corrections)
     if corrections and not turn.restated:
         # A language model gives no chances, and is believed only where the message hints at a change.
         chances = (understanding.value_confidence.get(e.field.name, int(e.field.is_hinted)) for e in earlier)
@@ -74,6 +94,8 @@ def read_correction(
             return go_back(turn, node, corrections) or node
         if turn.has_built_in_replies(node):
             _confirm_change(turn, node, corrections, given)
+    if is_refused and node.id not in given.values:
+        return node
     if given.has_faulty_correction and node.id not in given.values:
         turn.say(node, turn.graph.settings.retry_message or given.trouble)
         return node

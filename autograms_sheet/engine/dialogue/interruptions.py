@@ -5,6 +5,7 @@ from autograms_sheet.engine.routing import how_chosen
 from autograms_sheet.engine.state import Interruption
 from autograms_sheet.engine.turn import TurnContext
 from autograms_sheet.graph.model import Node
+from autograms_sheet.graph.vocabulary import ALWAYS_SET
 from autograms_sheet.language.faults import CellFault
 from autograms_sheet.tasks.protocol import Question, Understanding
 
@@ -59,7 +60,10 @@ def resume(turn: TurnContext, node: Node) -> Node:
         interruption = state.interruptions.pop()
         turn.set_frames([state.frames[0], *interruption.frames])
         state.pause = interruption.pause
-        return turn.graph.nodes[interruption.row]
+        row = turn.graph.nodes[interruption.row]
+        # An interjection may make the row needless, but not just by being the last thing said.
+        turn.back_at = row.id if row.only_if and row.only_if.reads & ALWAYS_SET else None
+        return row
     if state.waiting_at is None or len(state.frames) != turn.depth_at_start:
         raise CellFault(
             "resume has nowhere to go back to, because nothing was interrupted. Name a row instead."

@@ -6,7 +6,7 @@ from typing import Any
 
 from autograms_sheet.engine.asking_back import has_weighty_branch, without_doubt
 from autograms_sheet.engine.context import last_exchanges
-from autograms_sheet.engine.dialogue.accepting import accept, ask_again, skip
+from autograms_sheet.engine.dialogue.accepting import accept, ask_again, is_refused, skip
 from autograms_sheet.engine.dialogue.answers import condition_spelt_by, spoken
 from autograms_sheet.engine.dialogue.built_in import allows_talk, read_talk, reply_to_talk, says_skip
 from autograms_sheet.engine.dialogue.corrections import keep_for_later, read_correction
@@ -63,6 +63,8 @@ async def read_message(turn: TurnContext, node: Node) -> Next:
         # "cancel" would pass for a name, so a short text is still checked.
         return await _read_sentence(turn, node, value)
     turn.emit(Noted(node, f"read as {spoken(value)}, with no model"))
+    if await is_refused(turn, node, value):
+        return node
     return await _accept_value(turn, node, value, await rule_that_holds(turn, node, value))
 
 
@@ -79,6 +81,8 @@ async def _read_sentence(turn: TurnContext, node: Node, value: Any) -> Next:
     reading = await _read(turn, node, None, with_words=not (ruled or failure))
     if not isinstance(reading, tuple):
         return reading
+    if await is_refused(turn, node, value):
+        return node
     if failure:
         raise failure
     return await _accept_value(turn, node, value, ruled, reading[0])
@@ -94,8 +98,10 @@ async def _find_answer(turn: TurnContext, node: Node, asked: Wanted) -> Next:
     # But a question on some other matter is not, unless the user insists.
     is_aside = understanding.act == "other" and not turn.failed_tries
     if node.id not in given.values and (given.values or is_aside or not asked.field.is_free_text):
-        return _without_answer(turn, node, asked, given, understanding)
+        return await _without_answer(turn, node, asked, given, understanding)
     value = given.values.get(node.id, turn.message)
+    if await is_refused(turn, node, value):
+        return node
     return await _accept_value(turn, node, value, await rule_that_holds(turn, node, value), understanding)
 
 
@@ -139,7 +145,7 @@ async def _read(
     if asked and _is_doubtful_answer(turn, asked, question, understanding):
         given.values.pop(node.id, None)
     keep_for_later(turn, given.of_role(wanted, "ahead"), given)
-    return read_correction(turn, node, wanted, given, understanding) or (understanding, given)
+    return await read_correction(turn, node, wanted, given, understanding) or (understanding, given)
 
 
 def _is_doubtful_answer(
@@ -175,7 +181,7 @@ async def _accept_value(
     return accept(turn, node, value, choice_from(node, understanding))
 
 
-def _without_answer(
+async def _without_answer(
     turn: TurnContext, node: Node, asked: Wanted, given: Given, understanding: Understanding
 ) -> Next:
     from autograms_sheet.language.parsers import Unreadable
@@ -186,7 +192,7 @@ def _without_answer(
         if asked.reader.buttons and choice.branch is not None:
             with suppress(Unreadable):
                 value = asked.reader.check(node.branches[choice.branch].condition)
-        return accept(turn, node, value, choice)
+        return node if await is_refused(turn, node, value) else accept(turn, node, value, choice)
     if given.values and not given.trouble:
         return node
     return ask_again(turn, node, "the message holds no answer", given.trouble or asked.reader.hint)

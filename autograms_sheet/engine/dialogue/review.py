@@ -11,10 +11,13 @@ from autograms_sheet.graph.model import Node
 
 
 def _reviewed(turn: TurnContext, node: Node) -> list[str]:
-    """A listed variable that has no value belongs to a branch that was not taken."""
+    """A listed variable that has no value belongs to a branch not taken, or to a row that was passed."""
     saved = (row.save_as or "" for row in turn.graph.nodes.values() if row.is_answered)
     answered = dict.fromkeys(name for name in saved if not name.startswith("_"))
-    return [name for name in node.reviewed or answered if name in turn.variables]
+    given = {answer.row for answer in turn.answers}
+    passed = {row.save_as for row in turn.graph.nodes.values() if row.only_if and row.id not in given}
+    names = (name for name in node.reviewed or answered if name in turn.variables)
+    return [name for name in names if turn.variables[name] is not None or name not in passed]
 
 
 def read_back(turn: TurnContext, node: Node) -> str:

@@ -36,6 +36,7 @@ def _check_loops(graph: Graph, problems: Problems) -> None:
         if node.action.waits
         or node.confirms
         or not node.branches
+        or node.action.name == "end"
         or (node.call and node.call.variable)
         or node.leads_to(*_MAY_STOP)
     ]

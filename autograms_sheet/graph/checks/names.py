@@ -47,6 +47,8 @@ def code_in(node: Node) -> Iterator[tuple[Code, Address]]:
         yield parse_expression(f"${name}"), node.address("instruction")
     if node.guard:
         yield node.guard, node.address("boolean condition")
+    for column, rule in node.form_rules.items():
+        yield rule, node.address(column)
     if node.type and node.type.variable:
         yield parse_expression(f"${node.type.variable}"), node.address("type")
     exits = [(branch.target, branch.address) for branch in node.branches]
@@ -65,6 +67,8 @@ def _texts_in(node: Node) -> Iterator[tuple[Text, Address]]:
         yield node.text, node.address("instruction")
     if node.help:
         yield node.help, node.address("help")
+    if node.invalid_message:
+        yield node.invalid_message, node.address("invalid message")
     if node.question:
         column = next(
             name for name in ("question", "transition question", "instruction") if name in node.cells

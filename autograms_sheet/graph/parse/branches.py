@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 
 from autograms_sheet.graph.actions import Family
-from autograms_sheet.graph.columns import CHOICE_COLUMNS, USER_INSTRUCTION_COLUMNS
+from autograms_sheet.graph.columns import CHOICE_COLUMNS, FORM_COLUMNS, USER_INSTRUCTION_COLUMNS
 from autograms_sheet.graph.headers import Record
 from autograms_sheet.graph.model import Branch, BranchKind, Node, Target, TargetKind
 from autograms_sheet.graph.parse.conditions import Reading, bare_variable, read_condition
+from autograms_sheet.graph.parse.form_rules import read_form_rules
 from autograms_sheet.graph.parse.nodes import lines_of, read_probability
 from autograms_sheet.graph.parse.rows import FlowRow
 from autograms_sheet.graph.parse.targets import Directory, UnknownTarget
@@ -30,12 +31,15 @@ class BranchReader:
     problems: Problems
 
     def connect(self, node: Node, step: FlowRow, next_row: Node | None) -> None:
-        """Gives the node its branches and its `on error` target."""
+        """Gives the node its branches, its `on error` target and its other rules."""
+        if not step.cells.keys().isdisjoint(FORM_COLUMNS):
+            read_form_rules(node, step, self.vocabulary, self.problems)
         if "on error" in step.cells:
             node.on_error = self._target(step.cells["on error"], step.address("on error"), next_row)
         rows = [step, *step.branch_rows]
         filled = [row for row in rows if "transitions" in row.cells or "conditions" in row.cells]
-        if node.action.family is Family.END:
+        # An end row that is passed goes on as any other row does.
+        if node.action.family is Family.END and "only if" not in step.cells:
             if any(
                 "conditions" in row.cells or fold(row.cells["transitions"]) not in ("end", "quit")
                 for row in filled

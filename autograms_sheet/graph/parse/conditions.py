@@ -167,8 +167,10 @@ def _compared_with_text(rule: Code) -> Iterator[tuple[str, str]]:
 def check_comparisons(nodes: Collection[Node], problems: Problems) -> None:
     """`agreed == "yes"` runs without failing, and never holds."""
     types = _sure_types(nodes)
-    for branch in (branch for node in nodes for branch in node.branches) if types else ():
-        for name, text in _compared_with_text(branch.rule) if branch.rule else ():
+    rules = [(each.rule, each.condition_address) for node in nodes for each in node.branches if each.rule]
+    rules += [(rule, node.address(column)) for node in nodes for column, rule in node.form_rules.items()]
+    for rule, address in rules if types else ():
+        for name, text in _compared_with_text(rule):
             spec = types.get(name)
             if spec and spec.kind in _NOT_TEXT:
                 fix = f"Its type is {spec.kind}, so compare it with {_NOT_TEXT[spec.kind]}."
@@ -176,4 +178,4 @@ def check_comparisons(nodes: Collection[Node], problems: Problems) -> None:
                 fix = f"It is one of: {', '.join(spec.options)}.{did_you_mean(text, spec.options)}"
             else:
                 continue
-            problems.warning("never-equal", branch.condition_address, f'{name} is never "{text}". {fix}')
+            problems.warning("never-equal", address, f'{name} is never "{text}". {fix}')
