@@ -58,7 +58,7 @@ def _variable_name(text: str) -> str:
 
 
 def _reviewed_variables(source: str) -> tuple[str, ...]:
-    names = [name.strip("{} $") for name in re.split(r"[,;\n]", source) if name.strip()]
+    names = [name.strip("{} $") for name in re.split(r"[,;\n]", source) if name.strip("{} $")]
     if wrong := next((name for name in names if not is_variable_name(name)), None):
         raise CellFault(
             f'A review row lists variables, such as "name, postcode", and "{wrong}" is not one. Leave the '
