@@ -80,7 +80,7 @@ class Chat:
             self.model.queue(decisions, generations)
         outcome = asyncio.run(turn)
         self.state, self.events = outcome.state, outcome.events
-        vars(self).update(vars(turn_of(outcome)))
+        vars(self).update(vars(turn_of(outcome, self.interpreter)))
         return self
 
     def send(self, message, decisions=(), generations=()):

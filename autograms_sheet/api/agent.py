@@ -56,11 +56,12 @@ class Session:
 
     def send(self, message: str, *, on_text: Callable[[str], None] | None = None) -> Turn:
         """`on_text` gets the reply piece by piece, as it is written."""
-        return turn_of(wait_for(self._conversation.send(message, passing_text_to(on_text))))
+        outcome = wait_for(self._conversation.send(message, passing_text_to(on_text)))
+        return turn_of(outcome, self._conversation.agent.interpreter)
 
     def restart(self) -> Turn:
         """Goes back to the first row with no variables. The history is kept."""
-        return turn_of(wait_for(self._conversation.start()))
+        return turn_of(wait_for(self._conversation.start()), self._conversation.agent.interpreter)
 
     def save_sheet(self, path: str | Path) -> None:
         """Writes a new workbook with the changes that the agent has made to itself in this conversation."""

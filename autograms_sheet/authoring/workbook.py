@@ -15,7 +15,7 @@ from autograms_sheet.graph.columns import HINTS, LEGACY_COLUMNS
 from autograms_sheet.graph.headers import Header
 from autograms_sheet.graph.parse.rows import find_flow_header
 from autograms_sheet.graph.settings import SETTINGS
-from autograms_sheet.language.types import TYPE_NAMES
+from autograms_sheet.language.types import TYPE_NAMES, TYPE_OPENINGS
 from autograms_sheet.problems import Problems, column_letters, fold
 from autograms_sheet.sheets.cells import Tab
 from autograms_sheet.sheets.limits import LAST_ROW
@@ -38,6 +38,7 @@ _FLOW_WIDTHS = {
     "conditions": 30,
     "examples": 30,
     "help": 34,
+    "invalid message": 34,
     "notes": 42,
 }
 _OTHER_FLOW_WIDTH = 22
@@ -144,7 +145,7 @@ def _fill_flow(sheet: Worksheet, grid: Grid, header: Header, lists: Worksheet) -
         _add_hint(page, column, name, _LEGACY_HINT if name in LEGACY_COLUMNS else HINTS[name])
     _add_drop_down(page, columns["action"], "action", SPELLINGS, lists)
     if "type" in columns:
-        _add_drop_down(page, columns["type"], "type", [*TYPE_NAMES, "one of:"], lists)
+        _add_drop_down(page, columns["type"], "type", [*TYPE_NAMES, *TYPE_OPENINGS], lists)
     if "optional" in columns:
         _add_drop_down(page, columns["optional"], "optional", ["yes", "no"], lists)
 

@@ -12,7 +12,7 @@ from autograms_sheet.engine.events import OnEvent
 from autograms_sheet.engine.interpreter import Outcome
 from autograms_sheet.runtime.conversation import Conversation
 from autograms_sheet.runtime.open_agent import LiveAgent
-from autograms_sheet.runtime.result import Json, buttons_for, turn_of
+from autograms_sheet.runtime.result import Json, asked_for, buttons_for, turn_of
 from autograms_sheet.runtime.under_way import TurnsUnderWay
 from autograms_sheet.store.deleting import forget
 from autograms_sheet.store.receipts import Receipt
@@ -20,7 +20,7 @@ from autograms_sheet.store.sessions import Stored, Via, agent_of, read_session
 
 # Elsewhere people choose the names, so a visitor could guess them.
 _OPEN_TO_VISITORS = ("web", "openai", "studio")
-_USUAL: Json = {"reply": None, "done": False, "with_person": False, "buttons": []}
+_USUAL: Json = {"reply": None, "done": False, "with_person": False, "buttons": [], "asks": None}
 _STALE = "The conversation has moved on in another window, so that was not sent. This is where it is now."
 _FOR_VISITORS = ("session", "turn", *_USUAL)
 
@@ -59,7 +59,8 @@ class WebChannel:
         state = outcome.state
         result: Json = {**first, "turn": state.turns, "reply": state.reply, "done": state.done}
         result |= {"with_person": state.with_person, "buttons": buttons_for(self._agent.interpreter, state)}
-        result |= turn_of(outcome).to_dict() if is_operator else {}
+        result["asks"] = asked_for(self._agent.interpreter, state)
+        result |= turn_of(outcome, self._agent.interpreter).to_dict() if is_operator else {}
         # A receipt is kept for every turn, so it leaves out what goes without saying.
         result = {name: value for name, value in result.items() if (name, value) not in _USUAL.items()}
         await conversation.save(*([receipt.keeping(result)] if receipt else ()))

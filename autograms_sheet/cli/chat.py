@@ -42,7 +42,7 @@ def _talk_in_json(
 
     def take(turn: "TakeTurn") -> bool:
         outcome = display.show(turn)
-        print_json(turn_of(outcome).to_dict())
+        print_json(turn_of(outcome, conversation.agent.interpreter).to_dict())
         return outcome.state.done
 
     if conversation.state is None or restart:

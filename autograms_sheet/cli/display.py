@@ -61,6 +61,17 @@ class Display:
             self._end_line()
             self._spin(True)
 
+    def show_type(self, asks: dict[str, Any]) -> None:
+        """In place of the buttons and controls that a page would show."""
+        kind, options = asks["type"], asks.get("options", [])
+        if "min" in asks:
+            kind = f"{asks['min']} to {asks['max']}"
+        elif kind == "several of" and not any(map(str.isdigit, "".join(options))):
+            options = [f"{number}. {option}" for number, option in enumerate(options, 1)]
+        if kind != "text":
+            listed = f": {' | '.join(options)}" if options else " the options" * kind.endswith(" of")
+            typer.secho(printable(f"  ({kind}{listed})"), dim=True, err=True)
+
     def show(self, take_turn: TakeTurn) -> Outcome:
         started, self._has_spoken = time.perf_counter(), False
         self._spin(True)

@@ -17,6 +17,7 @@ from autograms_sheet.engine.sheet_edits.carry_over import RowGone
 from autograms_sheet.problems import AutogramsError, counted, did_you_mean
 from autograms_sheet.runtime.conversation import Conversation
 from autograms_sheet.runtime.reloader import NOT_RELOADED, RELOADED, Reloader
+from autograms_sheet.runtime.result import asked_for
 from autograms_sheet.tools.failures import already_done
 from autograms_sheet.util.blocking import in_background, wait_for
 from autograms_sheet.util.progress import announce
@@ -84,6 +85,8 @@ class Terminal:
         else:
             if state.with_person:
                 announce("A person would take over here. Type /back to give the conversation back.")
+            elif asks := asked_for(self._conversation.agent.interpreter, state):
+                self._display.show_type(asks)
             elif state.done and self._is_interactive:
                 announce(
                     "The conversation has ended. Press Enter to leave, or type /restart, /undo or /test."

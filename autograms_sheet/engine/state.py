@@ -76,11 +76,12 @@ class Doubt:
     """A question that the agent has put about `message`. Each of the `labels` on offer has a meaning:
 
     for "branch", the words of a condition or interjection, or None; for "review", a row; for "change",
-    the corrections, or None; for "stop" and "restart", whether to do it. For "edit", the question that
-    the user was shown has gone from the sheet, and the labels, if any, ask whether to go on without it.
+    the corrections, or None; for "stop" and "restart", whether to do it; for "guess", the plain answer
+    that was meant, or None. For "edit", the question that the user was shown has gone from the sheet, and
+    the labels, if any, ask whether to go on without it.
     """
 
-    kind: Literal["branch", "change", "review", "stop", "restart", "edit"]
+    kind: Literal["branch", "change", "review", "stop", "restart", "edit", "guess"]
     message: str
     labels: list[str]
     meanings: list[Any]

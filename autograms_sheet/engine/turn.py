@@ -7,6 +7,7 @@ from collections import ChainMap
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 from typing import TYPE_CHECKING, Any, Literal
 
 from autograms_sheet.engine.events import Event, Noted, OnEvent, Recovered, Said, Saved, ToolUsed
@@ -254,11 +255,16 @@ class TurnContext:
 
     def reader(self, node: Node) -> "Reader":
         """Reads values of the row's type, or else text."""
-        from autograms_sheet.language.parsers import reader_for
+        from autograms_sheet.language.parsers import keys_of, reader_for
         from autograms_sheet.language.types import TypeSpec
 
         spec = node.type or TypeSpec("text")
         options: Any = spec.options
+        if spec.kind == "lookup":
+            cells_with = partial(self.table(node, spec.table).cells_with, spec.column, keys_of)
+            return reader_for(
+                spec, locale=self.graph.settings.locale, now=datetime.now(), cells_with=cells_with
+            )
         if spec.table:
             options = self.table(node, spec.table).distinct(spec.column)
         elif spec.variable:
@@ -266,7 +272,7 @@ class TurnContext:
                 raise RunError(no_value_yet(spec.variable).message, node.address("type"))
             options = self.variables[spec.variable]
             options = [part.strip() for part in options.split(",")] if isinstance(options, str) else options
-        if spec.kind == "one of" and not (options and isinstance(options, list | tuple | set | dict)):
+        if spec.has_options and not (options and isinstance(options, list | tuple | set | dict)):
             message = (
                 "There is nothing to choose from: the list is empty, or is not a list. Check it in a rule "
                 "first."

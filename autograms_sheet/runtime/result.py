@@ -24,16 +24,20 @@ class Turn:
     done: bool
     model_calls: int
     with_person: bool
-    # The choices on offer, when the agent has asked what was meant.
+    # The choices on offer, when the agent has asked what was meant, for a rating, or for several options.
     buttons: Sequence[str] = ()
+    # The type of answer that the agent waits for, so that a client can show a control that fits.
+    asks: Json | None = None
 
     def to_dict(self) -> dict[str, Any]:
         """Ready for JSON: dates and times are ISO text."""
         fields = vars(self) | {"variables": as_json(self.variables)}
-        return {name: value for name, value in fields.items() if value or name != "buttons"}
+        return {name: value for name, value in fields.items() if value or name not in ("buttons", "asks")}
 
 
-def turn_of(outcome: Outcome) -> Turn:
+def turn_of(outcome: Outcome, interpreter: Interpreter) -> Turn:
+    asks = asked_for(interpreter, outcome.state)
+    has_buttons = outcome.state.doubt or (asks and (asks["type"] == "several of" or "min" in asks))
     variables = copy_data(outcome.state.public_variables())
     return Turn(
         outcome.state.reply,
@@ -42,8 +46,27 @@ def turn_of(outcome: Outcome) -> Turn:
         outcome.state.done,
         outcome.usage.requests,
         outcome.state.with_person,
-        list(outcome.state.doubt.labels) if outcome.state.doubt else [],
+        buttons_for(interpreter, outcome.state) if has_buttons else [],
+        asks,
     )
+
+
+def asked_for(interpreter: Interpreter, state: State) -> Json | None:
+    """None unless the conversation waits for a typed answer. A lookup passes for text."""
+    if state.waiting_at is None or state.with_person:
+        return None
+    with suppress(RunError):
+        state = interpreter.up_to_date(state)
+        node = interpreter.graph_of(state).nodes.get(state.waiting_at or "")
+        if state.doubt or state.pause or not (node and (spec := node.type)):
+            return None
+        asks: Json = {"type": "text" if spec.kind == "lookup" else spec.kind}
+        if spec.limits:
+            asks["min"], asks["max"] = spec.limits
+        elif spec.has_options or spec.kind == "money":
+            asks |= interpreter.begin_turn(state).reader(node).details
+        return asks | ({"optional": True} if node.is_optional else {})
+    return None
 
 
 def buttons_for(interpreter: Interpreter, state: State) -> list[str]:

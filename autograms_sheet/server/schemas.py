@@ -62,12 +62,22 @@ class NewMessage(Said, Opening):
     turn: int | None = Field(None, description="The turn that this answers. For an older one, 409 `stale`.")
 
 
+class Asks(BaseModel):
+    type: str = Field(description='As in the sheet, such as "date". For "several of", send an option a line.')
+    options: list[str] = Field([], description="Given if there are at most 12.")
+    min: int | None = None
+    max: int | None = None
+    currency: str | None = None
+    optional: bool = Field(False, description='Whether "Skip" is an answer.')
+
+
 class Turn(BaseModel):
     turn: int = Field(description="Send it back with the next message.")
     reply: str | None = Field(description="Null if the agent said nothing.")
     done: bool
     with_person: bool = Field(description="A person has taken over. Read the session for their replies.")
     buttons: list[str] = Field(description="Answers to offer. Send one as an ordinary message.")
+    asks: Asks | None = Field(description="The type of answer that is awaited, if it has one.")
     visited: list[str] = Field([], description="For operators only.")
     variables: dict[str, Any] = Field({}, description="For operators only.")
     model_calls: int = Field(0, description="For operators only.")
@@ -89,6 +99,7 @@ class Session(BaseModel):
     done: bool
     with_person: bool
     buttons: list[str]
+    asks: Asks | None
 
 
 class Error(BaseModel):

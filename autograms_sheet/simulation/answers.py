@@ -5,22 +5,24 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
+from autograms_sheet.engine.dialogue.fields import kind_of
 from autograms_sheet.engine.turn import TurnContext
 from autograms_sheet.graph.model import BranchKind, Node
 from autograms_sheet.language.parsers import NOT_PLAIN, Reader, Unreadable
 from autograms_sheet.problems import RunError
 from autograms_sheet.simulation.fakes import NONE_OF_THESE, Answer
-from autograms_sheet.simulation.sample_values import as_a_model_gives, as_message, guess_values
+from autograms_sheet.simulation.sample_values import as_a_model_gives, as_message, guess_values, options_of
 from autograms_sheet.simulation.value_uses import ClueFinder, Clues
 
 _BESIDE_THE_POINT = "Hmm, let me think about that"
 
 
-def _typed_answers(reader: Reader, kind: str, clues: Clues, known: Mapping[str, Any]) -> Iterator[Answer]:
-    for value in guess_values(kind, clues, known, reader.schema.get("enum", ())):
+def _typed_answers(reader: Reader, node: Node, clues: Clues, known: Mapping[str, Any]) -> Iterator[Answer]:
+    for value in guess_values(node.type, clues, known, options_of(node, reader.schema, known)):
         raw = as_a_model_gives(value)
         # Some locales write 2,5. A guess that the row would refuse is left out.
-        for message in dict.fromkeys((as_message(value), as_message(value).replace(".", ","))):
+        text = "\n".join(value) or "none" if kind_of(node) == "several of" else as_message(value)
+        for message in dict.fromkeys((text, text.replace(".", ","))):
             with suppress(Unreadable):
                 if reader.read_plain(message) in (reader.check(raw), NOT_PLAIN):
                     yield Answer(message, value=raw)
@@ -40,9 +42,9 @@ def answers_at(turn: TurnContext, clues: ClueFinder) -> list[Answer]:
     if node.type:
         # Its choices may have gone since the row asked. Any message then shows that failure.
         with suppress(RunError):
-            answers = [*_typed_answers(turn.reader(node), node.type.kind, uses, known), *answers]
+            answers = [*_typed_answers(turn.reader(node), node, uses, known), *answers]
     elif not words or uses.is_used:
-        answers += map(Answer, guess_values("text", uses, known))
+        answers += map(Answer, guess_values(None, uses, known))
     if words or not answers or (node.type and node.on_error):
         answers.append(Answer(_BESIDE_THE_POINT, NONE_OF_THESE))
     return [*answers, Answer("skip")] if node.is_optional else answers

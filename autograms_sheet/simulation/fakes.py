@@ -12,7 +12,13 @@ from autograms_sheet.graph.tools import Tool, find_tool
 from autograms_sheet.language.data import copy_data, json_text
 from autograms_sheet.llm.protocol import OnText, Usage
 from autograms_sheet.problems import ModelError
-from autograms_sheet.simulation.sample_values import SOME_TEXT, as_a_model_gives, guess_anything, guess_values
+from autograms_sheet.simulation.sample_values import (
+    SOME_TEXT,
+    as_a_model_gives,
+    guess_anything,
+    guess_values,
+    options_of,
+)
 from autograms_sheet.simulation.value_uses import ClueFinder, Clues
 from autograms_sheet.tasks.choose import Models, Rows
 from autograms_sheet.tasks.protocol import Acted, Acting, Question, Understanding, Writing, Written
@@ -114,7 +120,8 @@ class StandIn(ScriptedModel):
         if task.purpose == "reply":
             return Written(self.give("(the model's reply)"), Usage())
         kind = self._row.type.kind if self._row.type else "text"
-        guesses = guess_values(kind, *self._uses(), (task.schema or {}).get("enum", ()))
+        clues, known = self._uses()
+        guesses = guess_values(self._row.type, clues, known, options_of(self._row, task.schema or {}, known))
         guesses = guesses[:1] if kind in ("email", "phone") else guesses
         guesses += [None] if self._row.action.name == "extract" else []
         return Written(self.give(*map(as_a_model_gives, guesses)), Usage())

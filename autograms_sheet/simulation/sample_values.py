@@ -7,12 +7,15 @@ from datetime import date, datetime, time, timedelta
 from itertools import islice, pairwise
 from typing import Any
 
+from autograms_sheet.graph.model import Node
 from autograms_sheet.language.data import as_text
+from autograms_sheet.language.types import TypeSpec
+from autograms_sheet.problems import fold
 from autograms_sheet.simulation.value_uses import Clues
 
 SOME_TEXT = "Sample text"
 _MOST = 60
-_LONGEST_MADE = 2000
+_LONGEST_MADE = _CELLS_TRIED = 2000
 
 
 def _distinct(values: Iterable[Any]) -> list[Any]:
@@ -109,6 +112,7 @@ def _phones(met: Sequence[Any]) -> Iterator[str]:
 _BY_KIND: Mapping[str, Callable[[Sequence[Any]], Iterable[Any]]] = {
     "integer": _integers,
     "number": _numbers,
+    "money": _numbers,
     "date": _dates,
     "time": _times,
     "list": _lists,
@@ -118,17 +122,42 @@ _BY_KIND: Mapping[str, Callable[[Sequence[Any]], Iterable[Any]]] = {
 }
 
 
-def guess_values(kind: str, clues: Clues, known: Mapping[str, Any], options: Sequence[str] = ()) -> list[Any]:
+def _selections(options: Sequence[str], met: Sequence[Any]) -> Iterator[list[str]]:
+    yield from (list(options[:1]), [], list(options))
+    yield from (
+        list(options[:count]) for size in _whole_among(met, 1, len(options)) for count in (size, size + 1)
+    )
+    yield from ([option] for option in options)
+    yield from ([other for other in options if other != option] for option in options)
+
+
+def guess_values(
+    spec: TypeSpec | None, clues: Clues, known: Mapping[str, Any], options: Sequence[Any] = ()
+) -> list[Any]:
     """`known` holds the variables and tables. A value that nothing depends on needs only one guess."""
-    met = clues.values(known)
-    if kind == "one of":
+    met, kind = clues.values(known), spec.kind if spec else "text"
+    values: Iterable[Any]
+    if spec and (spec.has_options or spec.table):
         named = {as_text(each) for each in met}
-        values: Iterable[Any] = sorted(
-            options, key=lambda option: len(options) > _MOST and option not in named
+        values = sorted(
+            options, key=lambda option: len(options) > _MOST // 3 and as_text(option) not in named
         )
+        values = _selections(values, met) if kind == "several of" else values
+    elif spec and spec.limits:
+        low, high = spec.limits
+        values = (each for each in (*_integers(met), low, high) if low <= each <= high)
     else:
         values = _BY_KIND[kind](met) if kind in _BY_KIND else _texts(met, clues)
     return _distinct(values)[: None if clues.is_used or kind == "yes/no" else 1]
+
+
+def options_of(node: Node, schema: Mapping[str, Any], known: Mapping[str, Any]) -> list[Any]:
+    """A lookup's schema keeps its cells secret, so they come from the table."""
+    if node.type and node.type.kind == "lookup":
+        rows = known[node.type.table][:_CELLS_TRIED]
+        cells = (cell for row in rows for name, cell in row.items() if fold(name) == fold(node.type.column))
+        return [cell for cell in cells if cell not in (None, "")]
+    return list(schema.get("items", schema).get("enum", ()))
 
 
 def guess_anything(clues: Clues, known: Mapping[str, Any]) -> list[Any]:

@@ -30,7 +30,8 @@ def _reader(parameter: Parameter, tables: Tables) -> "Reader":
 
 def _has_hidden_choices(parameter: Parameter, tables: Tables) -> bool:
     """Choices from a table that the row does not name are enforced, but not shown."""
-    return bool(parameter.type and parameter.type.table and parameter.type.table not in tables.headers)
+    spec = parameter.type
+    return bool(spec and spec.table and (spec.kind == "lookup" or spec.table not in tables.headers))
 
 
 def _checked(parameter: Parameter, value: Any, tables: Tables) -> Any:
@@ -45,7 +46,11 @@ def _checked(parameter: Parameter, value: Any, tables: Tables) -> Any:
     try:
         checked = reader.check(value)
         # Completing part of a hidden choice would give the rest of it away.
-        if _has_hidden_choices(parameter, tables) and fold(as_text(checked)) != fold(as_text(value)):
+        if (
+            kind == "one of"
+            and _has_hidden_choices(parameter, tables)
+            and fold(as_text(checked)) != fold(as_text(value))
+        ):
             raise Unreadable("")
         return checked
     except Unreadable:

@@ -136,7 +136,9 @@ def test_any_action_can_be_passed(chat, age, reply, visited):
     assert (talk.reply, talk.visited, talk.done) == (reply, visited, True)
 
 
-@pytest.mark.parametrize(("rule", "holds"), [("a > 1", False), ("a > 1 or b == 2", True), ("not a > 1", False)])
+@pytest.mark.parametrize(
+    ("rule", "holds"), [("a > 1", False), ("a > 1 or b == 2", True), ("not a > 1", False)]
+)
 def test_a_rule_about_a_row_that_was_passed(chat, rule, holds):
     flow = f"""
         | action | instruction | save as | type    | only if | valid if |

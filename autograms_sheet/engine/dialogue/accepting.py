@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from autograms_sheet.engine.asking_back import offer
 from autograms_sheet.engine.dialogue.answers import keep_answer
 from autograms_sheet.engine.dialogue.form_rules import objection_to
 from autograms_sheet.engine.dialogue.review import ask_what_to_change
@@ -11,7 +12,7 @@ from autograms_sheet.engine.routing import (
     Next,
     choice_for_skipped,
 )
-from autograms_sheet.engine.state import Answer
+from autograms_sheet.engine.state import Answer, Doubt
 from autograms_sheet.engine.turn import TurnContext
 from autograms_sheet.graph.model import BranchKind, Node
 from autograms_sheet.problems import RunError
@@ -25,7 +26,12 @@ def count_failed_try(turn: TurnContext, node: Node, reason: str, column: str = "
         raise RunError(f"No answer could be read in {tries} tries. {reason}".strip(), node.address(column))
 
 
-def ask_again(turn: TurnContext, node: Node, why: str, reason: str = "") -> Node:
+def ask_again(turn: TurnContext, node: Node, why: str, reason: str = "", guess: str = "") -> Node:
+    """With a `guess`, the reason asks whether that was meant, and it takes a no to make a failed try."""
+    if guess:
+        turn.state.failed_tries = turn.failed_tries
+        doubt = Doubt("guess", turn.message, ["Yes", "No"], [guess, None])
+        offer(turn, node, doubt, "asks again: the answer is not certain", reason)
     count_failed_try(turn, node, reason)
     turn.emit(Decided(node, None, node.id, f"asks again: {why}"))
     turn.say(node, turn.graph.settings.retry_message or reason)

@@ -17,7 +17,8 @@ from autograms_sheet.engine.routing import (
 from autograms_sheet.engine.state import Answer
 from autograms_sheet.engine.turn import TurnContext
 from autograms_sheet.graph.model import Branch, BranchKind, Node
-from autograms_sheet.language.data import as_text, copy_data
+from autograms_sheet.language.data import copy_data
+from autograms_sheet.language.showing import show
 from autograms_sheet.llm.protocol import Message
 from autograms_sheet.problems import fold
 
@@ -26,16 +27,24 @@ _ANSWERS_KEPT = 12
 _ANSWERS_KEPT_FOR_REVIEW = 200
 
 
-def spoken(value: Any) -> str:
+def spoken(value: Any, locale: str = "") -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
-    return ", ".join(map(as_text, value)) if isinstance(value, list) else as_text(value)
+    if isinstance(value, list):
+        return ", ".join(show(item, locale) for item in value) or "none"
+    return show(value, locale)
 
 
 def condition_spelt_by(node: Node, value: Any) -> int | None:
     """Which of the row's words conditions is the typed value itself, as "no" is for False."""
     conditions = [fold(node.branches[index].condition) for index in branches_of_kind(node, BranchKind.WORDS)]
-    return conditions.index(fold(spoken(value))) if node.type and fold(spoken(value)) in conditions else None
+    if not node.type:
+        return None
+    labels = (
+        label for label, each in zip(node.type.options, node.type.values, strict=False) if each == value
+    )
+    spellings = map(fold, [spoken(value), *labels])
+    return next((conditions.index(each) for each in spellings if each in conditions), None)
 
 
 def keep_answer(turn: TurnContext, node: Node, answer: Answer, choice: Choice) -> Branch:
@@ -81,9 +90,9 @@ async def _still_answers(turn: TurnContext, node: Node, answer: Answer) -> bool:
         return False
     if answer.value is None and node.is_optional:
         return True
-    if kind_of(node) == "one of":
+    if node.type and (node.type.has_options or node.type.limits or node.type.kind in ("lookup", "money")):
         try:
-            answer.value = turn.reader(node).check(as_text(answer.value))
+            answer.value = turn.reader(node).check(answer.value)
         except Unreadable:
             return False
     # A yes to "Book for 4?" is no yes to "Book for 5?".

@@ -35,7 +35,7 @@ def go_back(turn: TurnContext, node: Node, corrections: Mapping[str, Any]) -> No
     for row, value in corrections.items():
         if value is not ASK_AFRESH:
             changed = settings.correction_message.replace("{name}", label_of(nodes[row]))
-            turn.say(node, changed.replace("{value}", spoken(value)))
+            turn.say(node, changed.replace("{value}", spoken(value, settings.locale)))
     del frame.answers[start:]
     for answer in undone:
         if answer.row not in corrections:
@@ -89,7 +89,7 @@ async def read_correction(
     if corrections and not turn.restated:
         # A language model gives no chances, and is believed only where the message hints at a change.
         chances = (understanding.value_confidence.get(e.field.name, int(e.field.is_hinted)) for e in earlier)
-        if min(chances) >= VERY_SURE:
+        if min(chances) >= VERY_SURE and not given.has_guessed_correction:
             keep_for_later(turn, given.of_role(wanted, "asked"), given)
             return go_back(turn, node, corrections) or node
         if turn.has_built_in_replies(node):
@@ -105,7 +105,9 @@ async def read_correction(
 def _confirm_change(turn: TurnContext, node: Node, corrections: dict[str, Any], given: Given) -> NoReturn:
     """The doubt also holds the value, if any, that the same message gave for the row's own question."""
     answer = [given.values[node.id]] if node.id in given.values and node.action.name == "ask" else []
-    nodes = turn.graph.nodes
-    changes = " and ".join(f"{label_of(nodes[row])} to {spoken(value)}" for row, value in corrections.items())
+    nodes, locale = turn.graph.nodes, turn.graph.settings.locale
+    changes = " and ".join(
+        f"{label_of(nodes[row])} to {spoken(value, locale)}" for row, value in corrections.items()
+    )
     doubt = Doubt("change", turn.message, ["Yes", "No"], [[corrections, answer], None])
     offer(turn, node, doubt, "asks again: the message may be a correction", f"Shall I change {changes}?")

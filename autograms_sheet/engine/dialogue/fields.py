@@ -3,6 +3,7 @@
 import re
 from collections import deque
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -43,7 +44,10 @@ class Given:
 
     values: dict[str, Any] = field(default_factory=dict)
     trouble: str = ""
+    # What the answer may have meant, if the trouble is only a doubt.
+    guess: str = ""
     has_faulty_correction: bool = False
+    has_guessed_correction: bool = False
 
     def of_role(self, wanted: list[Wanted], role: Role) -> list[Wanted]:
         return [each for each in wanted if each.field.role == role and each.node.id in self.values]
@@ -51,6 +55,11 @@ class Given:
 
 def kind_of(node: Node) -> str:
     return node.type.kind if node.type else "text"
+
+
+def _as_current(node: Node, value: Any) -> str:
+    is_several = kind_of(node) == "several of" and isinstance(value, list)
+    return "; ".join(map(as_text, value)) if is_several else as_text(value)
 
 
 def _wanted(turn: TurnContext, node: Node, role: Role, wording: str, current: str = "") -> Wanted:
@@ -113,7 +122,8 @@ def other_fields(turn: TurnContext, node: Node) -> list[Wanted]:
     ):
         return []
     candidates: list[tuple[Node, Role, str, str]] = [
-        (graph.nodes[each.row], "earlier", each.wording, as_text(each.value)) for each in turn.answers[::-1]
+        (graph.nodes[each.row], "earlier", each.wording, _as_current(graph.nodes[each.row], each.value))
+        for each in turn.answers[::-1]
     ]
     if settings.early_answers:
         candidates += [
@@ -134,7 +144,11 @@ def other_fields(turn: TurnContext, node: Node) -> list[Wanted]:
             continue
         if _is_hinted(wanted, message):
             found.append(wanted)
-        elif looks_further and kind_of(row) in (*_WORDED, "one of") and not _is_consent(wanted):
+        elif (
+            looks_further
+            and kind_of(row) in (*_WORDED, "one of", "several of", "lookup")
+            and not _is_consent(wanted)
+        ):
             unhinted.append(wanted.unhinted())
     return (found + unhinted)[: _QUESTIONS_AT_REVIEW if is_review else _QUESTIONS_AHEAD]
 
@@ -154,11 +168,26 @@ def _keep_each_value_once(given: Given, wanted: list[Wanted], message: str) -> N
                 given.values.pop(first.node.id, None)
 
 
-def _is_unchanged(value: Any, described: Field, understanding: Understanding) -> bool:
+def _is_unchanged(value: Any, wanted: Wanted, understanding: Understanding) -> bool:
     """A change of letter case alone is taken only if it is certain."""
-    if understanding.value_confidence.get(described.name) == 1:
-        return as_text(value) == described.current
-    return as_text(value).casefold() == described.current.casefold()
+    text, current = _as_current(wanted.node, value), wanted.field.current
+    if understanding.value_confidence.get(wanted.field.name) == 1:
+        return text == current
+    return text.casefold() == current.casefold()
+
+
+def _checked(wanted: Wanted, raw: Any, understanding: Understanding, message: str) -> Any:
+    """Raises Unreadable. A language model's value is held against the user's own words."""
+    from autograms_sheet.language.parsers import Unreadable
+
+    if isinstance(raw, Unreadable):
+        raise raw
+    value = wanted.reader.check(raw)
+    if understanding.value_confidence or _is_unchanged(value, wanted, understanding):
+        return value
+    if kind_of(wanted.node) == "several of" and wanted.field.role == "ahead":
+        return value  # It is too soon to ask, so the message must name exactly these.
+    return wanted.reader.as_said(value, message)
 
 
 def check_values(wanted: list[Wanted], understanding: Understanding, message: str) -> Given:
@@ -166,23 +195,28 @@ def check_values(wanted: list[Wanted], understanding: Understanding, message: st
     from autograms_sheet.language.parsers import Unreadable
 
     given, trusted = Given(), bool(understanding.value_confidence)
-    for node, reader, described in wanted:
+    for each in wanted:
+        node, reader, described = each
         if (raw := understanding.values.get(described.name)) is None:
             continue
         try:
-            if isinstance(raw, Unreadable):
-                raise raw
-            value = reader.check(raw)
+            value = _checked(each, raw, understanding, message)
         except Unreadable as unreadable:
+            if unreadable.guess and described.role == "earlier":
+                with suppress(Unreadable):
+                    if not _is_unchanged(value := reader.check(unreadable.guess), each, understanding):
+                        given.values[node.id], given.has_guessed_correction = value, True
+                continue
             is_meant = trusted or as_text(raw).lower() in message.lower()
             if described.role == "asked" or (described.role == "earlier" and is_meant and not given.trouble):
                 given.trouble, given.has_faulty_correction = unreadable.reason, described.role == "earlier"
+                given.guess = unreadable.guess
             continue
         is_supported = trusted or reader.is_grounded(value, message)
         if described.role == "asked":
             if is_supported or kind_of(node) not in ("text", "email", "phone", "date", "time"):
                 given.values[node.id] = value
-        elif is_supported and not _is_unchanged(value, described, understanding):
+        elif is_supported and not _is_unchanged(value, each, understanding):
             given.values[node.id] = value
     if not trusted:
         _keep_each_value_once(given, wanted, message)

@@ -49,9 +49,11 @@ async def read_message(turn: TurnContext, node: Node) -> Next:
     try:
         value = asked.reader.read_plain(turn.message)
     except Unreadable as unreadable:
-        return ask_again(turn, node, "the answer does not fit the type", unreadable.reason)
+        return ask_again(turn, node, "the answer does not fit the type", unreadable.reason, unreadable.guess)
     if value is NOT_PLAIN and turn.model(node).reads_messages:
         value = asked.reader.by_position(turn.message)
+    if value is NOT_PLAIN and kind == "lookup":
+        return await _look_up(turn, node, asked)
     if value is NOT_PLAIN:
         return await _find_answer(turn, node, asked)
     if kind == "text" and " " in str(value) and turn.model(node).reads_messages:
@@ -100,6 +102,25 @@ async def _find_answer(turn: TurnContext, node: Node, asked: Wanted) -> Next:
     if node.id not in given.values and (given.values or is_aside or not asked.field.is_free_text):
         return await _without_answer(turn, node, asked, given, understanding)
     value = given.values.get(node.id, turn.message)
+    if await is_refused(turn, node, value):
+        return node
+    return await _accept_value(turn, node, value, await rule_that_holds(turn, node, value), understanding)
+
+
+async def _look_up(turn: TurnContext, node: Node, asked: Wanted) -> Next:
+    """The cell must be in the user's own words. A model is asked only what else the message may be."""
+    from autograms_sheet.language.parsers import Unreadable
+
+    claims_words = asked.unhinted() if turn.model(node).reads_messages else None
+    reading = await _read(turn, node, claims_words, with_words=True)
+    if not isinstance(reading, tuple):
+        return reading
+    understanding, given = reading
+    try:
+        value = asked.reader.find(turn.message, turn.message)
+    except Unreadable:
+        given.values.pop(node.id, None)
+        return await _without_answer(turn, node, asked, given, understanding)
     if await is_refused(turn, node, value):
         return node
     return await _accept_value(turn, node, value, await rule_that_holds(turn, node, value), understanding)
@@ -195,7 +216,9 @@ async def _without_answer(
         return node if await is_refused(turn, node, value) else accept(turn, node, value, choice)
     if given.values and not given.trouble:
         return node
-    return ask_again(turn, node, "the message holds no answer", given.trouble or asked.reader.hint)
+    return ask_again(
+        turn, node, "the message holds no answer", given.trouble or asked.reader.hint, given.guess
+    )
 
 
 async def read_at_decision(turn: TurnContext, node: Node) -> Next:

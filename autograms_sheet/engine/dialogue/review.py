@@ -25,7 +25,11 @@ def read_back(turn: TurnContext, node: Node) -> str:
     for name in _reviewed(turn, node):
         value = turn.variables[name]
         # Indented, so that a line inside an answer cannot pass for another answer.
-        shown = "(skipped)" if value is None else "\n    ".join(spoken(value).splitlines())
+        shown = (
+            "(skipped)"
+            if value is None
+            else "\n    ".join(spoken(value, turn.graph.settings.locale).splitlines())
+        )
         lines.append(f"- {name.replace('_', ' ')}: {shown}")
     return "\n".join([*lines, "", "Is that right?"])
 

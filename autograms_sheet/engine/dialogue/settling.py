@@ -4,6 +4,7 @@ import re
 
 from autograms_sheet.engine.asking_back import StillWaiting, is_doubtful, stay
 from autograms_sheet.engine.context import question_asked
+from autograms_sheet.engine.dialogue.accepting import ask_again
 from autograms_sheet.engine.dialogue.built_in import ask_as_before, back_to
 from autograms_sheet.engine.dialogue.corrections import ASK_AFRESH
 from autograms_sheet.engine.dialogue.fields import YES_OR_NO, yes_or_no_reader
@@ -43,9 +44,15 @@ async def _picked(turn: TurnContext, node: Node, doubt: Doubt) -> int | None:
         return 0 if answer else 1
     if doubt.kind == "branch":
         return None
+    # "No, tea" and "yes, and milk" say more than yes or no, and are the row's to read.
+    if doubt.kind == "guess" and (
+        not turn.model(node).reads_messages or turn.reader(node).might_be_in(turn.message)
+    ):
+        return None
     exchange = [Message("assistant", turn.state.reply or ""), Message("user", turn.message)]
     understanding = await understand(turn, node, Question(exchange, YES_OR_NO))
-    return None if is_doubtful(understanding, is_weighty=True) else understanding.choice
+    is_no_to_guess = doubt.kind == "guess" and understanding.choice != 0
+    return None if is_no_to_guess or is_doubtful(understanding, is_weighty=True) else understanding.choice
 
 
 async def settle_doubt(turn: TurnContext, node: Node, doubt: Doubt) -> Node | None:
@@ -67,6 +74,11 @@ async def settle_doubt(turn: TurnContext, node: Node, doubt: Doubt) -> Node | No
             start = turn.graph.nodes[turn.graph.start or ""]
             turn.emit(Decided(node, None, start.id, "built-in reply: starts again"))
             return start
+        case "guess" if meaning:
+            turn.message = state.user_reply = meaning
+            return None
+        case "guess":
+            return ask_again(turn, node, "that was not meant", turn.reader(node).hint)
         case "review":
             return back_to(turn, node, {meaning: ASK_AFRESH})
         case "change" if meaning:

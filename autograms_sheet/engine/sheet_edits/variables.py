@@ -46,6 +46,8 @@ class Renaming:
         node = self._graph.nodes.get(self._matches.get(row.id, ""))
         if value is None or not node or not node.type or node.type.kind in (row.type, "one of"):
             return value
+        if node.type.table or node.type.variable:
+            return value
         with suppress(Unreadable):
             reader = reader_for(node.type, locale=self._graph.settings.locale, now=datetime.now())
             return reader.check(spoken(value) if node.type.kind == "yes/no" else as_text(value))

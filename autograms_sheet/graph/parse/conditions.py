@@ -22,6 +22,7 @@ _NOT_TEXT = {
     "yes/no": "True or False",
     "integer": "a number with no quotes",
     "number": "a number with no quotes",
+    "money": "a number with no quotes",
     "date": "a date such as date(2026, 12, 31)",
     "time": "a time such as time(17, 30)",
 }
@@ -174,6 +175,8 @@ def check_comparisons(nodes: Collection[Node], problems: Problems) -> None:
             spec = types.get(name)
             if spec and spec.kind in _NOT_TEXT:
                 fix = f"Its type is {spec.kind}, so compare it with {_NOT_TEXT[spec.kind]}."
+            elif spec and spec.kind == "several of":
+                fix = f'It is a list, so write: "{text}" in {name}'
             elif spec and spec.options and text not in spec.options:
                 fix = f"It is one of: {', '.join(spec.options)}.{did_you_mean(text, spec.options)}"
             else:

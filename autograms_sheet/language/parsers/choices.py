@@ -1,7 +1,6 @@
 """One of a list of options."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
@@ -13,6 +12,7 @@ from autograms_sheet.language.data import as_text
 from autograms_sheet.language.parsers.dates import DateReader
 from autograms_sheet.language.parsers.locales import Conventions
 from autograms_sheet.language.parsers.numbers import NumberReader
+from autograms_sheet.language.parsers.option_words import differs_by_marks, words_of
 from autograms_sheet.language.parsers.reader import (
     NOT_PLAIN,
     Reader,
@@ -23,14 +23,14 @@ from autograms_sheet.language.parsers.reader import (
 )
 from autograms_sheet.language.parsers.times import TimeReader
 from autograms_sheet.language.parsers.vocabulary import phrases
+from autograms_sheet.language.values import Shown
 
-_MOST_BUTTONS = 12
-# Signs are part of a word, to keep "C++" from "C" and "B-" from "B".
-_WORD = re.compile(r"[<>]|-?\d+(?:[.,:]\d+)*\+?|[^\W\d]+(?:'[^\W\d]+)?(?:[+#]+|-(?!\w))?")
+MOST_BUTTONS = 12
 # Part of an option with one of these may mean its opposite: "smoking" is not "Non-smoking".
 _REVERSING = phrases(
     "no, non, not, don't, never, without, free, under, over, less, more, before, after, ex, anti"
 )
+_TITLES = phrases("dr, mr, mrs, ms, miss, prof")
 _CLOCK = re.compile(r"\d\d?(?::\d\d(?: ?[ap]m)?| ?[ap]m)", re.IGNORECASE)
 _ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth")
 _CARDINALS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
@@ -49,38 +49,41 @@ def position_named(word: str, count: int) -> int | None:
 
 
 def _label(option: object) -> str:
-    return as_text(option).strip()
-
-
-def _words(text: str) -> tuple[str, ...]:
-    unaccented = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", lowered(text)))
-    return tuple(_WORD.findall(unicodedata.normalize("NFC", unaccented)))
+    return (option.text if isinstance(option, Shown) and option.text else as_text(option)).strip()
 
 
 class ChoiceReader(Reader):
     description = "one of the options"
 
-    def __init__(self, conventions: Conventions, now: datetime, options: Sequence[object]) -> None:
+    def __init__(
+        self, conventions: Conventions, now: datetime, options: Sequence[object], labels: Sequence[str] = ()
+    ) -> None:
+        """`labels` are how the sheet spells the options, if they come from a type cell."""
         super().__init__(conventions, now)
-        self._options: dict[str, object] = {}
-        for option in options:
-            if option is not None and _label(option):
-                self._options.setdefault(_label(option), option)
-        self.buttons = tuple(self._options) if len(self._options) <= _MOST_BUTTONS else ()
+        self.options: dict[str, object] = {}
+        for label, option in zip(labels or map(_label, options), options, strict=True):
+            if option is not None and label:
+                self.options.setdefault(label, option)
+        self.buttons = tuple(self.options) if len(self.options) <= MOST_BUTTONS else ()
         if self.buttons:
             self.hint = f"Please choose {either(self.buttons)}."
-        elif self._options:
-            self.hint = f"Please choose one of the options, such as {either(list(self._options)[:3])}."
+        elif self.options:
+            self.hint = f"Please choose one of the options, such as {either(list(self.options)[:3])}."
         else:
             self.hint = "Sorry, there is nothing to choose from."
 
     @property
     def schema(self) -> dict[str, Any]:
-        return {"type": "string", "enum": list(self._options)}
+        return {"type": "string", "enum": list(self.options)}
+
+    def label_of(self, value: object) -> str:
+        if (label := _label(value)) in self.options:
+            return label
+        return next((own for own, option in self.options.items() if option == value), label)
 
     @cached_property
     def _option_words(self) -> dict[str, tuple[str, ...]]:
-        return {label: _words(label) for label in self._options}
+        return {label: words_of(label) for label in self.options}
 
     @cached_property
     def _by_value(self) -> dict[_ValueReader, dict[str, Sequence[object]]]:
@@ -89,39 +92,44 @@ class ChoiceReader(Reader):
         dates = DateReader(self._conventions, self._now)
         times = TimeReader(self._conventions, self._now)
         values: dict[_ValueReader, dict[str, Sequence[object]]] = {numbers: {}, dates: {}, times: {}}
-        for label, option in self._options.items():
+        for label, option in self.options.items():
             with suppress(Unreadable):
                 if isinstance(option, date):
                     values[dates][label] = [dates.check(option)]
-                elif isinstance(option, time):
+                elif isinstance(option, time) and label == _label(option):
                     values[times][label] = [option]
                 elif _CLOCK.fullmatch(label):
                     values[times][label] = times.readings(label)
-                elif _NUMERAL.fullmatch(label):
+                elif isinstance(option, time):
+                    values[times][label] = [option]
+                elif _NUMERAL.fullmatch(label) or (isinstance(option, Shown) and "%" not in label):
                     values[numbers][label] = [numbers.check(option)]
         return {reader: labels for reader, labels in values.items() if labels}
 
     def read_plain(self, message: str) -> object:
         # A button's text is plain however long it is.
         return (
-            self._options[message.strip()]
-            if message.strip() in self._options
-            else super().read_plain(message)
+            self.options[message.strip()] if message.strip() in self.options else super().read_plain(message)
         )
 
     def _read(self, message: str) -> object:
         bare = self._bare(message)
         spellings = (lowered(message), bare)
-        labels = [label for label in self._options if lowered(label) in spellings]
+        labels = [label for label in self.options if lowered(label) in spellings]
         if not labels and not re.search("[?？]", bare):
-            labels = self._with_value(message) or self._with_words(bare)
-        if len(labels) > _MOST_BUTTONS:
+            alike = self._with_value(message) or self._with_words(bare)
+            labels = [label for label in alike if not differs_by_marks(label, message)]
+            if len(labels) == 1 and set(words_of(bare)) & set(self._option_words[labels[0]]):
+                self._confirm_if_narrower(labels[0], bare)
+            if not labels and " " not in bare and any(differs_by_marks(each, bare) for each in self.options):
+                raise Unreadable(self.hint)
+        if len(labels) > MOST_BUTTONS:
             raise Unreadable(
                 f"That fits {len(labels)} options, such as {either(labels[:3])}; which do you mean?"
             )
         if len(labels) > 1:
             raise Unreadable(f"Do you mean {either(labels)}?")
-        return self._options[labels[0]] if labels else NOT_PLAIN
+        return self.options[labels[0]] if labels else NOT_PLAIN
 
     def _with_value(self, message: str) -> list[str]:
         for reader, options in self._by_value.items():
@@ -137,31 +145,55 @@ class ChoiceReader(Reader):
                 label for label, values in options.items() if any(value in said for value in values)
             ]:
                 return labels
-            if said and said != [NOT_PLAIN] and len(options) == len(self._options):
+            if said and said != [NOT_PLAIN] and len(options) == len(self.options):
                 raise Unreadable(self.hint)
         return []
 
     def _with_words(self, bare: str) -> list[str]:
         vocabulary = self._conventions.words
-        said = _words(bare)
+        said = words_of(bare)
         while said:
             if labels := [label for label, words in self._option_words.items() if words == said]:
                 return labels
             if said[0] not in vocabulary.fillers:
                 break
             said = said[1:]
-        if not any(len(word) > 2 and word.isalpha() for word in said) or vocabulary.not_values & set(said):
+        if not any(len(word) > 2 and word[0].isalpha() for word in said) or vocabulary.not_values & set(said):
             return []
         labels = [label for label, words in self._option_words.items() if set(said) <= set(words)]
         return [] if len(labels) == 1 and _REVERSING & set(self._option_words[labels[0]]) else labels
 
     def _convert(self, raw: object) -> object:
-        return self.read_plain(_label(raw)) if isinstance(raw, int | float | date | time) else NOT_PLAIN
+        return (
+            self.read_plain(self.label_of(raw)) if isinstance(raw, int | float | date | time) else NOT_PLAIN
+        )
+
+    def _confirm_if_narrower(self, label: str, message: str) -> None:
+        """ "Garden" names the Garden Room, but "coffee" asks for less than "Decaf coffee" promises."""
+        if any(label in options for options in self._by_value.values()) or appears(label, message):
+            return
+        own = [word for word in self._option_words[label] if word not in self._conventions.words.fillers]
+        said = [word for word in own if self._mentions_any({word}, message)]
+        if not said or "".join(own) in words_of(message):
+            return
+        # In English, what narrows a thing down comes before it, or after a sign or a "with".
+        goes_on = self._conventions.language == "en" and not re.search(
+            r"(?i)[(,:/–]\D+$| - \D+$| with", label
+        )
+        left_out = set(own[: own.index(said[-1])] if goes_on else own) - {*said} - _TITLES
+        if any(word not in words for word in left_out for words in self._option_words.values()):
+            raise Unreadable(f"Do you mean {label}?", label)
+
+    def as_said(self, value: object, message: str) -> object:
+        if differs_by_marks(label := self.label_of(value), message):
+            raise Unreadable(self.hint)
+        self._confirm_if_narrower(label, message)
+        return value
 
     def by_position(self, message: str) -> object:
         if not (found := _POSITION.fullmatch(self._bare(message))) or not self.buttons:
             return NOT_PLAIN
-        options = list(self._options.values())
+        options = list(self.options.values())
         if not found[1].startswith(("earl", "late")):
             index = position_named(found[1], len(options))
             return NOT_PLAIN if index is None else options[index]
@@ -171,19 +203,24 @@ class ChoiceReader(Reader):
 
     def find(self, words: str, message: str) -> object:
         """Also the one option that the words name with a slip, or in short: "vidoes", "tues", "checkup"."""
-        if (value := self.read_plain(words)) is not NOT_PLAIN:
-            return value
-        said = [word for word in _words(words) if word not in self._conventions.words.fillers]
-        named = [label for label, option in self._options.items() if self.is_grounded(option, words)] or [
+        try:
+            if (value := self.read_plain(words)) is not NOT_PLAIN:
+                return value
+        except Unreadable as unreadable:
+            if not unreadable.guess:
+                raise
+            return self.as_said(self.options[unreadable.guess], message)
+        said = [word for word in words_of(words) if word not in self._conventions.words.fillers]
+        named = [label for label, option in self.options.items() if self.is_grounded(option, words)] or [
             label
             for label, own in self._option_words.items()
             if len(said) == 1 and len(said[0]) > 2 and "".join(own).startswith(said[0])
         ]
         if len(named) > 1:
-            raise Unreadable(f"Please choose just one: {either(named[:_MOST_BUTTONS])}?")
+            raise Unreadable(f"Please choose just one: {either(named[:MOST_BUTTONS])}?")
         if not named or _REVERSING & ({*said} ^ {*self._option_words[named[0]]}):
             raise Unreadable(self.hint)
-        return self._options[named[0]]
+        return self.as_said(self.options[named[0]], message)
 
     def _telling_words(self, label: str) -> set[str]:
         words = set(self._option_words[label]) - self._conventions.words.fillers
@@ -192,8 +229,8 @@ class ChoiceReader(Reader):
         }
 
     def _mentions_any(self, wanted: set[str], message: str) -> bool:
-        said = set(_words(message))
-        if wanted & said or wanted & set(_words(self._conventions.with_digits(lowered(message)))):
+        said = set(words_of(message))
+        if wanted & said or wanted & set(words_of(self._conventions.with_digits(lowered(message)))):
             return True
         from rapidfuzz import process
         from rapidfuzz.distance import OSA
@@ -208,15 +245,15 @@ class ChoiceReader(Reader):
     def might_be_in(self, message: str) -> bool:
         if any(reader.might_be_in(message) for reader in self._by_value):
             return True
-        telling = {label: self._telling_words(label) for label in self._options}
+        telling = {label: self._telling_words(label) for label in self.options}
         text = lowered(message)
         return self._mentions_any(set().union(*telling.values()), message) or any(
-            appears(label, text) for label in self._options if lowered(label) in text
+            appears(label, text) for label in self.options if lowered(label) in text
         )
 
     def is_grounded(self, value: object, message: str) -> bool:
-        label = _label(value)
-        if label not in self._options:
+        label = self.label_of(value)
+        if label not in self.options or differs_by_marks(label, message):
             return False
         for reader, options in self._by_value.items():
             if label in options:
@@ -227,9 +264,9 @@ class ChoiceReader(Reader):
         telling = self._telling_words(label)
         distinctive = {word for word in telling if uses[word] == 1}
         # Another option's own word is not a typo for this one.
-        rest = " ".join(word for word in _words(message) if word in telling or word not in uses)
+        rest = " ".join(word for word in words_of(message) if word in telling or word not in uses)
         return (
             appears(label, message)
-            or (len(telling) > 1 and telling <= set(_words(message)))
+            or (len(telling) > 1 and telling <= set(words_of(message)))
             or self._mentions_any(distinctive, rest)
         )

@@ -22,11 +22,14 @@ NOT_PLAIN: Final = NotPlain.NOT_PLAIN
 
 
 class Unreadable(Exception):
-    """An answer that is invalid or ambiguous. `reason` is said to the person before asking again."""
+    """An answer that is invalid or ambiguous. `reason` is said to the person before asking again.
 
-    def __init__(self, reason: str) -> None:
+    With a `guess`, the reason is a question, and a yes to it stands for that plain answer.
+    """
+
+    def __init__(self, reason: str, guess: str = "") -> None:
         super().__init__(reason)
-        self.reason = reason
+        self.reason, self.guess = reason, guess
 
 
 def lowered(text: str) -> str:
@@ -37,13 +40,21 @@ def either(choices: Sequence[str]) -> str:
     return f"{', '.join(choices[:-1])} or {choices[-1]}" if len(choices) > 1 else "".join(choices)
 
 
+def _is_in_word(character: str, *, mark: bool = False) -> bool:
+    """From Thai on, most scripts have no spaces, and only a mark shows that a word goes on."""
+    kind = unicodedata.category(character)[0] if character else ""
+    is_spaced = character < "\u0e00" or "\u1e00" <= character < "\u2000"
+    return kind in ("L", "N", "M") if is_spaced else mark and kind == "M" and character < "\ufe00"
+
+
 def appears(phrase: str, message: str) -> bool:
     """Whether the phrase is in the message, and not as part of a longer word."""
-    phrase = lowered(phrase)
-    # Only Latin letters and digits bound a word, as some scripts have no spaces.
-    bounded = rf"(?<![a-z0-9]){re.escape(phrase)}(?![a-z0-9])"
-    message = lowered(message)
-    return bool(phrase) and phrase in message and re.search(bounded, message) is not None
+    phrase, message = lowered(phrase), lowered(message)
+    places = re.finditer(f"(?={re.escape(phrase)})", message) if phrase and phrase in message else ()
+    return any(
+        not _is_in_word(message[at - 1 : at]) and not _is_in_word(message[at + len(phrase) :][:1], mark=True)
+        for at in (place.start() for place in places)
+    )
 
 
 class Reader(ABC):
@@ -63,6 +74,11 @@ class Reader(ABC):
     @property
     def schema(self) -> dict[str, Any]:
         return {"type": self._json_type}
+
+    @property
+    def details(self) -> dict[str, Any]:
+        """What a client needs, beside the type's name, to show a control for it."""
+        return {"options": list(self.buttons)} if self.buttons else {}
 
     def read_plain(self, message: str) -> object | NotPlain:
         """The value, if the whole message is one. Raises Unreadable for a plain but faulty attempt."""
@@ -85,6 +101,10 @@ class Reader(ABC):
     def find(self, words: str, message: str) -> object:
         """The value in the words that the trained reader picked from a message, or raises Unreadable."""
         return self.check(words)
+
+    def as_said(self, value: object, message: str) -> object:
+        """A value that a language model took from a message, or Unreadable if the words leave doubt."""
+        return value
 
     def is_implied(self, words: str) -> bool:
         """Whether the words only suggest a value, as "twice" does 2."""

@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 
 from autograms_sheet.channels.refusal import Refusal
 from autograms_sheet.engine.events import OnEvent, passing_text_to
-from autograms_sheet.runtime.result import Json, buttons_for
+from autograms_sheet.runtime.result import Json, asked_for, buttons_for
 from autograms_sheet.server import schemas
 from autograms_sheet.server.access import IsOperator, require_operator
 from autograms_sheet.server.responses import json_response
@@ -95,6 +95,7 @@ async def read_conversation(service: TheService, is_operator: IsOperator, name: 
             "done": state.done,
             "with_person": state.with_person,
             "buttons": buttons_for(service.agent.interpreter, state),
+            "asks": asked_for(service.agent.interpreter, state),
         }
     )
 

@@ -19,7 +19,7 @@ from autograms_sheet.understanding.english import is_foreign
 
 def _as_a_guess(question: Question, found: Understanding) -> Understanding:
     """The reader's chances hold for English alone, so what it has judged is put to the user again."""
-    judged = {field.name for field in question.fields if field.kind in ("yes/no", "one of")}
+    judged = {field.name for field in question.fields if field.kind in ("yes/no", "one of", "several of")}
     values = {name: value for name, value in found.values.items() if name not in judged}
     return replace(found, confidence=0.0 if found.likely else found.confidence, values=values)
 

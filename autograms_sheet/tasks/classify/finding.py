@@ -4,13 +4,21 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from autograms_sheet.language.parsers.several import SeveralReader
 from autograms_sheet.tasks.classify.one_of import option_given, option_in_passing
+from autograms_sheet.tasks.classify.several_of import options_given
 from autograms_sheet.tasks.classify.spans import Found, if_likely, likeliest
 from autograms_sheet.tasks.protocol import Field
 from autograms_sheet.understanding import reader
 from autograms_sheet.understanding.encoding import Act, field_probe
 
-_KINDS_LEARNT = {"integer": "number", "list": "text"}
+_KINDS_LEARNT = {
+    "integer": "number",
+    "money": "number",
+    "list": "text",
+    "lookup": "text",
+    "several of": "text",
+}
 _SURE_OF_ANSWER = 0.75
 _WORDS_OF_A_VALUE = 3
 _LONGEST_TRIMMED = 300
@@ -38,6 +46,8 @@ def _each_on_its_own(fields: Sequence[Field], asked: str, message: str) -> dict[
             found = option_given(field, field.parser, found, asked, message)
             if not found and field.role == "earlier" and not wants_text:
                 found = option_in_passing(field, field.parser, message)
+        elif isinstance(field.parser, SeveralReader):
+            found = options_given(field, field.parser, found, asked, message)
         elif field.kind == "yes/no" and (found := if_likely(field, found)):
             found = found.meaning(_yes_or_no(reader.acts(field.question, message[found.start : found.end])))
         if found := if_likely(field, found):

@@ -25,9 +25,9 @@ def _chances(asked: str, message: str, options: Sequence[str]) -> list[float]:
     return [*map(float, reader.softmax(np.array([*reader.fits(asked, message, options), 0.0]))[:-1])]
 
 
-def _in_other_words(field: Field, asked: str, message: str) -> Found | None:
+def in_other_words(field: Field, asked: str, message: str) -> Found | None:
     """For "the loo", where the options are kitchen and bathroom."""
-    options = [str(option) for option in field.schema.get("enum", ())]
+    options = [str(option) for option in field.schema.get("items", field.schema).get("enum", ())]
     if not 0 < len(options) <= _MOST_OPTIONS_READ or any(re.search(r"\d", option) for option in options):
         return None
     chances = _chances(asked, message, options)
@@ -56,12 +56,12 @@ def option_given(field: Field, parser: Reader, found: Found | None, asked: str, 
         found = found._replace(chance=max(found.chance, wanted))
     is_asked = field.role == "asked"
     if not (found := if_likely(field, found)):
-        return _in_other_words(field, asked, message) if is_asked else None
+        return in_other_words(field, asked, message) if is_asked else None
     if is_named:
         return _unless_several(field, parser, found, asked, message) if is_asked else found
     if found.value.reason != parser.hint:
         return found
-    meant = found.meaning(_in_other_words(field, asked if is_asked else field.question, message))
+    meant = found.meaning(in_other_words(field, asked if is_asked else field.question, message))
     return meant or (found if is_asked else None)
 
 

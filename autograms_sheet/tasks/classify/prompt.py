@@ -132,7 +132,8 @@ def _messages(question: Question, longest: int, examples: int) -> list[Message]:
         return replace(option, condition=line(option.condition), examples=quotes)
 
     def described(field: Field) -> Field:
-        listed = [str(choice) for choice in _field_schema(field).get("enum", ())]
+        schema = _field_schema(field)
+        listed = [str(choice) for choice in schema.get("items", schema).get("enum", ())]
         description = field.description
         if not all(choice in description for choice in listed):
             description += ": " + ", ".join(listed)
@@ -181,6 +182,8 @@ def _schema(question: Question, choices: list[str]) -> dict[str, Any]:
 
 
 def _field_schema(field: Field) -> dict[str, Any]:
+    if len(field.schema.get("items", {}).get("enum", ())) > _MOST_LISTED:
+        return {"type": "array", "items": {"type": "string"}}
     if len(field.schema.get("enum", ())) > _MOST_LISTED:
         return {"type": "string"}
     return {**field.schema, "maxLength": LONGEST_COPY} if field.is_free_text else dict(field.schema)

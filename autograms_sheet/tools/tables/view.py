@@ -16,6 +16,7 @@ KeysOf = Callable[[Row], Iterable[Hashable]]
 ON_HOLD = "on hold"
 _INDEXES_KEPT = 16
 _MOST_LISTED = 8
+_MOST_ALIKE = 100
 
 
 def _listed(items: Sequence[object], last: str) -> str:
@@ -177,6 +178,14 @@ class View:
         index = self.index(("text", column), lambda row: [repr(row[column])])
         values = (self.row(slot)[column] for slot in sorted(slots[0] for slots in index.values()))
         return [value for value in values if value not in (None, "")]
+
+    def cells_with(
+        self, column: str, keys_of: Callable[[Any], Iterable[Hashable]], key: Hashable
+    ) -> list[Any]:
+        """A column's first few values that are filed under a key."""
+        column = self.table.column(column) or column
+        slots = self.index((keys_of, column), lambda row: keys_of(row[column])).get(key, ())
+        return [self.row(slot)[column] for slot in slots[:_MOST_ALIKE]]
 
     def snapshot(self) -> list[Row]:
         """The rows in a list that never changes, and is the same one for as long as they are."""
