@@ -7,7 +7,7 @@ from autograms_sheet.authoring.problems_tab import is_problems_tab
 from autograms_sheet.graph.model import Graph
 from autograms_sheet.graph.parse.rows import find_flow_header, read_steps
 from autograms_sheet.graph.parse.sheet import SPECIAL_TABS
-from autograms_sheet.graph.settings import NO_BUILT_IN_REPLIES, SETTINGS_HEADER, setting_row
+from autograms_sheet.graph.settings import NO_BUILT_IN_REPLIES, PYTHON_VALUES, SETTINGS_HEADER, setting_row
 from autograms_sheet.language.columns import typed_column
 from autograms_sheet.language.tables import read_table
 from autograms_sheet.problems import Problems, fold
@@ -37,16 +37,21 @@ def add_setting(tabs: dict[str, Cells], name: str, value: str) -> None:
 
 
 def fit_one_file(tabs: dict[str, Cells], out: Path) -> list[str]:
-    """Drops a Settings tab that only turns built-in replies off, if it alone bars a CSV file. Gives notes."""
+    """Drops a Settings tab that only keeps to Python's ways, if it alone bars a CSV file. Gives notes."""
     settings = [tuple(row) for row in tabs.get("Settings", ())]
     is_lone_flow = len(tabs) == 2 and out.suffix.lower() in CSV_SUFFIXES and not out.is_dir()
-    if not is_lone_flow or settings != [SETTINGS_HEADER, NO_BUILT_IN_REPLIES]:
+    if not is_lone_flow or NO_BUILT_IN_REPLIES not in settings:
+        return []
+    if set(settings) - {SETTINGS_HEADER, NO_BUILT_IN_REPLIES, PYTHON_VALUES}:
         return []
     del tabs["Settings"]
     return [
         'A CSV file has no Settings tab, so this copy has the built-in replies, such as "go back", which the '
         "source has not. To keep them off, write a workbook or a folder."
-    ]
+    ] + [
+        "For the same reason, it works out and says values as a spreadsheet does: 20 and yes, where the "
+        "source has 20.0 and True."
+    ] * (PYTHON_VALUES in settings)
 
 
 def plain_tabs(graph: Graph) -> dict[str, Cells]:

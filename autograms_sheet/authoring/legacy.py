@@ -13,12 +13,12 @@ from autograms_sheet.graph.columns import (
     WITHOUT_EFFECT,
     column_named,
 )
+from autograms_sheet.graph.edits import implied_settings
 from autograms_sheet.graph.headers import Header
 from autograms_sheet.graph.model import BranchKind, Graph, Node
 from autograms_sheet.graph.parse.branches import CLOSEST, split_conditions
 from autograms_sheet.graph.parse.conditions import read_condition
 from autograms_sheet.graph.parse.rows import find_flow_header
-from autograms_sheet.graph.settings import NO_BUILT_IN_REPLIES
 from autograms_sheet.graph.vocabulary import Variables, Vocabulary
 from autograms_sheet.problems import Problems
 from autograms_sheet.sheets.cells import Tab
@@ -134,8 +134,8 @@ def rewrite_legacy_columns(graph: Graph, tabs: dict[str, Cells]) -> list[str]:
             notes += [
                 f"Kept {', '.join(columns)} from AutoGRAMS 0.1: {why}." for why, columns in kept.items()
             ]
-    if not graph.has_built_in_replies and graph.settings.built_in_replies is None:
-        add_setting(tabs, *NO_BUILT_IN_REPLIES)
+    for setting in implied_settings(graph):
+        add_setting(tabs, *setting)
     if rewriter.uses_closest:
         notes.append(
             f'Choices are now conditions. A branch to "{CLOSEST}" makes its row always pick one, as in 0.1; '

@@ -23,7 +23,7 @@ from autograms_sheet.compiler.tidy import tidy
 from autograms_sheet.graph.build import build_graph
 from autograms_sheet.graph.checks.names import code_in
 from autograms_sheet.graph.model import Graph
-from autograms_sheet.graph.settings import NO_BUILT_IN_REPLIES, SETTINGS_HEADER
+from autograms_sheet.graph.settings import NO_BUILT_IN_REPLIES, PYTHON_VALUES, SETTINGS_HEADER
 from autograms_sheet.language.faults import CellFault
 from autograms_sheet.language.python.code import parse_statements
 from autograms_sheet.language.python.host import Host
@@ -172,5 +172,6 @@ def _compile(given: list[FunctionType], *, has_root: bool, for_sheet: bool) -> C
     if not all(program.steps_from(name) for name in program.functions):
         settings.append(["max steps", str(_STEPS_FOR_COMPUTING)])
     # The code expects every message, and cannot be wound back as rows can.
-    tabs = {FLOW: table.grid, "Settings": [list(SETTINGS_HEADER), *settings, list(NO_BUILT_IN_REPLIES)]}
+    settings += [list(NO_BUILT_IN_REPLIES), list(PYTHON_VALUES)]
+    tabs = {FLOW: table.grid, "Settings": [list(SETTINGS_HEADER), *settings]}
     return Compiled(file, tabs, host, for_sheet)

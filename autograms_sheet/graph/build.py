@@ -115,6 +115,12 @@ def _has_built_in_replies(sheet: Sheet) -> bool:
     return all(flow[0][1].has_jinja for flow in sheet.flows)
 
 
+def _has_python_values(sheet: Sheet) -> bool:
+    if sheet.settings.python_values is not None:
+        return sheet.settings.python_values
+    return not all(flow[0][1].has_jinja for flow in sheet.flows)
+
+
 def _knowing_skippable(text: Text | None, skippable: set[str]) -> Text | None:
     used = (text.required | text.optional) & skippable if text else None
     return replace(text, skippable=used) if text and used else text
@@ -155,7 +161,7 @@ def build_graph(book: Book, host: Mapping[str, object] | None = None) -> tuple[G
         title=own.settings.title or book.name,
         nodes=nodes,
         start=_start(own, namespaces[""].directory, problems),
-        settings=own.settings,
+        settings=replace(own.settings, python_values=_has_python_values(own)),
         book=book,
         namespaces=namespaces,
         interjections=tuple(node for node in own.nodes if node.interjection),

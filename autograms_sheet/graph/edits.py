@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from autograms_sheet.graph.columns import HINTS, column_named, flow_grid
 from autograms_sheet.graph.model import Graph, Node
-from autograms_sheet.graph.settings import NO_BUILT_IN_REPLIES, SETTINGS_HEADER, setting_row
+from autograms_sheet.graph.settings import NO_BUILT_IN_REPLIES, PYTHON_VALUES, SETTINGS_HEADER, setting_row
 from autograms_sheet.language.faults import CellFault
 from autograms_sheet.language.python.code import Code
 from autograms_sheet.problems import did_you_mean, fold
@@ -93,11 +93,17 @@ def _edited_rows(tab: Tab, nodes: list[Node], edits: Edits) -> Iterator[Row]:
             yield with_cells(row, {columns[name]: text for name, text in cells.items()})
 
 
-def _without_built_in_replies(tabs: list[Tab]) -> list[Tab]:
+def implied_settings(graph: Graph) -> list[tuple[str, str]]:
+    """What AutoGRAMS 0.1's columns stand for, to be written out once a tab gains one of ours."""
+    holds = {NO_BUILT_IN_REPLIES: not graph.has_built_in_replies, PYTHON_VALUES: graph.settings.python_values}
+    return [each for each in holds if holds[each] and each[0] not in graph.settings.addresses]
+
+
+def _with_setting(tabs: list[Tab], name: str, value: str) -> list[Tab]:
     old = next((tab for tab in tabs if fold(tab.name) == "settings"), None)
     tab = old or Tab.of("Settings", [SETTINGS_HEADER])
     rows = list(tab.rows())
-    rows.append(Row(rows[-1].number + 1 if rows else 1, setting_row(tab, *NO_BUILT_IN_REPLIES)))
+    rows.append(Row(rows[-1].number + 1 if rows else 1, setting_row(tab, name, value)))
     return [*(each for each in tabs if each is not old), replace(tab, rows=rows.__iter__)]
 
 
@@ -114,7 +120,6 @@ def edited_book(graph: Graph, edits: Edits) -> Book:
         while graph.book.tab(name):
             name += "+"
         tabs.append(Tab.of(name, flow_grid(new)))
-    if not graph.has_built_in_replies and graph.settings.built_in_replies is None:
-        # They are off because of AutoGRAMS 0.1's columns, and an edit may have added one of ours.
-        tabs = _without_built_in_replies(tabs)
+    for setting in implied_settings(graph):
+        tabs = _with_setting(tabs, *setting)
     return replace(graph.book, tabs=tabs)

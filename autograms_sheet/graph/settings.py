@@ -13,6 +13,7 @@ from autograms_sheet.sheets.cells import Tab
 FORMAT = 1
 SETTINGS_HEADER = ("setting", "value")
 NO_BUILT_IN_REPLIES = ("built-in replies", "no")
+PYTHON_VALUES = ("python values", "yes")
 _HEADERS = {
     "setting": "setting",
     "settings": "setting",
@@ -68,6 +69,8 @@ class Settings:
     early_answers: Annotated[bool, read_switch] = True
     corrections: Annotated[bool, read_switch] = True
     built_in_replies: Annotated[bool | None, read_switch] = None
+    # The graph's own settings never leave it blank.
+    python_values: Annotated[bool | None, read_switch] = None
     correction_message: str = "I have changed {name} to {value}."
     too_late_message: str = "Sorry, it is too late to change {name}: I have already acted on it."
     retry_message: str = ""

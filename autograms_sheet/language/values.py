@@ -8,7 +8,8 @@ JSON and workbooks take it as one, and `str()` gives its plain digits.
 - `tidy(number)` takes the binary noise off a result: 13.049999999999999 is 13.05, and 20.0 is 20.
 
 `showing.show(value, locale)` says any value to a person. `data.as_text` and `data.as_json` write it for a
-program, with no locale and no currency sign.
+program, with no locale and no currency sign. Where `graph.settings.python_values` is true (0.1's columns,
+Python agents), code and text keep Python's ways.
 """
 
 import math
@@ -79,10 +80,10 @@ def _sum(work: Callable[[Decimal, Decimal], Decimal], *, adds: bool, flipped: bo
     def method(self: "Money", other: Any) -> Any:
         if not isinstance(other, int | float | Decimal):
             return NotImplemented
-        is_money = isinstance(other, Money)
-        if is_money and self.currency and other.currency not in ("", self.currency) and adds:
+        currency = other.currency if isinstance(other, Money) else ""
+        if adds and self.currency and currency not in ("", self.currency):
             raise CellFault(
-                f"An amount in {self.currency} and one in {other.currency} cannot be put in one sum. "
+                f"An amount in {self.currency} and one in {currency} cannot be put in one sum. "
                 "Convert one of them first, such as: float(price) * rate"
             )
         left, right = (exact(other), self.amount) if flipped else (self.amount, exact(other))
@@ -90,9 +91,9 @@ def _sum(work: Callable[[Decimal, Decimal], Decimal], *, adds: bool, flipped: bo
             raise ZeroDivisionError("division by zero")
         result = work(left, right)
         # A ratio of two amounts, or a number of things per pound, is no amount.
-        if not adds and (is_money or (flipped and work is _divide)):
+        if not adds and (isinstance(other, Money) or (flipped and work is _divide)):
             return tidy(float(result))
-        return Money(result, self.currency or getattr(other, "currency", ""))
+        return Money(result, self.currency or currency)
 
     return method
 
