@@ -26,6 +26,7 @@ from autograms_sheet.language.python.host import (
     own_globals,
     run_on_host,
 )
+from autograms_sheet.language.python.sheet_values import with_sheet_values
 from autograms_sheet.language.template.text import Text
 from autograms_sheet.llm.protocol import Message
 from autograms_sheet.problems import Address, RunError
@@ -79,6 +80,8 @@ class TurnContext:
         self.graph = graph
         # The graph without the conversation's own edits.
         self.sheet = graph
+        # What values are said in. None where they keep Python's ways.
+        self.locale = None if graph.settings.python_values else graph.settings.locale
         self.may_self_modify = False
         # The interpreter's loop, for rows that run other rows.
         self.run_from: Callable[[TurnContext, Node], Awaitable[None]]
@@ -211,15 +214,16 @@ class TurnContext:
         try:
             host, tables, outcome = self.graph.host, self.tables(node), None
             is_own_code = is_trusted(code, host)
+            program = code if self.locale is None else with_sheet_values(code)
             if not (is_own_code and needs_host(code, names, host)):
-                outcome = evaluate_quickly(code, names, tables)
+                outcome = evaluate_quickly(program, names, tables)
             is_new = outcome is None or makes_copies(code) or (tables and not code.reads.isdisjoint(tables))
             if outcome is None and is_own_code:
                 outcome = await asyncio.to_thread(run_on_host, code, names, host, self.globals)
             if outcome is None:
                 started = time.monotonic()
                 try:
-                    outcome = await evaluate_in_sandbox(code, names, tables)
+                    outcome = await evaluate_in_sandbox(program, names, tables)
                 finally:
                     self.spent.add_code_time(node, time.monotonic() - started)
         except CellFault as fault:
@@ -245,7 +249,8 @@ class TurnContext:
             if shown := objects_as_text(text.required, self.variables, self.graph.host, self.globals):
                 names = ChainMap(shown, names)
             is_slow = text.jinja and text.jinja.has_loop
-            rendered = await asyncio.to_thread(text.render, names) if is_slow else text.render(names)
+            fill = partial(text.render, names, self.locale)
+            rendered = await asyncio.to_thread(fill) if is_slow else fill()
         except CellFault as fault:
             raise RunError(fault.message, node.address(at) if isinstance(at, str) else at) from None
         finally:

@@ -1,5 +1,6 @@
 """Says a value as a person would write it, in the sheet's locale."""
 
+import re
 from collections.abc import Mapping
 from datetime import datetime, timedelta
 from typing import Any
@@ -19,6 +20,7 @@ _YES_NO = dict(
     uk:так/ні ur:ہاں/نہیں vi:có/không zh:是/否
     """.split()  # noqa: SIM905
 )
+_LONGEST_ITEM = 60
 _SECONDS_IN = {"day": 86400, "hour": 3600, "minute": 60, "second": 1}
 
 
@@ -43,13 +45,19 @@ def show(value: Any, locale: str = "") -> str:
         case timedelta():
             return _span(value, locale)
         case Mapping():
-            cells = ((show(name, locale), show(cell, locale)) for name, cell in value.items())
+            cells = ((show(name, locale), _inside(cell, locale)) for name, cell in value.items())
             return ", ".join(f"{name}: {cell}" for name, cell in cells if cell)
         case set() | frozenset():
             return _listed(sorted(value, key=lambda item: (isinstance(item, str), _order(item))), locale)
         case list() | tuple():
             return _listed(value, locale)
     return as_text(value)
+
+
+def _inside(value: Any, locale: str) -> str:
+    text = show(value, locale)
+    is_nested = isinstance(value, Mapping | list | tuple) and re.search("[,:\n]", text)
+    return f"({text})".replace("\n", "; ") if is_nested else text
 
 
 def _order(item: Any) -> tuple[float, str]:
@@ -82,9 +90,12 @@ def show_money(money: Money, locale: str, *, with_sign: bool = True) -> str:
 
 
 def _listed(items: Any, locale: str) -> str:
-    """Rows of a table, and items of several lines, get a line each."""
+    """Items that a comma would not tell apart, such as the rows of a table, get a line each."""
     texts = [text for item in items if (text := show(item, locale))]
-    if any(isinstance(item, Mapping | list | tuple) for item in items) or any("\n" in text for text in texts):
+    if any("\n" in text for text in texts):
+        return "\n\n".join(texts)
+    is_long = any(len(text) > _LONGEST_ITEM or ", " in text for text in texts)
+    if is_long or any(isinstance(item, Mapping | list | tuple) for item in items):
         return "\n".join(texts)
     if len(texts) < 2:
         return "".join(texts)

@@ -69,7 +69,8 @@ class Shown(_Number):
         made: Any = (
             int.__new__(whole, number) if isinstance(number, int) else float.__new__(fractional, number)
         )
-        vars(made).update(details)
+        for name, detail in details.items():
+            setattr(made, name, detail)
         return made
 
     def __reduce__(self) -> tuple[Any, ...]:

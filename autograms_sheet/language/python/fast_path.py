@@ -13,8 +13,11 @@ from functools import lru_cache
 from typing import Any
 
 from autograms_sheet.language.data import SCALARS
+from autograms_sheet.language.python import operators
 from autograms_sheet.language.python.code import Code
 from autograms_sheet.language.python.helpers import HELPERS
+from autograms_sheet.language.python.sheet_values import OPERATORS
+from autograms_sheet.language.values import tidy
 
 Outcome = tuple[Any, dict[str, Any]]
 Program = Callable[[Mapping[str, Any]], Outcome]
@@ -28,7 +31,7 @@ class _NotSimple(Exception):
 
 
 def _small(value: Any) -> Any:
-    if type(value) is float or (type(value) in (int, bool) and -_SMALL_INTEGER < value < _SMALL_INTEGER):
+    if isinstance(value, float) or (isinstance(value, int) and -_SMALL_INTEGER < value < _SMALL_INTEGER):
         return value
     raise _NotSimple
 
@@ -45,7 +48,31 @@ def _append(items: Any, item: Any) -> None:
     items.append(item)
 
 
-_FUNCTIONS = {function.__name__: function for function in (len, abs, min, max, int, float, bool)}
+def _on_small(operator: Callable[..., Any], *, joins: bool = False) -> Callable[..., Any]:
+    def run(left: Any, right: Any) -> Any:
+        if type(left) is type(right) is str and joins and len(left) + len(right) < _SHORT:
+            return operator(left, right)
+        return operator(_small(left), _small(right))
+
+    return run
+
+
+def _rounded(number: Any, places: Any = None) -> Any:
+    if abs(places or 0) > 20:
+        raise _NotSimple
+    return operators.rounded(_small(number), places)
+
+
+_FUNCTIONS: dict[str, Callable[..., Any]] = {
+    **{function.__name__: function for function in (len, abs, min, max, int, float, bool)},
+    **{f"_{name}_": _on_small(getattr(operators, name)) for name in ("sub", "mul", "div", "floordiv", "mod")},
+    **dict.fromkeys(("_add_", "_add_to_"), _on_small(operators.add, joins=True)),
+    "_sub_from_": _on_small(operators.sub),
+    "_rounded_": _rounded,
+    "_compare_": operators.compare,
+    "_spelt_": operators.spelt,
+    "_within_": operators.within,
+}
 _METHODS = {"lower", "upper", "strip", "startswith", "endswith", "isdigit", "get", "weekday", "floor", "ceil"}
 _ATTRIBUTES = {"year", "month", "day", "hour", "minute", "days"}
 # The guards have names that no cell can spell, so no variable can hide them.
@@ -130,12 +157,16 @@ def quick_program(code: Code) -> Program | None:
     except (_NotSimple, RecursionError, SyntaxError):
         return None
 
+    is_tidied = OPERATORS in code.reads
+
     def run(names: Mapping[str, Any]) -> Outcome:
         assigned: dict[str, Any] = {}
         visible = ChainMap(assigned, names) if len(steps) > 1 else names  # type: ignore[arg-type]
         value = None
         for name, step in steps:
             value = eval(step, _GLOBALS, visible)
+            if is_tidied and type(value) is float:
+                value = tidy(value)
             if name:
                 assigned[name] = value
         return value, assigned

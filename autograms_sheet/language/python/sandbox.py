@@ -14,7 +14,9 @@ from typing import TYPE_CHECKING, Any
 from autograms_sheet.language.data import weigh
 from autograms_sheet.language.faults import CellFault, no_value_yet
 from autograms_sheet.language.python.code import Code, variable_of
+from autograms_sheet.language.python.formats import restore_formats
 from autograms_sheet.language.python.helpers import PRELUDES
+from autograms_sheet.language.python.sheet_values import OPERATORS, prelude
 
 if TYPE_CHECKING:
     from pydantic_monty import Monty
@@ -101,6 +103,7 @@ def _program(code: Code, given: frozenset[str]) -> str:
     return "\n".join(
         [
             _SETTLE,
+            prelude(code) if OPERATORS in code.reads else "",
             *(PRELUDES[name] for name in sorted(code.reads - given) if name in PRELUDES),
             *(f"{name} = _given_[{name!r}]" for name in sorted(given)),
             *(ast.unparse(ast.fix_missing_locations(statement)) for statement in body),
@@ -180,6 +183,8 @@ def explain(error: BaseException) -> CellFault:
     for kind, explanation in explanations:
         if isinstance(error, kind):
             return CellFault(f"The code {explanation} ({type(error).__name__})")
+    if isinstance(error, TypeError) and detail.endswith("."):
+        return CellFault(detail)
     if isinstance(error, TypeError) and "'str'" in detail and ("'int'" in detail or "'float'" in detail):
         return CellFault(
             f"The code mixes text with a number ({detail}). "
@@ -228,4 +233,7 @@ def run_in_sandbox(
         raise CellFault("This code is too deeply nested. Split it over several rows.") from None
     for result in (value, assigned, copies):
         weigh(result)
+    if OPERATORS in code.reads:
+        twins = zip(copies, originals, strict=True)
+        value, assigned = restore_formats(code, {**tables, **variables}, (value, assigned), twins)
     return _copy_back((value, assigned), copies, originals)  # type: ignore[no-any-return]

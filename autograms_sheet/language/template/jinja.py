@@ -10,8 +10,15 @@ from jinja2.exceptions import SecurityError
 
 from autograms_sheet.language.faults import CellFault, no_value_yet
 from autograms_sheet.language.normalize import to_jinja
-from autograms_sheet.language.template.jinja_sandbox import ENVIRONMENT, Skipped, add_meters, metered
+from autograms_sheet.language.template.jinja_sandbox import (
+    ENVIRONMENT,
+    Skipped,
+    current_wording,
+    metered,
+)
+from autograms_sheet.language.template.jinja_tree import add_meters
 from autograms_sheet.language.template.parts import Block, Part, Tag, Variable, required_value
+from autograms_sheet.language.template.wording import Wording
 from autograms_sheet.problems import did_you_mean
 
 _REFUSED: tuple[type[nodes.Node], ...] = (
@@ -73,7 +80,9 @@ def _check(tree: nodes.Template) -> None:
 
 
 def _dollar_value(name: str, value: Any) -> str:
-    return required_value(name, {} if isinstance(value, ENVIRONMENT.undefined) else {name: value})
+    return required_value(
+        name, {} if isinstance(value, ENVIRONMENT.undefined) else {name: value}, current_wording()
+    )
 
 
 class JinjaText:
@@ -97,12 +106,12 @@ class JinjaText:
     def _template(self) -> Template:
         return ENVIRONMENT.from_string(add_meters(ENVIRONMENT.parse(self._source), len(self._source)))
 
-    def render(self, names: Mapping[str, Any], skipped: Iterable[str] = ()) -> str:
+    def render(self, names: Mapping[str, Any], wording: Wording, skipped: Iterable[str] = ()) -> str:
         given = {name: names[name] for name in (*self.required, *self.optional) if name in names}
         given |= {name: Skipped(name) for name in skipped}
         try:
-            with metered():
-                return self._template.render(given | {_DOLLAR: _dollar_value})
+            with metered(wording):
+                return wording.joined(self._template.generate(given | {_DOLLAR: _dollar_value}))
         except CellFault:
             raise
         except UndefinedError as error:
@@ -118,6 +127,8 @@ class JinjaText:
                 "Text can show values, but cannot change them or look inside Python. Use a python row."
             ) from None
         except Exception as error:  # An author's expression can raise anything.
+            if isinstance(error, TypeError) and str(error).endswith("."):
+                raise CellFault(str(error)) from None
             raise CellFault(f"The text could not be filled in: {error} ({type(error).__name__})") from None
 
 

@@ -8,17 +8,20 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from datetime import time as time_of_day
+from functools import wraps
 from typing import Any
 
-from jinja2 import StrictUndefined, Undefined, nodes, pass_context
-from jinja2.filters import make_attrgetter
+from jinja2 import StrictUndefined, Undefined, pass_context
+from jinja2.filters import do_round, make_attrgetter
 from jinja2.runtime import Context, LoopContext
 from jinja2.sandbox import ImmutableSandboxedEnvironment
+from jinja2.tests import TESTS
 from jinja2.utils import Namespace
-from jinja2.visitor import NodeTransformer
 
 from autograms_sheet.language.data import MAX_INTEGER_BITS, MAX_WEIGHT, as_text, weigh
 from autograms_sheet.language.faults import CellFault
+from autograms_sheet.language.python import operators
+from autograms_sheet.language.template.wording import Wording
 
 _SECONDS = 2
 _FILTERS = """
@@ -33,12 +36,30 @@ _METHODS = """
 # What can make a result far larger than its inputs is measured before it runs.
 _MULTIPLIES = {"batch", "center", "indent", "join", "replace", "tojson", "zfill"}
 _FORMATS = {"format", "strftime"}
+_ON_TEXT = {
+    "capitalize",
+    "center",
+    "e",
+    "escape",
+    "indent",
+    "lower",
+    "replace",
+    "title",
+    "trim",
+    "truncate",
+    "upper",
+}
+_SUMS = {
+    "+": operators.add, "-": operators.sub, "*": operators.mul, "/": operators.div, "//": operators.floordiv,
+    "%": operators.mod, "**": operators.power,
+}  # fmt: skip
 _HUGE_WIDTH = re.compile(r"%[^a-zA-Z%]*(\d{4}|\*)|\)[^a-zA-Z%]*\d{4}|\{[^{}]*(\d{4}|\{)")
 
 
 @dataclass
 class _Meter:
     deadline: float
+    wording: Wording
     left: int = MAX_WEIGHT
 
 
@@ -46,12 +67,32 @@ _meter: ContextVar[_Meter] = ContextVar("meter")
 
 
 @contextmanager
-def metered() -> Iterator[None]:
-    token = _meter.set(_Meter(time.monotonic() + _SECONDS))
+def metered(wording: Wording) -> Iterator[None]:
+    token = _meter.set(_Meter(time.monotonic() + _SECONDS, wording))
     try:
         yield
     finally:
         _meter.reset(token)
+
+
+def current_wording() -> Wording:
+    return _meter.get().wording
+
+
+def _text(value: Any) -> str:
+    return str(value) if isinstance(value, Undefined) else current_wording()(value)
+
+
+def _either(in_sheet: Callable[..., Any], in_python: Callable[..., Any]) -> Callable[..., Any]:
+    def run(*arguments: Any, **keywords: Any) -> Any:
+        is_python = current_wording().locale is None or any(isinstance(each, Undefined) for each in arguments)
+        return (in_python if is_python else in_sheet)(*arguments, **keywords)
+
+    return run
+
+
+class _Quoted(str):
+    """What the author has spelt out as text, and so means to join or repeat."""
 
 
 def _afford(size: float) -> None:
@@ -75,7 +116,8 @@ def _charged(value: Any) -> Any:
 
 def _check_before(name: str, subject: Any, arguments: Iterable[Any]) -> None:
     if name == "round":
-        _afford(max((abs(each) * 100_000 for each in arguments if isinstance(each, int)), default=0))
+        places = list(arguments)[subject is None :]  # The function has no subject, as the filter has.
+        _afford(max((abs(each) * 100_000 for each in places if isinstance(each, int)), default=0))
     elif name in _FORMATS or name in _MULTIPLIES:
         values = [each for each in (subject, *arguments) if not isinstance(each, Undefined)]
         values = [list(each) if isinstance(each, range) else each for each in values]
@@ -90,6 +132,8 @@ def _metered_filter(name: str, original: Callable[..., Any]) -> Callable[..., An
     # Taking the context also stops Jinja from running the filter while it compiles.
     @pass_context
     def run(context: Context, subject: Any, *arguments: Any, **keywords: Any) -> Any:
+        if name in _ON_TEXT:
+            subject = _text(subject)
         _check_before(name, subject, (*arguments, *keywords.values()))
         return _charged(context.call(original, subject, *arguments, **keywords))
 
@@ -108,7 +152,7 @@ def _finalize(_context: Context, value: Any) -> str:
     if callable(value) and not isinstance(value, Undefined):
         name = getattr(value, "__name__", "name")
         raise CellFault(f'"{name}" has no value to show. If you mean the function, add brackets: {name}()')
-    text = as_text(value) if isinstance(value, Undefined) else as_text(_charged(value))
+    text = _text(_charged(value))
     _spend(len(text))
     return text
 
@@ -116,7 +160,28 @@ def _finalize(_context: Context, value: Any) -> str:
 def _join(items: Iterable[Any], d: str = "", attribute: str | int | None = None) -> str:
     """Jinja's join, but each item looks as it does alone. The parameters keep Jinja's names."""
     picked = items if attribute is None else map(make_attrgetter(ENVIRONMENT, attribute), items)
-    return as_text(d).join(map(as_text, picked))
+    return as_text(d).join(map(_text, picked))
+
+
+def _sum(items: Iterable[Any], attribute: str | int | None = None, start: Any = 0) -> Any:
+    picked = items if attribute is None else map(make_attrgetter(ENVIRONMENT, attribute), items)
+    # With a list for a start, it could join lists unmetered.
+    return _either(operators.total, sum)(picked, start + 0)
+
+
+def _round(value: Any, precision: int = 0, method: str = "common") -> Any:
+    if method == "common":
+        return operators.rounded(value, precision)
+    scale = 10**precision
+    whole = do_round(float(operators.mul(value, scale)), 0, method)  # type: ignore[arg-type]
+    # Adding the difference keeps an amount of money one.
+    return operators.add(value * 0, operators.div(whole, scale))
+
+
+def _test(sign: str) -> Callable[..., Any]:
+    if sign == "in":
+        return _either(operators.within, lambda item, items: item in items)
+    return _either(lambda a, b: operators.compare(a, sign, b), TESTS[sign])
 
 
 class _Missing(StrictUndefined):
@@ -141,7 +206,7 @@ class Skipped(Undefined):
 
 
 class _Environment(ImmutableSandboxedEnvironment):
-    intercepted_binops = frozenset({"+", "*", "**", "%"})
+    intercepted_binops = frozenset(_SUMS)
 
     def is_safe_attribute(self, obj: Any, attr: str, value: Any) -> bool:
         is_open = isinstance(obj, date | time_of_day | timedelta | LoopContext | Namespace | tuple)
@@ -168,50 +233,28 @@ class _Environment(ImmutableSandboxedEnvironment):
             _afford(0 if isinstance(repeated, Undefined) else count * weigh(repeated))
         elif operator == "%" and isinstance(left, str):
             _check_before("format", left, [right])
-        return _charged(super().call_binop(context, operator, left, right))
+        if isinstance(left, _Quoted) or isinstance(right, _Quoted):
+            result = self.binop_table[operator](left, right)
+            return _charged(_Quoted(result) if isinstance(result, str) else result)
+        return _charged(_either(_SUMS[operator], self.binop_table[operator])(left, right))
 
 
 ENVIRONMENT = _Environment(
     undefined=_Missing, finalize=_finalize, optimized=False, keep_trailing_newline=True
 )
 ENVIRONMENT.tests["none"] = lambda value: value is None or isinstance(value, Skipped)
-ENVIRONMENT.filters |= {"join": _join, "string": as_text}
+_TESTS = {TESTS[sign]: _test(sign) for sign in ("==", "!=", "<", "<=", ">", ">=", "in")}
+ENVIRONMENT.tests |= {name: _TESTS[test] for name, test in TESTS.items() if test in _TESTS}
+ENVIRONMENT.filters |= {"join": _join, "string": _text, "sum": _sum, "round": _either(_round, do_round)}
 ENVIRONMENT.filters = {name: _metered_filter(name, ENVIRONMENT.filters[name]) for name in _FILTERS} | {
     "?charged": pass_context(lambda _context, value: _charged(value)),
     "?each": _each,
+    "?quoted": pass_context(lambda _context, text: _Quoted(text) if isinstance(text, str) else text),
+    "?test": pass_context(lambda _context, a, sign, b: ENVIRONMENT.tests[sign](a, b)),
+    "?spelt": pass_context(lambda _context, *given: _either(operators.spelt, lambda reply, _: reply)(*given)),
 }
 ENVIRONMENT.globals = {name: ENVIRONMENT.globals[name] for name in ("range", "namespace")} | {
-    function.__name__: function for function in (len, round, min, max, abs, int, float, str, sorted)
+    function.__name__: function for function in (len, min, max, abs, int, float, str, sorted)
 }
-ENVIRONMENT.globals["sum"] = lambda numbers: sum(numbers)  # With a start, it could join lists unmetered.
+ENVIRONMENT.globals |= {"sum": _sum, "round": wraps(round)(_either(operators.rounded, round))}
 ENVIRONMENT.globals |= {"today": date.today, "now": datetime.now}
-
-
-class _AddMeters(NodeTransformer):
-    def __init__(self, loop_cost: int) -> None:
-        self._loop_cost = loop_cost
-
-    def generic_visit(self, node: nodes.Node, *args: Any, **kwargs: Any) -> nodes.Node:
-        node = super().generic_visit(node)
-        if isinstance(node, nodes.For):
-            node.iter = _through("?each", node.iter, nodes.Const(self._loop_cost))
-        elif isinstance(node, nodes.Concat):
-            node.nodes = [_through("string", part) for part in node.nodes]
-        elif (
-            isinstance(node, nodes.List | nodes.Dict)
-            or (isinstance(node, nodes.Tuple) and node.ctx == "load")
-            or (isinstance(node, nodes.Getitem) and isinstance(node.arg, nodes.Slice))
-        ):
-            return _through("?charged", node)
-        return node
-
-
-def _through(name: str, subject: nodes.Node, *arguments: nodes.Expr) -> nodes.Filter:
-    return nodes.Filter(subject, name, list(arguments), [], None, None, lineno=subject.lineno)
-
-
-def add_meters(tree: nodes.Template, source_length: int) -> nodes.Template:
-    """Makes every loop and every new list or text count against the limits."""
-    _AddMeters(source_length).visit(tree)
-    tree.set_environment(ENVIRONMENT)
-    return tree

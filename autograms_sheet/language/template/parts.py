@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from autograms_sheet.language.data import as_text
 from autograms_sheet.language.faults import CellFault, no_value_yet
+from autograms_sheet.language.template.wording import Wording
 
 
 class Variable(NamedTuple):
@@ -22,9 +23,11 @@ class Block(NamedTuple):
 Part = str | Variable | Tag | Block
 
 
-def required_value(name: str, names: Mapping[str, Any]) -> str:
+def required_value(name: str, names: Mapping[str, Any], wording: Wording | None = None) -> str:
     if name not in names:
         raise no_value_yet(name)
+    if wording and wording.locale is not None:
+        return wording(names[name])
     if names[name] is None:
         raise CellFault(f'"{name}" is empty (None). To leave that part out when it is, write ?{{ ${name} }}')
     return as_text(names[name])

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from autograms_sheet.language.faults import CellFault
 from autograms_sheet.language.template.parts import Block, Part, Tag, Variable, required_value
+from autograms_sheet.language.template.wording import Wording
 
 if TYPE_CHECKING:
     from autograms_sheet.language.template.jinja import JinjaText
@@ -39,21 +40,30 @@ class Text:
     jinja: "JinjaText | None" = None
     skippable: frozenset[str] = frozenset()
 
-    def render(self, names: Mapping[str, Any]) -> str:
+    def render(self, names: Mapping[str, Any], locale: str | None = None) -> str:
+        """With a `locale`, even a blank one, values are a spreadsheet's. With none they are Python's."""
+        if len(self.parts) == 1 and len(self.source) <= MAX_CHARACTERS:
+            return self.source
+        wording = Wording(locale)
         skipped = {name for name in self.skippable if name in names and names[name] is None}
-        text = self.jinja.render(names, skipped) if self.jinja else "".join(_fill(self.parts, names, skipped))
+        if self.jinja:
+            text = self.jinja.render(names, wording, skipped)
+        else:
+            text = wording.joined(_fill(self.parts, names, wording, skipped))
         if len(text) > MAX_CHARACTERS:
             raise CellFault(f"The text came to more than {MAX_CHARACTERS:,} characters. Insert less.")
         return text
 
 
-def _fill(parts: Iterable[Part], names: Mapping[str, Any], skipped: Container[str] = ()) -> Iterator[str]:
+def _fill(
+    parts: Iterable[Part], names: Mapping[str, Any], wording: Wording, skipped: Container[str] = ()
+) -> Iterator[str]:
     for part in parts:
         if isinstance(part, Variable):
-            yield "" if part.name in skipped else required_value(part.name, names)
+            yield "" if part.name in skipped else required_value(part.name, names, wording)
         elif isinstance(part, Block):
             if all(names.get(name) is not None for name in variables_in(part.parts)):
-                yield from _fill(part.parts, names)
+                yield from _fill(part.parts, names, wording)
         elif isinstance(part, str):
             yield part
 
