@@ -16,6 +16,11 @@ from autograms_sheet.sheets.read import CSV_SUFFIXES
 
 Cells = list[list[str]]
 
+_WITHOUT: dict[tuple[str, ...], str] = {
+    NO_BUILT_IN_REPLIES: 'has the built-in replies, such as "go back", which the source has not',
+    PYTHON_VALUES: "has a spreadsheet's values, such as 20 and yes, where the source has 20.0 and True",
+}
+
 
 def own_tabs(book: Book) -> list[Tab]:
     """The tabs that hold something of the author's."""
@@ -38,20 +43,16 @@ def add_setting(tabs: dict[str, Cells], name: str, value: str) -> None:
 
 def fit_one_file(tabs: dict[str, Cells], out: Path) -> list[str]:
     """Drops a Settings tab that only keeps to Python's ways, if it alone bars a CSV file. Gives notes."""
-    settings = [tuple(row) for row in tabs.get("Settings", ())]
+    settings = {tuple(row) for row in tabs.get("Settings", ())} - {SETTINGS_HEADER}
     is_lone_flow = len(tabs) == 2 and out.suffix.lower() in CSV_SUFFIXES and not out.is_dir()
-    if not is_lone_flow or NO_BUILT_IN_REPLIES not in settings:
-        return []
-    if set(settings) - {SETTINGS_HEADER, NO_BUILT_IN_REPLIES, PYTHON_VALUES}:
+    if not (is_lone_flow and settings and settings <= _WITHOUT.keys()):
         return []
     del tabs["Settings"]
+    changes = "; and it ".join(change for setting, change in _WITHOUT.items() if setting in settings)
     return [
-        'A CSV file has no Settings tab, so this copy has the built-in replies, such as "go back", which the '
-        "source has not. To keep them off, write a workbook or a folder."
-    ] + [
-        "For the same reason, it works out and says values as a spreadsheet does: 20 and yes, where the "
-        "source has 20.0 and True."
-    ] * (PYTHON_VALUES in settings)
+        f"A CSV file has no Settings tab, so this copy {changes}. "
+        "To keep them off, write a workbook or a folder."
+    ]
 
 
 def plain_tabs(graph: Graph) -> dict[str, Cells]:
@@ -100,7 +101,8 @@ def _keep_table_values(tab: Tab, rows: list[Row], grid: Cells, locale: str) -> N
     table = read_table(tab, Problems(), locale=locale)
     if not table.rows:
         return
-    header, *body = rows[-len(table.rows) - 1 :]
+    numbers = set(table.row_numbers)
+    header, *body = (row for row in rows if row.number in numbers)
     marked = {index for row in body for index in row.marks}
     for index, (shown, stored, _) in enumerate(
         [texts[0] for texts in _spellings([header], index)] for index in range(len(header.cells))

@@ -13,7 +13,9 @@ from typing import Any, Self
 from sqlalchemy import Connection, exists, func, select
 
 from autograms_sheet.batch.job import Job, RowOutcome
+from autograms_sheet.engine.state_json import dump_value, load_value
 from autograms_sheet.language.data import as_json
+from autograms_sheet.language.values import Shown
 from autograms_sheet.problems import AutogramsError, StoreError
 from autograms_sheet.store.database import Database
 from autograms_sheet.store.leases import Leases
@@ -25,11 +27,15 @@ _MOMENTS: dict[str, Any] = {"date": date, "datetime": datetime, "time": time_of_
 
 
 def _dump(outcome: RowOutcome) -> str:
+    if isinstance(outcome.result, Shown):
+        return json.dumps(["shown", dump_value(outcome.result), outcome.error])
     return json.dumps([type(outcome.result).__name__, as_json(outcome.result), outcome.error])
 
 
 def _load(text: str) -> RowOutcome:
     kind, result, error = json.loads(text)
+    if kind == "shown":
+        return RowOutcome(load_value(result), error)
     return RowOutcome(_MOMENTS[kind].fromisoformat(result) if kind in _MOMENTS else result, error)
 
 

@@ -9,6 +9,7 @@ import pandas as pd
 from autograms_sheet.graph.model import Node
 from autograms_sheet.language.data import as_text
 from autograms_sheet.language.tables import Table, read_table
+from autograms_sheet.language.values import Money
 from autograms_sheet.problems import Address, Problem, Problems, SheetError, closest
 from autograms_sheet.sheets.cells import Book, MarkKind, Row, Tab
 
@@ -56,7 +57,10 @@ def _missing_column(table: Table, header: Row, callee: Node, parameter: str) -> 
 def _typed(values: Sequence[Any], shown: Sequence[str], body: Sequence[Row], index: int) -> Sequence[Any]:
     """Numbers and dates stay such where a workbook stored them so, or where they would read the same."""
     is_faithful = all(
-        not text or index in row.marks or as_text(value).lower() in (text.lower(), f"{text}.0")
+        not text
+        or index in row.marks
+        or isinstance(value, Money)
+        or as_text(value).lower() in (text.lower(), f"{text}.0")
         for value, text, row in zip(values, shown, body, strict=True)
     )
     if is_faithful:
@@ -69,7 +73,8 @@ def _read_tab(name: str, tab: Tab, callee: Node, locale: str) -> Inputs:
     table = read_table(Tab(tab.name, lambda: rows), problems, locale=locale)
     if errors := [each for each in problems.errors if each.code not in _LEFT_TO_THE_ROW]:
         raise SheetError(errors)
-    header, *body = rows[-len(table.rows) - 1 :]
+    numbers = set(table.row_numbers)
+    header, *body = (row for row in rows if row.number in numbers)
     columns = {parameter: table.column(parameter) or "" for parameter in callee.parameters or ()}
     if missing := [parameter for parameter, column in columns.items() if not column]:
         raise SheetError([_missing_column(table, header, callee, each) for each in missing])
@@ -102,7 +107,8 @@ def _read_tab(name: str, tab: Tab, callee: Node, locale: str) -> Inputs:
         [
             each
             for each in problems
-            if each.code not in _LEFT_TO_THE_ROW and each.address and each.address.column - 1 in used
+            if each.code == "table-totals-row"
+            or (each.code not in _LEFT_TO_THE_ROW and each.address and each.address.column - 1 in used)
         ],
     )
 

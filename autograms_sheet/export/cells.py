@@ -2,12 +2,16 @@
 
 import json
 import math
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import date, datetime, time
+from functools import lru_cache
 from itertools import zip_longest
-from typing import Any
+from typing import Any, NamedTuple
 
 from autograms_sheet.language.data import as_json, as_text
+from autograms_sheet.language.values import Money, Shown, plain
+from autograms_sheet.sheets.xlsx.formats import show_number
 
 Column = tuple[str, Sequence[Any]]
 
@@ -18,11 +22,42 @@ _WIDEST_CHARACTER = 7
 _CUT = " … (cut short: it goes on in a later column)"
 
 
+class Formatted(NamedTuple):
+    number: float
+    code: str
+
+    def __str__(self) -> str:
+        """As wide as the cell shows it."""
+        return show_number(str(self.number), self.code)[0]
+
+
+@lru_cache(maxsize=256)
+def _money_format(currency: str) -> str:
+    from babel.numbers import get_currency_precision, get_currency_symbol
+
+    sign = get_currency_symbol(currency, "en") if currency else ""
+    prefix = sign and f'"{sign}{" " * sign.isalpha()}"'
+    return f"{prefix}#,##0.{'0' * get_currency_precision(currency)}".rstrip(".")
+
+
+def _format_of(number: Shown) -> str:
+    if isinstance(number, Money):
+        return _money_format(number.currency)
+    is_percent = number.text.endswith("%")
+    # The cell's text is in its own locale, but the last mark before other than three digits is the decimal.
+    decimals = re.search(r"[.,](\d{1,2}|\d{4,15})\D*$", number.text)
+    if not (is_percent or decimals):
+        return "General"
+    return f"0.{'0' * len(decimals[1] if decimals else '')}".rstrip(".") + "%" * is_percent
+
+
 def cell_value(value: Any) -> Any:
     """The value itself if a workbook can hold it exactly, and else its text."""
     match value:
         case str() | None:
             return value
+        case Shown() if abs(value) < _LARGEST_EXACT:
+            return Formatted(plain(value), _format_of(value))
         case int() if abs(value) < _LARGEST_EXACT:
             return value
         case float() if math.isfinite(value):
@@ -34,9 +69,9 @@ def cell_value(value: Any) -> Any:
         case time():
             return value
         case list() | tuple() | set() | frozenset() | dict():
-            plain = as_json(value)
-            is_flat = isinstance(plain, list) and not any(isinstance(item, list | dict) for item in plain)
-            return ", ".join(map(str, plain)) if is_flat else json.dumps(plain, ensure_ascii=False)
+            data = as_json(value)
+            is_flat = isinstance(data, list) and not any(isinstance(item, list | dict) for item in data)
+            return ", ".join(map(str, data)) if is_flat else json.dumps(data, ensure_ascii=False)
     return as_text(value)
 
 

@@ -7,10 +7,10 @@ its own streaming writer is several times slower, and must be told every column 
 import re
 import shutil
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
 from datetime import date, datetime, time
-from functools import lru_cache
+from functools import cache, lru_cache
 from io import BytesIO
 from itertools import count
 from pathlib import Path
@@ -27,7 +27,7 @@ from openpyxl.utils.datetime import to_excel
 from openpyxl.worksheet.worksheet import Worksheet
 
 from autograms_sheet.authoring.layout import NAVY, font, solid
-from autograms_sheet.export.cells import cell_value, continued
+from autograms_sheet.export.cells import Formatted, cell_value, continued
 from autograms_sheet.language.data import as_text
 from autograms_sheet.problems import AutogramsError, column_letters
 from autograms_sheet.runtime.loading import check_source
@@ -76,6 +76,7 @@ class _Styles(NamedTuple):
     plain: int
     quoted: int
     by_type: dict[type, int]
+    with_format: Callable[[str], int]
 
     @classmethod
     def added_to(cls, sheet: Worksheet) -> "_Styles":
@@ -84,7 +85,9 @@ class _Styles(NamedTuple):
             cell.alignment, cell.number_format, cell.quotePrefix = _WRAPPED, number_format, is_quoted
             return cell.style_id
 
-        return cls(add(), add(is_quoted=True), {kind: add(each) for kind, each in _FORMATS.items()})
+        return cls(
+            add(), add(is_quoted=True), {kind: add(each) for kind, each in _FORMATS.items()}, cache(add)
+        )
 
     def cell(self, value: Any) -> str:
         """The XML that follows a cell's address."""
@@ -94,6 +97,8 @@ class _Styles(NamedTuple):
             return value and f's="{style}" t="inlineStr"><is><t xml:space="preserve">{text}</t></is></c>'
         if isinstance(value, bool):
             return f's="{self.plain}" t="b"><v>{value:d}</v></c>'
+        if isinstance(value, Formatted):
+            return f's="{self.with_format(value.code)}"><v>{value.number}</v></c>'
         if type(value) in self.by_type:
             serial = to_excel(value)  # type: ignore[no-untyped-call]
             return f's="{self.by_type[type(value)]}"><v>{serial}</v></c>'

@@ -14,6 +14,7 @@ from autograms_sheet.graph.checks.swarms import check_swarms
 from autograms_sheet.graph.checks.talk import check_talk
 from autograms_sheet.graph.checks.tools import check_tools, link_tools
 from autograms_sheet.graph.model import Graph, Namespace, Node, RowFinder, TargetKind
+from autograms_sheet.graph.old_words import is_in_old_words
 from autograms_sheet.graph.parse.branches import BranchReader
 from autograms_sheet.graph.parse.sheet import Sheet, read_sheets
 from autograms_sheet.graph.parse.targets import Directory
@@ -118,7 +119,7 @@ def _has_built_in_replies(sheet: Sheet) -> bool:
 def _has_python_values(sheet: Sheet) -> bool:
     if sheet.settings.python_values is not None:
         return sheet.settings.python_values
-    return not all(flow[0][1].has_jinja for flow in sheet.flows)
+    return not all(flow[0][1].has_jinja for flow in sheet.flows) or is_in_old_words(sheet.nodes)
 
 
 def _knowing_skippable(text: Text | None, skippable: set[str]) -> Text | None:

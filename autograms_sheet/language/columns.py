@@ -1,19 +1,27 @@
 """Infers the type of a table's column from its texts, in the same way for every source."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import date, time
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from autograms_sheet.language.parsers.date_words import MONTHS
 from autograms_sheet.language.parsers.dates import spoken_date
 from autograms_sheet.language.parsers.locales import conventions_for
 from autograms_sheet.language.parsers.numbers import numeral_readings
+from autograms_sheet.language.showing import in_locale, show
+from autograms_sheet.language.values import SIGNS, Money, Shown, currency_of
 
 # Identifiers, not quantities: a leading zero or plus, more digits than Excel keeps, a phone number's groups.
 _CODE = re.compile(r"0\d[\d -]*|\+\d[\d ()-]*|\d{16,}|\(?\d{3}\)?[ -]\d{3}[ -]\d{3,4}")
-_AMOUNT = re.compile(r"(-?)[$€£¥₹]? ?(-?[\d.][\d.,' ]*?) ?([$€£¥₹%]?)")
-_CURRENCY = re.compile("[$€£¥₹]")
+_CODES = "USD|EUR|GBP|CHF|CAD|AUD|NZD|JPY|CNY|INR|SEK|NOK|DKK|PLN|CZK|ZAR|BRL|MXN|SGD|HKD|AED"
+_SIGN = "|".join([*map(re.escape, sorted(SIGNS, key=len, reverse=True)), r"\bkr\b\.?", rf"\b(?:{_CODES})\b"])
+_CURRENCY = re.compile(_SIGN)
+_AMOUNT = re.compile(rf"(-?)(?:{_SIGN})? ?(-?[\d.][\d.,' ]*?) ?({_SIGN}|%|)")
+# Accountants put what is owed in brackets.
+_OWED = re.compile(rf"((?:{_SIGN})? ?)\((?=.*[^\d)])(.+)\)")
+_DIGITS = re.compile(r"\d(?:[\d.,]*\d)?")
+_MOST_STRAYS = 20
 _SCIENTIFIC = re.compile(r"-?\d(?:\.\d+)?[eE][-+]\d\d?")
 _ISO_DATE = re.compile(r"(\d{4})[-/](\d\d?)[-/](\d\d?)(?:[t ]00:00(?::00)?)?")
 _NUMERIC_DATE = re.compile(r"(\d\d?)[-/.](\d\d?)[-/.](\d{4})|(\d\d?)/(\d\d?)/(\d\d)")
@@ -69,7 +77,11 @@ def _number(text: str) -> _Readings:
         return int(text), int(text)
     if _SCIENTIFIC.fullmatch(text):
         return float(text), float(text)
-    amount = _AMOUNT.fullmatch(_plain(text)) if len(text) < 50 else None
+    if len(text) >= 50:
+        return _NEITHER
+    spaced = text.replace("\u00a0", " ").replace("\u202f", " ").replace("−", "-")
+    owed = _OWED.fullmatch(spaced) if spaced.endswith(")") else None
+    amount = _AMOUNT.fullmatch(f"-{owed[1]}{owed[2]}" if owed else spaced)
     if not amount or re.match(r"-?0\d", amount[2]):
         return _NEITHER
     readings = numeral_readings(amount[1] + amount[2])
@@ -117,51 +129,91 @@ _READERS: Mapping[str, Callable[[str], _Readings]] = {
 }
 
 
+def _shown(text: str) -> str:
+    return text.shown if isinstance(text, Stored) else text
+
+
+def _as_shown(number: Any, text: str, locale: str) -> object:
+    shown = _shown(text)
+    if shown == text and (isinstance(text, Stored) or text == str(number)):
+        return number
+    sign = _CURRENCY.search(shown)
+    if isinstance(text, Stored):
+        # A workbook's formats have a point and a comma, for which Excel shows the reader's own marks.
+        shown = _DIGITS.sub(lambda digits: in_locale(digits[0], locale), shown)
+    if not _DIGITS.search(shown) and (sign or shown in ("", "-")):
+        shown = ""  # The dash of an account's zero says nothing in a sentence.
+    if sign and (currency := currency_of(sign[0], locale)):
+        return Money(number, currency, shown)
+    return Shown(number, shown) if shown and shown != show(number, locale) else number
+
+
+def _numbers_as_shown(values: list[object], texts: Sequence[str], locale: str) -> list[object]:
+    known: dict[tuple[object, str], object] = {}
+    for at, (value, text) in enumerate(zip(values, texts, strict=True)):
+        if value is not None and (type(text) is Stored or not text.isdecimal()):
+            if (key := (value, _shown(text))) not in known:
+                known[key] = _as_shown(value, text, locale)
+            values[at] = known[key]
+    return values
+
+
 def typed_column(texts: Sequence[str], locale: str) -> tuple[list[object], Doubt | None]:
-    """The texts as numbers, booleans, dates or times if all of them are such; otherwise as they are."""
+    """The texts as numbers, booleans, dates or times if they are such, but for stray words like "tbc"."""
     doubt = None
-    filled = sum(map(bool, texts))
-    for kind, read in _READERS.items() if filled else ():
-        # Giving up at a few strays keeps a long column of prose cheap.
-        readings, strays = _read_all(texts, read, most_strays=min(max(1, filled // 10), 100))
-        if not strays and kind == "numbers" and len(set(_CURRENCY.findall("".join(texts)))) > 1:
+    distinct, is_mixed = dict.fromkeys(filter(None, texts)), len(set(map(type, filter(None, texts)))) > 1
+    for kind, read in _READERS.items():
+        known, strays = _read_all(distinct, read)
+        if len(strays) > _MOST_STRAYS or len(strays) == len(distinct):
+            continue
+        typed = ["" if text in strays else text for text in texts] if strays else texts
+        signs = _CURRENCY.findall(" ".join(typed)) if kind == "numbers" else []
+        if len(set(signs)) > 1 or any(map(is_code, strays)):
             break
-        if not strays:
-            values, doubt = _settle(kind, texts, readings, locale)
-            if values is not None:
-                return values, doubt
-            break
-        typed = len(readings) - readings.count(_NEITHER)
-        if (
-            len(readings) == len(texts)
-            and typed > len(strays)
-            and not any(is_code(texts[at]) for at in strays)
-        ):
+        if strays:
+            is_mostly_typed = 2 * sum(map(bool, typed)) > sum(map(bool, texts))
+            is_priced = kind == "numbers" and _CURRENCY.search(" ".join(map(_shown, typed)))
+            if not (is_mostly_typed or is_priced):
+                continue
+            # Among names such as 101 and A3, 101 is a name too.
+            is_text = not is_priced and any(map(_DIGITS.search, strays))
+            outcome = "the whole column is" if is_text else "it alone is"
             message = (
-                f'"{texts[strays[0]]}" is in a column of {kind}, so the whole column is read as text. '
+                f'"{(first := next(iter(strays)))}" is in a column of {kind}, so {outcome} read as text. '
                 "Correct it or leave it blank."
             )
-            doubt = Doubt(strays[0], "table-mixed-column", message)
+            doubt = Doubt(texts.index(first), "table-mixed-column", message)
+            if is_text:
+                break
+        known[""] = _NEITHER
+        # A workbook's own number is equal, as a key, to the same digits typed as text.
+        readings = [
+            read(text) if "." in text and kind == "numbers" and is_mixed else known[text] for text in typed
+        ]
+        values, unsettled = _settle(kind, typed, readings, locale)
+        doubt = unsettled or doubt
+        if values is None:
             break
-    return [text.shown if isinstance(text, Stored) else text for text in texts], doubt
+        if kind == "numbers":
+            values = _numbers_as_shown(values, typed, locale)
+        if strays:
+            values = [_shown(t) if t in strays else value for t, value in zip(texts, values, strict=True)]
+        return values, doubt
+    return list(map(_shown, texts)), doubt
 
 
 def _read_all(
-    texts: Sequence[str], read: Callable[[str], _Readings], most_strays: int
-) -> tuple[list[_Readings], list[int]]:
-    readings: list[_Readings] = []
-    strays = []
-    known: dict[tuple[str, type], _Readings] = {}
-    for position, text in enumerate(texts):
-        key = (text, type(text))
-        if key not in known:
-            known[key] = read(text) if text else _NEITHER
-        if text and known[key] == _NEITHER:
-            strays.append(position)
-            if len(strays) > most_strays:
+    texts: Iterable[str], read: Callable[[str], _Readings]
+) -> tuple[dict[str, _Readings], dict[str, None]]:
+    """Giving up at a few strays keeps a long column of prose cheap."""
+    known, strays = {}, dict[str, None]()
+    for text in texts:
+        known[text] = read(text)
+        if known[text] == _NEITHER:
+            strays[text] = None
+            if len(strays) > _MOST_STRAYS:
                 break
-        readings.append(known[key])
-    return readings, strays
+    return known, strays
 
 
 def _settle(

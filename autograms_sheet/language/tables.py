@@ -1,11 +1,12 @@
 """Data tables: a tab's header and rows."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
 
 from autograms_sheet.language.columns import Stored, is_code, typed_column
 from autograms_sheet.language.faults import CellFault
+from autograms_sheet.language.totals import labelled_totals
 from autograms_sheet.problems import Address, Problems, did_you_mean, fold
 from autograms_sheet.sheets.cells import MarkKind, Row, Tab
 
@@ -54,19 +55,37 @@ def read_table(tab: Tab, problems: Problems, *, locale: str = "") -> Table:
         problems.error("table-too-big", Address(tab.name, body[-1].number, 1), message)
         body = []
 
+    body = [row for row in body if not row.is_total]
     names = _column_names(tab.name, top[start], body, problems)
-    columns = []
-    for index in names:
-        values, doubt = typed_column(_texts(tab.name, index, body, problems), locale)
-        if doubt:
-            problems.warning(
-                doubt.code, Address(tab.name, body[doubt.position].number, index + 1), doubt.message
-            )
-        columns.append(values)
+    columns = _columns(tab.name, names, body, found := Problems(), locale)
+    if totals := labelled_totals(columns):
+        position, index = min(totals.items())
+        more = f" So are {len(totals) - 1:,} more like it." if len(totals) > 1 else ""
+        message = (
+            f'this row is taken for a total, and left out of the table.{more} If it is a real "'
+            f'{columns[index][position]}", add a word to its name; if not, you can delete it.'
+        )
+        address = Address(tab.name, body[position].number, [*names][index] + 1)
+        body = [row for at, row in enumerate(body) if at not in totals]
+        columns = _columns(tab.name, names, body, found := Problems(), locale)
+        problems.warning("table-totals-row", address, message)
+    problems.extend(found)
     headers = tuple(names.values())
     records = [dict(zip(headers, row, strict=True)) for row in zip(*columns, strict=True)]
     numbers = [row.number for row in (top[start], *body)]
     return Table(tab.name, headers, records, numbers, [index + 1 for index in names])
+
+
+def _columns(
+    tab: str, indexes: Iterable[int], body: list[Row], problems: Problems, locale: str
+) -> list[list[object]]:
+    columns = []
+    for index in indexes:
+        values, doubt = typed_column(_texts(tab, index, body, problems), locale)
+        if doubt:
+            problems.warning(doubt.code, Address(tab, body[doubt.position].number, index + 1), doubt.message)
+        columns.append(values)
+    return columns
 
 
 def _holds_formula(row: Row) -> bool:

@@ -26,9 +26,9 @@ else:
     _Number = object
 
 _EXACT = Context(prec=400, rounding=ROUND_HALF_UP)
-_SIGNS = {"£": "GBP", "€": "EUR", "$": "USD", "¥": "JPY", "₹": "INR", "₩": "KRW", "₪": "ILS", "₫": "VND"}
-_SIGNS |= {"₦": "NGN", "₱": "PHP", "₺": "TRY", "₴": "UAH", "₽": "RUB", "฿": "THB", "R$": "BRL", "zł": "PLN"}
-_SIGNS |= {"US$": "USD", "CA$": "CAD", "A$": "AUD", "NZ$": "NZD", "HK$": "HKD", "Kč": "CZK", "円": "JPY"}
+SIGNS = {"£": "GBP", "€": "EUR", "$": "USD", "¥": "JPY", "₹": "INR", "₩": "KRW", "₪": "ILS", "₫": "VND"}
+SIGNS |= {"₦": "NGN", "₱": "PHP", "₺": "TRY", "₴": "UAH", "₽": "RUB", "฿": "THB", "R$": "BRL", "zł": "PLN"}
+SIGNS |= {"US$": "USD", "CA$": "CAD", "A$": "AUD", "NZ$": "NZD", "HK$": "HKD", "Kč": "CZK", "円": "JPY"}
 
 
 def tidy(number: Any, scale: float = 0.0) -> Any:
@@ -158,8 +158,8 @@ def currency_of(sign: str, locale: str = "") -> str:
 
     No sign at all means the currency of the locale's country.
     """
-    if sign in _SIGNS and (not locale or sign not in ("$", "£", "¥")):
-        return _SIGNS[sign]
+    if sign in SIGNS and (not locale or sign not in ("$", "£", "¥")):
+        return SIGNS[sign]
     from babel import Locale, numbers
 
     place = Locale.parse(locale.replace("-", "_") or "en")
@@ -167,4 +167,4 @@ def currency_of(sign: str, locale: str = "") -> str:
     symbol = numbers.get_currency_symbol(own, place).replace("￥", "¥") if own else ""
     if not sign or sign.rstrip(".") == symbol.rstrip("."):
         return own
-    return _SIGNS.get(sign) or (sign if numbers.is_currency(sign) else "")
+    return SIGNS.get(sign) or (sign if numbers.is_currency(sign) else "")

@@ -26,11 +26,15 @@ class Mark(NamedTuple):
 
 
 class Row(NamedTuple):
-    """`cells[0]` is column A, as the spreadsheet shows it, trimmed. `marks` is keyed by the same index."""
+    """`cells[0]` is column A, as the spreadsheet shows it, trimmed. `marks` is keyed by the same index.
+
+    `is_total` says that the workbook itself has the row add up those above it.
+    """
 
     number: int
     cells: Sequence[str]
     marks: Mapping[int, Mark] = MappingProxyType({})
+    is_total: bool = False
 
 
 @dataclass(frozen=True)

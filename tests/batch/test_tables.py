@@ -48,7 +48,7 @@ def test_columns_are_matched_by_name_and_the_rest_carried_along(batch, table_fil
     assert ran.status == 0
     assert read_csv(tmp_path / "out.csv") == [
         ["id", "COUNT", "", "Unit price", "result", "error"],
-        ["007", "2", "loose", "1.50", "3.0", ""],
+        ["007", "2", "loose", "1.50", "3", ""],
         ["NA", "3", "", "2.00", "6", ""],
     ]
     assert sorted(path.name for path in tmp_path.iterdir()) == ["agent.xlsx", "out.csv", "rows.csv"]

@@ -35,7 +35,7 @@ def test_a_failed_cell_changes_nothing_even_with_on_error(chat):
         | python | xs.append(2)<br>n = 5<br>1 / 0 | next     |
         | end    | $xs $n                         |          |
     """)
-    assert talk.reply == "[1] 0"
+    assert talk.reply == "1 0"
 
 
 def test_a_failed_turn_changes_nothing_and_can_be_tried_again(chat):

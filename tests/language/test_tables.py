@@ -5,7 +5,9 @@ import openpyxl
 import pytest
 
 from autograms_sheet.language.columns import typed_column
+from autograms_sheet.language.showing import show
 from autograms_sheet.language.tables import MAX_ROWS, read_table
+from autograms_sheet.language.values import plain
 from autograms_sheet.problems import Problems
 from autograms_sheet.sheets.cells import Mark, MarkKind, Row, Tab
 from autograms_sheet.sheets.read import read_book
@@ -37,7 +39,7 @@ def column(texts, locale=""):
 )
 def test_a_column_takes_the_type_of_all_its_cells(texts, values):
     assert column(texts) == (values, [])
-    assert list(map(type, typed_column(texts, "")[0])) == list(map(type, values))
+    assert [type(plain(each)) for each in typed_column(texts, "")[0]] == list(map(type, values))
 
 
 @pytest.mark.parametrize(
@@ -60,7 +62,16 @@ def test_codes_and_words_stay_text(texts):
         (["1.125"], "de", [1125], [("table-ambiguous-number", "B2")]),
         (["2", "1,5"], "", None, [("table-ambiguous-number", "B3")]),
         (["1,250"], "", [1250], [("table-ambiguous-number", "B2")]),
-        (["1", "tbc", "3"], "", None, [("table-mixed-column", "B3")]),
+        (["1", "tbc", "3"], "", [1, "tbc", 3], [("table-mixed-column", "B3")]),
+        (["£80", "POA", "from 90"], "", [80, "POA", "from 90"], [("table-mixed-column", "B3")]),
+        (
+            ["5 Jan 2027", "tbc", "6 Jan 2027"],
+            "",
+            [date(2027, 1, 5), "tbc", date(2027, 1, 6)],
+            [("table-mixed-column", "B3")],
+        ),
+        (["101", "A3", "102"], "", None, [("table-mixed-column", "B3")]),
+        (["Oak", "Elm", "5"], "", None, []),
     ],
 )
 def test_doubtful_cells_follow_the_locale_or_get_a_warning(texts, locale, values, problems):
@@ -183,3 +194,65 @@ def test_any_grid_gives_full_rows():
 )
 def test_a_space_that_does_not_break_is_a_space(text, value, space):
     assert column([text.replace(" ", space)]) == ([value], [])
+
+
+@pytest.mark.parametrize(
+    ("text", "value", "doubled"),
+    [("£12.50", 12.5, "£25.00"), ("1.10", 1.1, "2.2"), ("15%", 0.15, "0.3"), ("1,200.5", 1200.5, "2401"), ("12", 12, "24"),
+     ("(£5.00)", -5, "-£10.00"), ("(1,200.00)", -1200, "-2400"), ("CHF 12.50", 12.5, "CHF25.00"), ("R$ 5", 5, "R$10.00")],
+)  # fmt: skip
+def test_a_number_is_said_as_its_cell_shows_it(text, value, doubled):
+    [cell], _ = column([text])
+    assert (cell, show(cell), show(cell * 2)) == (value, text, doubled)
+
+
+def workbook_table(tmp_path, rows, change=lambda sheet: None, locale=""):
+    workbook = openpyxl.Workbook()
+    for row in rows:
+        workbook.active.append(row)
+    change(workbook.active)
+    workbook.save(tmp_path / "book.xlsx")
+    return read(read_book(tmp_path / "book.xlsx").tabs[0], locale)
+
+
+@pytest.mark.parametrize(
+    ("value", "code", "locale", "said"),
+    [(1234.5, "#,##0.00\\ [$€-407]", "de-DE", "1.234,50 €"), (1.5, "General", "de-DE", "1,5"), (3.14159, "0.00", "", "3.14"),
+     (0, '_("$"* #,##0.00_);_("$"* -#,##0.00_);_("$"* "-"??_)', "", "$0.00"), (0, '0;-0;"free"', "", "free"), (3, '0 "kg"', "", "3 kg")],
+)  # fmt: skip
+def test_a_workbook_cell_is_said_as_excel_shows_it_in_the_locale(tmp_path, value, code, locale, said):
+    table, _ = workbook_table(
+        tmp_path, [["x"], [value]], lambda sheet: setattr(sheet["A2"], "number_format", code), locale
+    )
+    assert (table.rows[0]["x"], show(table.rows[0]["x"], locale)) == (value, said)
+
+
+@pytest.mark.parametrize(
+    ("lines", "kept"),
+    [
+        ("Oak,£80,a/Elm,£90.50,b/Total,£170.50,", "Oak Elm"),
+        ("Oak,80,a/Elm,90,b/Ash,5,c/TOTAL:,170,", "Oak Elm Ash"),
+        ("Oak,80,a/Elm,90,b/Total,,", "Oak Elm"),
+        ("Oak,80,a/Elm,90,b/,170,Gesamt", "Oak Elm"),
+        ("Oak,80,a/Elm,tbc,b/Subtotal,80,/Ash,1,c/Fir,2,d/Subtotal,3,/Grand total,83,", "Oak Elm Ash Fir"),
+        ("Shell,80,a/BP,90,b/Total,170,France", "Shell BP Total"),
+        ("Shell,80,/BP,90,/Total,88,", "Shell BP Total"),
+        ("Total,80,/BP,90,", "Total BP"),
+        ("Shell,,/Total,,/BP,,", "Shell Total BP"),
+    ],
+)
+def test_a_total_is_left_out_with_a_warning_and_a_row_called_total_is_kept(lines, kept):
+    grid = [["name", "price", "note"], *(line.split(",") for line in lines.split("/"))]
+    table, problems = read(grid)
+    assert [row["name"] for row in table.rows] == kept.split()
+    assert ("table-totals-row" in dict(problems)) == (len(table.rows) < len(grid) - 1)
+
+
+def test_a_row_that_the_workbook_adds_up_is_left_out_whatever_its_name(tmp_path):
+    rows = [["name", "price"], ["Oak", 80], ["Total", 90]]
+    for formula in ("=SUM(B2:B3)", "=SUBTOTAL(109,$B$2:$B$3)"):
+        table, problems = workbook_table(tmp_path, [*rows, ["All rooms", formula], ["Elm", 5], ["Ash", 6]])
+        assert ([row["name"] for row in table.rows], problems) == (["Oak", "Total", "Elm", "Ash"], [])
+    marked = openpyxl.worksheet.table.Table(displayName="T", ref="A1:B3", totalsRowCount=1)
+    table, problems = workbook_table(tmp_path, rows, lambda sheet: sheet.add_table(marked))
+    assert (table.rows, problems) == ([{"name": "Oak", "price": 80}], [])

@@ -113,3 +113,20 @@ def test_no_format_code_crashes():
         stored = chance.choice(["0", "-1.5", "1e308", "1e-300", "45000.75", "2958465.9999999", "0.999999"])
         text, mark = show_number(stored, code, chance.random() < 0.5)
         assert mark is not None or float(text) == float(stored), code
+
+
+@pytest.mark.parametrize(
+    ("code", "shown"),
+    [
+        ('[$-411]ggge"年"m"月"d"日"', "令和7年3月4日"), ("[$-411]ge.m.d", "R7.3.4"), ("[$-ja-JP]gee-mm-dd", "R07-03-04"),
+        ('[$-ja-JP-x-gannen]ggge"年"m"月"d"日"(aaa);@', "令和7年3月4日(火)"), ("[$-1030411]ggg yy/m/d", "令和 7/3/4"),
+        ("[$-107041E]d mmmm yyyy;@", "4 มีนาคม 2568"), ("[$-th-TH,107]d/m/yy", "4/3/68"), ("d/m/bbbb", "4/3/2568"),
+        ("วว/ดด/ปปปป", "04/03/2568"), ("[$-404]e/m/d", "114/3/4"), ("e-mm-dd", "2025-03-04"),
+        ("[$-407]dddd, d. mmmm yyyy", "Dienstag, 4. März 2025"), ("[$-fr-FR]d mmm yy", "4 mars 25"),
+        ("[$-F800]dddd, mmmm dd, yyyy", "Tuesday, March 04, 2025"), ("[$-zz-ZZ]d mmm", "4 Mar"),
+        ("B2dd/mm/yyyy", "2025-03-04"), ("[$-1060401]yyyy/mm/dd", "2025-03-04"), ("B1dd/mm/yyyy", "04/03/2025"),
+        ('[DBNum1][$-804]yyyy"年"m"月"d"日"', "2025年3月4日"),
+    ],
+)  # fmt: skip
+def test_a_date_is_shown_in_the_language_and_calendar_of_its_format(code, shown):
+    assert show_number("45720", code) == (shown, Mark(MarkKind.DATE, "2025-03-04"))

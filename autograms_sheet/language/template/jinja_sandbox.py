@@ -116,7 +116,7 @@ def _charged(value: Any) -> Any:
 
 def _check_before(name: str, subject: Any, arguments: Iterable[Any]) -> None:
     if name == "round":
-        places = list(arguments)[subject is None :]  # The function has no subject, as the filter has.
+        places = list(arguments)[not isinstance(subject, int | float | str) :]  # A function has no subject.
         _afford(max((abs(each) * 100_000 for each in places if isinstance(each, int)), default=0))
     elif name in _FORMATS or name in _MULTIPLIES:
         values = [each for each in (subject, *arguments) if not isinstance(each, Undefined)]
@@ -181,7 +181,7 @@ def _round(value: Any, precision: int = 0, method: str = "common") -> Any:
 def _test(sign: str) -> Callable[..., Any]:
     if sign == "in":
         return _either(operators.within, lambda item, items: item in items)
-    return _either(lambda a, b: operators.compare(a, sign, b), TESTS[sign])
+    return _either(lambda a, b: operators.compare(a, sign, b), TESTS[sign])  # type: ignore[arg-type]
 
 
 class _Missing(StrictUndefined):
@@ -250,7 +250,7 @@ ENVIRONMENT.filters = {name: _metered_filter(name, ENVIRONMENT.filters[name]) fo
     "?charged": pass_context(lambda _context, value: _charged(value)),
     "?each": _each,
     "?quoted": pass_context(lambda _context, text: _Quoted(text) if isinstance(text, str) else text),
-    "?test": pass_context(lambda _context, a, sign, b: ENVIRONMENT.tests[sign](a, b)),
+    "?test": pass_context(lambda _context, a, sign, b: _TESTS[TESTS[sign]](a, b)),
     "?spelt": pass_context(lambda _context, *given: _either(operators.spelt, lambda reply, _: reply)(*given)),
 }
 ENVIRONMENT.globals = {name: ENVIRONMENT.globals[name] for name in ("range", "namespace")} | {

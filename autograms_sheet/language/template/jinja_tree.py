@@ -20,7 +20,7 @@ class _AddMeters(NodeTransformer):
         if isinstance(node, nodes.Add | nodes.Mul):
             node.left, node.right = map(_marked_if_text, (node.left, node.right))
         elif isinstance(node, nodes.Compare) and not (node.ops[1:] and node.find(nodes.Compare)):
-            return self.visit(_as_tests(node))
+            node = _as_tests(node)
         node = super().generic_visit(node)
         if isinstance(node, nodes.For):
             node.iter = _through("?each", node.iter, nodes.Const(self._loop_cost))

@@ -9,15 +9,15 @@ from math import isfinite
 from typing import NamedTuple
 
 from autograms_sheet.sheets.cells import Mark, MarkKind
-from autograms_sheet.sheets.xlsx.dates import is_date_token, serial_of, show_date
+from autograms_sheet.sheets.xlsx.dates import is_date_format, serial_of, show_date
 from autograms_sheet.sheets.xlsx.digits import general, literal, show_digits
 
-# Excel stores these by id alone. It shows 14, 22 and the East Asian dates in the reader's regional style,
+# Excel stores these by id alone. It shows 14, 22 and the Asian dates in the reader's regional style,
 # which the file does not record, so they get the one order that cannot be misread.
 BUILT_IN_FORMATS = {
-    **{str(id_): "yyyy-mm-dd" for id_ in (14, *range(27, 32), 36, *range(50, 59))},
-    **{str(id_): "h:mm:ss" for id_ in (21, 33, 35)},
-    **{str(id_): "h:mm" for id_ in (20, 32, 34)},
+    **{str(id_): "yyyy-mm-dd" for id_ in (14, *range(27, 32), 36, *range(50, 59), 71, 72, 73, 74, 81)},
+    **{str(id_): "h:mm:ss" for id_ in (21, 33, 35, 76)},
+    **{str(id_): "h:mm" for id_ in (20, 32, 34, 75)},
     **{str(id_): "#,##0;(#,##0)" for id_ in (5, 6, 37, 38, 41, 42)},
     **{str(id_): "#,##0.00;(#,##0.00)" for id_ in (7, 8, 39, 40, 43, 44)},
     "1": "0",
@@ -40,10 +40,16 @@ BUILT_IN_FORMATS = {
     "47": "mm:ss.0",
     "48": "##0.0E+0",
 }
+# Thai Excel has its own numbers for the same.
+_THAI = {59: 1, 60: 2, 61: 3, 62: 4, 67: 9, 68: 10, 69: 12, 70: 13, 77: 22, 78: 45, 79: 46, 80: 47}
+BUILT_IN_FORMATS |= {str(id_): BUILT_IN_FORMATS[str(same)] for id_, same in _THAI.items()}
 
 _LONGEST_CODE = 255
 _TOKEN = re.compile(
-    r'"[^"]*"|[\\_*].|\[[^\]]*\]|general|am/pm|a/p|e[+-]|y+|m+|d+|h+|s+|.', re.IGNORECASE | re.DOTALL
+    r'"[^"]*"|[\\_*].|\[[^\]]*\]|general|am/pm|a/p|上午/下午|(?<=[0#?.])e[+-]|^b[12]|aaa+'
+    + "".join(f"|{letter}+" for letter in "ymdhsgerbวดปชนท")
+    + "|.",
+    re.IGNORECASE | re.DOTALL,
 )
 _CONDITION = re.compile(r"\[(<=|>=|<>|<|>|=)\s*(-?[0-9]+(?:\.[0-9]+)?)\]")
 _COMPARE = {
@@ -75,7 +81,7 @@ def _sections(code: str) -> list[_Section]:
     for tokens in groups:
         test = next(filter(None, map(_CONDITION.fullmatch, tokens)), None)
         condition = (test[1], float(test[2])) if test else None
-        sections.append(_Section(tokens, condition, any(map(is_date_token, tokens))))
+        sections.append(_Section(tokens, condition, is_date_format(tokens)))
     return sections
 
 

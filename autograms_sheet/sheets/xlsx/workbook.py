@@ -18,6 +18,10 @@ from autograms_sheet.sheets.xlsx.formats import BUILT_IN_FORMATS, show_iso_date,
 from autograms_sheet.sheets.xlsx.package import Package, children, local_name
 
 _MERGE = re.compile(rb"""mergeCell\s+ref=["']([A-Z]{1,3})(\d{1,7}):([A-Z]{1,3})(\d{1,7})["']\s*(?:/>|><)""")
+_TOTAL = re.compile(
+    r"\+?(?:SUM\(|SUBTOTAL\(\d+, ?|(?:_xlfn\.)?AGGREGATE\(\d+, ?\d, ?)\$?([A-Z]{1,3})\$?\d+:\$?\1\$?(\d+)\)",
+    re.IGNORECASE,
+)
 _TRUE = ("1", "true")
 
 
@@ -108,6 +112,15 @@ class _Reader:
             self._merges[part] = sorted(found, reverse=True)
         return self._merges[part]
 
+    def _totals_rows(self, part: str) -> set[int]:
+        """Those of the tab's Excel tables."""
+        links = self._package.links(part).values()
+        tables = (
+            self._package.tree(path) for kind, path in links if kind == "table" and path in self._package
+        )
+        ends = (each.get("ref", "") for each in tables if each.get("totalsRowCount", "0") != "0")
+        return {int(re.sub(r".*\D", "", end)) for end in ends}
+
     def rows(self, tab: str, part: str) -> Iterator[Row]:
         try:
             yield from within_limits(tab, self._rows(part))
@@ -117,7 +130,7 @@ class _Reader:
     def _rows(self, part: str) -> Iterator[Row]:
         ahead = list(self._merges_in(part))
         merged: dict[_Merge, str] = {}
-        number = 0
+        number, totals = 0, self._totals_rows(part)
         for count, row in enumerate(self._package.stream(part, "sheetData"), start=1):
             if count > LAST_ROW:
                 raise self._package.damaged()
@@ -132,7 +145,7 @@ class _Reader:
                 merged = {merge: text for merge, text in merged.items() if merge.bottom >= number}
                 if not _apply_merges(merged, number, cells, marks):
                     continue
-            yield Row(number, cells, marks)
+            yield Row(number, cells, marks, number in totals or _adds_up_its_column(row, number))
 
     def _cells(self, row: Element) -> tuple[list[str], dict[int, Mark]]:
         cells: list[str] = []
@@ -184,6 +197,15 @@ class _Reader:
         if kind == "e":
             return stored, Mark(MarkKind.ERROR, stored)
         return _text_cell(tidy(unescape_xml(stored)), code)
+
+
+def _adds_up_its_column(row: Element, number: int) -> bool:
+    for cell in row:
+        if len(cell) > 1 and (total := _TOTAL.fullmatch(cell[0].text or "")):
+            column = cell.get("r", "").rstrip("0123456789")
+            if total[1].upper() == column and int(total[2]) < number:
+                return True
+    return False
 
 
 def _text_cell(text: str, code: str) -> tuple[str, Mark | None]:

@@ -12,6 +12,7 @@ from autograms_sheet.graph.model import Graph
 from autograms_sheet.language.data import as_text, copy_data
 from autograms_sheet.language.tables import MAX_ROWS
 from autograms_sheet.language.types import TypeSpec
+from autograms_sheet.language.values import Money, Shown, plain
 from autograms_sheet.problems import did_you_mean, fold
 from autograms_sheet.tools.failures import ToolFailed
 from autograms_sheet.tools.tables.log import Change, Row, comparable
@@ -44,6 +45,18 @@ def _matching(view: View, where: Row) -> Sequence[int]:
         return tuple(comparable(row[column]) for column in columns)
 
     return view.index(("equal", columns), lambda row: [key(row)]).get(key(where), ())
+
+
+def _spellings(value: Any) -> list[str]:
+    text = comparable(value)
+    shown = [value.text.casefold()] if isinstance(value, Shown) and value.text else []
+    return [*shown, text.lstrip("0")] if text.isdecimal() else shown or [text] * isinstance(value, str)
+
+
+def _spelt_otherwise(view: View, column: str, value: Any) -> list[Any]:
+    """The cells that are this value but for noughts in front, or that are shown as this text."""
+    index = view.index(("spelt", column), lambda row: _spellings(row[column]))
+    return [view.row(slot)[column] for key in _spellings(value) for slot in index.get(key, ())[:20]]
 
 
 def _with_word(view: View, column: str, word: str) -> Sequence[int]:
@@ -90,10 +103,37 @@ class Tables:
         from autograms_sheet.language.columns import is_code
         from autograms_sheet.language.parsers import Unreadable, reader_for
 
-        if isinstance(value, str) and not is_code(value) and (kind := _KINDS.get(type(view.sample(column)))):
+        sample = view.sample(column)
+        if isinstance(value, str) and not is_code(value) and (kind := _KINDS.get(type(plain(sample)))):
+            if found := _spelt_otherwise(view, column, value):
+                return found[0]
             with suppress(Unreadable):
-                return reader_for(TypeSpec(kind), locale=self.locale, now=datetime.now()).check(value)
-        return value
+                value = reader_for(TypeSpec(kind), locale=self.locale, now=datetime.now()).check(value)
+        is_amount = isinstance(sample, Money) and type(value) in (int, float)
+        return Money(value, sample.currency) if is_amount else value
+
+    def _sought(self, view: View, given: Mapping[Any, Any]) -> Row:
+        """The number 123 finds the text "00123", and the other way round."""
+        cells = self._cells(view, given)
+        for column, value in cells.items():
+            if value in (None, "") or _matching(view, {column: value}):
+                continue
+            sample, is_text = view.sample(column), isinstance(value, str)
+            if isinstance(sample, str) != is_text and (found := _spelt_otherwise(view, column, value)):
+                if len(set(map(comparable, found))) > 1:
+                    raise ToolFailed(
+                        f'The number {value} could be the text "{found[0]}" or "{found[-1]}" in "{column}". '
+                        "Give the row that saves it the type text."
+                    )
+                cells[column] = found[0]
+            elif is_text != isinstance(sample, str) and sample is not None:
+                text, other = (value, sample) if is_text else (sample, value)
+                if isinstance(other, date | time) and any(map(str.isdigit, text)):
+                    raise ToolFailed(
+                        f'In "{column}", the text "{text[:60]}" cannot be compared with a '
+                        f'{type(other).__name__}. Write it as {as_text(other)} is written, or set "locale".'
+                    )
+        return cells
 
     def _cells(self, view: View, given: Mapping[Any, Any]) -> Row:
         table, cells = view.table, {}
@@ -109,7 +149,7 @@ class Tables:
         """`loosely`, part of a cell will do if no whole one matches: a model often has only a first name."""
         await self._shared.catch_up(self._graph)
         view = self._view(table)
-        cells = self._cells(view, where)
+        cells = self._sought(view, where)
         found = _matching(view, cells) or (_matching_words(view, cells) if loosely else ())
         return [copy_data(view.row(slot)) for slot in found]
 
@@ -174,7 +214,7 @@ class Tables:
 
         def plan() -> Change:
             cells = self._cells(view, values)
-            slot = self._pick(view, self._cells(view, where), cells, loosely)
+            slot = self._pick(view, self._sought(view, where), cells, loosely)
             changed.update(view.row(slot) | cells)
             return view.change(slot, cells)
 

@@ -168,9 +168,13 @@ class View:
         return found[1]
 
     def sample(self, column: str) -> Any:
-        """The first value in a column."""
-        filled = self.index(("filled", column), lambda row: [row[column] not in (None, "")]).get(True)
-        return self.row(filled[0])[column] if filled else None
+        """The first value in a column, passing over a word such as "tbc" among the author's numbers."""
+        are_text = self.index(
+            ("filled", column), lambda row: [isinstance(row[column], str)] * (row[column] not in (None, ""))
+        )
+        firsts = {is_text: slots[0] for is_text, slots in are_text.items() if slots}
+        is_typed = firsts.get(False, len(self.table.rows)) < len(self.table.rows)
+        return self.row(firsts[False] if is_typed else min(firsts.values()))[column] if firsts else None
 
     def distinct(self, column: str) -> list[Any]:
         """A column's values, each once, in the order in which they first come."""
