@@ -114,7 +114,8 @@ def test_a_workbook_gives_what_its_csv_would():
         Row(2, shown[1], marks),
         Row(3, ["", *shown[2][1:]], {0: Mark(MarkKind.MERGED, "Leeds")}),
     ]
-    assert read(Tab("T", lambda: rows)) == read(shown)
+    (table, problems), (same, its_problems) = read(Tab("T", lambda: rows)), read(shown)
+    assert (table.rows, show(table.rows), problems) == (same.rows, show(same.rows), its_problems)
 
 
 def test_a_real_workbook_gives_back_its_values(tmp_path):

@@ -1,6 +1,7 @@
 """The language and the calendar that a date format names, as in `[$-411]ggge` or `[$-107041E]d mmmm yyyy`."""
 
 import re
+from contextlib import suppress
 from datetime import date, datetime
 from functools import lru_cache
 from locale import windows_locale
@@ -71,8 +72,10 @@ def calendar_of(tokens: tuple[str, ...]) -> Calendar:
         kind = "lunar"
     if not locale and any(token.lower() in ("g", "gg", "ggg", "r", "rr", "aaa", "aaaa") for token in tokens):
         locale = "ja"
-    if locale.startswith("en") or not locale:
-        return Calendar("", kind)
-    from babel import localedata
+    if locale and not locale.startswith("en"):
+        from babel import Locale, UnknownLocaleError
 
-    return Calendar(next(filter(localedata.exists, (locale, locale.partition("_")[0])), ""), kind)
+        with suppress(ValueError, UnknownLocaleError):
+            Locale.parse(locale)
+            return Calendar(locale, kind)
+    return Calendar("", kind)
