@@ -150,7 +150,7 @@ class Judge:
     def problem(
         self, error: RunError, events: Sequence[Event], variables: Mapping[str, Any], largest_answer: float
     ) -> Problem:
-        if isinstance(error, LimitReached):
+        if isinstance(error, LimitReached) and not isinstance(error, NotAllowed):
             return self._loop(error, events, largest_answer)
         problem = Problem("error", "crash", error.message, error.address)
         is_doubtful = not isinstance(error, NotAllowed) and self._is_doubtful(error, variables)

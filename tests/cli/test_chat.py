@@ -77,13 +77,12 @@ def test_a_session_goes_on_with_no_opening_turn(command, sheet_file, tmp_path):
     assert turn["reply"] == "That is 5.0.\n\nDivide ten by?"
 
 
-def test_a_session_whose_row_is_gone_can_be_restarted(command, sheet_file, tmp_path):
+def test_a_session_whose_row_is_gone_is_asked_again_and_can_be_restarted(command, sheet_file, tmp_path):
     options = ("--json", "--session", "s", "--store", tmp_path / "s.db")
     command("chat", sheet_file(MENU), *options)
     ran = command("chat", sheet_file(COUNTER), *options, say=["2"])
-    assert ran.status == 1
-    assert '"hello"' in ran.lines[0]["error"]["message"]
-    assert "--restart" in ran.lines[0]["error"]["message"]
+    assert (ran.status, ran.lines[0]["variables"]) == (0, {})
+    assert ran.lines[0]["reply"].endswith("I have not used that message.\n\nDivide ten by?")
     assert command("chat", sheet_file(COUNTER), *options, "--restart").lines[0]["reply"] == "Divide ten by?"
 
 

@@ -157,7 +157,7 @@ def test_a_search_acts_on_the_world_once_a_case_and_never_on_a_branch_that_it_on
         )
         tests = routing_tests().replace("| money |", "| paid |")
         result = optimize(sheet_file(flow, Tests=tests, Tools=tools), "--allow-tools", "--only", "examples")
-    assert (result.held_out["before"]["passed"], result.held_out["after"]["passed"]) == (2, 4)
+    assert (result.held_out["before"]["passed"], result.held_out["after"]["passed"]) == (0, 4)
     assert sorted(posts) == [f"/money/{message}" for message in EVERY_MESSAGE[0]]
 
 
