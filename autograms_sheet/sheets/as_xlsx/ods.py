@@ -16,6 +16,8 @@ from autograms_sheet.sheets.xlsx.package import Package, children, local_name
 MAX_REPEATED_CELLS = 1_000_000
 _MAX_CHARACTERS = 200 * MB
 _MOST_SPACES = 1000
+# A blank keeps its format, which a calculator's input needs, unless it is one of a whole band.
+_FEW_BLANKS = 20
 
 _NAMES = ("named-range", "named-expression")
 _WHOLE = ("automatic-styles", "table-column", "table-row", *_NAMES)
@@ -126,7 +128,7 @@ class _Tab:
             given = attributes(cell)
             count = _repeats(given, "columns")
             value, formula = _value(cell, given), _formula(given["formula"]) if "formula" in given else ""
-            if formula or value not in (None, ""):
+            if formula or value not in (None, "") or ("style-name" in given and rows * count <= _FEW_BLANKS):
                 self._spend(rows * count, len(formula) + len(str(value)), row, column)
                 spill = formula and _span(given, "matrix-", row, column)
                 for each in range(column, column + count):

@@ -31,12 +31,15 @@ class ErrorValue(str):
 
 
 class Cell(NamedTuple):
-    """`value` is None if a formula has no stored result. `spill` is the range of an array formula."""
+    """`value` is None for a blank, or a formula with no result. `spill` is the range of an array formula."""
 
     value: str | float | bool | None
     number_format: str = "General"
     formula: str = ""
     spill: str = ""
+
+
+_NOTHING = Cell(None)
 
 
 def cell_range(top: int, bottom: int, left: int, right: int) -> str:
@@ -81,15 +84,19 @@ class Writer:
                     raise ValueError("outside the grid")
                 part.write(f'<row r="{row + 1}">')
                 for column, cell in sorted(cells.items()):
+                    if cell == _NOTHING:
+                        continue
                     part.write(self._cell(f"{column_letters(column + 1)}{row + 1}", cell))
                     if cell.formula == UNREADABLE:
                         unreadable.append(Address(name, row + 1, column + 1))
                 part.write("</row>")
-                return Row(row + 1, [""] * (max(cells) + 1))
+                filled = (column for column, cell in cells.items() if cell.formula or cell.value is not None)
+                return Row(row + 1, [""] * (max(filled, default=-1) + 1))
 
             part.write(f'<worksheet {_MAIN}><sheetFormatPr defaultColWidth="30" defaultRowHeight="15"/>')
             part.write("<sheetData>")
-            for _ in within_limits(name, (write(row, cells) for row, cells in rows if cells)):
+            written = (write(row, cells) for row, cells in rows if cells)
+            for _ in within_limits(name, (row for row in written if row.cells)):
                 pass
             merged = "".join(f'<mergeCell ref="{each}"/>' for each in merges)
             part.write(f"</sheetData>{merged and f'<mergeCells>{merged}</mergeCells>'}</worksheet>")

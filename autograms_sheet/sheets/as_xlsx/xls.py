@@ -108,7 +108,8 @@ def _rows(
     for row in range(sheet.nrows):
         cells = {}
         for column, (kind, value) in enumerate(zip(sheet.row_types(row), sheet.row_values(row), strict=True)):
-            if kind not in (xlrd.XL_CELL_EMPTY, xlrd.XL_CELL_BLANK):
+            if kind != xlrd.XL_CELL_EMPTY:
+                value = None if kind == xlrd.XL_CELL_BLANK else value
                 if kind in (xlrd.XL_CELL_BOOLEAN, xlrd.XL_CELL_ERROR):
                     value = bool(value) if kind == xlrd.XL_CELL_BOOLEAN else error_value(value)
                 code = formats[sheet.cell_xf_index(row, column)]

@@ -52,7 +52,9 @@ def _read_formats(package: Package, part: str) -> list[str]:
     return formats or ["General"]
 
 
-def _value(kind: int, fields: Fields, strings: list[str]) -> str | float | bool:
+def _value(kind: int, fields: Fields, strings: list[str]) -> str | float | bool | None:
+    if kind == _BLANK:
+        return None
     if kind == _SMALL_NUMBER:
         packed = fields.one("i")
         number = packed >> 2 if packed & 2 else struct.unpack("<d", struct.pack("<4xi", packed & ~3))[0]
@@ -80,8 +82,6 @@ def _rows(
             row, column, cells = fields.one("I"), -1, {}
         elif kind < _STRING or kind == _RICH_TEXT:
             column, kind = (column + 1, kind - 11) if kind in _NEXT_CELLS else (fields.one("I"), kind)
-            if kind == _BLANK:
-                continue
             code = formats[fields.one("I") & 0xFFFFFF]
             value, formula = _value(_FORMULAS.get(kind, kind), fields, strings), ""
             if kind in _FORMULAS:
