@@ -6,6 +6,7 @@ from itertools import islice
 from typing import TypeVar
 
 from autograms_sheet.language.faults import CellFault
+from autograms_sheet.language.translations import split_header
 from autograms_sheet.problems import Address, Problems, closest, column_letters, fold
 from autograms_sheet.sheets.cells import MarkKind, Row, Tab
 from autograms_sheet.sheets.text import ERROR_TEXTS
@@ -120,6 +121,11 @@ def nearly_known(text: str, known: Mapping[str, str]) -> str | None:
     return known[match] if match else None
 
 
+def _is_translation(header: str, known: Mapping[str, str]) -> bool:
+    column, language = split_header(header)
+    return bool(language) and fold(column) in known
+
+
 def read_header(tab: Tab, row: Row, known: Mapping[str, str], problems: Problems) -> Header:
     """`known` maps each accepted spelling, folded, to the column's name."""
     columns: dict[str, int] = {}
@@ -137,7 +143,7 @@ def read_header(tab: Tab, row: Row, known: Mapping[str, str], problems: Problems
                     address,
                     f'There are two "{name}" columns, at {first} and {address.cell}. Rename or remove one.',
                 )
-            elif not name and (meant := nearly_known(text, known)):
+            elif not name and not _is_translation(text, known) and (meant := nearly_known(text, known)):
                 problems.warning(
                     "unknown-header",
                     address,
