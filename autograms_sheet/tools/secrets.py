@@ -12,7 +12,7 @@ from autograms_sheet.problems import AutogramsError
 from autograms_sheet.util.hosts import is_loopback
 
 _HIDDEN = "[secret]"
-_OUR_OWN = ("OPENAI_API_KEY", "SMTP_PASSWORD")
+_OUR_OWN = ("OPENAI_API_KEY", "SMTP_PASSWORD", "AUTOGRAMS_TOKEN", "AUTOGRAMS_STORE")
 # Local model servers take any key, and hiding every "x" or "none" would spoil results.
 _SHORTEST_OWN = 8
 

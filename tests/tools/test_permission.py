@@ -130,13 +130,11 @@ def test_a_secret_reaches_its_host_but_no_prompt_trace_or_store(
 
 
 def test_a_python_tool_is_not_given_the_secrets(allowed, tmp_path, monkeypatch):
-    monkeypatch.setenv("KEY", SECRET)
-    monkeypatch.setenv("SMTP_PASSWORD", SECRET)
-    (tmp_path / "peek.py").write_text(
-        "import os\ndef f(): return [n in os.environ for n in ('KEY', 'SMTP_PASSWORD')]"
-    )
+    for name in (names := ("KEY", "SMTP_PASSWORD", "AUTOGRAMS_TOKEN", "AUTOGRAMS_STORE")):
+        monkeypatch.setenv(name, SECRET)
+    (tmp_path / "peek.py").write_text(f"import os\ndef f(): return [n in os.environ for n in {names}]")
     talk = allowed(FLOW, Tools=tools("peek.py:f", "python"), secrets={"KEY": "shop.example"})
-    assert talk.start().variables["got"] == [False, False]
+    assert talk.start().variables["got"] == [False] * 4
 
 
 def test_a_secret_given_in_place_of_its_name_is_not_shown(command, sheet_file, shop):

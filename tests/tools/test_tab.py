@@ -77,3 +77,9 @@ def test_what_runs_with_no_user_cannot_ask_one(problems, first, second):
         Tools=HEADER + "| t | builtin | calculate | | yes |\n| row | sheet | f | | |",
     )
     assert [(each.code, each.cell) for each in found] == [("waits-in-parallel", "C2")]
+
+
+@pytest.mark.parametrize(("header", "severity"), [("confrim", "error"), ("timeot", "warning")])
+def test_a_misspelt_confirm_column_stops_the_agent(problems, header, severity):
+    tools = f"| name | kind | target | {header} |\n| t | http | POST https://a.example | yes |"
+    assert [each[:3] for each in problems(flow("t()"), Tools=tools)] == [(severity, "unknown-header", "D1")]

@@ -88,3 +88,16 @@ def test_of_the_patients_who_race_for_one_time_one_gets_it(place, script_file):
         assert [slot["time"] for slot in loser.public_variables()["slots"] if slot["day"] == "Thursday"] == [
             time(10)
         ]
+
+
+def test_choices_from_a_column_follow_what_is_written_to_it(chat):
+    flow = """
+        | name | action | instruction                                      | transitions | save as | type              |
+        | pick | ask    | Which?                                           |             | day     | one of: Slots.day |
+        |      | tool   | update_row(Slots, {"day": day}, day=day + " gone") |           |         |                   |
+        |      | tool   | append_row(Slots, day="Friday")                  | pick        |         |                   |
+    """
+    talk = chat(flow, Slots=SLOTS).send("Monday")
+    assert talk.send("friday").variables["day"] == "Friday"
+    assert talk.send("Monday gone").variables["day"] == "Monday gone"
+    assert talk.send("Friday gone").variables["day"] == "Friday gone"

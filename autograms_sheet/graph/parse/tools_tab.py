@@ -131,7 +131,12 @@ def read_tools(tab: Tab, tables: Collection[str], folder: Path | None, problems:
             problems.error("missing-header", Address(tab.name, rows[0].number, 1), message)
         return {}
     tools: dict[str, Tool] = {}
-    for row in read_header(tab, header_row, _HEADERS, problems).records("name", problems):
+    header = read_header(tab, header_row, _HEADERS, found := Problems())
+    for problem in found:
+        # To ignore a misspelt confirm would be to act without asking.
+        is_confirm = "confirm" not in header.columns and 'mean "confirm"' in problem.message
+        problems.append(replace(problem, severity="error") if is_confirm else problem)
+    for row in header.records("name", problems):
         if row.cells.keys() <= {"notes"}:
             continue
         name, at = row.cells.get("name", "").removesuffix("()"), row.address("name")

@@ -1,8 +1,8 @@
 """One of a list of options."""
 
 import re
-from collections import Counter
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from datetime import date, datetime, time
 from functools import cached_property
@@ -85,6 +85,25 @@ class ChoiceReader(Reader):
     def _option_words(self) -> dict[str, tuple[str, ...]]:
         return {label: words_of(label) for label in self.options}
 
+    def _filed_under(self, keys_of: Callable[[str], Iterable[str]]) -> dict[str, list[str]]:
+        found = defaultdict(list)
+        for label in self.options:
+            for key in set(keys_of(label)):
+                found[key].append(label)
+        return dict(found)
+
+    @cached_property
+    def _by_spelling(self) -> dict[str, list[str]]:
+        return self._filed_under(lambda label: [lowered(label)])
+
+    @cached_property
+    def _by_word(self) -> dict[str, list[str]]:
+        return self._filed_under(self._option_words.__getitem__)
+
+    def _with_all(self, said: Sequence[str]) -> list[str]:
+        fewest = min((self._by_word.get(word, []) for word in said), key=len)
+        return [label for label in fewest if set(said) <= set(self._option_words[label])]
+
     @cached_property
     def _by_value(self) -> dict[_ValueReader, dict[str, Sequence[object]]]:
         """What the options that are numbers, dates or times stand for, so that "seven pm" finds 19:00."""
@@ -114,8 +133,8 @@ class ChoiceReader(Reader):
 
     def _read(self, message: str) -> object:
         bare = self._bare(message)
-        spellings = (lowered(message), bare)
-        labels = [label for label in self.options if lowered(label) in spellings]
+        spellings = dict.fromkeys((lowered(message), bare))
+        labels = [label for spelling in spellings for label in self._by_spelling.get(spelling, ())]
         if not labels and not re.search("[?？]", bare):
             alike = self._with_value(message) or self._with_words(bare)
             labels = [label for label in alike if not differs_by_marks(label, message)]
@@ -153,14 +172,14 @@ class ChoiceReader(Reader):
         vocabulary = self._conventions.words
         said = words_of(bare)
         while said:
-            if labels := [label for label, words in self._option_words.items() if words == said]:
+            if labels := [label for label in self._with_all(said) if self._option_words[label] == said]:
                 return labels
             if said[0] not in vocabulary.fillers:
                 break
             said = said[1:]
         if not any(len(word) > 2 and word[0].isalpha() for word in said) or vocabulary.not_values & set(said):
             return []
-        labels = [label for label, words in self._option_words.items() if set(said) <= set(words)]
+        labels = self._with_all(said)
         return [] if len(labels) == 1 and _REVERSING & set(self._option_words[labels[0]]) else labels
 
     def _convert(self, raw: object) -> object:
@@ -181,7 +200,7 @@ class ChoiceReader(Reader):
             r"(?i)[(,:/–]\D+$| - \D+$| with", label
         )
         left_out = set(own[: own.index(said[-1])] if goes_on else own) - {*said} - _TITLES
-        if any(word not in words for word in left_out for words in self._option_words.values()):
+        if any(len(self._by_word[word]) < len(self.options) for word in left_out):
             raise Unreadable(f"Do you mean {label}?", label)
 
     def as_said(self, value: object, message: str) -> object:
@@ -260,9 +279,8 @@ class ChoiceReader(Reader):
                 if isinstance(reader, NumberReader):
                     return reader.is_grounded(options[label][0], message)
                 return not reader.mentioned(message).isdisjoint(options[label])
-        uses = Counter(word for words in self._option_words.values() for word in set(words))
-        telling = self._telling_words(label)
-        distinctive = {word for word in telling if uses[word] == 1}
+        uses, telling = self._by_word, self._telling_words(label)
+        distinctive = {word for word in telling if len(uses[word]) == 1}
         # Another option's own word is not a typo for this one.
         rest = " ".join(word for word in words_of(message) if word in telling or word not in uses)
         return (

@@ -3,7 +3,7 @@
 from bisect import bisect_left, insort
 from collections import defaultdict
 from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, TypeVar, cast
 
 from autograms_sheet.language.data import as_text
 from autograms_sheet.problems import Problem
@@ -11,6 +11,7 @@ from autograms_sheet.tools.tables.log import Change, Row, Version, comparable
 from autograms_sheet.tools.tables.versions import Tab
 from autograms_sheet.tools.tables.written import Written
 
+T = TypeVar("T")
 KeysOf = Callable[[Row], Iterable[Hashable]]
 
 ON_HOLD = "on hold"
@@ -46,6 +47,7 @@ class View:
         self._added: list[int] = []
         self._held: dict[int, Row] = {}
         self._indexes: dict[Hashable, tuple[KeysOf, dict[Hashable, list[int]]]] = {}
+        self._derived: dict[str, tuple[Hashable, Any]] = {}
         self._snapshot: list[Row] | None = None
         self._seen = 0
 
@@ -100,6 +102,9 @@ class View:
                     del index[key]
             for key in set(keys_of(new)) if new else ():
                 insort(index[key], slot)
+        for column in list(self._derived):
+            if not (is_there and new and new[column] is self.rows[position][column]):
+                del self._derived[column]
         self.rows[position : position + is_there] = [new] if new else []
         if among_added >= 0:
             self._added[among_added : among_added + is_there] = [slot] if new else []
@@ -182,6 +187,13 @@ class View:
         index = self.index(("text", column), lambda row: [repr(row[column])])
         values = (self.row(slot)[column] for slot in sorted(slots[0] for slots in index.values()))
         return [value for value in values if value not in (None, "")]
+
+    def derived(self, column: str, name: Hashable, make: Callable[[], T]) -> T:
+        """What `make` works out from a column. It is kept until the column, or its `name`, changes."""
+        column = self.table.column(column) or column
+        if column not in self._derived or self._derived[column][0] != name:
+            self._derived[column] = name, make()
+        return cast(T, self._derived[column][1])
 
     def cells_with(
         self, column: str, keys_of: Callable[[Any], Iterable[Hashable]], key: Hashable
