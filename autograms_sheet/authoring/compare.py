@@ -75,9 +75,9 @@ def first_difference(
             return "this row", node.address()
     if len(before.nodes) != len(after.nodes) or ids.get(before.start or "") != after.start:
         return "the flow", None
-    # The columns too decide on two of them, so those settings alone show nothing.
+    # The columns too decide on the built-in replies, so that setting alone shows nothing.
     settings = [
-        replace(graph.settings, start="", built_in_replies=None, python_values=None, imports=(), addresses={})
+        replace(graph.settings, start="", built_in_replies=None, imports=(), addresses={})
         for graph in (before, after)
     ]
     if settings[0] != settings[1]:

@@ -59,9 +59,9 @@ def convert(source: str | Path, out: Path, *, encoding: str | None = None) -> li
         raise _would_differ(f"the copy would have an error ({trial.problems.errors[0]})")
     if difference := first_difference(graph, trial.graph, ids):
         raise _would_differ(f"{difference[0]} would not work the same in the copy", difference[1])
-    if len({(each.has_built_in_replies, each.settings.python_values) for each in (graph, trial.graph)}) > 1:
+    if graph.has_built_in_replies != trial.graph.has_built_in_replies:
         if not lost_setting:
-            raise _would_differ("the built-in replies or the values would not work the same in the copy")
+            raise _would_differ("the built-in replies would not work the same in the copy")
         notes += lost_setting
 
     hidden = [tab.name for tab in graph.book.tabs if tab.hidden]

@@ -16,11 +16,6 @@ from autograms_sheet.sheets.read import CSV_SUFFIXES
 
 Cells = list[list[str]]
 
-_WITHOUT: dict[tuple[str, ...], str] = {
-    NO_BUILT_IN_REPLIES: 'has the built-in replies, such as "go back", which the source has not',
-    PYTHON_VALUES: "has a spreadsheet's values, such as 20 and yes, where the source has 20.0 and True",
-}
-
 
 def own_tabs(book: Book) -> list[Tab]:
     """The tabs that hold something of the author's."""
@@ -45,14 +40,17 @@ def fit_one_file(tabs: dict[str, Cells], out: Path) -> list[str]:
     """Drops a Settings tab that only keeps to Python's ways, if it alone bars a CSV file. Gives notes."""
     settings = {tuple(row) for row in tabs.get("Settings", ())} - {SETTINGS_HEADER}
     is_lone_flow = len(tabs) == 2 and out.suffix.lower() in CSV_SUFFIXES and not out.is_dir()
-    if not (is_lone_flow and settings and settings <= _WITHOUT.keys()):
+    if not (is_lone_flow and settings and settings <= {NO_BUILT_IN_REPLIES, PYTHON_VALUES}):
         return []
     del tabs["Settings"]
-    changes = "; and it ".join(change for setting, change in _WITHOUT.items() if setting in settings)
+    [(name, grid)] = tabs.items()
+    header = find_flow_header(Tab.of(name, grid), Problems())
+    if PYTHON_VALUES in settings and header and PYTHON_VALUES[0] not in header.columns:
+        put(grid, header.row, max(map(len, grid)) + 1, PYTHON_VALUES[0])
     return [
-        f"A CSV file has no Settings tab, so this copy {changes}. "
-        "To keep them off, write a workbook or a folder."
-    ]
+        'A CSV file has no Settings tab, so this copy has the built-in replies, such as "go back", which the '
+        "source has not. To keep them off, write a workbook or a folder."
+    ] * (NO_BUILT_IN_REPLIES in settings)
 
 
 def plain_tabs(graph: Graph) -> dict[str, Cells]:

@@ -11,7 +11,7 @@ from openpyxl.worksheet.worksheet import Worksheet
 from autograms_sheet.authoring.help_tab import fill_help, is_help_tab
 from autograms_sheet.authoring.layout import GREY, Page
 from autograms_sheet.graph.actions import SPELLINGS
-from autograms_sheet.graph.columns import HINTS, LEGACY_COLUMNS
+from autograms_sheet.graph.columns import HINTS
 from autograms_sheet.graph.headers import Header
 from autograms_sheet.graph.parse.rows import find_flow_header
 from autograms_sheet.graph.settings import SETTINGS
@@ -142,7 +142,7 @@ def _fill_flow(sheet: Worksheet, grid: Grid, header: Header, lists: Worksheet) -
             )
     page.fit_heights()
     for name, column in columns.items():
-        _add_hint(page, column, name, _LEGACY_HINT if name in LEGACY_COLUMNS else HINTS[name])
+        _add_hint(page, column, name, HINTS.get(name, _LEGACY_HINT))
     _add_drop_down(page, columns["action"], "action", SPELLINGS, lists)
     if "type" in columns:
         _add_drop_down(page, columns["type"], "type", [*TYPE_NAMES, *TYPE_OPENINGS], lists)

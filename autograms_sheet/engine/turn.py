@@ -223,7 +223,7 @@ class TurnContext:
             if outcome is None:
                 started = time.monotonic()
                 try:
-                    outcome = await evaluate_in_sandbox(program, names, tables)
+                    outcome = await evaluate_in_sandbox(program, names, tables, self.locale or "")
                 finally:
                     self.spent.add_code_time(node, time.monotonic() - started)
         except CellFault as fault:

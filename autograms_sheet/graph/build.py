@@ -119,7 +119,10 @@ def _has_built_in_replies(sheet: Sheet) -> bool:
 def _has_python_values(sheet: Sheet) -> bool:
     if sheet.settings.python_values is not None:
         return sheet.settings.python_values
-    return not all(flow[0][1].has_jinja for flow in sheet.flows) or is_in_old_words(sheet.nodes)
+    tops = (flow[0][1] for flow in sheet.flows)
+    return any(not row.has_jinja or "python values" in row.header.columns for row in tops) or is_in_old_words(
+        sheet.nodes
+    )
 
 
 def _knowing_skippable(text: Text | None, skippable: set[str]) -> Text | None:

@@ -75,6 +75,8 @@ SHARED_WITH_LEGACY = frozenset(
 )
 
 KNOWN_HEADERS = {name: name for name in (*HINTS, *LEGACY_COLUMNS)} | {
+    # Its heading alone stands for the setting, in a single CSV file.
+    "python values": "python values",
     "node name": "name",
     "action type": "action",
     "transition": "transitions",

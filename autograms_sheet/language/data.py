@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import fields, is_dataclass
 from datetime import date, datetime, time, timedelta
 from functools import cache
@@ -71,6 +71,15 @@ def copy_data(value: Any, seen: dict[int, Any] | None = None) -> Any:
         else:
             seen[id(value)] = kind([copy_data(item, seen) for item in value])
     return seen[id(value)]
+
+
+def without_formats(value: Any, number: Callable[[Any], Any] = plain) -> Any:
+    """A copy in which `number` has made each amount, or number from a cell, something plain."""
+    if isinstance(value, dict):
+        return {plain(key): without_formats(item, number) for key, item in value.items()}
+    if type(value) in _COLLECTIONS:
+        return type(value)(without_formats(item, number) for item in value)
+    return number(value) if type(value) in NUMBER_TYPES else value
 
 
 def as_text(value: Any) -> str:

@@ -8,8 +8,9 @@ from dataclasses import replace
 from itertools import groupby
 from typing import Any
 
-from autograms_sheet.language.data import json_text, weigh
+from autograms_sheet.language.data import json_text, weigh, without_formats
 from autograms_sheet.language.faults import CellFault
+from autograms_sheet.language.showing import show
 from autograms_sheet.llm.protocol import Completion, Message, Request
 from autograms_sheet.tasks.named_days import named_days
 from autograms_sheet.tasks.protocol import Acted, Acting, Move, ToolCard
@@ -24,7 +25,8 @@ _NOT_IN_A_NAME = re.compile(r"[^A-Za-z0-9_-]+")
 
 
 def result_text(result: Any, most: int) -> str:
-    text = result if isinstance(result, str) and result else json_text(result)
+    """A model is shown a price with its currency, so that it can say it."""
+    text = result if isinstance(result, str) and result else json_text(without_formats(result, show))
     return text if len(text) <= most else f"{text[:most]}… (cut short: ask for less to see the rest)"
 
 

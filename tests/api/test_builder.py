@@ -22,7 +22,7 @@ def test_a_built_agent_runs_the_same_from_memory_and_from_disk(through):
         builder.save(through)
     agent = load(through or builder)
     turn = agent.start().send("2")
-    assert (turn.reply, agent.warnings, agent.start().send("9").reply) == ("5.0", [], "Too many.")
+    assert (turn.reply, agent.warnings, agent.start().send("9").reply) == ("5", [], "Too many.")
     assert turn.variables["menu"] == [
         {"dish": "tea", "price": 2.5, "hot": True, "since": None},
         {"dish": "=cake", "price": None, "hot": None, "since": date(2026, 1, 2)},

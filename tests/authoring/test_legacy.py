@@ -32,7 +32,7 @@ def choosing(choice, action="chat_exact", text="Tea?", last="bye"):
 def test_choices_become_a_branch_a_row_and_still_take_the_closest(run):
     run("convert", write("old.csv", Flow=choosing("yes")), "-o", "new.csv")
     assert cells("new.csv")["new"] == [
-        ["name", "action", "instruction", "transitions", "conditions", "question", "Owner"],
+        ["name", "action", "instruction", "transitions", "conditions", "question", "Owner", "python values"],
         ["setup", "python_function", "ready = True", "ask"],
         ["ask", "chat_exact", "Tea?", "ask", "yes", "Which?", "sales"],
         ["", "", "", "bye", "no"],

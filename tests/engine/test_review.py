@@ -213,7 +213,7 @@ def showing(text):
         ("{{ note or 'nothing' }}", "nothing"),
         ("Bye.?{ Noted: $note}", "Bye."),
         ("Bye.?{ Noted: {{ note }} }", "Bye."),
-        ("{{ note is none }} {{ note == None }} {{ note != None }}", "True True False"),
+        ("{{ note is none }} {{ note == None }} {{ note != None }}", "yes yes no"),
     ],
 )
 def test_a_skipped_answer_shows_as_nothing(chat, text, shown):

@@ -1,9 +1,12 @@
 """Runs a cell's code against the variables: at once if it is simple, else in the sandbox."""
 
+import ast
 import asyncio
+import re
 from collections import ChainMap
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 from autograms_sheet.language.data import as_text, copy_data
@@ -11,9 +14,35 @@ from autograms_sheet.language.faults import no_value_yet
 from autograms_sheet.language.python.code import TEXT_PREFIX, Code, variable_of
 from autograms_sheet.language.python.fast_path import Outcome, quick_program
 from autograms_sheet.language.python.sandbox import read_literal, run_in_sandbox
+from autograms_sheet.language.python.sheet_values import OPERATORS
+from autograms_sheet.language.template.wording import Wording
+
+# It has a word and a space, and is not JSON.
+_SENTENCE = re.compile(r"(?!\s*[{\[]).*?(?:[^\W\d_]{2}:? | [^\W\d_]{2})", re.DOTALL)
 
 
-def _inserted(code: Code, variables: Mapping[str, Any], tables: Mapping[str, Any]) -> dict[str, Any]:
+@lru_cache(maxsize=4096)
+def _in_sentences(code: Code) -> dict[str, tuple[str, str]]:
+    """The words before and after each `$name` that is in quotes once, among words, as in an email's text."""
+    places: dict[str, list[tuple[str, str] | None]] = {}
+    for text in ast.walk(ast.Module(list(code.statements), [])):
+        parts = text.values if isinstance(text, ast.JoinedStr) else []
+        words = ["", *(str(part.value) if isinstance(part, ast.Constant) else "" for part in parts), ""]
+        is_sentence = _SENTENCE.match("".join(words))
+        for part, before, after in zip(parts, words, words[2:], strict=False):
+            if isinstance(part, ast.FormattedValue) and isinstance(part.value, ast.Name):
+                places.setdefault(part.value.id, []).append((before, after) if is_sentence else None)
+    return {alias: found[0] for alias, found in places.items() if found[0] and len(found) == 1}
+
+
+def _said(value: Any, before: str, after: str, locale: str) -> str:
+    wording = Wording(locale)
+    return wording.joined(map(wording, (before, value, after))).removeprefix(before).removesuffix(after)
+
+
+def _inserted(
+    code: Code, variables: Mapping[str, Any], tables: Mapping[str, Any], locale: str = ""
+) -> dict[str, Any]:
     """The value of each `$name`. Text is data: at most it is read as the literal that it spells."""
     values = {}
     for alias in code.inserts:
@@ -22,7 +51,8 @@ def _inserted(code: Code, variables: Mapping[str, Any], tables: Mapping[str, Any
             raise no_value_yet(name)
         value = variables[name] if name in variables else copy_data(tables[name])
         if alias.startswith(TEXT_PREFIX):
-            value = as_text(value)
+            place = _in_sentences(code).get(alias) if OPERATORS in code.reads else None
+            value = _said(value, *place, locale) if place else as_text(value)
         elif isinstance(value, str):
             with suppress(ValueError):
                 value = read_literal(value)
@@ -55,9 +85,11 @@ def evaluate_quickly(code: Code, variables: Mapping[str, Any], tables: Mapping[s
     return copy_data(outcome, own)  # type: ignore[no-any-return]
 
 
-async def evaluate_in_sandbox(code: Code, variables: Mapping[str, Any], tables: Mapping[str, Any]) -> Outcome:
+async def evaluate_in_sandbox(
+    code: Code, variables: Mapping[str, Any], tables: Mapping[str, Any], locale: str = ""
+) -> Outcome:
     given = {name: variables[name] for name in code.reads if name in variables}
     used_tables = {name: tables[name] for name in code.reads if name in tables and name not in given}
     return await asyncio.to_thread(
-        run_in_sandbox, code, given | _inserted(code, variables, tables), used_tables
+        run_in_sandbox, code, given | _inserted(code, variables, tables, locale), used_tables
     )

@@ -70,6 +70,7 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "_sub_from_": _on_small(operators.sub),
     "_rounded_": _rounded,
     "_compare_": operators.compare,
+    "_get_": operators.get,
     "_spelt_": operators.spelt,
     "_within_": operators.within,
 }

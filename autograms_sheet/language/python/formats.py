@@ -136,6 +136,8 @@ class _Tracer(ast.NodeVisitor):
                 return self._of(owner)
             case ast.Subscript(owner, key) | ast.Call(ast.Attribute(owner, "get"), [key, *_]):
                 return self._of(owner).part(key.value if isinstance(key, ast.Constant) else None)
+            case ast.Call(ast.Name("_get_"), [owner, *_]):
+                return self._of(owner).items
             case ast.Tuple(parts) | ast.List(parts) | ast.Set(parts):
                 return _Source(tuple(map(self._of, parts)))
             case ast.Dict(keys, parts):

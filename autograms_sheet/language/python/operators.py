@@ -183,6 +183,8 @@ def compare(a: Any, sign: str, b: Any) -> Any:
         return a == b
     if sign == "!=":
         return a != b
+    if isinstance(a, str) and isinstance(b, str) and _is_quantity(a) and _is_quantity(b):
+        a, b = _number_in(a), _number_in(b)
     if isinstance(a, str) != isinstance(b, str) and a is not None and b is not None:
         text, other = (a, b) if isinstance(a, str) else (b, a)
         kind = "date" if isinstance(other, date) else "time" if isinstance(other, time) else "number"
@@ -218,12 +220,20 @@ def within(item: Any, items: Any) -> bool:
         samples = [next(iter(items))] if items else []
     elif isinstance(items, (list, tuple)):
         samples = [*items[:3], *items[-3:]]
+    elif isinstance(items, range):
+        return isinstance(item, str) and isinstance(_number_in(item), int) and _number_in(item) in items
     else:
         return False
     if all(isinstance(each, str) == isinstance(item, str) for each in samples):
         other = _number_in(item) if isinstance(item, str) else None
         return other is not None and other in items
     return any(compare(item, "==", each) for each in items)
+
+
+def get(items: Any, key: Any, default: Any = None) -> Any:
+    if isinstance(items, dict) and key not in items and within(key, items):
+        key = next(iter([each for each in items if compare(key, "==", each)]))
+    return items.get(key, default)
 
 
 def spelt(reply: Any, words: Any) -> Any:

@@ -117,6 +117,8 @@ class _Rewriter(ast.NodeTransformer):
         match node:
             case ast.Call(ast.Name(name)) if name in _FUNCTIONS and name not in self._own:
                 node.func = _call(_FUNCTIONS[name]).func
+            case ast.Call(ast.Attribute(owner, "get"), [key, *rest], []) if not isinstance(key, ast.Constant):
+                return _call("get", owner, key, *rest)
             case ast.Call(ast.Attribute(attr="startswith") as method, [words]):
                 method.value = _as_spelt(method.value, words)
         return node

@@ -12,7 +12,7 @@ from functools import wraps
 from typing import Any
 
 from jinja2 import StrictUndefined, Undefined, pass_context
-from jinja2.filters import do_round, make_attrgetter
+from jinja2.filters import do_default, do_round, make_attrgetter
 from jinja2.runtime import Context, LoopContext
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 from jinja2.tests import TESTS
@@ -178,6 +178,11 @@ def _round(value: Any, precision: int = 0, method: str = "common") -> Any:
     return operators.add(value * 0, operators.div(whole, scale))
 
 
+def _default(value: Any, default_value: Any = "", boolean: bool = False) -> Any:
+    is_blank = value is None and current_wording().locale is not None
+    return do_default(value, default_value, boolean or is_blank)
+
+
 def _test(sign: str) -> Callable[..., Any]:
     if sign == "in":
         return _either(operators.within, lambda item, items: item in items)
@@ -245,6 +250,7 @@ ENVIRONMENT = _Environment(
 ENVIRONMENT.tests["none"] = lambda value: value is None or isinstance(value, Skipped)
 _TESTS = {TESTS[sign]: _test(sign) for sign in ("==", "!=", "<", "<=", ">", ">=", "in")}
 ENVIRONMENT.tests |= {name: _TESTS[test] for name, test in TESTS.items() if test in _TESTS}
+ENVIRONMENT.filters |= {"d": _default, "default": _default}
 ENVIRONMENT.filters |= {"join": _join, "string": _text, "sum": _sum, "round": _either(_round, do_round)}
 ENVIRONMENT.filters = {name: _metered_filter(name, ENVIRONMENT.filters[name]) for name in _FILTERS} | {
     "?charged": pass_context(lambda _context, value: _charged(value)),

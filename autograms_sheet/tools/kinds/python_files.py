@@ -11,6 +11,7 @@ from datetime import date, datetime, time
 from pathlib import Path
 from typing import Any
 
+from autograms_sheet.language.data import without_formats
 from autograms_sheet.tools.failures import MAX_BYTES, InDoubt, ToolFailed, too_large
 
 _WORKER = Path(__file__).with_name("python_worker.py")
@@ -34,7 +35,9 @@ async def _stop(worker: Process) -> None:
 
 async def _ask(worker: Process, function: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
     assert worker.stdin and worker.stdout
-    worker.stdin.write(pickle.dumps((function, arguments)).hex().encode("ascii") + b"\n")
+    worker.stdin.write(
+        pickle.dumps((function, without_formats(dict(arguments)))).hex().encode("ascii") + b"\n"
+    )
     try:
         line = await worker.stdout.readline()
     except ValueError:
