@@ -133,7 +133,7 @@ def _shown(text: str) -> str:
     return text.shown if isinstance(text, Stored) else text
 
 
-def _as_shown(number: Any, text: str, locale: str) -> object:
+def as_shown(number: Any, text: str, locale: str) -> object:
     shown = _shown(text)
     if shown == text and (isinstance(text, Stored) or text == str(number)):
         return number
@@ -153,7 +153,7 @@ def _numbers_as_shown(values: list[object], texts: Sequence[str], locale: str) -
     for at, (value, text) in enumerate(zip(values, texts, strict=True)):
         if value is not None and (type(text) is Stored or not text.isdecimal()):
             if (key := (value, _shown(text))) not in known:
-                known[key] = _as_shown(value, text, locale)
+                known[key] = as_shown(value, text, locale)
             values[at] = known[key]
     return values
 

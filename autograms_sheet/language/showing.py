@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from datetime import datetime, timedelta
+from datetime import date, datetime, time, timedelta
 from typing import Any
 
 from autograms_sheet.language.data import as_text
@@ -36,6 +36,8 @@ def show(value: Any, locale: str = "") -> str:
             return _YES_NO.get(locale.partition("_")[0], _YES_NO["en"]).split("/")[not value]
         case Shown(text=text) if text:
             return text
+        case date() | time() | timedelta() if hasattr(value, "text"):
+            return str(value.text)
         case Money():
             return show_money(value, locale)
         case float():

@@ -8,6 +8,7 @@ from types import MappingProxyType
 from typing import NamedTuple
 
 from autograms_sheet.problems import Problem, fold
+from autograms_sheet.sheets.stored import StoredWorkbook
 
 
 class MarkKind(Enum):
@@ -44,6 +45,12 @@ class Tab:
     name: str
     rows: Callable[[], Iterable[Row]]
     hidden: bool = False
+    workbook: StoredWorkbook | None = None
+
+    @property
+    def title(self) -> str:
+        """The name without the "[file]" that an imported tab has in front."""
+        return self.name.rpartition("]")[2] if self.name.startswith("[") else self.name
 
     @classmethod
     def of(cls, name: str, grid: Iterable[Sequence[str]]) -> "Tab":

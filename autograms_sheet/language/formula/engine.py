@@ -4,10 +4,13 @@ from typing import Any
 
 import formualizer
 
+from autograms_sheet.language.formula.errors import error_cell
 from autograms_sheet.language.formula.mends import MENDED
 from autograms_sheet.problems import column_letters
 
-_MISSING = {"type": "Error", "kind": "Na"}
+Cells = dict[tuple[str, int, int], Any]
+
+_MOST_PASSES = 100
 
 
 def _new_workbook() -> formualizer.Workbook:
@@ -18,8 +21,9 @@ def _new_workbook() -> formualizer.Workbook:
     mode = formualizer.WorkbookMode.Ephemeral
     workbook = formualizer.Workbook(config=formualizer.WorkbookConfig(mode=mode, eval_config=settings))
     workbook.set_temporal_egress("serial")
-    for name, mend in {**MENDED, "EACH": _each}.items():
-        workbook.register_function(f"_{name}", mend)
+    own: dict[str, Any] = {"EACH": _each, "FIT": _fit}
+    for name, mend in (MENDED | own).items():
+        workbook.register_function(f"_{name}", mend, volatile=name == "RAND", deterministic=name != "RAND")
     workbook.add_sheet("given")
     return workbook
 
@@ -44,22 +48,18 @@ class _Pad:
         return result
 
 
-def _each(name: str, marks: str, *given: Any) -> Any:
-    """Calls a function for each value of the arguments marked "*". A space marks one that is left out."""
-    pad, places, top = _Pad(), [], 1
-    grids = iter(each if isinstance(each, list) else [[each]] for each in given)
-    varying = []
-    for mark in marks:
-        grid = next(grids) if mark != " " else [[]]
-        if mark == ".":
-            pad.workbook.set_values_batch("given", top, 1, grid)
-        elif mark == "*":
+def _each(template: str, marks: str, *given: Any) -> Any:
+    """Works out a call for each value of the arguments that are marked "*"."""
+    pad, places, varying, top = _Pad(), [], [], 1
+    for mark, grid in zip(marks, map(_grid, given), strict=True):
+        if mark == "*":
             varying.append((top, grid))
             grid = [[None]]
+        pad.workbook.set_values_batch("given", top, 1, grid)
         corner = f":{column_letters(len(grid[0]))}{top + len(grid) - 1}" if grid[1:] or grid[0][1:] else ""
-        places.append(f"given!A{top}{corner}" if mark != " " else "")
+        places.append(f"given!A{top}{corner}")
         top += len(grid)
-    pad.set(f"{name}({','.join(places)})")
+    pad.set(template.format(*places))
     known: dict[str, Any] = {}
 
     def at(row: int, column: int) -> Any:
@@ -84,12 +84,106 @@ def _spread(grid: list[list[Any]], row: int, column: int) -> Any:
     try:
         return grid[row if grid[1:2] else 0][column if grid[0][1:2] else 0]
     except IndexError:
-        return _MISSING
+        return error_cell("#N/A")
+
+
+def _grid(value: Any) -> list[list[Any]]:
+    return value if isinstance(value, list) else [[value]]
+
+
+def _fit(value: Any, height: float, width: float) -> Any:
+    """An array formula fills exactly the cells that it was given."""
+    rows = [
+        [_spread(_grid(value), row, column) for column in range(int(width))] for row in range(int(height))
+    ]
+    return rows if height * width > 1 else rows[0][0]
+
+
+class _Model:
+    """A calculator. Each call says all that differs from the author's cells, so nothing is left over."""
+
+    def __init__(
+        self,
+        constants: dict[str, dict[tuple[int, int], Any]],
+        formulas: list[tuple[str, int, int, str]],
+        results: list[str],
+    ) -> None:
+        self._workbook = workbook = _new_workbook()
+        self._constants, self._formulas = constants, formulas
+        self._taken = {each[:3] for each in formulas}
+        self._given: Cells = {}
+        self._spills: dict[tuple[str, int, int], Cells] = {}
+        workbook.register_function("_SPILL", self._spill)
+        self._results: dict[int, Any] = {}
+        workbook.register_function(
+            "_RESULT", lambda number, value: self._results.update({int(number): value})
+        )
+        for sheet in ("clock", "result", *constants):
+            workbook.add_sheet(sheet)
+        for sheet, cells in constants.items():
+            for (row, column), value in cells.items():
+                workbook.set_value(sheet, row, column, value)
+        for sheet, row, column, formula in formulas:
+            workbook.set_formula(sheet, row, column, f"={formula}")
+        for number, formula in enumerate(results):
+            workbook.set_formula("result", number + 1, 1, f"=_RESULT({number},{formula})")
+
+    def _spill(self, sheet: str, row: float, column: float, value: Any) -> Any:
+        """The engine's own spills can leave what reads them out of date, with someone else's values."""
+        top, left = int(row), int(column)
+        cells = {
+            (sheet, top + down, left + across): 0.0 if cell is None else cell
+            for down, line in enumerate(_grid(value))
+            for across, cell in enumerate(line)
+        }
+        first = cells.pop((sheet, top, left))
+        is_blocked = any(key in self._taken or key[1:] in self._constants[sheet] for key in cells)
+        self._spills[sheet, top, left] = {} if is_blocked else cells
+        return error_cell("#SPILL!") if is_blocked else first
+
+    def _put(self, given: Cells) -> None:
+        gone = self._given.keys() - given.keys()
+        for key, value in (
+            given | {key: self._constants.get(key[0], {}).get(key[1:]) for key in gone}
+        ).items():
+            if key in gone or repr(self._given.get(key, ...)) != repr(value):
+                self._workbook.set_value(*key, value)
+        self._given = given
+
+    def calculate(self, given: Cells, wanted: list[int]) -> tuple[list[list[list[Any]]], Cells]:
+        """The results, and if any has failed, the kind of error in each cell that has one."""
+        # Each pass takes the lists that spill one step further.
+        for _ in range(_MOST_PASSES):
+            self._put({key: value for cells in self._spills.values() for key, value in cells.items()} | given)
+            before = dict(self._spills)
+            self._workbook.evaluate_all()
+            if self._spills == before:
+                break
+        else:
+            return [[[error_cell("a circular reference")]] for _ in wanted], {}
+        results = []
+        for number in wanted:
+            shown = self._workbook.get_value("result", number + 1, 1)
+            results.append(_grid(shown if isinstance(shown, dict) else self._results[number]))
+        if not any(isinstance(cell, dict) for grid in results for row in grid for cell in row):
+            return results, {}
+        cells = {
+            (sheet, *place): value for sheet, each in self._constants.items() for place, value in each.items()
+        }
+        cells |= self._given | {each[:3]: self._workbook.get_value(*each[:3]) for each in self._formulas}
+        return results, {key: value["kind"] for key, value in cells.items() if isinstance(value, dict)}
 
 
 class Engine:
     def __init__(self) -> None:
         self._pad = _Pad()
+        self._models: dict[str, _Model] = {}
+
+    def keep_model(self, name: str, parts: tuple[Any, ...]) -> None:
+        self._models[name] = _Model(*parts)
+
+    def calculate(self, name: str, given: Cells, wanted: list[int]) -> Any:
+        return self._models[name].calculate(given, wanted)
 
     def keep_cells(self, sheet: str, cells: list[list[Any]]) -> None:
         self._pad.workbook.add_sheet(sheet)

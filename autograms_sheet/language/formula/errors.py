@@ -18,6 +18,14 @@ ERRORS = {
 }
 
 
+def error_cell(text: str) -> dict[str, str]:
+    """An error such as "#N/A", as the engine holds it."""
+    return {
+        "type": "Error",
+        "kind": next((kind for kind, each in ERRORS.items() if each[0] == text), "Value"),
+    }
+
+
 class FormulaError(CellFault):
     """`error` is such as "#N/A". `origin` is the calculator's cell where it began, if it began in one."""
 

@@ -1,5 +1,6 @@
 """Works out a row's formula against the variables and tables."""
 
+from functools import partial
 from typing import Any
 
 from autograms_sheet.language.data import weigh
@@ -23,8 +24,8 @@ def evaluate_formula(formula: Formula, scope: Scope) -> Any:
     if (value := evaluate_simple(formula, scope.variables)) is not NOT_SIMPLE:
         return value
     formula.check()
-    tree = narrow(bind(formula.tree, scope), _work_out)
-    cells, shape = _work_out(tree), shape_of(tree, {})
+    tree = narrow(bind(formula.tree, scope), work_out := partial(_work_out, scope.locale))
+    cells, shape = work_out(tree), shape_of(tree, {})
     if isinstance(tree, Call) and tree.name == "FILTER" and tree.arguments[2:] == (Constant(cells),):
         shape = Shape()
     result = _result(
@@ -49,7 +50,7 @@ def holds(result: Any) -> bool:
     return bool(result)
 
 
-def _work_out(tree: Tree) -> Any:
+def _work_out(locale: str, tree: Tree) -> Any:
     operands = {id(part): part for part in walk(tree) if isinstance(part, Operand)}.values()
     with worker() as engine:
         passing: list[list[Any]] = []
@@ -62,7 +63,7 @@ def _work_out(tree: Tree) -> Any:
             else:
                 operand.sheet, operand.top = "given", len(passing) + 1
                 passing += operand.cells() or [[None]]
-        return engine.ask("work_out", Translator().whole(tree).text, passing)
+        return engine.ask("work_out", Translator(locale).whole(tree).text, passing)
 
 
 def _as_shown(tree: Tree) -> dict[Any, Any]:

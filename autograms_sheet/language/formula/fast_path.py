@@ -78,9 +78,6 @@ def _step(tree: Tree, *, is_last: bool = False) -> Step:
             return lambda names: not _truth(first(names))
         case Call("ISBLANK", (Name(name, ()),)):
             return lambda names: _plain(names[name]) is None
-        case Call("IF", (test, if_so, if_not)):
-            first, second, third = _step(test), _step(if_so), _step(if_not)
-            return lambda names: second(names) if _truth(first(names)) else third(names)
     raise _NotSimple
 
 

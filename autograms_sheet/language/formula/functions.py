@@ -28,7 +28,7 @@ _SIGNATURES = {
     "nnt": "DATEDIF",
     "ntt": "CONVERT",
     "n/nnn": "SEQUENCE",
-    "nr//r": "NPV",
+    "nr//r": "NPV SUBTOTAL",
     "nrr": "FORECAST FORECAST.LINEAR XNPV",
     "nr/n": "RANK RANK.EQ",
     "t": "CLEAN CODE DATEVALUE LEN LOWER PROPER TIMEVALUE TRIM UNICODE UPPER",
@@ -52,7 +52,7 @@ _SIGNATURES = {
     "/r": "COLUMN ROW",
     "r//r": """AND AVERAGE COUNT COUNTA GCD GEOMEAN HSTACK LCM MAX MEDIAN MIN MODE MODE.SNGL OR PRODUCT STDEV
         STDEV.P STDEV.S STDEVP SUM SUMPRODUCT SUMSQ VAR VAR.P VAR.S VARP VSTACK XOR""",
-    "rr": "CORREL INTERCEPT MMULT SLOPE",
+    "rr": "CORREL INTERCEPT SLOPE",
     "rr/n": "XIRR",
     "r/n": "IRR",
     "rn": "LARGE PERCENTILE PERCENTILE.INC QUARTILE QUARTILE.INC SMALL",
@@ -76,7 +76,6 @@ _SIGNATURES = {
     "xx/x": "IF",
     "xx//xx": "IFS",
     "xx//x": "CHOOSE",
-    "nr//r ": "SUBTOTAL",
     "vvx//x": "SWITCH",
     "xxx//xx": "LET",
 }
@@ -95,9 +94,7 @@ class Signature(NamedTuple):
 
 
 FUNCTIONS = {
-    name: Signature(*letters.strip().split("/"))
-    for letters, names in _SIGNATURES.items()
-    for name in names.split()
+    name: Signature(*letters.split("/")) for letters, names in _SIGNATURES.items() for name in names.split()
 }
 
 _REASONS = {
@@ -109,6 +106,7 @@ _REASONS = {
         MAP REDUCE SCAN""",
     "cannot be worked out here. Use FILTER, SUMIFS or COUNTIFS": """AGGREGATE GETPIVOTDATA GROUPBY PIVOTBY
         QUERY""",
+    "cannot be worked out here. Use SUMPRODUCT": "MMULT",
     "cannot be worked out here. Use SEARCH, TEXTBEFORE, TEXTAFTER or SUBSTITUTE": """REGEXEXTRACT REGEXMATCH
         REGEXREPLACE REGEXTEST""",
 }

@@ -11,13 +11,15 @@ from itertools import compress, count
 from operator import is_not
 from threading import Lock
 from typing import Any
-from weakref import finalize
+from weakref import WeakKeyDictionary
 
 from autograms_sheet.language.formula.functions import FUNCTIONS
 from autograms_sheet.language.formula.operands import Operand, operand_of
 from autograms_sheet.language.formula.parse import free_names
 from autograms_sheet.language.formula.serials import to_cell
+from autograms_sheet.language.formula.translate import LISTS
 from autograms_sheet.language.formula.tree import Call, Constant, Tree, walk
+from autograms_sheet.language.tables import Table
 
 WorkOut = Callable[[Tree], Any]
 
@@ -31,7 +33,7 @@ _NUMBER_LIKE = re.compile(
 def _key(cell: Any) -> Any:
     text = str(cell).strip().casefold()
     try:
-        return f"{float(text) + 0.0:.12g}"
+        return f"{float(text.removesuffix('%')) / (100 if text.endswith('%') else 1) + 0.0:.12g}"
     except ValueError:
         return text
 
@@ -52,7 +54,7 @@ class _Index:
         return sorted({position for position in self._positions.get(_key(cell), ()) if position < len(rows)})
 
 
-_indexes: dict[int, dict[str, _Index]] = {}
+_indexes: WeakKeyDictionary[Table, dict[str, _Index]] = WeakKeyDictionary()
 _lock = Lock()
 
 
@@ -60,6 +62,8 @@ def narrow(tree: Tree, work_out: WorkOut) -> Tree:
     if not isinstance(tree, Call):
         return tree
     call = Call(tree.name, tuple(narrow(argument, work_out) for argument in tree.arguments))
+    if call.name == "INDEX":
+        return _one_row(call, work_out)
     for column, wanted, ranges in _equalities(call):
         if not (isinstance(column, Operand) and column.table and column.rows and _is_one_value(wanted)):
             continue
@@ -70,9 +74,7 @@ def narrow(tree: Tree, work_out: WorkOut) -> Tree:
         if not _is_indexed(cell, is_typed=isinstance(wanted, Constant), is_criterion="IF" in call.name):
             continue
         with _lock:
-            if id(column.table) not in _indexes:
-                finalize(column.table, _indexes.pop, id(column.table))
-            indexes = _indexes.setdefault(id(column.table), {})
+            indexes = _indexes.setdefault(column.table, {})
             found = indexes.setdefault(column.columns[0], _Index(column.columns[0])).find(column.rows, cell)
         if len(found) * 2 > len(column.rows):
             continue
@@ -86,6 +88,25 @@ def narrow(tree: Tree, work_out: WorkOut) -> Tree:
             return Call("INDEX", (operand_of(positions), narrowed))
         return narrowed
     return call
+
+
+def _one_row(call: Call, work_out: WorkOut) -> Call:
+    rows, number, *rest = call.arguments
+    if not (isinstance(rows, Operand) and rows.table and rows.rows[1:]) or _may_vary(number):
+        return call
+    found: Any = number.value if isinstance(number, Constant) else work_out(number)
+    if isinstance(found, dict):
+        return Call("INDEX", (_only(rows, [0]), number, *rest))
+    if type(found) not in (int, float) or not len(rows.heading) + 1 <= found < rows.height + 1:
+        return call
+    row = replace(rows, rows=[rows.rows[int(found) - len(rows.heading) - 1]], heading=(), is_part=True)
+    return Call("INDEX", (row, Constant(1.0), *(rest or [Constant(0.0)])))
+
+
+def _may_vary(tree: Tree) -> bool:
+    """Whether it cannot be worked out ahead, on its own."""
+    is_chance = any(isinstance(part, Call) and part.name.startswith("RAND") for part in walk(tree))
+    return is_chance or any(free_names(tree))
 
 
 def _equalities(call: Call) -> Iterator[tuple[Tree, Tree, Sequence[int]]]:
@@ -133,8 +154,7 @@ def _is_one_value(tree: Tree) -> bool:
     if isinstance(tree, Operand):
         return not tree.is_many
     if isinstance(tree, Call):
-        is_sure = not tree.name.startswith(("RAND", "SEQUENCE", "TEXTSPLIT")) and not any(free_names(tree))
-        return is_sure and all(map(_is_one_value, tree.arguments)) and not tree.name.endswith("STACK")
+        return tree.name not in LISTS and not _may_vary(tree) and all(map(_is_one_value, tree.arguments))
     return isinstance(tree, Constant)
 
 

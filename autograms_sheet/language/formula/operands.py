@@ -27,6 +27,7 @@ class Scope(NamedTuple):
     rows: Mapping[str, Any] = {}
     now: datetime | None = None
     cells: Callable[[Area], list[list[Any]]] | None = None
+    locale: str = ""
 
 
 @dataclass(eq=False)
@@ -50,6 +51,18 @@ class Operand:
         return len(self.heading) + len(self.rows)
 
     @property
+    def may_be_text(self) -> bool:
+        return not self.is_many and isinstance(self.rows[0][0], str)
+
+    @property
+    def is_ascii(self) -> bool:
+        return not self.is_many and str(self.rows[0][0]).isascii()
+
+    @property
+    def is_grid(self) -> bool:
+        return len(self.columns) > 1 and self.height > 1
+
+    @property
     def is_tidy(self) -> bool:
         return self.table is not None or not (self.is_many or self.likes[0] is not None)
 
@@ -61,7 +74,10 @@ class Operand:
         return tuple(next((each for each in sample if isinstance(each, kinds)), None) for sample in samples)
 
     def cells(self) -> list[list[Any]]:
-        return [[to_cell(row[column]) for column in self.columns] for row in (*self.heading, *self.rows)]
+        """In a table, no text is a blank cell."""
+        blank = "" if self.is_many else None
+        rows = ((row[column] for column in self.columns) for row in (*self.heading, *self.rows))
+        return [[None if value == blank else to_cell(value) for value in row] for row in rows]
 
     def place(self) -> str:
         corner = f"{column_letters(len(self.columns))}{self.top + max(self.height, 1) - 1}"
@@ -111,7 +127,7 @@ def bind(tree: Tree, scope: Scope, own: frozenset[str] = frozenset()) -> Tree:
             if scope.cells is None:
                 raise CellFault(f'The cells of "{tab}" cannot be read here. Write: {tab}[column]')
             rows = scope.cells(tree)
-            return operand_of(rows[0][0] if tree[1:3] == tree[3:] and tree.top and tree.left else rows)
+            return operand_of(rows[0][0] if tree[1:3] == tree[3:5] and tree.top and tree.left else rows)
         case Call("TODAY" | "NOW" as name):
             now = scope.now or datetime.now()
             return operand_of(now.date() if name == "TODAY" else now.replace(microsecond=0))
@@ -140,6 +156,7 @@ def _named(name: str, fields: Sequence[str], scope: Scope) -> Operand:
         value = scope.variables[variable]
         while fields and isinstance(value, dict):
             value, fields = value[_column_of(name, fields[0], value)], fields[1:]
+            value = None if value == "" else value
         operand = operand_of(value)
     elif spelling := _spelling(name, scope.tables):
         table = scope.tables[spelling]
@@ -163,11 +180,12 @@ def _part(name: str, whole: Operand, first: str, last: str) -> Operand:
 
 def _whole_columns(whole: Operand, numbers: range) -> Operand:
     assert whole.table
-    by_number = dict(zip(count(1), whole.columns, strict=False))
+    by_number = dict(zip(whole.table.column_numbers or count(1), whole.columns, strict=False))
     last = min(numbers[-1], max([numbers[0], *by_number]))
     for number in (wanted := range(numbers[0], last + 1)):
         if number not in by_number:
             message = f'Column {column_letters(number)} of "{whole.table.name}" has no name in its first row.'
             raise CellFault(f"{message} Type one there.", "unknown-column")
     columns = tuple(by_number[number] for number in wanted)
-    return Operand(whole.rows, columns, True, whole.table, [{each: each for each in whole.columns}])
+    above = [dict.fromkeys(whole.columns)] * ((whole.table.row_numbers or [1])[0] - 1)
+    return Operand(whole.rows, columns, True, whole.table, [*above, {each: each for each in whole.columns}])

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from autograms_sheet.language.faults import CellFault
 from autograms_sheet.language.formula.tree import Area, Array, Call, Column, Constant, Error, Name, Tree
 from autograms_sheet.problems import column_number
+from autograms_sheet.sheets.limits import LAST_ROW
 
 if TYPE_CHECKING:
     from formualizer import ASTNode
@@ -21,7 +22,7 @@ _PIECE = re.compile(
 )
 _LOOKALIKES = {"\u00a0": " ", "\t": " ", "\r": " ", "\n": " ", "−": "-", "–": "-", "×": "*", "÷": "/"}
 _PREFIX = re.compile(r"^(?:_xl(?:fn|ws|pm|udf)\.)+", re.IGNORECASE)
-_CORNER = r"\$?([A-Za-z]{1,3})?\$?(\d{1,7})?"
+_CORNER = r"(\$?[A-Za-z]{1,3})?(\$?\d{1,7})?"
 _AREA = re.compile(rf"{_CORNER}(?::{_CORNER})?")
 _NAME = re.compile(r"(?:[^\W\d]|\\)[\w.\\?]*")
 _BRACKETED = re.compile(r"\[((?:'.|[^\[\]])*)\]")
@@ -148,12 +149,12 @@ def _reference(text: str, own_tab: str | None) -> Tree:
         raise FormulaSyntaxError("it reads a run of tabs. Name each one, as in Jan!B2 + Feb!B2.")
     tab = tab[1:-1].replace("''", "'") if tab.startswith("'") else tab
     corners = _AREA.fullmatch(place)
-    if corners and (":" in place or (corners[1] and corners[2] and column_number(corners[1]) <= 16384)):
+    if corners and (
+        ":" in place or (corners[1] and corners[2] and column_number(corners[1].lstrip("$")) <= 16384)
+    ):
         if tab := tab or own_tab or "":
             left, top, right, bottom = corners.groups("") if ":" in place else corners.groups("")[:2] * 2
-            rows = sorted((int(top or 0), int(bottom or 0))) if bottom else (int(top or 0), 0)
-            columns = sorted((column_number(left), column_number(right)))
-            return Area(tab, rows[0], columns[0], rows[1], columns[1])
+            return _area(tab, top, left, bottom, right)
         if not place.isalnum():
             raise FormulaSyntaxError(f"{place} needs the name of its tab, as in Prices!{place}.")
     if not _NAME.fullmatch(place):
@@ -163,6 +164,16 @@ def _reference(text: str, own_tab: str | None) -> Tree:
         return Name(f"{tab}!{place}" if tab else place)
     name, *fields = place.split(".")
     return Name(name, tuple(fields))
+
+
+def _area(tab: str, top: str, left: str, bottom: str, right: str) -> Area:
+    # Google Sheets' A2:A goes on to the last row.
+    if bool(top) != bool(bottom):
+        top, bottom = top or bottom, f"${LAST_ROW}"
+    rows = sorted((int(each.lstrip("$") or 0), each[:1] not in "$") for each in (top, bottom))
+    columns = sorted((column_number(each.lstrip("$")), each[:1] not in "$") for each in (left, right))
+    sides = rows[0], columns[0], rows[1], columns[1]
+    return Area(tab, rows[0][0], columns[0][0], rows[1][0], columns[1][0], tuple(moves for _, moves in sides))
 
 
 def _column(table: str, brackets: str) -> Column:

@@ -35,13 +35,17 @@ class Column(NamedTuple):
 
 
 class Area(NamedTuple):
-    """`Tab!B2:C9`. Whole columns have no `top` and `bottom`, and whole rows no `left` and `right`."""
+    """`Tab!B2:C9`. Whole columns have no `top` and `bottom`, and whole rows no `left` and `right`.
+
+    `moves` says which of the four had no `$`.
+    """
 
     tab: str
     top: int
     left: int
     bottom: int
     right: int
+    moves: tuple[bool, ...] = (False,) * 4
 
 
 class Call(NamedTuple):
@@ -56,6 +60,18 @@ class Cells(Protocol):
 
     @property
     def is_many(self) -> bool: ...
+
+    @property
+    def is_grid(self) -> bool:
+        """Whether it has both several rows and several columns."""
+
+    @property
+    def may_be_text(self) -> bool:
+        """Whether it is one value that a person may have typed as text."""
+
+    @property
+    def is_ascii(self) -> bool:
+        """Whether it is sure to be one number, or one text in plain English letters."""
 
     @property
     def is_tidy(self) -> bool:

@@ -11,11 +11,13 @@ from threading import Lock
 from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
+from autograms_sheet.problems import column_number
 from autograms_sheet.sheets.cells import Mark, MarkKind, Row, Tab
 from autograms_sheet.sheets.limits import LAST_COLUMN, LAST_ROW, not_a_workbook, within_limits
 from autograms_sheet.sheets.text import ERROR_TEXTS, tidy, unescape_xml
 from autograms_sheet.sheets.xlsx.formats import BUILT_IN_FORMATS, show_iso_date, show_number, show_text
 from autograms_sheet.sheets.xlsx.package import Package, children, local_name
+from autograms_sheet.sheets.xlsx.stored import StoredXlsx
 
 _MERGE = re.compile(rb"""mergeCell\s+ref=["']([A-Z]{1,3})(\d{1,7}):([A-Z]{1,3})(\d{1,7})["']\s*(?:/>|><)""")
 _TOTAL = re.compile(
@@ -39,18 +41,17 @@ def read_workbook(data: bytes, name: str) -> list[Tab]:
     if not main.endswith(".xml") or local_name(root := package.tree(main)) != "workbook":
         raise not_a_workbook(name)
     reader = _Reader(package, root, dict(package.links(main).values()))
-    tabs = []
+    stored, tabs = StoredXlsx(package, root, reader.formats, reader.from_1904), []
     for sheet, part in package.worksheets():
         title = tidy(unescape_xml(sheet.get("name", "")))
-        tabs.append(Tab(title, partial(reader.rows, title, part), sheet.get("state", "visible") != "visible"))
+        is_hidden = sheet.get("state", "visible") != "visible"
+        tabs.append(Tab(title, partial(reader.rows, title, part), is_hidden, stored))
     return sorted(tabs, key=lambda tab: tab.hidden)
 
 
 @cache
 def _column_index(letters: str) -> int:
-    number = 0
-    for letter in letters.upper():
-        number = number * 26 + ord(letter) - ord("A") + 1
+    number = column_number(letters)
     if not letters.isalpha() or not 0 < number <= LAST_COLUMN:
         raise ValueError(letters)
     return number - 1
@@ -67,9 +68,9 @@ def _text_of(string: Element) -> str:
 class _Reader:
     def __init__(self, package: Package, workbook: Element, parts: dict[str, str]) -> None:
         self._package = package
-        self._from_1904 = any(each.get("date1904") in _TRUE for each in children(workbook, "workbookPr"))
+        self.from_1904 = any(each.get("date1904") in _TRUE for each in children(workbook, "workbookPr"))
         self._never_calculated = any(e.get("fullCalcOnLoad") in _TRUE for e in children(workbook, "calcPr"))
-        self._formats = self._read_formats(parts.get("styles", ""))
+        self.formats = self._read_formats(parts.get("styles", ""))
         self._strings: list[str] = []
         self._unread_strings = package.stream(parts.get("sharedStrings", ""))
         self._strings_lock = Lock()
@@ -170,7 +171,7 @@ class _Reader:
 
     def _cell(self, cell: Element) -> tuple[str, Mark | None]:
         kind = cell.get("t", "n")
-        code = self._formats.get(cell.get("s", "0"), "General")
+        code = self.formats.get(cell.get("s", "0"), "General")
         stored = formula = None
         for child in cell:
             if child.tag.endswith("}v"):
@@ -189,7 +190,7 @@ class _Reader:
         if kind == "s":
             return _text_cell(self._shared_string(int(stored)), code)
         if kind == "n":
-            return show_number(stored, code, self._from_1904)
+            return show_number(stored, code, self.from_1904)
         if kind == "d":
             return show_iso_date(stored, code)
         if kind == "b":
