@@ -59,7 +59,11 @@ async def _step(turn: TurnContext, node: Node) -> Next | None:
     if node.inputs and "inputs" not in turn.frame.variables:
         await receive_inputs(turn, node)
     if turn.state.catch_up and has_run(turn, node):
+        if node.id in turn.state.failed_at:
+            return _on_error(node)
         return await finish_row(turn, node, NO_OUTPUT)
+    if node.id in turn.state.failed_at:
+        turn.state.failed_at.remove(node.id)
     is_back, turn.back_at = turn.back_at == node.id, None
     if node.only_if and not is_back and (branch := await pass_unless_wanted(turn, node)):
         return branch
@@ -99,6 +103,13 @@ def _recover(turn: TurnContext, error: RunError) -> Next:
     error.__traceback__ = error.__context__ = error.__cause__ = None
     turn.emit(Recovered(node, error))
     turn.save("error", error.message)
+    if node.id not in turn.state.failed_at:
+        turn.state.failed_at.append(node.id)
+    return _on_error(node)
+
+
+def _on_error(node: Node) -> Branch:
+    assert node.on_error
     cell = node.address("on error")
     return Branch(node.on_error, BranchKind.ALWAYS, cell, cell)
 

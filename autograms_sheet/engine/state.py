@@ -126,7 +126,8 @@ class State:
     """`turns` counts finished turns. `effects` counts acts that a correction cannot take back.
 
     `version` is the digest of the flow that the latest turn ran in, and `flow` is that flow, if at hand.
-    `acted_at` are the rows that have used tools, or called rows that might.
+    `acted_at` are the rows that have used tools, or called rows that might. Those in `failed_at` went to
+    their on error cell the last time.
     """
 
     id: str = field(default_factory=lambda: secrets.token_hex(8))
@@ -154,6 +155,7 @@ class State:
     version: str = ""
     flow: FlowVersion | None = field(default=None, compare=False)
     acted_at: list[str] = field(default_factory=list)
+    failed_at: list[str] = field(default_factory=list)
     catch_up: CatchUp | None = None
 
     @property

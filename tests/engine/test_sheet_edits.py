@@ -196,6 +196,18 @@ def test_a_tool_is_not_called_again(edited, after, replies):
     assert [talk.send("90").reply for _ in replies] == replies
 
 
+@pytest.mark.parametrize(("what", "reply"), [("first", "Yours."), ("other", "Gone.")])
+def test_a_tool_that_is_passed_goes_the_way_that_it_went(chat, what, reply):
+    header = "| name | action | instruction | save as | type | transitions | on error"
+    take = f"| | tool | update_row(Log, dict(what='{what}'), what='taken') | | | | gone"
+    told = ["| | say | Yours. | | | on", "| gone | say | Gone.", "| on | say | Next."]
+    before, after = [take, *told, f"| {HEIGHT}"], [f"| {HEIGHT}", take, *told]
+    old, new = (" |\n".join([header, *rows, "| | end | Bye. |"]) for rows in (before, after))
+    talk, (graph, _) = chat(old, Log=LOG), build_graph(book(new, Log=LOG))
+    talk.interpreter = talk.interpreter.with_graph(graph)
+    assert talk.send("90").reply.split()[0] == reply
+
+
 def test_where_a_tool_might_be_called_again_the_conversation_is_refused(chat):
     talk = chat(sheet(WIDTH, BOOK, HEIGHT, COUNT), Log=LOG).send("40")
     talk.state = in_format_1(talk.state)

@@ -125,6 +125,7 @@ class _Move:
         self.has_acted_unknown = bool(lost) or not self.old.digest
         self.unfinished = self._now(state.stops())
         state.visited_steps, state.acted_at = self._now(state.visited_steps), self._now(state.acted_at)
+        state.failed_at = self._now(state.failed_at)
         self.catch_up.rows_to_pass = self._now(self.catch_up.rows_to_pass)
 
     def _asks_the_same(self, row: str) -> bool:

@@ -29,6 +29,9 @@ def has_run(turn: TurnContext, node: Node) -> bool:
     if node.id not in rows:
         return False
     rows.remove(node.id)
+    # Going on by its branches would say that it had worked.
+    if node.id in turn.state.failed_at and not node.on_error:
+        return False
     turn.emit(Noted(node, "not run again: it ran before the sheet was edited"))
     return True
 

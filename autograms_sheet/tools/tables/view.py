@@ -245,9 +245,9 @@ class View:
                 "row-in-doubt",
                 f"The agent wrote {_in_words(by_header(booking))} in the row that had "
                 f"{_in_words(was) if was else 'no other value'}. Since your edit, that could be row "
-                f"{_listed([cell.row for cell in cells], 'or')}, so the agent writes to none of them. Type "
-                "what it wrote into the right one, and save. If none is right, put the old row back as it "
-                "was: you can delete it in a later save.",
+                f"{_listed([cell.row for cell in cells], 'or')}, so the agent books nobody there. Type "
+                "what it wrote into the right row, and save. If the row is gone, put it back as it was: you "
+                "can delete it in a later save.",
                 cells[0],
             )
         for column in dict(self._columns_in_doubt()):
