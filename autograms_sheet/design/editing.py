@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 
 from autograms_sheet.authoring.grids import Cells, add_setting, put
 from autograms_sheet.design import to_cells
@@ -31,7 +32,10 @@ def _cleaned(text: str, part: Part) -> str:
     if part.about == "Python rule":
         text = re.sub(r"^if\s+|:$", "", text)
     if part.kind == "choices":
-        text = to_cells.type_cell(spec) if (spec := to_cells.read_type(unquoted(text)).spec).options else ""
+        spec = to_cells.read_type(unquoted(text))
+        # New options leave it as it was whether several may be chosen.
+        kind = "several of" if to_cells.read_type(part.text).kind == "several of" else spec.kind
+        text = to_cells.type_cell(replace(spec, kind=kind)) if spec.options else ""
     return text if part.text.startswith(('"', "“")) else unquoted(text)
 
 

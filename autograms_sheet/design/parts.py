@@ -48,6 +48,9 @@ def _of_row(node: Node, tabs: dict[str, Cells]) -> Iterator[Part]:
         yield _cell("text", "message" if node.action.family in _SAID else "instruction", text, at)
     if node.help:
         yield _cell("text", "explanation", node.cells["help"], node.address("help"))
+    if node.invalid_message:
+        cell = node.address("invalid message")
+        yield _cell("text", "reply to a wrong answer", node.cells["invalid message"], cell)
     if node.type and node.type.options:
         yield _cell("choices", "list", node.cells["type"], node.address("type"))
     judged = {branch.condition_address: branch.kind for branch in node.branches if branch.kind in _JUDGED}

@@ -70,19 +70,17 @@ class RowMaker:
         assert head
         name = to_cells.variable_name(head[1] or to_cells.row_name(step.text))
         kind, is_optional = _OPTIONAL.subn("", head[2] or "")
-        spec, limits = to_cells.read_type(kind or head[1])
+        spec = to_cells.read_type(kind or head[1])
         question = self._text(step, way) or f"{name.removeprefix('the_').replace('_', ' ').capitalize()}?"
         if any(option.lower() not in question.lower() for option in spec.options):
             question += to_cells.literal(f" ({', '.join(spec.options)})")
-        if limits and not all(str(limit) in question for limit in limits):
-            question += " ({}–{})".format(*limits)
+        if spec.limits and not all(str(limit) in question for limit in spec.limits):
+            question += " ({}–{})".format(*spec.limits)
         explained = self._help(step, way)
         way = self._add(way, step, f"ask_{name.removeprefix('the_')}", "ask", question)
         row = self._asks[name] = self.rows[-1]
         row.cells, self.known[name] = {"save as": name, "type": to_cells.type_cell(spec)}, spec
         row.cells |= explained | ({"optional": "yes"} if is_optional else {})
-        if limits:
-            row.arrows.insert(0, Arrow(row.name, f"{name} < {limits[0]} or {name} > {limits[1]}"))
         # Skipped text shows as nothing, but a skipped yes or no must not show as a no.
         return Way(
             way.arrows, way.sure - {name} if is_optional and spec.kind != "text" else way.sure | {name}
@@ -100,11 +98,8 @@ class RowMaker:
             is_number = re.search(rf"\b{name}\s*(?:[<>*/-]|[=!]=\s*\d)|[<>*/-]=?\s*{name}\b", code.source)
             if is_number and self.known[name].kind == "text":
                 row.cells["type"], self.known[name] = "number", TypeSpec("number")
-            is_zero = f"{name} == 0"
-            if re.search(rf"[/%]\s*{name}\b", code.source) and all(
-                a.condition != is_zero for a in row.arrows
-            ):
-                row.arrows.insert(0, Arrow(row.name, is_zero))
+            if re.search(rf"[/%]\s*{name}\b", code.source):
+                row.cells |= {"valid if": f"{name} != 0", "invalid message": "That cannot be 0."}
 
     def _set(self, step: OutlineStep, way: Way) -> Way:
         assignment = re.sub(r"^(\w+)\s*([-+*/])=(.*)", r"\1 = \1 \2 (\3)", step.head)

@@ -4,7 +4,6 @@ import ast
 import re
 from collections.abc import Collection, Mapping
 from contextlib import suppress
-from typing import NamedTuple
 
 from autograms_sheet.graph.vocabulary import ALWAYS_SET
 from autograms_sheet.language.faults import CellFault
@@ -38,31 +37,31 @@ _SMALL_WORDS = re.compile(
 )
 
 
-class AnswerType(NamedTuple):
-    spec: TypeSpec
-    limits: tuple[int, int] | None = None
-
-
 def type_cell(spec: TypeSpec) -> str:
+    if spec.limits:
+        return "{} to {}".format(*spec.limits)
     separator = "; " if any("," in option for option in spec.options) else ", "
-    return f"one of: {separator.join(spec.options)}" if spec.options else spec.kind
+    return f"{spec.kind}: {separator.join(spec.options)}" if spec.options else spec.kind
 
 
-def read_type(written: str) -> AnswerType:
+def read_type(written: str) -> TypeSpec:
     """What cannot be made out is text."""
     if limits := _RANGE.fullmatch(written.strip()):
         low, high = sorted(map(int, limits.groups()))
-        return AnswerType(TypeSpec("integer"), (low, high))
-    listed = re.sub(r"(?i)^(?:one of|choices?|options?|list|text)\s*[:,]\s*", "", written.strip())
+        return TypeSpec("integer", limits=(low, high))
+    listed, is_several = re.subn(r"(?i)^(?:several|any)(?: of)?\s*[:,]\s*", "", written.strip())
+    listed = re.sub(r"(?i)^(?:one of|choices?|options?|list|text)\s*[:,]\s*", "", listed)
     parts = (part.strip(" \"'[]$") for part in re.split(r"[,;|]|(?<!\d)/|\bor\b", listed))
     options = tuple(dict.fromkeys(part for part in parts if fold(part) not in ("", "optional", "required")))
     if sorted(map(fold, options)) == ["no", "yes"]:
-        return AnswerType(TypeSpec("yes/no"))
+        return TypeSpec("yes/no")
     for spelling in (written, *options) if len(options) == 1 else (written,):
         with suppress(ValueError):
             if not (spec := parse_type(spelling, ())).options and not spec.variable:
-                return AnswerType(spec)
-    return AnswerType(TypeSpec("one of", options) if len(options) > 1 else TypeSpec("text"))
+                return spec
+    return (
+        TypeSpec("several of" if is_several else "one of", options) if len(options) > 1 else TypeSpec("text")
+    )
 
 
 def variable_name(written: str) -> str:
@@ -116,6 +115,8 @@ def _comparison(name: str, spec: TypeSpec, is_equal: bool, value: str) -> str | 
     if spec.kind == "yes/no" and fold(value) in _YES_NO:
         return name if _YES_NO[fold(value)] == is_equal else f"not {name}"
     if option := closest(value, spec.options, 0.8):
+        if spec.kind == "several of":
+            return f"{ast.unparse(ast.Constant(option))} {'in' if is_equal else 'not in'} {name}"
         return f"{name} {'==' if is_equal else '!='} {ast.unparse(ast.Constant(option))}"
     return None
 
@@ -150,9 +151,9 @@ def _shown(code: Code, known: Known, sure: Collection[str], is_money: bool) -> s
     value = code.source if code.source in known else f"({code.source})"
     if kind == "yes/no":
         value = f'"yes" if {value} else "no"'
-    elif kind == "list":
+    elif kind in ("list", "several of"):
         value += ' | join(", ")'
-    elif is_money and kind in ("number", COMPUTED.kind):
+    elif is_money and kind in ("number", "money", COMPUTED.kind):
         value = f'"%.2f" | format({value})'
     unsure = sorted(name for name in code.reads if name in known and name not in sure)
     tests = " and ".join(f"{name} is defined" for name in unsure)

@@ -160,6 +160,21 @@ def options_of(node: Node, schema: Mapping[str, Any], known: Mapping[str, Any]) 
     return list(schema.get("items", schema).get("enum", ()))
 
 
+def further_values(kind: str, met: Sequence[Any]) -> list[Any]:
+    """For a rule that no boundary meets: one with a number of digits or a remainder."""
+    texts: list[str] = []
+    for length in _whole_among(met, 2, 30):
+        texts += [word.ljust(length, "1") for word in ("", *_words_among(met)[:2])]
+    if kind not in ("integer", "number", "money"):
+        return _distinct(texts) if kind in ("text", "email", "phone") else []
+    whole = _whole_among(met, -(10**9), 10**9)[:8]
+    mixes = (mix for a in whole for b in whole for mix in (a + b, a - b, a * b))
+    return [
+        *_distinct([*(int(text) for text in texts if text.isdecimal() and len(text) < 16), *mixes]),
+        *range(3, 100),
+    ]
+
+
 def guess_anything(clues: Clues, known: Mapping[str, Any]) -> list[Any]:
     """For a value of unknown shape, such as a tool's result or an argument."""
     if not clues.is_used:

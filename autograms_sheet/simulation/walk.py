@@ -16,10 +16,11 @@ from autograms_sheet.graph.data_flow import deciding_code, working_code
 from autograms_sheet.graph.model import Graph, Node
 from autograms_sheet.language.python.fast_path import quick_program
 from autograms_sheet.problems import Problem, RunError
-from autograms_sheet.simulation.answers import answers_at, interjecting
+from autograms_sheet.simulation.answers import answers_at, interjecting, sorted_by_validity
 from autograms_sheet.simulation.dead_ends import DeadEnds, Onward
 from autograms_sheet.simulation.fakes import Answer, MadeToFail, StandIn, StandInModels, StandInTools
 from autograms_sheet.simulation.findings import Judge, Line, Simulation, rows_going_round
+from autograms_sheet.simulation.form_filling import FormFiller
 from autograms_sheet.simulation.frontier import Frontier, Place
 from autograms_sheet.simulation.sample_values import guess_anything
 from autograms_sheet.simulation.value_uses import ClueFinder
@@ -28,6 +29,7 @@ from autograms_sheet.testing.turns import take_turn
 
 # Work is counted in rows entered, and not in seconds, so that a run can be repeated exactly.
 _WORK, _WORK_A_BRANCH, _WORK_A_TURN, _WORK_IN_SANDBOX = 25_000, 100, 10, 50
+_WORK_ON_FORMS = 100_000
 _MIXES_AN_ANSWER = 24
 _TRIES_WITH_CHANCE = 12
 _INTERJECTIONS_ANYWHERE, _INTERJECTIONS_AT_NEW_ROWS = 40, 200
@@ -58,6 +60,9 @@ class _Walker:
         self.picks_planned: set[tuple[str, int]] = set()
         self.tries: Counter[Hashable] = Counter()
         self.looping: set[str] = set()
+        # Where each row with a "valid if" was first met, and the rows at which some answer was valid.
+        self.checked: dict[str, tuple[Node, Place]] = {}
+        self.satisfied: set[str] = set()
         codes = [(n.id, code) for n in graph.nodes.values() for code in (*working_code(n), *deciding_code(n))]
         self.with_chance = {row for row, code in codes if "random" in code.reads}
         self.slow_rows = {row for row, code in codes if quick_program(code) is None}
@@ -155,11 +160,21 @@ class _Walker:
                         onward.is_open = True
         onward.is_open |= bool(plans)
 
-    def _answers(self, place: Place) -> list[Answer]:
+    async def answers(self, place: Place) -> list[Answer]:
         assert place.state
         graph = self.interpreter.graph_of(place.state)
         turn = TurnContext(graph, self.interpreter.models, place.state, None, place.tools)
-        return answers_at(turn, self.clues)
+        answers = answers_at(turn, self.clues)
+        if not turn.node.valid_if or turn.doubt:
+            return answers
+        valid, invalid = await sorted_by_validity(turn, answers)
+        if not valid:
+            answers = answers_at(turn, self.clues, tries_harder=True)
+            valid = (await sorted_by_validity(turn, answers))[0][:2]
+        self.work += len(answers)
+        self.checked.setdefault(turn.node.id, (turn.node, place))
+        self.satisfied |= {turn.node.id} if valid else set()
+        return [*valid, *invalid]
 
     def _interjections_due(self, row: str) -> Iterator[Node]:
         self.tries[row] += 1
@@ -176,10 +191,16 @@ class _Walker:
             if self.is_spent:
                 break
             self.onward[key] = onward = Onward()
-            for answer in self._answers(place):
+            for answer in await self.answers(place):
                 await self._try_answer(place, answer, onward)
             for node in self._interjections_due(place.row):
                 await self._try_answer(place, interjecting(node), Onward())
+
+    async def fill_in(self) -> None:
+        """It has an allowance of its own, so that exploring has as much as on any other sheet."""
+        allowed, self.work_allowed = self.work_allowed, _WORK_ON_FORMS
+        await FormFiller(self).run()
+        self.work_allowed = allowed + self.work
 
     async def wander(self) -> None:
         """One random conversation, which may meet a mix of answers that exploring had no time for."""
@@ -188,7 +209,7 @@ class _Walker:
         while place and place.state and not place.state.done and self.work < limit:
             interjects = self.graph.interjections and self.chance.random() < 0.1
             answers = (
-                list(map(interjecting, self.graph.interjections)) if interjects else self._answers(place)
+                list(map(interjecting, self.graph.interjections)) if interjects else await self.answers(place)
             )
             place = await self.attempt(place, self.chance.choice(answers), None)
 
@@ -227,6 +248,8 @@ async def walk(
     walker = _Walker(graph, seed, seconds, allow_self_modify)
     start = graph.nodes[graph.start or ""]
     if start.parameters is None or (not start.parameters and _waits(graph, start)):
+        if any(node.form_rules for node in graph.nodes.values()):
+            await walker.fill_in()
         await walker.explore()
         for _ in range(conversations):
             if not walker.is_late:
@@ -238,7 +261,15 @@ async def walk(
         is_for_outside = node.parameters is not None and (node.id not in called or node is start)
         if is_for_outside and not walker.coverage.taken[node.id, "member"] and not _waits(graph, node):
             await walker.call_from_outside(node)
-    for finding in DeadEnds(graph, walker.coverage).among(walker.frontier.places, walker.onward):
+    stuck = {row: met for row, met in walker.checked.items() if row not in walker.satisfied}
+    for node, place in stuck.values():
+        message = "No made-up answer met this rule. Check that a real one can, with a test."
+        walker.report(Problem("warning", "dead-end", message, node.address("valid if")), place.conversation())
+    # Going round at such a row needs no second report.
+    onward = {
+        key: each for key, each in walker.onward.items() if walker.frontier.places[key].row not in stuck
+    }
+    for finding in DeadEnds(graph, walker.coverage).among(walker.frontier.places, onward):
         walker.report(*finding)
     walker.found.is_cut_short = walker.is_late
     return walker.found

@@ -122,10 +122,10 @@ def test_a_rule_is_respelt_or_else_not_taken_for_one(written, rule):
 
 @pytest.mark.parametrize(
     ("written", "cell"),
-    [("phone number", "phone"), ("Yes / No", "yes/no"), ("tea or coffee", "one of: tea, coffee"), ("0 to 10", "integer"), ("mood", "text"), ("text, optional", "text"), ("time, money, both", "one of: time, money, both"), ("email, phone", "one of: email, phone")],
+    [("phone number", "phone"), ("Yes / No", "yes/no"), ("tea or coffee", "one of: tea, coffee"), ("0-10", "0 to 10"), ("several of: a, b", "several of: a, b"), ("mood", "text"), ("text, optional", "text"), ("time, money, both", "one of: time, money, both"), ("email, phone", "one of: email, phone")],
 )  # fmt: skip
 def test_types(written, cell):
-    assert type_cell(read_type(written).spec) == cell
+    assert type_cell(read_type(written)) == cell
 
 
 @settings(max_examples=300, derandomize=True, deadline=None)

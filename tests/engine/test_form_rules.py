@@ -160,3 +160,30 @@ def test_a_rule_that_fails_names_its_cell(chat, only_if, valid_if, cell):
     with pytest.raises(RunError) as failure:
         said(chat(flow), "0", "1")
     assert failure.value.address.cell == cell
+
+
+def test_a_first_row_and_a_call_in_a_loop_can_be_passed(chat):
+    flow = """
+        | name    | action | instruction | transitions | save as | for each       | only if |
+        |         | say    | Never.      |             |         |                | FALSE   |
+        |         | call   | half(n)     | end         | halves  | n in [2, 3, 4] |         |
+        | half(n) | python | n // 2      | return h    | h       |                | n != 3  |
+    """
+    talk = chat(flow)
+    assert (talk.reply, talk.variables["halves"]) == (None, [1, None, 2])
+
+
+def test_rules_that_are_added_under_a_waiting_conversation_hold_from_then_on(chat, agent):
+    def flow(only_if="", valid_if=""):
+        return f"""
+            | action | instruction | save as | type    | only if   | valid if   |
+            | ask    | A?          | a       | integer |           |            |
+            | ask    | B?          | b       | integer |           | {valid_if} |
+            | ask    | C?          | c       | integer | {only_if} |            |
+            | end    | Bye.        |         |         |           |            |
+        """
+
+    edited = agent(flow("a > 5", "b > a"))
+    edited.state = chat(flow()).send("3").state
+    assert edited.send("1").reply.endswith("B?")
+    assert (edited.send("4").reply, edited.variables) == ("Bye.", {"a": 3, "b": 4, "c": None})

@@ -86,7 +86,7 @@ async def reply_to_talk(turn: TurnContext, node: Node, act: Act | None) -> Node:
 async def _help(turn: TurnContext, node: Node) -> str:
     if node.help:
         return await turn.render(node, node.help, "help")
-    hint = turn.reader(node).hint if node.type and node.type.kind != "text" else ""
+    hint = turn.reader(node).hint if node.type and node.type.kind not in ("text", "lookup") else ""
     way_out = 'You can also say "skip".' if node.is_optional else ""
     return " ".join(filter(None, ("I ask so that I can help you properly.", hint, way_out)))
 

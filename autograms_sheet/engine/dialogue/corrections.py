@@ -94,9 +94,11 @@ async def read_correction(
             return go_back(turn, node, corrections) or node
         if turn.has_built_in_replies(node):
             _confirm_change(turn, node, corrections, given)
-    if is_refused and node.id not in given.values:
+    # A "yes, but" at a review must not go through with the old answer.
+    stays = node.id not in given.values or node.action.name == "review"
+    if is_refused and stays:
         return node
-    if given.has_faulty_correction and node.id not in given.values:
+    if given.has_faulty_correction and stays:
         turn.say(node, turn.graph.settings.retry_message or given.trouble)
         return node
     return None

@@ -24,20 +24,22 @@ _WITHDRAWN = re.compile(r"(?:\bnot|n't|instead of|rather than)$")
 
 
 def _key(text: str) -> str:
+    if text.isascii():
+        return _IGNORED.sub("", text.lower()).strip(_AROUND)
     text = _IGNORED.sub("", unaccented(lowered(unicodedata.normalize("NFKC", text))).casefold())
     return re.sub(r"[^\D0-9]", lambda digit: str(int(digit[0])), text).strip(_AROUND)
 
 
 def _as_number(key: str) -> tuple[str] | None:
     """Apart from the keys of text, so that "007" is found before 7."""
-    is_number = re.fullmatch(r"\d+|\d{1,3}(?:,\d{3})+", key)
+    is_number = key.isdecimal() or ("," in key and re.fullmatch(r"\d{1,3}(?:,\d{3})+", key))
     return (key.replace(",", "").lstrip("0"),) if is_number else None
 
 
 def keys_of(cell: object) -> list[Hashable]:
     """What a cell is filed under."""
     spellings = ["" if cell is None else as_text(cell), cell.text if isinstance(cell, Shown) else ""]
-    keys = [key for key in map(_key, spellings) if key]
+    keys = [key for text in spellings if text and (key := _key(text))]
     return [*keys, *filter(None, map(_as_number, keys))]
 
 

@@ -15,7 +15,7 @@ from autograms_sheet.language.parsers.numbers import numeral_readings
 from autograms_sheet.language.parsers.reader import LONGEST_PLAIN, NOT_PLAIN, Reader, Unreadable, lowered
 from autograms_sheet.language.parsers.vocabulary import phrases
 from autograms_sheet.language.showing import show
-from autograms_sheet.language.values import Money, currency_of, exact
+from autograms_sheet.language.values import SIGNS, Money, currency_of, exact
 
 _TOKEN = re.compile(
     r"\d{1,3}(?: \d{3})+(?:[.,]\d+)?(?!\d)|\.?\d+(?:[.,']\d+)*|[a-z]{0,2}\$|[^\W\d]+|[^\s.,!]"
@@ -31,7 +31,9 @@ _SCALES = {
     "bn": 9,
     "billion": 9,
 }
-_HEDGES = phrases("about, around, roughly, approx, approximately, just, only, exactly, ish, ~")
+_HEDGES = phrases(
+    "about, around, roughly, approx, approximately, just, only, exactly, maybe, probably, or, so, ish, ~"
+)
 _CENTS = phrases("c, ct, cent, cents, ¢, centimes, céntimos, centavos, centesimi")
 _PENCE = phrases("p, pence, penny")
 # Each stands for the currencies that have the second word in their English name.
@@ -66,8 +68,8 @@ def _currencies_by_word(locale: str) -> dict[str, set[str]]:
                 signs += [f"{country.lower()}$"] if sign[-1] == "$" else []
                 for word in (code.lower(), *signs, *re.findall(r"[^\W\d]{2,}", names.lower())):
                     found[word].add(code)
-    for sign in ("zł", "Kč", "円", "₽", "฿", "₺", "₴", "₦"):
-        found[sign.lower()].add(currency_of(sign))
+    for sign, code in SIGNS.items():
+        found[sign.lower()].add(code)
     found |= {sign: found[sign] for sign in (*map(chr, range(0x20A0, 0x20C1)), "btc", "bitcoin", "bitcoins")}
     found["kr"] |= found["krona"] | found["krone"] | found["króna"]
     found |= {nickname: found[word] for nickname, word in _NICKNAMES.items()}
@@ -138,8 +140,10 @@ class MoneyReader(Reader):
         small = end + (token(end) in self._conventions.words.conjunctions)
         is_unit = token(small + 1) in _CENTS | _PENCE
         if named and not power and tokens[at].isdigit() and re.fullmatch(r"\d\d?", token(small)):
-            is_last = small + 1 == len(tokens) or token(small + 1) in self._conventions.words.not_values
-            if is_unit or (small == end and (is_last or token(end - 1) in units)):
+            # In "20 pounds 2 people", the 2 is no pence.
+            words = self._conventions.words
+            is_last = token(small + 1) in {"", "each", "per", *_HEDGES, *words.not_values, *words.fillers}
+            if is_unit or (small == end and is_last):
                 cents, end = token(small), small + 1 + is_unit
         elif not power and token(end) in _CENTS | _PENCE:
             power, end = -2 * (not named), end + 1

@@ -14,7 +14,7 @@ from autograms_sheet.language.parsers.option_words import WORD, differs_by_marks
 from autograms_sheet.language.parsers.reader import LONGEST_PLAIN, NOT_PLAIN, Reader, Unreadable, lowered
 from autograms_sheet.language.parsers.vocabulary import phrases
 
-_TOKEN = re.compile(rf"{WORD}|[,;?&+/，、،？]|[\u2600-\u27bf\U0001f300-\U0001faff]")
+_TOKEN = re.compile(rf"{WORD}|[.,;?&+/，、،？]|[\u2600-\u27bf\U0001f300-\U0001faff]")
 _ROLES = {
     word: role
     for role, words in {
@@ -33,7 +33,7 @@ _ROLES = {
         "guess, definitely, love, prefer, get, give, interested, i've, we've, let's, use",
     }.items()
     for word in phrases(words)
-} | dict.fromkeys(",，、،", "and")
+} | dict.fromkeys(".,，、،", "and")
 # Options that speak of the others, and so are not among "all".
 _NO_CHOICE = re.compile(r"(?:none|nothing|neither)(?: of .*)?")
 _ABOUT_THE_REST = re.compile(rf"{_NO_CHOICE.pattern}|all(?: of .*)?|others?|prefer not.*|don't know|not sure")
@@ -89,7 +89,7 @@ class SeveralReader(Reader):
         for label in self._labels:
             own = _tokens(label)
             spelt_out = tuple("and" if token == "&" else token for token in own)
-            for tokens in {own, spelt_out, tuple(token for token in own if token not in ",/?")}:
+            for tokens in {own, spelt_out, tuple(token for token in own if token not in ".,/?")}:
                 found.setdefault(tokens, []).append(label)
         return found
 
@@ -174,7 +174,9 @@ class SeveralReader(Reader):
                     is_sure &= not (is_refusing and previous.role == "not")
                     is_refusing = True
                 case "but" | "except":
-                    is_refusing = not is_refusing and whole != "none" and (whole == "all" or bool(wanted))
+                    is_refusing = (
+                        not is_refusing and whole != "none" and (whole == "all" or part.role == "except")
+                    )
                     is_sure &= whole != "" or part.role == "but"
                     previous = part._replace(role="but" if whole else "bare but")
                     continue
@@ -185,8 +187,8 @@ class SeveralReader(Reader):
                     is_sure &= is_refusing
                 case "unknown":
                     is_sure = False
-            # "Tea but coffee" and "no, tea" refuse nothing for certain.
-            is_sure &= not (previous.role == "bare but" and is_refusing and part.role != "not")
+            # "Tea but coffee" and "no, tea" say nothing for certain.
+            is_sure &= not (previous.role == "bare but" and not refused and part.role != "not")
             is_sure &= not (previous.role == "not" and part.role == "and")
             previous = part
         is_sure &= previous.role not in ("not", "but", "bare but") and set(wanted).isdisjoint(refused)
@@ -252,10 +254,17 @@ class SeveralReader(Reader):
         whole = self._reading(message[:LONGEST_PLAIN])
         if reading.is_sure and reading[:2] == whole[:2] and len(message) <= LONGEST_PLAIN:
             return self._values(reading.wanted)
-        raise self.guess(message)
+        raise self.confirming(whole.wanted)
 
-    def guess(self, message: str) -> Unreadable:
-        return self.confirming(self._reading(message[:LONGEST_PLAIN]).wanted)
+    def mentioned(self, message: str) -> list[str]:
+        """The options that a sentence seems to choose."""
+        return self._reading(message[:LONGEST_PLAIN]).wanted
+
+    def hints_at_change(self, message: str) -> bool:
+        text = lowered(message[:LONGEST_PLAIN])
+        return any(each.search(text) for each in (_ADDING, _REMOVING, _SWAPPING)) or bool(
+            self._reading(text).refused
+        )
 
     def listed_in(self, message: str) -> list[str]:
         """The options of a plain list that has other words only before or after it."""
@@ -288,5 +297,5 @@ class SeveralReader(Reader):
         return self._one.might_be_in(message)
 
     def is_grounded(self, value: object, message: str) -> bool:
-        wanted = self._reading(message[:LONGEST_PLAIN]).wanted
+        wanted = self.mentioned(message)
         return bool(wanted) and isinstance(value, list) and {*map(self._one.label_of, value)} == {*wanted}

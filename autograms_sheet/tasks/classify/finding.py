@@ -6,7 +6,7 @@ from typing import Any
 
 from autograms_sheet.language.parsers.several import SeveralReader
 from autograms_sheet.tasks.classify.one_of import option_given, option_in_passing
-from autograms_sheet.tasks.classify.several_of import options_given
+from autograms_sheet.tasks.classify.several_of import options_changed, options_given
 from autograms_sheet.tasks.classify.spans import Found, if_likely, likeliest
 from autograms_sheet.tasks.protocol import Field
 from autograms_sheet.understanding import reader
@@ -46,7 +46,9 @@ def _each_on_its_own(fields: Sequence[Field], asked: str, message: str) -> dict[
             found = option_given(field, field.parser, found, asked, message)
             if not found and field.role == "earlier" and not wants_text:
                 found = option_in_passing(field, field.parser, message)
-        elif isinstance(field.parser, SeveralReader):
+        elif isinstance(field.parser, SeveralReader) and field.role == "earlier":
+            found = options_changed(field, field.parser, found, message, wants_text)
+        elif isinstance(field.parser, SeveralReader) and field.role == "asked":
             found = options_given(field, field.parser, found, asked, message)
         elif field.kind == "yes/no" and (found := if_likely(field, found)):
             found = found.meaning(_yes_or_no(reader.acts(field.question, message[found.start : found.end])))
