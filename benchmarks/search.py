@@ -17,7 +17,8 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
-from autograms_sheet.embeddings.embedder import ENGLISH, MULTILINGUAL, Embedder
+from autograms_sheet.embeddings.embedder import Embedder, Ranker
+from autograms_sheet.embeddings.files import for_tables
 from autograms_sheet.knowledge.table_search import TableSearch
 
 VERBS = ("return", "clean", "repair", "register", "recycle", "assemble", "insure", "store", "upgrade", "ship")
@@ -42,11 +43,11 @@ async def seconds(work: Awaitable[object]) -> float:
     return time.perf_counter() - start
 
 
-async def speed(count: int, embedder: Embedder) -> None:
+async def speed(count: int, embedder: Embedder, ranker: Ranker | None) -> None:
     rows = generated_rows(count)
     edited = ["Do you sell gift cards?\nYes, at every till.", *rows[1:]]
     again = ["Is there a lift?\nYes, by the door.", *rows[1:]]
-    running, restarted = TableSearch(embedder), TableSearch(embedder)
+    running, restarted = TableSearch(embedder, ranker), TableSearch(embedder, ranker)
     peer = await seconds(embedder.embed(edited))
     times = {
         "index": await seconds(running.search("FAQ", rows, "warm up", 3)),
@@ -61,10 +62,10 @@ async def speed(count: int, embedder: Embedder) -> None:
     print(f"  answer: {answer * 1000:.1f} ms (median of {len(queries)})")
 
 
-async def quality(folder: Path, half: str, embedder: Embedder) -> None:
+async def quality(folder: Path, half: str, embedder: Embedder, ranker: Ranker | None) -> None:
     """Each case is a five-row FAQ: an example as the question, the condition as the answer."""
     cases = [json.loads(line) for line in (folder / "clinc.dev.jsonl").read_text("utf-8").splitlines()]
-    search, right, empty, unrelated = TableSearch(embedder), [], [], []
+    search, right, empty, unrelated = TableSearch(embedder, ranker), [], [], []
     for case in cases[: len(cases) // 2] if half == "first" else cases[len(cases) // 2 :]:
         rows = [
             f"{said[0]}\n{option}" for said, option in zip(case["examples"], case["options"], strict=True)
@@ -80,12 +81,13 @@ async def quality(folder: Path, half: str, embedder: Embedder) -> None:
 
 
 async def main(arguments: argparse.Namespace) -> None:
-    embedder = Embedder(MULTILINGUAL if arguments.multilingual else ENGLISH)
-    await embedder.embed(["Loading is not timed."])
+    embedding, *ranking = for_tables(is_english=not arguments.multilingual)
+    embedder, ranker = Embedder(embedding), Ranker(*ranking) if ranking else None
+    await TableSearch(embedder, ranker).search("FAQ", ["Loading"], "is not timed", 1)
     if arguments.data:
-        await quality(arguments.data, arguments.half, embedder)
+        await quality(arguments.data, arguments.half, embedder, ranker)
     if arguments.rows:
-        await speed(arguments.rows, embedder)
+        await speed(arguments.rows, embedder, ranker)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Turns texts into vectors whose dot product says how close they are in meaning."""
+"""Compares texts by meaning: through vectors and their dot product, or a pair at a time."""
 
 import asyncio
 import json
@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,7 +26,18 @@ from autograms_sheet.util.onnx_session import open_session
 if TYPE_CHECKING:
     from tokenizers import Tokenizer
 
-__all__ = ["ENGLISH", "LARGE_ENGLISH", "MULTILINGUAL", "Embedder", "MeaningModel", "Vectors", "load"]
+    from autograms_sheet.embeddings.bert import Bert
+
+__all__ = [
+    "ENGLISH",
+    "LARGE_ENGLISH",
+    "MULTILINGUAL",
+    "Embedder",
+    "MeaningModel",
+    "Ranker",
+    "Vectors",
+    "load",
+]
 
 Vectors = NDArray[np.float32]
 _Network = Callable[[NDArray[np.int64]], Vectors]
@@ -51,15 +62,35 @@ class Embedder:
         return self.model.is_downloaded()
 
 
+class Ranker:
+    """Reads a question together with a text, which is slower and surer than comparing their vectors."""
+
+    def __init__(self, model: MeaningModel) -> None:
+        self.model = model
+
+    async def rank(self, question: str, texts: Sequence[str]) -> list[float]:
+        """How well each text answers the question, from about -11 to 11."""
+        return await asyncio.to_thread(_rank, self.model, question, texts)
+
+
 def load(model: MeaningModel) -> tuple[_Network, "Tokenizer"]:
     with _loading:
         return _network(model), _tokenizer(model)
 
 
+def _readable(model: MeaningModel, text: str) -> str:
+    return text[: model.max_tokens * _CHARACTERS_A_TOKEN].encode("utf-8", "replace").decode("utf-8")
+
+
+def _rank(model: MeaningModel, question: str, texts: Sequence[str]) -> list[float]:
+    network, tokenizer = load(model)
+    pairs = (tokenizer.encode(_readable(model, question), _readable(model, text)) for text in texts)
+    return [cast("Bert", network).relevance(np.array(pair.ids), np.array(pair.type_ids)) for pair in pairs]
+
+
 def _embed(model: MeaningModel, texts: Sequence[str]) -> Vectors:
     network, tokenizer = load(model)
-    limit = model.max_tokens * _CHARACTERS_A_TOKEN
-    tokens = [tokenizer.encode(text[:limit].encode("utf-8", "replace").decode("utf-8")).ids for text in texts]
+    tokens = [tokenizer.encode(_readable(model, text)).ids for text in texts]
     vectors: dict[int, Vectors] = {}
     for batch in _batches([len(ids) for ids in tokens]):
         ids = np.array([tokens[index] for index in batch], dtype=np.int64)

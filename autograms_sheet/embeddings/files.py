@@ -16,8 +16,11 @@ class MeaningModel:
     megabytes: int
     max_tokens: int
     dimensions: int = 384
+    is_ranker: bool = False
 
-    kind = "meaning model"
+    @property
+    def kind(self) -> str:
+        return "ranking model" if self.is_ranker else "meaning model"
 
     @property
     def name(self) -> str:
@@ -88,3 +91,18 @@ LARGE_ENGLISH = MeaningModel("sentence-transformers/all-mpnet-base-v2", "model.s
 MULTILINGUAL = MeaningModel(
     "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", "model.safetensors", 480, 128
 )
+ENGLISH_RANKER = MeaningModel(
+    "cross-encoder/ms-marco-MiniLM-L6-v2", "model.safetensors", 91, 256, is_ranker=True
+)
+MULTILINGUAL_RANKER = MeaningModel(
+    "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1", "model.safetensors", 490, 256, is_ranker=True
+)
+
+
+def for_tables(*, is_english: bool) -> tuple[MeaningModel, ...]:
+    """The embedding model, and any ranker. The multilingual one finds no more rows, for all its size."""
+    return (ENGLISH, ENGLISH_RANKER) if is_english else (MULTILINGUAL,)
+
+
+def for_documents(*, is_english: bool) -> tuple[MeaningModel, MeaningModel]:
+    return (ENGLISH, ENGLISH_RANKER) if is_english else (MULTILINGUAL, MULTILINGUAL_RANKER)

@@ -5,7 +5,8 @@ from contextlib import closing
 
 import pytest
 
-from autograms_sheet.embeddings.embedder import ENGLISH, MULTILINGUAL, Embedder
+from autograms_sheet.embeddings.embedder import ENGLISH, MULTILINGUAL, Embedder, Ranker
+from autograms_sheet.embeddings.files import for_tables
 from autograms_sheet.knowledge.table_search import TableSearch
 from tests.tasks.classify_parts import WordEmbedder
 
@@ -23,10 +24,12 @@ def cache(tmp_path, monkeypatch):
     return tmp_path / "cache"
 
 
-def rows(texts, query, top=3, embedder=None):
+def rows(texts, query, top=3, embedder=None, ranker=None):
     return [
         row
-        for row, _ in asyncio.run(TableSearch(embedder or WordEmbedder()).search("FAQ", texts, query, top))
+        for row, _ in asyncio.run(
+            TableSearch(embedder or WordEmbedder(), ranker).search("FAQ", texts, query, top)
+        )
     ]
 
 
@@ -102,7 +105,18 @@ def test_writers_at_once_lose_nothing(capsys):
     ],
 )
 def test_rows_are_found_by_meaning(query, multilingual, found):
-    assert rows(FAQ, query, top=1, embedder=Embedder(MULTILINGUAL if multilingual else ENGLISH)) == found
+    embedding, *ranking = for_tables(is_english=not multilingual)
+    assert rows(FAQ, query, 1, Embedder(embedding), *map(Ranker, ranking)) == found
+
+
+@pytest.mark.real_model
+def test_a_row_is_found_by_a_number_that_vectors_blur():
+    table = [
+        f"How do I descale kettle model {number}?\nSee page {number % 9}." for number in range(481200, 481260)
+    ]
+    embedding, ranking = for_tables(is_english=True)
+    for row in (7, 31, 52):
+        assert rows(table, f"descale my {481200 + row}", 1, Embedder(embedding), Ranker(ranking)) == [row]
 
 
 @pytest.mark.real_model

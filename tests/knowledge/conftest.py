@@ -1,0 +1,1 @@
+from tests.documents import folder, word_models  # noqa: F401
