@@ -33,7 +33,7 @@ _REVERSING = phrases(
 _TITLES = phrases("dr, mr, mrs, ms, miss, prof")
 _CLOCK = re.compile(r"\d\d?(?::\d\d(?: ?[ap]m)?| ?[ap]m)", re.IGNORECASE)
 _ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth")
-_CARDINALS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
+CARDINALS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 _POSITION = re.compile(rf"(?:the )?({'|'.join(_ORDINALS)}|last|earlier|earliest|later|latest) (?:one|option)")
 _NUMERAL = re.compile(r"[$€£]?-?(?:0|[1-9][\d,]{0,14})(?:\.\d+)?")
 
@@ -43,7 +43,7 @@ _ValueReader = NumberReader | DateReader | TimeReader
 def position_named(word: str, count: int) -> int | None:
     """The index, in a list of `count`, that "2", "two", "second" or "last" names."""
     for index in range(count):
-        if word in (str(index + 1), *_ORDINALS[index : index + 1], *_CARDINALS[index : index + 1]):
+        if word in (str(index + 1), *_ORDINALS[index : index + 1], *CARDINALS[index : index + 1]):
             return index
     return count - 1 if word == "last" and count else None
 

@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from autograms_sheet.language.parsers.choices import ChoiceReader, position_named
+from autograms_sheet.language.parsers.choices import CARDINALS, ChoiceReader, position_named
 from autograms_sheet.language.parsers.locales import Conventions
 from autograms_sheet.language.parsers.option_words import WORD, differs_by_marks, unaccented
 from autograms_sheet.language.parsers.reader import LONGEST_PLAIN, NOT_PLAIN, Reader, Unreadable, lowered
@@ -123,9 +123,14 @@ class SeveralReader(Reader):
             if place is not None and not re.search(
                 rf"\b{words} (?!and|or|but|not|pl|too|only|thank|&)[^\W\d]", lowered(message)
             ):
-                return _Part("option", self._labels[place])
-        elif len(numbered := [label for label in self._labels if words in _tokens(label)]) == 1 and (
+                # "Just one" may count them.
+                is_count = words in CARDINALS and not re.search(
+                    r",|\b(?:and|number|option)\b", message.lower()
+                )
+                return _Part("guess" if is_count else "option", self._labels[place])
+        elif (
             words.isdigit()
+            and len(numbered := [each for each in self._labels if words in _tokens(each)]) == 1
         ):
             return _Part("option", numbered[0])
         try:
@@ -153,12 +158,19 @@ class SeveralReader(Reader):
                 yield self._named_by(text, message)
 
     def _reading(self, message: str) -> _Reading:
-        parts = [part for part in self._parts(message) if part.role != "neutral"]
+        parts, fillers = list(self._parts(message)), self._conventions.words.fillers
         wanted: list[str] = []
         refused: list[str] = []
         whole, is_refusing, is_sure, previous = "", False, True, _Part("", "")
+        has_moved_on = False
         for part in parts:
+            # In "all but tea. I love milk" and "all but tea, and milk too", the milk may be wanted.
+            if is_refusing and refused and part.text not in fillers:
+                has_moved_on = part.role != "not" and (has_moved_on or part.role == "neutral")
+                is_sure &= not (has_moved_on and part.role == "option") and not _ADDING.fullmatch(part.text)
             match part.role:
+                case "neutral":
+                    continue
                 case "option" | "guess":
                     (refused if is_refusing else wanted).append(part.text)
                     is_sure &= part.role == "option"
