@@ -1,5 +1,7 @@
 """The only if, valid if and invalid message columns, in a conversation."""
 
+import random
+
 import pytest
 
 from autograms_sheet import RunError
@@ -187,3 +189,27 @@ def test_rules_that_are_added_under_a_waiting_conversation_hold_from_then_on(cha
     edited.state = chat(flow()).send("3").state
     assert edited.send("1").reply.endswith("B?")
     assert (edited.send("4").reply, edited.variables) == ("Bye.", {"a": 3, "b": 4, "c": None})
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_rules_hold_at_the_review_whatever_was_said_early_or_corrected(chat, seed):
+    flow = """
+        | name  | action | instruction | save as | type    | only if | valid if   |
+        |       | ask    | A?          | a       | 0 to 5  |         | a != 1     |
+        |       | ask    | B?          | b       | integer | a > 2   | b > a      |
+        |       | python | a * 2       | top     |         |         |            |
+        |       | ask    | C?          | c       | integer | b > 5   | c <= top   |
+        |       | ask    | D?          | d       | integer |         | d != a     |
+        | check | review |             |         |         |         |            |
+    """
+    chance, talk, reviews = random.Random(seed), chat(flow), 0
+    for _ in range(150):
+        values = {name: chance.randrange(9) for name in chance.sample("abcd", chance.randint(1, 3))}
+        talk.send(f"make it {values}", generations=[values])
+        if talk.state.waiting_at == "check":
+            reviews += 1
+            a, b, c, d = map(talk.variables.get, "abcd")
+            assert a in (0, 2, 3, 4, 5) and d != a
+            assert b > a if a > 2 else b is None
+            assert c <= a * 2 if b and b > 5 else c is None
+    assert reviews > 20
