@@ -7,7 +7,7 @@ from typing import cast
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)\w*"
 _DAY = re.compile(
-    r"\b(?:(?:the day after )?tomorrow|(?:the day before )?yesterday|in \w+ (?:day|week)s?"
+    r"\b(?:(?:the day after )?tomorrow|(?:the day before )?yesterday|in \w+ (?:day|week|month|year)s?"
     r"|(?:(?:next|last|this) )?(?:mon|tues|wednes|thurs|fri|satur|sun)day(?: (?:next|last|this) week)?)\b"
     # "Tuesday 5 May" says which day it is.
     rf"(?!,? (?:the )?\d+(?:st|nd|rd|th)\b|,? \d+ {_MONTH}|,? {_MONTH} \d|,? \d+[-/]\d)",

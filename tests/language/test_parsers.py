@@ -202,7 +202,7 @@ import sys, datetime
 from autograms_sheet.language import parsers, tables, types
 for kind, message in [("integer", "4"), ("yes/no", "yes")]:
     assert parsers.reader_for(types.TypeSpec(kind), locale="de", now=datetime.datetime.now()).read_plain(message) in (4, True)
-print({"babel", "dateparser", "text_to_num", "phonenumbers", "email_validator", "rapidfuzz", "pandas"} & set(sys.modules))
+print({"babel", "dateparser", "unicode_rbnf", "phonenumbers", "email_validator", "rapidfuzz", "pandas"} & set(sys.modules))
 """
     assert subprocess.check_output([sys.executable, "-c", script], encoding="utf-8").strip() == "set()"
 

@@ -2,6 +2,7 @@
 
 import re
 
+from autograms_sheet.language.parsers.characters import folded
 from autograms_sheet.language.parsers.reader import NOT_PLAIN, NotPlain, Reader, Unreadable, lowered
 
 _PHONE = re.compile(r"(\(?\+?[\d ().\-/]+?),? ?(?:(?:x|ext\.?|extension) ?(\d{1,6}))?")
@@ -24,7 +25,7 @@ class EmailReader(Reader):
         from email_validator import EmailNotValidError, validate_email
 
         typed = next(word for word in message.split() if "@" in word)
-        address = typed.strip('<>"“”.,!').removeprefix("mailto:")
+        address = typed.strip('<>"“”.,!。،।').removeprefix("mailto:")
         try:
             return validate_email(address, check_deliverability=False, test_environment=True).normalized
         except (EmailNotValidError, UnicodeError):
@@ -49,7 +50,7 @@ class PhoneReader(Reader):
     hint = "Please give a phone number, with its area code."
 
     def _read(self, message: str) -> str | NotPlain:
-        text = re.sub("[‐‑–]", "-", self._bare(message))
+        text = folded(self._bare(message))
         match = _PHONE.fullmatch(text)
         if not match or not _digits(match[1]) or _DATE.fullmatch(text):
             return NOT_PLAIN
@@ -71,9 +72,9 @@ class PhoneReader(Reader):
         return self.read_plain(str(raw)) if isinstance(raw, int) and raw > 0 else NOT_PLAIN
 
     def might_be_in(self, message: str) -> bool:
-        return bool(_DIGIT_RUN.search(message))
+        return bool(_DIGIT_RUN.search(folded(message)))
 
     def is_grounded(self, value: object, message: str) -> bool:
         number = _DIGIT_RUN.search(str(value))
-        runs = _DIGIT_RUN.findall(re.sub("[‐‑–]", "-", lowered(message)))
+        runs = _DIGIT_RUN.findall(folded(lowered(message)))
         return number is not None and _digits(number[0]) in map(_digits, runs)

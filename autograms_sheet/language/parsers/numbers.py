@@ -4,6 +4,8 @@ import math
 import re
 from decimal import Decimal
 
+from autograms_sheet.language.parsers.characters import folded
+from autograms_sheet.language.parsers.fractions import fraction_value
 from autograms_sheet.language.parsers.reader import (
     LONGEST_PLAIN,
     NOT_PLAIN,
@@ -17,9 +19,10 @@ _NOTATIONS = {
     ".": re.compile(r"[-+]?(?:\d+|[1-9]\d{0,2}(?:[, ']\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3}|(?=\.))(?:\.\d+)?"),
     ",": re.compile(r"[-+]?(?:\d+|[1-9]\d{0,2}(?:[. ']\d{3})+)(?:,\d+)?"),
 }
+_CURRENCY = "[$£¥\u20a0-\u20c0]"
 _AMOUNT = re.compile(
-    r"(?:just |only |exactly )?(-|minus |negative )?[$€£¥₹]? ?([-+]?[.,]?\d[\d.,' ]*?)"
-    r" ?(?:[$€£¥₹]|dollars?|euros?)?"
+    rf"(?:just |only |exactly )?(-|negative )?(?:r\$|rs\.?|{_CURRENCY})? ?([-+]?[.,]?\d[\d.,' ]*?)"
+    rf" ?(?:(k)|{_CURRENCY}|dollars?|euros?|[个位人元块岁円])?"
 )
 _NUMERAL = re.compile(r"\.?\d{1,30}(?:[.,']\d{1,30}){0,8}")
 _SPACED_NUMERAL = re.compile(r"\d{1,3}(?: \d{3}){1,8}(?:[.,]\d{1,30})?")
@@ -63,15 +66,28 @@ class NumberReader(Reader):
     _json_type = "number"
 
     def _read(self, message: str) -> object:
-        text = self._bare(message).replace("−", "-")
-        if not re.search(r"\d", text):
-            text = self._conventions.with_digits(re.sub(r"^a (?=hundred|thousand|million)", "one ", text))
-            if re.search(r"\d[ ,]+\d", text):  # "two three hundred" is two numbers
+        typed = text = self._typed(self._bare(message))
+        if not _AMOUNT.fullmatch(typed) and any(map(str.isalnum, typed)):
+            if (value := fraction_value(typed, self._conventions)) is not None:
+                return self._convert(float(value))
+            if re.search(r"\d ?cents?\b", typed):  # coins, though "cent" is also the French for 100
                 return NOT_PLAIN
+            text = self._conventions.with_digits(re.sub(r"^a (?=hundred|thousand|[mb]illion)", "one ", typed))
+            if text != typed and re.search(r"\d,? \d" if "," not in typed else r"\d[ ,]+\d", text):
+                return NOT_PLAIN  # "two three hundred" is two numbers
+            minus = "|".join(map(re.escape, self._conventions.number_words.minus))
+            text = re.sub(rf"^(?:{minus}) ?", "-", text)
         amount = _AMOUNT.fullmatch(text)
         if not amount or not (readings := numeral_readings(("-" if amount[1] else "") + amount[2])):
             return NOT_PLAIN
+        if amount[3]:
+            return self._convert(float(Decimal(str(NumberReader._choose(self, amount[2], readings))) * 1000))
         return self._convert(self._choose(amount[2], readings))
+
+    def _typed(self, text: str) -> str:
+        """Arabic has marks of its own for thousands and decimals. A list's commas are neither."""
+        text = folded(re.sub("[،、]", ", ", text)).replace("٬", "'")
+        return text.replace("٫", self._conventions.decimal_mark or ".") if "٫" in text else text
 
     def _choose(self, numeral: str, readings: dict[str, int | float]) -> int | float:
         values = set(readings.values())
@@ -124,8 +140,10 @@ class NumberReader(Reader):
 
     def mentioned(self, message: str) -> set[int | float]:
         """The sizes of the numbers in a sentence."""
-        text = lowered(message)
+        text = self._typed(lowered(message))
         found = {number for words, number in _IMPLIED.items() if re.search(rf"\b(?:{words})\b", text)}
+        if len(text) <= LONGEST_PLAIN and (value := fraction_value(text, self._conventions)) is not None:
+            return {abs(float(value))}
         for form in {text, self._conventions.with_digits(text)}:
             for numeral in {*_NUMERAL.findall(form), *_SPACED_NUMERAL.findall(form)}:
                 readings = numeral_readings(numeral)

@@ -8,6 +8,7 @@ from datetime import datetime
 from enum import Enum, auto
 from typing import Any, Final
 
+from autograms_sheet.language.parsers.characters import visible
 from autograms_sheet.language.parsers.locales import Conventions
 
 # Anything longer is prose, and is kept away from the parsers.
@@ -33,7 +34,7 @@ class Unreadable(Exception):
 
 
 def lowered(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", text).replace("’", "'").lower().split())
+    return " ".join(unicodedata.normalize("NFC", visible(text)).replace("’", "'").lower().split())
 
 
 def either(choices: Sequence[str]) -> str:
@@ -82,7 +83,7 @@ class Reader(ABC):
 
     def read_plain(self, message: str) -> object | NotPlain:
         """The value, if the whole message is one. Raises Unreadable for a plain but faulty attempt."""
-        message = message.strip()
+        message = visible(message).strip()
         return self._read(message) if 0 < len(message) <= LONGEST_PLAIN else NOT_PLAIN
 
     def check(self, raw: object) -> object:
@@ -126,7 +127,7 @@ class Reader(ABC):
 
     def _bare(self, message: str) -> str:
         """In lower case, without courtesies or a full stop. A question mark shows doubt, so it stays."""
-        text = lowered(message).lstrip('¡"“').rstrip(' .!。！"”')
+        text = lowered(message).lstrip('¡"“').rstrip(' .!。！।"”')
         for _ in range(2):
             text = self._conventions.courtesies.sub("", text).rstrip(" .!,")
         return text

@@ -2,6 +2,7 @@
 
 import re
 
+from autograms_sheet.language.parsers.characters import folded
 from autograms_sheet.language.parsers.reader import NOT_PLAIN, NotPlain, Reader
 
 _SUBJECT = "(?:i|we|it|he|she|they|there|that)"
@@ -20,9 +21,10 @@ class YesNoReader(Reader):
     _json_type = "boolean"
 
     def _read(self, message: str) -> bool | NotPlain:
-        words, bare = self._conventions.words, self._bare(message)
+        words, bare = self._conventions.words, folded(self._bare(message)).rstrip(".!")
         for answer, spellings, echo in ((True, words.yes, _YES_ECHO), (False, words.no, _NO_ECHO)):
-            if {part.strip() for part in re.split(r"[,.!]+", echo.sub("", bare))} <= spellings:
+            parts = {part.strip(" ¡") for part in re.split(r"[,.!]+", echo.sub("", bare))}
+            if parts <= set(map(folded, spellings)):
                 return answer
         return NOT_PLAIN
 
