@@ -95,12 +95,13 @@ NOT_READ = {
     "number fr-FR": ["50 cents", "cinquante cents", "deux euros cinquante"],
     "number es-ES": ["tres cuartos", "cuatro cuartos", "un millón doscientos", "menos de dos"],
     "number zh-CN": ["三四", "两三百", "十几", "万一", "三块五"],
-    "time de-DE": ["viertel zehn", "half seven", "morgen um 7", "vor 8"],
+    "time de-DE": ["viertel zehn", "half seven", "morgen um 7", "vor 8", "14 und 15"],
     "time nl-NL": ["half seven", "over 10 uur"],
     "time pl-PL": ["half 8"],
     "time es-ES": ["en 8 horas", "mañana a las 7", "8 y 9"],
-    "date": ["3 March 10", "May 10, 11", "March 3-27", "next month", "20102010"],
-    "date es-ES": ["la mañana", "mar 3"],
+    "date": ["3 March 10", "May 10, 11", "March 3-27", "next month", "5 May at 10", "May 5 for 40", "20102010"],
+    "date es-ES": ["la mañana", "mar 3", "5 de mayo a las 10"],
+    "date fr-FR": ["5 mai à 18", "3 mars à dix"],
     "date zh-CN": ["13月5日", "下个月5号", "下下周二"],
     "list ar": ["تفاح، موز وبرتقال"],
     "yes/no ar": ["لا أعرف", "نعم؟"],
@@ -134,6 +135,11 @@ def test_invisible_marks_change_no_answer(mark):
         marked, value = f"{mark}{clean[:2]}{mark}{clean[2:]}{mark}", reader(name).read_plain(clean)
         assert reader(name).read_plain(marked) == value != NOT_PLAIN
         assert reader(name).is_grounded(value, f"well, {marked} then")
+
+
+def test_an_hour_after_a_date_is_not_its_year():
+    assert reader("date").mentioned("could we come on 5 May at 10") == {date(2027, 5, 5)}
+    assert reader("date").mentioned("I was born on 25 Dec 85") == {date(1985, 12, 25)}
 
 
 def test_a_joiner_that_shapes_a_word_is_kept():

@@ -29,7 +29,9 @@ _BEFORE_TRANSLATING = [
 ]
 _AFTER_TRANSLATING = [
     (r"(?<=\d)(?:st|nd|rd|er|ro|e|ste|de| th|\.?[º°])(?!\w)", "th"),
-    (r",|(?<=\d)\.(?!\d)|(?<=[\d ])[-/.](?= ?[a-z])|(?<=[a-z])( ?)[-/](?=\d)", " "),
+    # A ~ stands for a small word. In "5 May at 10", it shows that 10 is not the year.
+    (rf"(\d|\dth|{_MONTH})[ ,.]*~[ ~]{{0,6}}(?=\d\d?\b(?![-/.]\d|\.? ?~? ?(?:{_MONTH})))", r"\1 | "),
+    (r"~|,|(?<=\d)\.(?!\d)|(?<=[\d ])[-/.](?= ?[a-z])|(?<=[a-z])( ?)[-/](?=\d)", " "),
     (r" +", " "),
     (r"\bweek (next|last)\b(?! week)", r"\1 week"),
     (rf"^ ?day (?=\d\d?(?:th)? (?:{_MONTH})|{'|'.join(WEEKDAYS)})", ""),
@@ -68,9 +70,10 @@ def _month_names(locale: str) -> dict[str, str]:
 @cache
 def _translator(conventions: Conventions) -> Callable[[str], str]:
     words = {name[:3]: name for name in MONTHS + WEEKDAYS} | meanings(DAYS, "en")
-    words |= dict.fromkeys(map(folded, conventions.words.fillers - {"in", "a", "an"}), "")
+    words |= dict.fromkeys(map(folded, conventions.words.fillers - {"in", "a", "an"}), "~")
     if conventions.language != "en":
-        words |= dict.fromkeys(map(folded, conventions.words.fillers & {"a", "à"}), "")
+        words |= dict.fromkeys(map(folded, conventions.words.fillers & {"a", "à"}), "~")
+        words |= {word: "" for word in ("de", "del") if word in conventions.words.fillers}
         words |= {word: part for word, part in conventions.time_words.items() if part in PARTS_OF_DAY}
         words |= _month_names("ar_SY" if conventions.language == "ar" else conventions.locale)
         words |= _library_words(conventions.language) | meanings(DAYS, conventions.language)

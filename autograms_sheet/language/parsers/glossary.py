@@ -4,7 +4,7 @@ Each entry is `meaning: word, word`. A meaning in capitals cannot be mistaken fo
 """
 
 AMOUNTS = {
-    "en": "HALF: half; QUARTER: quarter, quarters; DOZEN: dozen, dozens; -: negative",
+    "en": "HALF: half; QUARTER: quarter, quarters; DOZEN: dozen, dozens; -: negative, minus",
     "ar": "HALF: نصف, نص; AND HALF: ونصف, ونص, والنصف; QUARTER: ربع; AND QUARTER: وربع; -: سالب",
     "de": "HALF: halb, halbe, halbes, einhalb; QUARTER: viertel; 3 QUARTER: dreiviertel; DOZEN: dutzend;"
     "1 AND HALF: anderthalb; THIRD: drittel",
@@ -94,7 +94,8 @@ SPELLINGS = {
     "en": [("^zero$", "nought")],
     "ar": [
         (r"(?<=..)[وا]ن\b", "ين"),
-        ("مايه", "ميه"),
+        ("ماي(?=[هت])", "مي"),
+        ("مليون$", "ملايين"),
         (r"ه\b", ""),
         ("^ثمان$", "ثماني"),
         ("^الاول.$", "الواحده"),

@@ -18,7 +18,7 @@ _PLAIN_NUMERAL = re.compile(r"\d{1,9}(?:[.,]\d\d?)?")
 _MOST_WORDS = 5  # "quatre vingt dix neuf", "第二十一"
 _LONGEST_WORD = 80
 # Only these have been checked. The library misspells some Polish and Slovene numbers, for instance.
-LANGUAGES = ("ar", "da", "de", "en", "es", "fr", "hi", "it", "ja", "ko", "nb", "nl", "no", "pt", "sv", "zh")
+LANGUAGES = ("ar", "da", "de", "en", "es", "fr", "hi", "it", "ja", "nb", "nl", "no", "pt", "sv", "zh")
 
 
 class Term(NamedTuple):

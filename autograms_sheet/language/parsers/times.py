@@ -9,7 +9,6 @@ from autograms_sheet.language.parsers.characters import folded, translator
 from autograms_sheet.language.parsers.glossary import TIMES, meanings
 from autograms_sheet.language.parsers.locales import Conventions
 from autograms_sheet.language.parsers.reader import NOT_PLAIN, NotPlain, Reader, Unreadable, lowered
-from autograms_sheet.language.parsers.vocabulary import ENGLISH
 
 # The hours that each word makes certain. Any other, such as "12 in the evening", is asked about.
 _HOURS = {
@@ -40,6 +39,8 @@ _TIME = re.compile(
     r"(?: (?P<sign>PLUS|MINUS) (?P<added>\d?[05]|\d\d?(?= min))(?: min)?)?"
     rf"(?: ?(?P<period>{_PERIOD})(?: (?:{_PERIOD}))?)?(?!\w)"
 )
+# "Ocho y diez" is 8:10, but "8 und 10" is two times.
+_AND_MINUTES = {"ar": "و", "es": "y", "fr": "et(?= QUARTER)", "it": "e", "pt": "e"}
 _ENGLISH_HOUR = r"(?:one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve)\b"
 _COPIED_LEAD = re.compile(
     r"^(?:\d{4}-\d\d-\d\d[T ]|(?:(?:on|next|this) )*(?:tomorrow|\w+day),? )?(?:at )?(?:around |about )?",
@@ -94,8 +95,8 @@ class TimeReader(Reader):
             text = conventions.with_digits(text)
         if conventions.language == "ar":  # hours are ordinals
             text = re.sub(r"(?<=\d)th\b", "", text)
-        if own := "|".join(conventions.words.conjunctions - ENGLISH.conjunctions):
-            text = re.sub(rf" (?:{own}) ?(?=\d|QUARTER)", " PLUS ", text)
+        if own := _AND_MINUTES.get(conventions.language):
+            text = re.sub(rf" {own} ?(?=\d|QUARTER)", " PLUS ", text)
         for pattern, replacement in _REWRITES:
             text = re.sub(pattern, replacement, text)
         return text
