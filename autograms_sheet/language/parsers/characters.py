@@ -6,8 +6,8 @@ from collections.abc import Callable, Mapping
 
 # Chinese characters and kana, which are written with no spaces between words.
 UNSPACED = "\u3005-\u30ff\u3400-\u9fff"
-# `\w` leaves out the vowel signs of Indian scripts and Thai.
-LETTER = rf"(?:[^\W\d_{UNSPACED}]|[\u0900-\u0963\u0971-\u0dff\u0e31-\u0e4e])"
+# `\w` leaves out the vowel signs of Arabic, Indian scripts and Thai.
+LETTER = rf"(?:[^\W\d_{UNSPACED}]|[\u064b-\u065f\u0900-\u0963\u0971-\u0dff\u0e31-\u0e4e])"
 
 _JOINERS = "\u034f\u200c\u200d\ufe00-\ufe0f"
 _INVISIBLE = re.compile(

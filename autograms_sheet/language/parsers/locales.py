@@ -3,7 +3,6 @@
 import re
 from functools import cache, cached_property
 
-from autograms_sheet.language.parsers.characters import folded
 from autograms_sheet.language.parsers.glossary import TIMES, meanings
 from autograms_sheet.language.parsers.number_words import NumberWords, number_words
 from autograms_sheet.language.parsers.vocabulary import ENGLISH, VOCABULARIES, Vocabulary
@@ -86,8 +85,7 @@ class Conventions:
         return number_words(self.language, self.words.conjunctions)
 
     def with_digits(self, text: str, *, ordinals: bool = True) -> str:
-        """Folds the text, and turns "twenty-one" into "21" and "third" into "3th"."""
-        text = folded(text)
+        """Turns "twenty-one" into "21" and "third" into "3rd"."""
         if not re.search(r"[^\W\d]{2}|[^\W\da-zA-Z]", text):
             return text
         return self.number_words.with_digits(text, lambda: self.decimal_mark or ".", ordinals=ordinals)

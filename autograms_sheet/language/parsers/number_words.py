@@ -30,6 +30,10 @@ def _key(text: str) -> str:
     return "".join(re.findall(_WORD, text))
 
 
+def _suffix(number: int) -> str:
+    return "th" if number % 100 in (11, 12, 13) else {1: "st", 2: "nd", 3: "rd"}.get(number % 10, "th")
+
+
 def _total(terms: Sequence[Term], *, clipped: bool = False) -> Decimal | None:
     """The largest term takes a multiplier before it and a remainder after. Any other order is no number."""
     if not terms or terms[0].kind == "and" or terms[-1].kind == "and":
@@ -130,14 +134,15 @@ class NumberWords:
     def _pieces(self, text: str, ordinals: bool) -> Iterator[list[tuple[int, int, list[Term]]]]:
         """Each unbroken run of number words: where each starts and ends, and its terms."""
         words, index, terms_of = list(re.finditer(_WORD, text)), 0, cache(self._terms)
+        keys = [folded(word[0]) or "-" for word in words]
         run: list[tuple[int, int, list[Term]]] = []
         while index < len(words):
-            start, phrase, size, terms = words[index].start(), words[index][0], 1, terms_of(words[index][0])
+            start, phrase, size, terms = words[index].start(), keys[index], 1, terms_of(keys[index])
             for last in range(index + 1, min(index + _MOST_WORDS, len(words))):
                 if not _GAP.fullmatch(text, words[last - 1].end(), words[last].start()):
                     break
-                phrase += words[last][0]
-                if phrase in self.terms and (terms or words[index][0] in self._openings):
+                phrase += keys[last]
+                if phrase in self.terms and (terms or keys[index] in self._openings):
                     size, terms = last - index + 1, [self.terms[phrase]]
                 elif phrase[0] == "و" and phrase[1:] in self.terms:  # Arabic joins "and" to the next word
                     size, terms = last - index + 1, [Term("and"), self.terms[phrase[1:]]]
@@ -192,7 +197,12 @@ class NumberWords:
                 )
                 # Numbers that touch stay apart: 三四 is three or four.
                 gap = " " * (text[start - 1 : start].isdecimal() or 0 < done == start)
-                parts += [text[done:start], gap, digits, "th" * (last[-1].kind == "ordinal")]
+                parts += [
+                    text[done:start],
+                    gap,
+                    digits,
+                    _suffix(int(value)) if last[-1].kind == "ordinal" else "",
+                ]
                 parts.append(" " * text[end : end + 1].isdecimal())
                 done = end
         return "".join(parts) + text[done:]

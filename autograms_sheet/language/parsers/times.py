@@ -94,7 +94,7 @@ class TimeReader(Reader):
         if re.search(r"\b(?![ap]m\b)[^\W\dA-Z]{2}|[^\W\da-zA-Z]", text):
             text = conventions.with_digits(text)
         if conventions.language == "ar":  # hours are ordinals
-            text = re.sub(r"(?<=\d)th\b", "", text)
+            text = re.sub(r"(?<=\d)(?:st|nd|rd|th)\b", "", text)
         if own := _AND_MINUTES.get(conventions.language):
             text = re.sub(rf" {own} ?(?=\d|QUARTER)", " PLUS ", text)
         for pattern, replacement in _REWRITES:
