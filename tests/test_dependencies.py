@@ -19,8 +19,8 @@ DECLARED = {
     for lines in (PROJECT["dependencies"], *EXTRAS.values())
     for requirement in map(Requirement, lines)
 }
-# SQLAlchemy imports its driver by the name in the store's address.
-LOADED_BY_NAME = {"psycopg"}
+# SQLAlchemy imports its driver by the name in the store's address. Of dateparser, only the data is read.
+LOADED_BY_NAME = {"psycopg", "dateparser"}
 # pydantic-monty holds no code: it installs a client and a runtime that match.
 INSTALLED_THROUGH = {"pydantic-monty-client": "pydantic-monty"}
 # compression is standard from Python 3.14.
