@@ -7,21 +7,15 @@ from statistics import fmean
 from typing import Any
 
 _LABEL = re.compile(
-    r"(?:(?:grand|sub|overall)[ -]?)?totals?(?: (?:general|général|geral|cost|price|amount))?|sum"
+    r"(?:(?:(?:grand|sub|overall)[ -]?)?totals?(?: (?:general|général|geral|cost|price|amount))?|sum"
     r"|sous-total|totale?s?|totaal|totalt|(?:zwischen|gesamt)?summe|gesamt|(?:gesamt)?ergebnis|summa|suma"
     r"|razem|celkem|yhteensä|i alt|összesen|toplam|итого|всего|σύνολο|合計|合计|総計|总计|小計|集計|합계"
-    r"|รวม|कुल|المجموع",
+    r"|รวม|कुल|المجموع)[ :：.]{0,3}",
     re.IGNORECASE,
 )
-_LONGEST_LABEL = 24
 _BLANKS = (None, "", "-")
 # A note, or a second figure such as an average, may stand under the total.
 _ROWS_BELOW = 2
-
-
-def _is_label(value: object) -> bool:
-    is_short = isinstance(value, str) and len(value) <= _LONGEST_LABEL
-    return is_short and _LABEL.fullmatch(str(value).rstrip(" :：.")) is not None
 
 
 def _numbers(cells: Sequence[object]) -> list[float]:
@@ -52,7 +46,7 @@ def labelled_totals(columns: Sequence[Sequence[object]]) -> dict[int, int]:
     labels = {
         position: index
         for index, column in enumerate(columns)
-        if (found := set(filter(_is_label, set(column))))
+        if (found := {cell for cell in set(column) if type(cell) is str and _LABEL.fullmatch(cell)})
         for position, cell in enumerate(column)
         if cell in found
     }

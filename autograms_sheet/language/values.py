@@ -38,8 +38,9 @@ def tidy(number: Any, scale: float = 0.0) -> Any:
     """
     if type(number) is not float or not abs(number) < 1e15:
         return number
-    scale = max(scale, abs(number))
-    if 0 < scale < 1e15:
+    # Most numbers are plainly short already.
+    if round(number * 1e4) / 1e4 != number and scale < 1e15:
+        scale = max(scale, abs(number))
         short = round(number, max(13 - math.floor(math.log10(scale)), 0))
         if abs(short - number) <= scale * 4.5e-16:
             number = short
@@ -65,7 +66,7 @@ class Shown(_Number):
 
     @staticmethod
     def _of(number: float, whole: Any, fractional: Any, **details: str) -> Any:
-        number = tidy(plain(number))
+        number = tidy(number if type(number) is float else plain(number))
         made: Any = (
             int.__new__(whole, number) if isinstance(number, int) else float.__new__(fractional, number)
         )
