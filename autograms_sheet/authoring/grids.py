@@ -8,7 +8,7 @@ from autograms_sheet.graph.model import Graph
 from autograms_sheet.graph.parse.rows import find_flow_header, read_steps
 from autograms_sheet.graph.parse.sheet import SPECIAL_TABS
 from autograms_sheet.graph.settings import NO_BUILT_IN_REPLIES, PYTHON_VALUES, SETTINGS_HEADER, setting_row
-from autograms_sheet.language.columns import typed_column
+from autograms_sheet.language.columns import currency_sign, typed_column
 from autograms_sheet.language.tables import read_table
 from autograms_sheet.problems import Problems, fold
 from autograms_sheet.sheets.cells import Book, MarkKind, Row, Tab
@@ -55,7 +55,14 @@ def fit_one_file(tabs: dict[str, Cells], out: Path) -> list[str]:
 
 def plain_tabs(graph: Graph) -> dict[str, Cells]:
     """Every cell keeps its address."""
-    return {tab.name: _plain(tab, graph.settings.locale) for tab in own_tabs(graph.book)}
+    tabs = {tab.name: _plain(tab, graph.settings.locale) for tab in own_tabs(graph.book)}
+    for table in graph.namespaces[""].tables.values():
+        # Without its formula, a total could pass for data.
+        tab = graph.book.tab(table.name)
+        if tab and (totals := {row.number for row in tab.rows() if row.is_total}):
+            for number in totals - set(table.row_numbers):
+                tabs[tab.name][number - 1] = []
+    return tabs
 
 
 def _plain(tab: Tab, locale: str) -> Cells:
@@ -88,7 +95,8 @@ def _spellings(rows: list[Row], index: int) -> list[list[str]]:
             triples.append(triples[-1] if triples else (mark.value,) * 3)
         elif mark and mark.kind in (MarkKind.DATE, MarkKind.NUMBER):
             comma = "," if mark.kind is MarkKind.NUMBER else "."
-            triples.append((shown, mark.value, mark.value.replace(".", comma)))
+            sign = currency_sign(shown) if mark.kind is MarkKind.NUMBER else ""
+            triples.append((shown, sign + mark.value, sign + mark.value.replace(".", comma)))
         else:
             triples.append((mark.value if mark else shown,) * 3)
     return [list(texts) for texts in zip(*triples, strict=True)]

@@ -54,6 +54,12 @@ def is_code(text: str) -> bool:
     return _CODE.fullmatch(text) is not None
 
 
+def currency_sign(text: str) -> str:
+    """Ready to stand before digits."""
+    sign = _CURRENCY.search(text)
+    return sign[0] + " " * sign[0][-1].isalpha() if sign else ""
+
+
 # Each reader gives a text's value under either of two conventions, or None where it has none.
 _Readings = tuple[object, object]
 _NEITHER = (None, None)

@@ -1,5 +1,6 @@
 """Says a value as a person would write it, in the sheet's locale."""
 
+import math
 import re
 from collections.abc import Mapping
 from datetime import date, datetime, time, timedelta
@@ -40,10 +41,13 @@ def show(value: Any, locale: str = "") -> str:
             return str(value.text)
         case Money():
             return show_money(value, locale)
-        case float():
+        case float() if math.isfinite(value):
             return in_locale(general(value), locale)
         case datetime():
             return value.isoformat(" ", "seconds" if value.second else "minutes")
+        case timedelta(seconds=0, microseconds=0):
+            # As in a spreadsheet, and so that "{{ leaving - arriving }} nights" reads well.
+            return str(value.days)
         case timedelta():
             return _span(value, locale)
         case Mapping():
@@ -120,4 +124,4 @@ def _span(span: timedelta, locale: str) -> str:
         count, left = divmod(left, seconds)
         if count:
             parts.append(format_unit(count, f"duration-{unit}", locale=locale))
-    return "-" * (span.days < 0) + " ".join(parts or [format_unit(0, "duration-day", locale=locale)])
+    return "-" * (span.days < 0) + " ".join(parts or "0")

@@ -63,7 +63,15 @@ def test_table_values_keep_their_types(run, locale, out):
             row | {"size": 1.125},
             row | {"size": 2.375},
         ]
-    assert cells(out)["Prices"][1][3] == "15%"
+    assert cells(out)["Prices"][1][2:4] in (["$1234.567", "15%"], ["$1234,567", "15%"])
+
+
+def test_a_total_does_not_become_data(run):
+    flow = "| action | instruction |\n| end | {{ Prices }} |"
+    write("agent.xlsx", Flow=flow, Prices=[["room", "cost"], ["Oak", "5"], ["Elm", "6"]])
+    edit("agent.xlsx", lambda workbook: workbook["Prices"].append(["All", "=SUM(B2:B3)"]))
+    run("convert", "agent.xlsx", "-o", "folder")
+    assert [row["room"] for row in graph_of("folder").namespaces[""].tables["Prices"].rows] == ["Oak", "Elm"]
 
 
 def test_merged_cells_in_a_flow_are_filled_in(run):

@@ -16,6 +16,7 @@ from autograms_sheet.language.python.sandbox import run_in_sandbox
 from autograms_sheet.language.python.sheet_values import with_sheet_values
 from autograms_sheet.language.showing import show
 from autograms_sheet.language.values import Money, Shown
+from autograms_sheet.store.schema import row_changes
 
 ROOMS = """
     | id    | room  | price   | vat | size |
@@ -169,3 +170,20 @@ def test_old_sheets_keep_pythons_ways(chat, action, column, settings, said):
         | b    | chat_exact | $x                 | b           |          |
     """
     assert chat(flow, Settings=f"| setting | value |\n| python values | {settings} |").reply == said
+
+
+def test_a_booking_from_when_one_stray_word_made_its_column_text_is_kept(sheet_file, tmp_path):
+    flow = """
+        | name   | action | instruction                                      | transitions  |
+        | rows() | decide |                                                  | return Slots |
+        | book() | tool   | update_row("Slots", {"day": "tbc"}, {"fee": ""}) | return       |
+    """
+    slots = "| day | fee |\n| 5 Jan 2027 | £80.00 |\n| 6 Jan 2027 | £80.00 |\n| tbc | tbc |"
+    agent = load(sheet_file(flow, Slots=slots), store=tmp_path / "old.db")
+    origin, values = {"day": "6 Jan 2027", "fee": "£80.00"}, {"fee": "sold"}
+    change = {"table": "Slots", "values": values, "row": origin | values, "origin": origin, "keys": ["day"]}
+    live = agent._agent
+    with live.store.database.transaction() as connection:
+        saved = dump_value(change | {"added_at": None, "nth": 0})
+        connection.execute(row_changes.insert(), [{"agent": live.id, "position": 0, "change": saved}])
+    assert [row["fee"] for row in agent.call("rows")] == [80, "sold", "tbc"]

@@ -42,7 +42,7 @@ PRICE = Money("12.50", "GBP")
         (date(2027, 3, 4), "en-US", "2027-03-04"),
         (time(9, 30), "", "09:30"),
         (datetime(2027, 3, 4, 9, 30, 0, 5), "", "2027-03-04 09:30"),
-        (timedelta(days=3), "", "3 days"),
+        (timedelta(days=3), "", "3"),
         (timedelta(minutes=-90), "", "-1 hour 30 minutes"),
     ],
 )  # fmt: skip

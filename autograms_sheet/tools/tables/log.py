@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple, Protocol
 
 from autograms_sheet.language.data import as_text
@@ -17,6 +17,15 @@ def comparable(value: Any) -> str:
     if isinstance(value, float) and value.is_integer():
         value = int(value)
     return "" if value is None else as_text(value).strip().casefold()
+
+
+@lru_cache(maxsize=4096)
+def respellings(cell: str) -> tuple[str, ...]:
+    """A comparable cell, and then the numbers or dates that it reads as once its column is no longer text."""
+    from autograms_sheet.language.columns import typed_column
+
+    values = (typed_column([cell.upper()], locale)[0][0] for locale in ("en-GB", "en-US", "de-DE"))
+    return cell, *(comparable(value) for value in values if not isinstance(value, str))
 
 
 class Change(NamedTuple):

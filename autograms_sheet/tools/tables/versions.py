@@ -11,7 +11,7 @@ from rapidfuzz import fuzz
 
 from autograms_sheet.language.tables import Table
 from autograms_sheet.problems import fold
-from autograms_sheet.tools.tables.log import Version, comparable
+from autograms_sheet.tools.tables.log import Version, comparable, respellings
 from autograms_sheet.tools.tables.matching import Cells, Match, match_rows
 from autograms_sheet.tools.tables.written import Written
 
@@ -116,6 +116,10 @@ def _columns(old: Version, tab: Tab) -> tuple[list[str], dict[str, list[str]]]:
     return columns, {gone: options for gone, options in doubts.items() if options and gone not in columns}
 
 
+def _respelt(cell: str, column: Collection[str]) -> str:
+    return cell if cell in column else next((each for each in respellings(cell) if each in column), cell)
+
+
 class _Edit:
     def __init__(self, old: Version, tab: Tab, written: Written) -> None:
         self.old, self.tab, self.written = old, tab, written
@@ -155,6 +159,10 @@ class _Edit:
         old_at, new_at = list(map(old.columns.index, shared)), list(map(self.columns.index, shared))
         before = [tuple(row[at] for at in old_at) for row in old.rows]
         now = [tuple(row[at] for at in new_at) for row in self.tab.rows]
+        if not old.digest and now:
+            # Format 1 kept a whole column as text if it had one stray word.
+            present = [set(column) for column in zip(*now, strict=True)]
+            before = [tuple(map(_respelt, row, present)) for row in before]
         written = {self.old.positions[each] for each in self.written.rows if each in self.old.positions}
         match = match_rows(before, now, written, is_whole=bool(old.digest))
         # A row that has a booking and comes back is itself, however much it looks like another one edited.
@@ -206,7 +214,9 @@ class _Edit:
             for column, write in self.written.shown(
                 row_id, self._was(row_id), copied.get(row_id, {})
             ).items():
-                if write.over in (typed := now.get(column, write.over), comparable(write.value)):
+                if write.is_over(typed := now.get(column, write.over)) or write.over == comparable(
+                    write.value
+                ):
                     continue
                 if typed == comparable(write.value):
                     copied.setdefault(row_id, {})[column] = write.position

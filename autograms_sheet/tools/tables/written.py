@@ -4,7 +4,7 @@ from collections.abc import Container, Mapping
 from typing import Any, NamedTuple
 
 from autograms_sheet.problems import fold
-from autograms_sheet.tools.tables.log import Change, Row, comparable
+from autograms_sheet.tools.tables.log import Change, Row, comparable, respellings
 
 
 class Write(NamedTuple):
@@ -13,6 +13,9 @@ class Write(NamedTuple):
     position: int
     value: Any
     over: str
+
+    def is_over(self, cell: str) -> bool:
+        return cell == self.over or cell in respellings(self.over)
 
 
 class Written:
@@ -71,7 +74,7 @@ class Written:
             for write in reversed(writes):
                 if write.position <= copied.get(column, -1):
                     break
-                if self.stands(write.position, without) and cells.get(column, write.over) == write.over:
+                if self.stands(write.position, without) and write.is_over(cells.get(column, write.over)):
                     found[column] = write
                     break
         return found
