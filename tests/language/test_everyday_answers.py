@@ -91,7 +91,8 @@ ASKED = {
     "list de-DE": {"1,5": "one number"},
 }
 NOT_READ = {
-    "number": ["two fifty", "twenty-thirty", "one million two", "3/4", "5m", "two,three", "one second", "two thousand and a half", "1.234 million"],
+    "number": ["two fifty", "twenty-thirty", "one million two", "3/4", "5m", "two,three", "one second", "two thousand and a half", "1.234 million",
+        "three hundred and two dozen", "a hundred and half a dozen"],
     "number de-DE": ["zwei,drei", "Millionen", "halb acht"],
     "number fr-FR": ["50 cents", "cinquante cents", "deux euros cinquante"],
     "number es-ES": ["tres cuartos", "cuatro cuartos", "un millón doscientos", "menos de dos"],

@@ -36,7 +36,9 @@ def _normalised(text: str, conventions: Conventions) -> str:
 def fraction_value(typed: str, conventions: Conventions) -> Fraction | None:
     """Only proper fractions: "3/4" may be a rating, and "cuatro cuartos" four rooms."""
     text = _normalised(typed, conventions)
-    if dozens := re.fullmatch(r"(?:(\d{1,6}) |a )?DOZEN", text):
+    if re.search(r"\d{3} (?:AND .*)?DOZEN", text):  # "three hundred and two dozen" is 324, or 3,624
+        return None
+    if dozens := re.fullmatch(r"(?:(\d\d?) |a )?DOZEN", text):
         return Fraction(int(dozens[1] or 1) * 12)
     if not (match := _AMOUNT.fullmatch(text)) or re.fullmatch(r"-?\d+/\d+.*", typed):
         return None
