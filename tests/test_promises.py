@@ -19,7 +19,7 @@ EXIT: data
 GOTO: destination
 RETURNTO: destination
 TRANSITION: transition_question transitions max_turns ADDRESS model
-Agent.start:
+Agent.start: variables
 Agent.resume: saved
 Agent.session: name
 Agent.call: name arguments keywords
@@ -67,13 +67,14 @@ Session Session.reply Session.done Session.variables Session.messages Problem.to
 COMMANDS = """
 new: file --template
 validate: source --json --annotate --root --encoding
-chat: source --model --base-url --api-key-file --trace --json --session --store --restart --allow-tools --secret --allow-self-modify --root --encoding
+chat: source --model --base-url --api-key-file --trace --json --session --store --restart --set --allow-tools --secret --allow-self-modify --root --encoding
 graph: source --output -o --root --encoding
 run: source --call --args --model --base-url --api-key-file --trace --json --store --allow-tools --secret --allow-self-modify --root --encoding
 batch: source table --call --output -o --spread --parallel --restart --store --model --base-url --api-key-file --allow-tools --secret --allow-self-modify --root --encoding
 test: source --model --base-url --api-key-file --only --junit --graph --no-cache --json --allow-tools --secret --allow-self-modify --root --encoding
 simulate: source -n --seed --user-model --model --base-url --api-key-file --graph --no-cache --json --allow-self-modify --root --encoding
 serve: source --port --host --allow-host --store --keep-days --rate-limit --model --base-url --api-key-file --allow-tools --secret --allow-self-modify --root --encoding
+invite: source table --output -o --url --store --root --encoding
 export: --output -o --store
 forget: --store --session --older-than
 convert: source --output -o --encoding

@@ -4,10 +4,11 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, Self
 
+from autograms_sheet.engine.dialogue.filled_in import link_of
 from autograms_sheet.engine.events import passing_text_to
 from autograms_sheet.engine.history import transcript
 from autograms_sheet.engine.interpreter import Outcome
-from autograms_sheet.engine.state import State
+from autograms_sheet.engine.state import Link, State
 from autograms_sheet.engine.state_json import dump_state, load_state
 from autograms_sheet.language.data import copy_data
 from autograms_sheet.llm.openai.keys import ApiKeys, openai_key
@@ -94,12 +95,15 @@ class Agent:
             in_background(self._agent.interpreter.warm_up())
         return Session(conversation)
 
-    def _conversation(self, state: State | None = None) -> Conversation:
-        return Conversation(self._agent, via="python", state=state)
+    def _conversation(self, state: State | None = None, link: Link | None = None) -> Conversation:
+        return Conversation(self._agent, via="python", state=state, link=link)
 
-    def start(self) -> Session:
-        """Any model that the sheet can need, and this computer lacks, is downloaded first."""
-        return self._session(self._conversation())
+    def start(self, variables: Mapping[str, Any] | None = None) -> Session:
+        """`variables` fill in those that the setting "from link" lists.
+
+        Any model that the sheet can need, and this computer lacks, is downloaded first.
+        """
+        return self._session(self._conversation(link=link_of(self._agent.graph, variables or {})))
 
     def session(self, name: str) -> Session:
         """The conversation that the store keeps under this name. It is started if there is none."""

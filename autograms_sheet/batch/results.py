@@ -32,7 +32,7 @@ def check_destination(out: Path, sources: Iterable[str | Path]) -> None:
     for source in (Path(each).resolve() for each in sources):
         if source == out.resolve() or (is_tab and source == out.resolve().parent):
             raise AutogramsError(
-                f'Writing "{out}" would change {source.name}, which this batch reads. '
+                f'Writing "{out}" would change {source.name}, which this command reads. '
                 "Choose another name or place."
             )
     check_replaceable(out)
@@ -72,6 +72,17 @@ def _write_csv(table: pd.DataFrame, out: Path, room: int) -> None:
     write_tabs({"Results": list(rows)}, out)
 
 
+def write_table(table: pd.DataFrame, out: Path, title: str) -> int:
+    """Tells how many characters a cell had room for."""
+    if out.suffix.lower() == ".xlsx":
+        with temporary_workbook([((title,), table)]) as workbook:
+            replace_files({out: workbook})
+        return MAX_CELL_CHARACTERS
+    # A CSV cell may gain two apostrophes, which keep it from being a formula.
+    _write_csv(table, out, room := csv.field_size_limit() - 2)
+    return room
+
+
 def write_results(inputs: Inputs, outcomes: Sequence[RowOutcome], out: Path, *, spread: bool) -> list[str]:
     """Gives notes for the person running the batch."""
     is_workbook = out.suffix.lower() == ".xlsx"
@@ -81,13 +92,7 @@ def write_results(inputs: Inputs, outcomes: Sequence[RowOutcome], out: Path, *, 
     # Series.map would infer a type, and turn 1 beside None into 1.0 and NaN.
     added[result] = pd.Series([_cell_value(each.result) for each in outcomes], added.index, dtype=object)
     table = pd.concat([inputs.typed if is_workbook else inputs.shown, added, *fields], axis="columns")
-    # A CSV cell may gain two apostrophes, which keep it from being a formula.
-    room = MAX_CELL_CHARACTERS if is_workbook else csv.field_size_limit() - 2
-    if is_workbook:
-        with temporary_workbook([(("Results",), table)]) as workbook:
-            replace_files({out: workbook})
-    else:
-        _write_csv(table, out, room)
+    room = write_table(table, out, "Results")
 
     notes = []
     if result != "result":

@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
-from autograms_sheet.graph.model import Node
 from autograms_sheet.language.data import as_text
 from autograms_sheet.language.tables import Table, read_table
 from autograms_sheet.language.values import Money
@@ -33,6 +32,14 @@ class Inputs:
     warnings: list[Problem]
 
 
+class Columns(NamedTuple):
+    """The columns that a table must have, and those that are read if it has them."""
+
+    by: str
+    required: Sequence[str] = ()
+    optional: Sequence[str] = ()
+
+
 def _cell(row: Row, index: int) -> str:
     return row.cells[index] if index < len(row.cells) else ""
 
@@ -45,11 +52,11 @@ def _filled_rows(tab: Tab) -> list[Row]:
     ]
 
 
-def _missing_column(table: Table, header: Row, callee: Node, parameter: str) -> Problem:
-    spare = set(table.columns) - {table.column(each) for each in callee.parameters or ()}
+def _missing_column(table: Table, header: Row, wanted: Columns, parameter: str) -> Problem:
+    spare = set(table.columns) - {table.column(each) for each in wanted.required}
     near = closest(parameter, spare)
     fix = f'Rename "{near}" if that is it.' if near else f"Its columns are: {', '.join(table.columns)}."
-    message = f'{callee.cells["name"]} needs a column named "{parameter}", and this table has none. {fix}'
+    message = f'{wanted.by} needs a column named "{parameter}", and this table has none. {fix}'
     column = header.cells.index(near) if near in header.cells else len(header.cells)
     return Problem("error", "missing-column", message, Address(table.name, header.number, column + 1))
 
@@ -68,16 +75,17 @@ def _typed(values: Sequence[Any], shown: Sequence[str], body: Sequence[Row], ind
     return shown
 
 
-def _read_tab(name: str, tab: Tab, callee: Node, locale: str) -> Inputs:
+def _read_tab(name: str, tab: Tab, wanted: Columns, locale: str) -> Inputs:
     rows, problems = _filled_rows(tab), Problems()
     table = read_table(Tab(tab.name, lambda: rows), problems, locale=locale)
     if errors := [each for each in problems.errors if each.code not in _LEFT_TO_THE_ROW]:
         raise SheetError(errors)
     numbers = set(table.row_numbers)
     header, *body = (row for row in rows if row.number in numbers)
-    columns = {parameter: table.column(parameter) or "" for parameter in callee.parameters or ()}
+    columns = {parameter: table.column(parameter) or "" for parameter in wanted.required}
     if missing := [parameter for parameter, column in columns.items() if not column]:
-        raise SheetError([_missing_column(table, header, callee, each) for each in missing])
+        raise SheetError([_missing_column(table, header, wanted, each) for each in missing])
+    columns |= {each: column for each in wanted.optional if (column := table.column(each))}
 
     headings = [_cell(header, index) for index in range(max(len(row.cells) for row in (header, *body)))]
     shown, typed, used = {}, {}, []
@@ -113,13 +121,13 @@ def _read_tab(name: str, tab: Tab, callee: Node, locale: str) -> Inputs:
     )
 
 
-def read_inputs(book: Book, callee: Node, locale: str = "") -> Inputs:
-    """From the first tab that has a column for each parameter."""
+def read_inputs(book: Book, wanted: Columns, locale: str = "") -> Inputs:
+    """From the first tab that has each column."""
     tabs = [tab for tab in book.tabs if not tab.hidden] or book.tabs
     refusals = []
     for tab in tabs:
         try:
-            inputs = _read_tab(book.name, tab, callee, locale)
+            inputs = _read_tab(book.name, tab, wanted, locale)
         except SheetError as error:
             refusals.append(error)
             continue

@@ -8,20 +8,24 @@ from functools import partial
 from sqlalchemy import Connection
 
 from autograms_sheet.channels.refusal import Refusal, has_ended, no_such_session
+from autograms_sheet.engine.dialogue.filled_in import link_of
 from autograms_sheet.engine.events import OnEvent
 from autograms_sheet.engine.interpreter import Outcome
+from autograms_sheet.engine.state import Link, State
 from autograms_sheet.runtime.conversation import Conversation
 from autograms_sheet.runtime.open_agent import LiveAgent
 from autograms_sheet.runtime.result import Json, asked_for, buttons_for, turn_of
 from autograms_sheet.runtime.under_way import TurnsUnderWay
 from autograms_sheet.store.deleting import forget
+from autograms_sheet.store.invitations import invitation
 from autograms_sheet.store.receipts import Receipt
 from autograms_sheet.store.sessions import Stored, Via, agent_of, read_session
 
 # Elsewhere people choose the names, so a visitor could guess them.
-_OPEN_TO_VISITORS = ("web", "openai", "studio")
+_OPEN_TO_VISITORS = ("web", "invite", "openai", "studio")
 _USUAL: Json = {"reply": None, "done": False, "with_person": False, "buttons": [], "asks": None}
 _STALE = "The conversation has moved on in another window, so that was not sent. This is where it is now."
+_NO_INVITATION = "This link is incomplete, or no longer in use. Please ask whoever sent it for a new one."
 _FOR_VISITORS = ("session", "turn", *_USUAL)
 
 
@@ -48,6 +52,11 @@ class WebChannel:
             return stored
         raise no_such_session()
 
+    def _result(self, state: State, **first: str) -> Json:
+        result: Json = {**first, "turn": state.turns, "reply": state.reply, "done": state.done}
+        result |= {"with_person": state.with_person, "buttons": buttons_for(self._agent.interpreter, state)}
+        return result | {"asks": asked_for(self._agent.interpreter, state)}
+
     async def _save(
         self,
         conversation: Conversation,
@@ -56,10 +65,7 @@ class WebChannel:
         is_operator: bool,
         **first: str,
     ) -> Json:
-        state = outcome.state
-        result: Json = {**first, "turn": state.turns, "reply": state.reply, "done": state.done}
-        result |= {"with_person": state.with_person, "buttons": buttons_for(self._agent.interpreter, state)}
-        result["asks"] = asked_for(self._agent.interpreter, state)
+        result = self._result(outcome.state, **first)
         result |= turn_of(outcome, self._agent.interpreter).to_dict() if is_operator else {}
         # A receipt is kept for every turn, so it leaves out what goes without saying.
         result = {name: value for name, value in result.items() if (name, value) not in _USUAL.items()}
@@ -72,9 +78,14 @@ class WebChannel:
             self._turns.if_idle(self._agent.interpreter.read_ahead(outcome.state))
 
     async def start(
-        self, via: Via, receipt: Receipt | None, on_event: OnEvent | None, is_operator: bool
+        self,
+        via: Via,
+        receipt: Receipt | None,
+        on_event: OnEvent | None,
+        is_operator: bool,
+        link: Link | None = None,
     ) -> Json:
-        conversation = Conversation(self._agent, via=via, first_id=receipt and receipt.key)
+        conversation = Conversation(self._agent, via=via, first_id=receipt and receipt.key, link=link)
         hold = conversation.holding(receipt.result, subject=receipt.key) if receipt else nullcontext()
         async with hold as earlier_result:
             if earlier_result:
@@ -82,6 +93,22 @@ class WebChannel:
             outcome = await conversation.start(on_event, save=False)
             self._read_ahead(outcome, on_event)
             return await self._save(conversation, outcome, receipt, is_operator, session=conversation.name)
+
+    async def open_invitation(
+        self, name: str, variables: Json, on_event: OnEvent | None, is_operator: bool
+    ) -> Json:
+        """A personal link has one conversation. Of `variables`, it takes only a language."""
+        read = partial(invitation, agent=self._agent.id, name=name)
+        if not name.isalnum() or (filled := await self._store.read(read)) is None:
+            raise Refusal(404, "no_such_invitation", _NO_INVITATION)
+        filled = {"language": variables.get("language")} | {k: v for k, v in filled.items() if v is not None}
+        link = link_of(self._agent.graph, filled, is_personal=True)
+        conversation = Conversation(self._agent, name, "invite", first_id=f"invite {name}", link=link)
+        async with conversation.holding(partial(read_session, name=name)) as stored:
+            if stored:
+                return _shown(self._result(stored.state, session=name), is_operator)
+            outcome = await conversation.start(on_event, save=False)
+            return await self._save(conversation, outcome, None, is_operator, session=name)
 
     async def _go_on(
         self,

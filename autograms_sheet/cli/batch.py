@@ -132,7 +132,7 @@ def batch(
     from autograms_sheet.batch.job import Job, sheet_digest
     from autograms_sheet.batch.ledger import Ledger
     from autograms_sheet.batch.results import check_destination, commonest_failures, write_results
-    from autograms_sheet.batch.table import read_inputs
+    from autograms_sheet.batch.table import Columns, read_inputs
     from autograms_sheet.batch.worker import Worker
     from autograms_sheet.graph.checks.calls import callee_named
     from autograms_sheet.sheets.read import read_book
@@ -140,7 +140,8 @@ def batch(
     graph = open_graph(source, encoding, root)
     check_destination(out, [source, table, *graph.imported_files])
     callee = callee_named(graph, call)
-    inputs = read_inputs(read_book(table, encoding=encoding), callee, graph.settings.locale)
+    wanted = Columns(callee.cells["name"], callee.parameters or ())
+    inputs = read_inputs(read_book(table, encoding=encoding), wanted, graph.settings.locale)
     print_problems(inputs.warnings)
     saved_work = out.with_name(f"{out.name}.progress")
     is_worth_keeping = bool(store) or saved_work.exists()

@@ -25,11 +25,26 @@ from autograms_sheet.problems import AutogramsError
 
 if TYPE_CHECKING:
     from autograms_sheet.cli.display import Display, TakeTurn
+    from autograms_sheet.engine.state import Link
+    from autograms_sheet.graph.model import Graph
     from autograms_sheet.runtime.conversation import Conversation
     from autograms_sheet.runtime.reloader import Reloader
 
 DEFAULT_STORE = "conversations.db"
 _TURNS_REMEMBERED = 200
+
+
+def _link(graph: "Graph", pairs: list[str]) -> "Link | None":
+    from autograms_sheet.engine.dialogue.filled_in import link_of
+
+    given = {}
+    for pair in pairs:
+        name, equals, given[name] = pair.partition("=")
+        if not equals:
+            raise typer.BadParameter(f'Write --set {name}=VALUE, with an "=" and no space around it.')
+        if not link_of(graph, {name: True}):
+            typer.echo(f'"{name}" is ignored. To fill it in, list it in the setting "from link".', err=True)
+    return link_of(graph, given)
 
 
 def _talk_in_json(
@@ -80,6 +95,10 @@ def chat(
     restart: Annotated[
         bool, typer.Option("--restart", help="Start the session over, keeping its history.")
     ] = False,
+    filled: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="NAME=VALUE", help='Fill in a variable that "from link" lists.'),
+    ] = None,
     allow_tools: AllowTools = False,
     secret: Secrets = None,
     allow_self_modify: AllowSelfModify = False,
@@ -101,6 +120,7 @@ def chat(
 
     graph, warnings = load_graph(source, encoding=encoding, root=root)
     print_problems(warnings)
+    link = _link(graph, filled or [])
     place = store or (DEFAULT_STORE if session else None)
     note_unkept_rows(graph, place)
     with running(
@@ -117,7 +137,7 @@ def chat(
             typer.echo(f"To go on with this conversation later, add --session {name}", err=True)
         first_id = f"session {session}" if session and not restart else None
         conversation = wait_for(
-            Conversation(agent, name, first_id=first_id, remembered=_TURNS_REMEMBERED).read()
+            Conversation(agent, name, first_id=first_id, remembered=_TURNS_REMEMBERED, link=link).read()
         )
         reloader = Reloader(agent, source, warnings, encoding, root)
         display = Display(shows_reply=not as_json, shows_trace=trace)

@@ -9,6 +9,7 @@ from typing import Any
 from autograms_sheet.engine.actions.self_modify import NEEDS_PERMISSION
 from autograms_sheet.engine.actions.writing import writing_task
 from autograms_sheet.engine.calls import open_frame
+from autograms_sheet.engine.dialogue.filled_in import fill_in
 from autograms_sheet.engine.dialogue.read_message import question_ahead
 from autograms_sheet.engine.events import Entered, Event, ModelUsed, OnEvent
 from autograms_sheet.engine.loop import answer, run_from
@@ -167,6 +168,7 @@ class Interpreter:
                 turn.node.address(),
             )
         await turn.tools.prepare(turn.graph, message)
+        await fill_in(turn)
         return await _run(turn, turn.node, commit)
 
     async def send(

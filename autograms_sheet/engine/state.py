@@ -3,7 +3,7 @@
 import secrets
 from collections import ChainMap
 from collections.abc import MutableMapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from operator import attrgetter
 from typing import Any, Literal
 
@@ -122,6 +122,15 @@ class CatchUp:
 
 
 @dataclass(slots=True)
+class Link:
+    """The variables that the conversation's link filled in. A personal link's cannot be corrected."""
+
+    values: dict[str, Any]
+    is_personal: bool = False
+    used: list[str] = field(default_factory=list)
+
+
+@dataclass(slots=True)
 class State:
     """`turns` counts finished turns. `effects` counts acts that a correction cannot take back.
 
@@ -157,6 +166,7 @@ class State:
     acted_at: list[str] = field(default_factory=list)
     failed_at: list[str] = field(default_factory=list)
     catch_up: CatchUp | None = None
+    link: Link | None = None
 
     @property
     def reply(self) -> str | None:
@@ -170,9 +180,8 @@ class State:
 
     def restarted(self) -> "State":
         """Back before the first row, with the history kept."""
-        return State(
-            self.id, self.turns, scopes_opened=self.scopes_opened, effects=self.effects, history=self.history
-        )
+        fresh = State(self.id, self.turns, scopes_opened=self.scopes_opened, effects=self.effects)
+        return replace(fresh, history=self.history, link=self.link and replace(self.link, used=[]))
 
     @property
     def all_frames(self) -> list[Frame]:

@@ -124,7 +124,14 @@ class TurnContext:
     @property
     def answers(self) -> list[Answer]:
         """Those that can be gone back to, oldest first."""
-        return [answer for answer in self.frame.answers if answer.row in self.graph.nodes]
+        nodes = self.graph.nodes
+        return [
+            each for each in self.frame.answers if each.row in nodes and not self.is_fixed(nodes[each.row])
+        ]
+
+    def is_fixed(self, node: Node) -> bool:
+        """Whether a personal link has given the row's answer."""
+        return bool((link := self.state.link) and link.is_personal and node.save_as in link.values)
 
     def held(self) -> list[Any]:
         return [self.state.frames[self._frames_inherited :], self.state.interruptions, self.gathering]

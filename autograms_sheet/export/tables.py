@@ -21,6 +21,7 @@ from autograms_sheet.engine.state_json import load_value
 from autograms_sheet.export.workbook import Title
 from autograms_sheet.problems import fold
 from autograms_sheet.store import reports
+from autograms_sheet.store.agents import labels
 from autograms_sheet.store.database import Database
 from autograms_sheet.store.rows import load_item
 from autograms_sheet.tools.tables.format_1 import Format1
@@ -110,8 +111,11 @@ def _answers(saved: str) -> tuple[dict[str, Any], bool]:
 class Export:
     """Yields the frames of each tab. After that, `damaged` has a name and a part for all that was damaged."""
 
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    def __init__(self, database: Database, agent: str | None = None) -> None:
+        """With an `agent`'s id, only what is that agent's."""
+        self._database, self._agent = database, agent
+        with self._reading() as connection:
+            self._labels = labels(connection)
         self.conversations = 0
         self.damaged: list[tuple[str, str]] = []
 
@@ -127,12 +131,15 @@ class Export:
         with self._database.reading() as connection, reports.despite_bad_bytes(connection):
             yield connection
 
+    def _label(self, agent: str) -> str:
+        return self._labels.get(agent, agent)
+
     def _conversations(self) -> Frames:
         last_id = 0
         while True:
             # One long transaction would keep a running server's log from ever being emptied.
             with self._reading() as connection:
-                rows = reports.conversations(connection, last_id, _AT_ONCE)
+                rows = reports.conversations(connection, last_id, _AT_ONCE, self._agent)
                 first_id, last_id = (rows[0]["id"], rows[-1]["id"]) if rows else (0, 0)
                 messages = reports.messages(connection, first_id, last_id, thoughts=True)
                 bad_trails = reports.with_damaged_trails(connection, first_id, last_id)
@@ -150,6 +157,7 @@ class Export:
         messages = messages.join(facts["name"].rename("session"), on="session_id", how="inner")
         messages["time"] = _moments(messages["time"])
         sent = messages.loc[messages["speaker"] == "user", "session_id"].value_counts()
+        facts["agent"] = facts["agent"].map(self._label)
         facts["messages"] = sent.reindex(facts.index, fill_value=0)
         facts["started"], facts["updated"] = _moments(facts["started"]), _moments(facts["updated"])
         states = [_answers(saved) for saved in facts["state"]]
@@ -174,11 +182,13 @@ class Export:
     def _counts(self) -> pd.DataFrame:
         rows = []
         with self._reading() as connection:
-            for agent in reports.agents(connection):
+            for agent in [self._agent] if self._agent else reports.agents(connection):
                 try:
-                    rows += [{"agent": agent, **row} for row in reports.row_counts(connection, agent)]
+                    rows += [
+                        {"agent": self._label(agent), **row} for row in reports.row_counts(connection, agent)
+                    ]
                 except _UNREADABLE:
-                    self.damaged.append((agent, "row counts"))
+                    self.damaged.append((self._label(agent), "row counts"))
         return _table(rows, _COUNTS).rename(columns=_COUNT_HEADINGS)
 
     def _written_rows(self) -> Frames:
@@ -189,7 +199,7 @@ class Export:
             versions: dict[tuple[str, str], Version] = {}
             format_1: dict[str, Format1] = defaultdict(Format1)
             with self._reading() as connection:
-                for agent, saved in reports.saved_changes(connection):
+                for agent, saved in reports.saved_changes(connection, self._agent):
                     try:
                         item = load_item(saved)
                         if isinstance(item, Version):
@@ -201,7 +211,7 @@ class Export:
                             row_id = format_1[agent].upgraded(item).row_id
                             filed.execute("INSERT INTO changes VALUES (?, ?, ?)", (tab, row_id, saved))
                     except _UNREADABLE:
-                        self.damaged.append((agent, "written rows"))
+                        self.damaged.append((self._label(agent), "written rows"))
             is_one_agent = len({agent for agent, _ in tabs}) == 1
             found = filed.execute(
                 "SELECT tab, row_id, saved FROM changes "
@@ -209,7 +219,8 @@ class Export:
             )
             for key, (tab, changes) in zip(tabs, groupby(found, key=itemgetter(0)), strict=True):
                 version = versions.get(key)
-                name = (version.name if version else tabs[key][1]) + ("" if is_one_agent else f" ({key[0]})")
+                name = version.name if version else tabs[key][1]
+                name += "" if is_one_agent else f" ({self._label(key[0])})"
                 rows = (
                     written_row((Change(**load_value(saved)) for *_, saved in group), version, row_id)
                     for row_id, group in groupby(changes, key=itemgetter(1))

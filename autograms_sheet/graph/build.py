@@ -148,7 +148,7 @@ def build_graph(book: Book, host: Mapping[str, object] | None = None) -> tuple[G
     own = sheets[0]
     nodes = {node.id: node for sheet in sheets for node in sheet.nodes}
     variables = Variables(nodes.values())
-    variables.names |= set(host or ())
+    variables.names |= {*(host or ()), *own.settings.from_link}
     namespaces = {}
     system_prompt = None
     for sheet in sheets:

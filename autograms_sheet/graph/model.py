@@ -333,10 +333,14 @@ class Graph:
         found = walk(roots, lambda row: () if nodes[row].action.waits else nodes[row].successors(True))
         return {row for row in found if not nodes[row].action.waits}
 
+    @property
+    def filled_by_link(self) -> tuple[str, ...]:
+        return self.settings.from_link
+
     @cached_property
     def worked_out(self) -> set[str]:
         """What a correction works out afresh: the variables that rows outside interjections may change."""
-        names: set[str | None] = set()
+        names: set[str | None] = {*self.settings.from_link}
         for node in map(self.nodes.__getitem__, self.reachable([*self.main_flow, *self.callable_rows])):
             names |= {node.output_variable, None if node.action.waits else node.save_as}
             for code in filter(None, (node.code, node.call.arguments if node.call else None)):

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
+from keyword import iskeyword
 from typing import Annotated, Any
 
 from autograms_sheet.graph.headers import Header, find_header_row, first_rows, read_header
@@ -44,6 +45,16 @@ def read_switch(text: str) -> bool:
     return fold(text) in ("yes", "true", "on", "y", "1")
 
 
+def read_names(text: str) -> tuple[str, ...]:
+    names = tuple(
+        dict.fromkeys(filter(None, (each.strip().lstrip("$") for each in re.split(r"[,;\n]", text))))
+    )
+    for name in names:
+        if not name.isidentifier() or name.startswith("_") or name == "user_reply" or iskeyword(name):
+            raise ValueError(f'"{name}" cannot be filled in. List variables, such as: student, first_name')
+    return names
+
+
 def _read_format(text: str) -> int:
     if read_count(text) > FORMAT:
         raise ValueError(f"This sheet is in format {text}, from a newer version. Upgrade autograms-sheet.")
@@ -71,6 +82,7 @@ class Settings:
     built_in_replies: Annotated[bool | None, read_switch] = None
     # The graph's own settings never leave it blank.
     python_values: Annotated[bool | None, read_switch] = None
+    from_link: Annotated[tuple[str, ...], read_names] = ()
     correction_message: str = "I have changed {name} to {value}."
     too_late_message: str = "Sorry, it is too late to change {name}: I have already acted on it."
     retry_message: str = ""

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import NamedTuple
 
-from autograms_sheet.batch.table import read_inputs
+from autograms_sheet.batch.table import Columns, read_inputs
 from autograms_sheet.graph.checks.calls import callee_named
 from autograms_sheet.graph.model import Graph, Node
 from autograms_sheet.graph.parse.rows import find_flow_header
@@ -55,14 +55,10 @@ def _read_rows(
             f'The column "{expect}" is an input of {callee.cells["name"]}, so it cannot also be the expected '
             "value. Give --expect the column with the right answers."
         )
-    needs = replace(
-        callee,
-        parameters=(*parameters, *filter(None, [expect])),
-        cells={"name": f"Scoring {callee.cells['name']}"},
-    )
+    columns = Columns(f"Scoring {callee.cells['name']}", (*parameters, *filter(None, [expect])))
     # The table may be a tab of the agent's own workbook.
     tabs = [tab for tab in table.tabs if not (find_flow_header(tab, Problems()) or is_report_tab(tab))]
-    inputs = read_inputs(replace(table, tabs=tabs or table.tabs), needs, graph.settings.locale)
+    inputs = read_inputs(replace(table, tabs=tabs or table.tabs), columns, graph.settings.locale)
     if inputs.faults:
         raise AutogramsError(next(iter(inputs.faults.values())))
     headings = [fold(heading) for heading in inputs.shown.columns]

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple, Self, TypeVar
 
 from autograms_sheet.engine.events import Event, OnEvent
 from autograms_sheet.engine.interpreter import Outcome
-from autograms_sheet.engine.state import State
+from autograms_sheet.engine.state import Link, State
 from autograms_sheet.graph.versions import version_of
 from autograms_sheet.problems import Conflict, StoreError
 from autograms_sheet.runtime.open_agent import LiveAgent
@@ -55,6 +55,7 @@ class Conversation:
         state: State | None = None,
         first_id: str | None = None,
         remembered: int = 0,
+        link: Link | None = None,
     ) -> None:
         """Tool calls are journalled by `first_id`, so an opening turn that is tried again must keep it.
 
@@ -64,7 +65,7 @@ class Conversation:
         self.state = self._saved_state = state
         self.stored: Stored | None = None
         self.exchanges: deque[Exchange] = deque(maxlen=remembered)
-        self._first_state = State(first_id) if first_id else State()
+        self._first_state = State(first_id, link=link) if first_id else State(link=link)
         self._unsaved: list[Exchange] = []
         self._by_person = False
         self._release: list[Also] = []
@@ -203,6 +204,7 @@ class Conversation:
     ) -> Outcome:
         """The opening turn or, later on, a restart that keeps the history."""
         state = self.state or self._first_state
+        state = replace(state, link=self._first_state.link or state.link)
         return await self._take(
             self.agent.interpreter.start(state, on_event, message, commit=False), None, save
         )

@@ -50,15 +50,22 @@ def receipt_without_session(
     return Receipt(digest("agent", agent, is_operator, key), digest(*request)) if key else None
 
 
-class Opening(BaseModel):
+class Streamed(BaseModel):
     stream: bool = Field(False, description="Answer with the events `text`, and then `turn` or `error`.")
+
+
+class Opening(Streamed):
+    variables: dict[str, Any] = Field({}, description='Those that "from link" lists. Others are ignored.')
+    invite: str | None = Field(
+        None, description="From a personal link. It always gives the same conversation."
+    )
 
 
 class Said(BaseModel):
     message: str = Field(json_schema_extra={"maxLength": MAX_MESSAGE_CHARACTERS})
 
 
-class NewMessage(Said, Opening):
+class NewMessage(Said, Streamed):
     turn: int | None = Field(None, description="The turn that this answers. For an older one, 409 `stale`.")
 
 

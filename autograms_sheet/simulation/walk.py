@@ -7,10 +7,12 @@ from dataclasses import replace
 from itertools import islice, product
 from random import Random
 from typing import Any
+from urllib.parse import urlencode
 
 from autograms_sheet.engine.events import Entered, Event, OnEvent
 from autograms_sheet.engine.interpreter import Interpreter, Outcome
 from autograms_sheet.engine.limits import LimitReached
+from autograms_sheet.engine.state import Link
 from autograms_sheet.engine.turn import TurnContext
 from autograms_sheet.graph.data_flow import deciding_code, working_code
 from autograms_sheet.graph.model import Graph, Node
@@ -22,7 +24,7 @@ from autograms_sheet.simulation.fakes import Answer, MadeToFail, StandIn, StandI
 from autograms_sheet.simulation.findings import Judge, Line, Simulation, rows_going_round
 from autograms_sheet.simulation.form_filling import FormFiller
 from autograms_sheet.simulation.frontier import Frontier, Place
-from autograms_sheet.simulation.sample_values import guess_anything
+from autograms_sheet.simulation.sample_values import guess_anything, guess_values
 from autograms_sheet.simulation.value_uses import ClueFinder
 from autograms_sheet.testing.coverage import ways_taken
 from autograms_sheet.testing.turns import take_turn
@@ -114,9 +116,11 @@ class _Walker:
         state = place.state
         self.stand_in.begin(answer, state.visible_variables() if state else {}, plan)
         interpreter = self._apart(place)
-        result = await self._watched(lambda watch: take_turn(interpreter, state, answer.message, watch))
+        link = Link(dict(answer.value)) if answer.value and not state else None
+        result = await self._watched(lambda watch: take_turn(interpreter, state, answer.message, watch, link))
         largest = max(abs(answer.value) if type(answer.value) in (int, float) else 0, place.largest_answer)
         lines = [Line("user", answer.message)] if state else []
+        lines += [Line("note", f"the link is ?{urlencode(answer.value)}")] if link else []
         lines += [Line("note", note) for note in self.stand_in.notes[:_NOTES_A_TURN]]
         if isinstance(result, Outcome):
             lines += [Line("assistant", reply)] if (reply := result.state.reply) else []
@@ -185,8 +189,19 @@ class _Walker:
                 self.work_allowed += _WORK_A_TURN
                 yield node
 
+    def _openings(self) -> Iterator[Answer]:
+        """With no link, and with each guess at a variable that only a link can fill in."""
+        yield Answer("")
+        start, tables = self.graph.nodes[self.graph.start or ""], self.graph.namespaces[""].table_rows
+        asked = {node.save_as for node in self.graph.nodes.values() if node.is_answered}
+        names = [name for name in self.graph.settings.from_link if name not in asked]
+        guesses = [guess_values(None, self.clues.about_names(start, {name}), tables) for name in names]
+        for values in islice(product(*guesses), _ARGUMENT_LISTS) if names else ():
+            yield Answer("", value=dict(zip(names, values, strict=True)))
+
     async def explore(self) -> None:
-        await self._try_answer(Place(), Answer(""), Onward())
+        for opening in self._openings():
+            await self._try_answer(Place(), opening, Onward())
         for key, place in self.frontier:
             if self.is_spent:
                 break

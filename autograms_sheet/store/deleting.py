@@ -7,7 +7,7 @@ from sqlalchemy import ColumnElement, exists, select, true
 from autograms_sheet.store.database import Database
 from autograms_sheet.store.journal import delete_calls, expire_calls
 from autograms_sheet.store.leases import Leases
-from autograms_sheet.store.schema import batch_rows, batches, copies, leases, sessions
+from autograms_sheet.store.schema import batch_rows, batches, copies, invitations, leases, sessions
 
 _DELETED_AT_ONCE = 500
 
@@ -15,12 +15,14 @@ _DELETED_AT_ONCE = 500
 def _delete(database: Database, which: ColumnElement[bool]) -> int:
     """A few at a time, so that turns being taken meanwhile are not held up."""
     some = select(sessions.c.id).where(which).limit(_DELETED_AT_ONCE)
-    delete = sessions.delete().where(which, sessions.c.id.in_(some)).returning(sessions.c.state_id)
+    names = (sessions.c.state_id, sessions.c.name)
+    delete = sessions.delete().where(which, sessions.c.id.in_(some)).returning(*names)
     total = 0
     while True:
         with database.transaction() as connection:
-            deleted = connection.execute(delete).scalars().all()
-            delete_calls(connection, deleted)
+            deleted = connection.execute(delete).all()
+            delete_calls(connection, [each.state_id for each in deleted])
+            connection.execute(invitations.delete().where(invitations.c.name.in_([e.name for e in deleted])))
         total += len(deleted)
         if len(deleted) < _DELETED_AT_ONCE:
             return total
@@ -31,13 +33,15 @@ def forget(database: Database, name: str) -> int:
     named = select(sessions.c.state_id, copies.c.origin).outerjoin(copies).where(sessions.c.name == name)
     with database.reading() as connection:
         found = connection.execute(named).first()
-    total = 0
     if found:
         origin = found.origin or found.state_id
         copied = select(copies.c.session_id).where(copies.c.origin == origin)
         total = _delete(
             database, sessions.c.state_id.in_([origin, found.state_id]) | sessions.c.id.in_(copied)
         )
+    else:
+        with database.transaction() as connection:
+            total = connection.execute(invitations.delete().where(invitations.c.name == name)).rowcount
     # Also when none is found: an earlier try may have got no further than this.
     database.wipe_deleted()
     return total
@@ -55,16 +59,19 @@ def _expire_batches(database: Database, before: float) -> None:
 def expire(database: Database, days: float, agent: str | None = None) -> int:
     """Deletes the conversations, of one agent or all, that have been quiet for so long. Tells how many.
 
-    With no agent, the batches of that age go too.
+    Personal links of that age that were never opened go too and, with no agent, batches.
     """
     before = time.time() - days * 86_400
     if agent is None:
         _expire_batches(database, before)
     with database.transaction() as connection:
-        calls = expire_calls(connection, before, agent)
+        others = expire_calls(connection, before, agent)
+        is_old = (invitations.c.made < before) & (invitations.c.agent == agent if agent else true())
+        is_unopened = ~exists().where(sessions.c.name == invitations.c.name)
+        others += connection.execute(invitations.delete().where(is_old, is_unopened)).rowcount
     total = _delete(
         database, (sessions.c.updated < before) & (sessions.c.agent == agent if agent else true())
     )
-    if total or calls or agent is None:
+    if total or others or agent is None:
         database.wipe_deleted()
     return total

@@ -204,6 +204,11 @@ def _add_holds(connection: Connection) -> None:
         connection.execute(text(statement))
 
 
+def _add_invitations(connection: Connection) -> None:
+    columns = (*_keys(name=Text), *_required(agent=Text, made=Float, filled=Text))
+    Table("autograms_invitations", MetaData(), *columns).create(connection)
+
+
 # A store at version n has had the first n applied. Add to the end; never change one that is released.
 MIGRATIONS: list[Callable[[Connection], None]] = [
     _add_conversations,
@@ -213,6 +218,7 @@ MIGRATIONS: list[Callable[[Connection], None]] = [
     _add_copies,
     _add_flows,
     _add_holds,
+    _add_invitations,
 ]
 
 

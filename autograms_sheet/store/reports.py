@@ -115,19 +115,22 @@ def _waiting_at(ids: LatestIds, session: Any) -> str | None:
     return ids.of(session.agent, session.version)(session.waiting_at) if session.waiting_at else None
 
 
-def conversations(connection: Connection, after_id: int, limit: int) -> list[dict[str, Any]]:
+def conversations(
+    connection: Connection, after_id: int, limit: int, agent: str | None = None
+) -> list[dict[str, Any]]:
     """Oldest first. `has_gaps` says that some of the history is missing."""
     kept = select(func.count()).where(entries.c.session_id == sessions.c.id).scalar_subquery()
     query = select(sessions, _VERSION, (kept < sessions.c.history_length).label("has_gaps"))
-    query = query.where(sessions.c.id > after_id).order_by(sessions.c.id).limit(limit)
+    query = query.where(sessions.c.id > after_id, sessions.c.agent == agent if agent else true())
+    query = query.order_by(sessions.c.id).limit(limit)
     ids = LatestIds(connection)
     return [row._asdict() | {"waiting_at": _waiting_at(ids, row)} for row in connection.execute(query).all()]
 
 
-def saved_changes(connection: Connection) -> Iterable[tuple[str, str]]:
-    """Each agent's changes to its tables, in order, with its title. They are fetched a few at a time."""
+def saved_changes(connection: Connection, agent: str | None) -> Iterable[tuple[str, str]]:
+    """Each agent's changes to its tables, in order, with its id. They are fetched a few at a time."""
     query = select(row_changes.c.agent, row_changes.c.change).where(row_changes.c.hold.is_(None))
-    query = query.order_by(*row_changes.primary_key)
+    query = query.where(row_changes.c.agent == agent if agent else true()).order_by(*row_changes.primary_key)
     return connection.execute(query.execution_options(yield_per=1000))
 
 

@@ -171,6 +171,15 @@ earlier_states = Table(
 # Conversations that branched off another. `origin` is the state id of the first of the family.
 copies = Table("autograms_copies", metadata, _session_id(), Column("origin", Text, nullable=False))
 
+invitations = Table(
+    "autograms_invitations",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("agent", Text, nullable=False),
+    Column("made", Float, nullable=False),
+    Column("filled", Text, nullable=False),
+)
+
 # By State.id, not by session: an opening turn calls tools before its session is saved.
 tool_calls = Table(
     "autograms_tool_calls",

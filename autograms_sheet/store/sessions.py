@@ -37,7 +37,7 @@ _ENTRIES = (
 
 
 # Where a conversation began.
-Via = Literal["terminal", "web", "openai", "studio", "python"]
+Via = Literal["terminal", "web", "invite", "openai", "studio", "python"]
 
 
 class Stored(NamedTuple):
@@ -194,7 +194,8 @@ class SessionStore:
         if activity:
             self.versions.keep(before.agent, activity.graph)
         stored = before._replace(revision=before.revision + 1, state=state)
-        values = _columns(state) | {"key": before.id, "seen": before.revision, "revision": stored.revision}
+        values: dict[str, Any] = _columns(state)
+        values |= {"key": before.id, "seen": before.revision, "revision": stored.revision}
         with self.database.transaction() as connection:
             # SQLite takes a value's new pages before it frees the old, and so would keep room for two.
             if len(values["state"]) > _LARGE_STATE and not self.database.is_postgres:

@@ -1,10 +1,14 @@
 """Reads the Tests tab, and the file of saved tests beside a sheet. Nothing here runs them."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import parse_qsl
 
+from autograms_sheet.engine.dialogue.filled_in import link_of
+from autograms_sheet.engine.state import Link
 from autograms_sheet.graph.headers import Header, find_header_row, first_rows, read_header
 from autograms_sheet.graph.model import Graph
 from autograms_sheet.graph.parse.nodes import split_callable
@@ -19,6 +23,7 @@ from autograms_sheet.sheets.read import read_book
 from autograms_sheet.sheets.text import ERROR_TEXTS
 
 COLUMNS = ("test", "user", "expect node", "expect reply", "expect")
+_LINK = re.compile(r"\(link:? +\??(.*=.*)\)", re.IGNORECASE)
 _SPELLINGS = {name: name for name in (*COLUMNS, "notes")} | {"expect row": "expect node"}
 
 
@@ -52,6 +57,7 @@ class CaseTurn:
     address: Address
     message: str | None
     expectations: list[Expectation] = field(default_factory=list)
+    link: Link | None = None
 
 
 @dataclass
@@ -100,7 +106,7 @@ class _CaseReader:
     def __init__(self, graph: Graph, problems: Problems) -> None:
         self._graph, self._problems = graph, problems
         variables = Variables(graph.nodes.values())
-        variables.names |= {"reply", *graph.host}
+        variables.names |= {"reply", *graph.host, *graph.settings.from_link}
         not_data = {*map(fold, SPECIAL_TABS), *(fold(node.tab) for node in graph.nodes.values())}
         data_tabs = [tab for tab in graph.book.tabs if fold(tab.name) not in not_data]
         self._vocabulary = Vocabulary(variables, data_tabs)
@@ -150,6 +156,13 @@ class _CaseReader:
         if text := cells.get("expect"):
             yield from self._rules(text, header.address(row, "expect"))
 
+    def _link(self, query: str, address: Address) -> Link | None:
+        given = dict(parse_qsl(query, keep_blank_values=True))
+        for name in (each for each in given if not link_of(self._graph, {each: True})):
+            message = f'A link cannot fill in "{name}". List it in the setting "from link".'
+            self._problems.error("unknown-variable", address, message)
+        return link_of(self._graph, given)
+
     def read(self, header: Header) -> list[Case]:
         cases: list[Case] = []
         for row, cells in header.rows(self._problems):
@@ -162,7 +175,9 @@ class _CaseReader:
                 continue
             header.report_broken_cells(row, cells, self._problems)
             steps = cases[-1].steps
-            if "user" in cells:
+            if len(steps) == 1 and (link := _LINK.fullmatch(cells.get("user", ""))):
+                steps[0].link = self._link(link[1], header.address(row.number, "user"))
+            elif "user" in cells:
                 steps.append(CaseTurn(header.address(row.number, "user"), cells["user"]))
             steps[-1].expectations += self._expectations(header, row.number, cells)
         return [case for case in cases if not _is_switched_off(case)]

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from datetime import time
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlencode
 
 from autograms_sheet.engine.events import Entered, Said, Saved
 from autograms_sheet.engine.interpreter import Outcome
@@ -16,6 +17,7 @@ from autograms_sheet.graph.data_flow import (
     names_used,
 )
 from autograms_sheet.graph.model import Node
+from autograms_sheet.language.data import as_text
 from autograms_sheet.problems import AutogramsError, Problems, SheetError, fold
 from autograms_sheet.sheets.read import csv_files, is_link, read_book
 from autograms_sheet.sheets.write import write_tabs
@@ -102,6 +104,8 @@ def _rules(outcome: Outcome, changeable: set[str]) -> Iterator[str]:
 
 def _cells(message: str | None, outcome: Outcome, changeable: set[str]) -> dict[str, str]:
     named = [e.node.id for e in outcome.events if isinstance(e, Entered) and "name" in e.node.cells]
+    if message is None and (link := outcome.state.link):
+        message = f"(link {urlencode({name: as_text(value) for name, value in link.values.items()})})"
     return {
         "user": message or "",
         "expect node": named[-1] if named else "end" if outcome.state.done else "",

@@ -124,7 +124,7 @@ async def _failures(interpreter: Interpreter, step: CaseTurn, outcomes: list[Out
     if state and state.done:
         return [Failure(step.address, step.message, "a reply", "the conversation had ended")]
     try:
-        outcomes.append(await take_turn(interpreter, state, step.message or ""))
+        outcomes.append(await take_turn(interpreter, state, step.message or "", link=step.link))
     except RunError as error:
         return [Failure(step.address, step.message, "a reply", f"the turn failed: {error}")]
     return [

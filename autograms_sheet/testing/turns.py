@@ -4,15 +4,19 @@ from dataclasses import replace
 
 from autograms_sheet.engine.events import OnEvent
 from autograms_sheet.engine.interpreter import Interpreter, Outcome
-from autograms_sheet.engine.state import State
+from autograms_sheet.engine.state import Link, State
 
 
 async def take_turn(
-    interpreter: Interpreter, state: State | None, message: str, on_event: OnEvent | None = None
+    interpreter: Interpreter,
+    state: State | None,
+    message: str,
+    on_event: OnEvent | None = None,
+    link: Link | None = None,
 ) -> Outcome:
     """With no state it is the opening turn, and the message is not used."""
     outcome = await (
-        interpreter.send(state, message, on_event) if state else interpreter.start(None, on_event)
+        interpreter.send(state, message, on_event) if state else interpreter.start(State(link=link), on_event)
     )
     if not outcome.state.with_person:
         return outcome

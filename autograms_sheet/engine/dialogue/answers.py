@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from autograms_sheet.engine.dialogue.fields import kind_of
+from autograms_sheet.engine.dialogue.filled_in import answer_from_link
 from autograms_sheet.engine.dialogue.form_rules import objection_to
 from autograms_sheet.engine.events import Noted
 from autograms_sheet.engine.routing import (
@@ -124,6 +125,8 @@ async def pass_if_answered(turn: TurnContext, node: Node) -> Branch | None:
     answer = (
         state.early_answers.pop(node.save_as or "", None) if node.action.name == "ask" else None
     ) or repeated
+    if linked := await answer_from_link(turn, node):
+        answer = linked if answer is None or turn.is_fixed(node) else answer
     if answer is None or not await _still_answers(turn, node, answer):
         return None
     if objection := await objection_to(turn, node, answer.value, answer.message):
@@ -131,7 +134,7 @@ async def pass_if_answered(turn: TurnContext, node: Node) -> Branch | None:
         turn.say(node, objection)
         return None
     answer.wording = await turn.render(node, node.text)
-    if answer is repeated:
+    if answer is repeated or answer is linked:
         state.user_reply = answer.message
     choice = await _choice_for(turn, node, answer)
     if choice.branch is None:

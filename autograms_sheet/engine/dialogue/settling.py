@@ -8,6 +8,7 @@ from autograms_sheet.engine.dialogue.accepting import ask_again
 from autograms_sheet.engine.dialogue.built_in import ask_as_before, back_to
 from autograms_sheet.engine.dialogue.corrections import ASK_AFRESH
 from autograms_sheet.engine.dialogue.fields import YES_OR_NO, yes_or_no_reader
+from autograms_sheet.engine.dialogue.filled_in import fill_in
 from autograms_sheet.engine.events import Decided
 from autograms_sheet.engine.routing import understand
 from autograms_sheet.engine.state import Answer, Doubt
@@ -71,6 +72,7 @@ async def settle_doubt(turn: TurnContext, node: Node, doubt: Doubt) -> Node | No
         case "restart":
             turn.state = state.restarted()
             turn.set_frames(turn.state.frames)
+            await fill_in(turn)
             start = turn.graph.nodes[turn.graph.start or ""]
             turn.emit(Decided(node, None, start.id, "built-in reply: starts again"))
             return start

@@ -1,12 +1,14 @@
 """The REST API for holding a conversation."""
 
 from collections.abc import Callable, Coroutine
+from functools import partial
 from typing import Any
 
 from fastapi import APIRouter, Depends, Response
 from sqlalchemy import Connection
 
 from autograms_sheet.channels.refusal import Refusal
+from autograms_sheet.engine.dialogue.filled_in import link_of
 from autograms_sheet.engine.events import OnEvent, passing_text_to
 from autograms_sheet.runtime.result import Json, asked_for, buttons_for
 from autograms_sheet.server import schemas
@@ -47,13 +49,18 @@ async def start_conversation(
     body: schemas.Opening | None = None,
     idempotency_key: IdempotencyKey = None,
 ) -> Response:
-    receipt = schemas.receipt_without_session(service.agent.id, idempotency_key, is_operator, "start")
-    return await answer(
-        service,
-        lambda on_event: service.web.start("web", receipt, on_event, is_operator),
-        bool(body and body.stream),
-        is_operator,
+    body = body or schemas.Opening.model_validate({})
+    link = link_of(service.agent.graph, body.variables)
+    filled = [schemas.checked_message(str(link.values))] if link else []
+    receipt = schemas.receipt_without_session(
+        service.agent.id, idempotency_key, is_operator, "start", *filled
     )
+    start = (
+        partial(service.web.start, "web", receipt, link=link)
+        if body.invite is None
+        else partial(service.web.open_invitation, body.invite, body.variables)
+    )
+    return await answer(service, lambda on_event: start(on_event, is_operator), body.stream, is_operator)
 
 
 @router.post("/{session}/messages", response_model=schemas.Turn, responses=schemas.EVENT_STREAM)

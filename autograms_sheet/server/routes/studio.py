@@ -123,16 +123,16 @@ async def conversation(service: TheService, name: schemas.SessionName) -> Respon
     return json_response(await service.store.read(read))
 
 
-def _exported(database: Database) -> IO[bytes]:
+def _exported(database: Database, agent: str) -> IO[bytes]:
     from autograms_sheet.export.tables import Export
     from autograms_sheet.export.workbook import temporary_workbook
 
-    return temporary_workbook(Export(database))
+    return temporary_workbook(Export(database, agent))
 
 
 @router.get("/export")
 async def export(service: TheService) -> Response:
-    file = await asyncio.to_thread(_exported, service.store.database)
+    file = await asyncio.to_thread(_exported, service.store.database, service.agent.id)
     headers = {"Content-Disposition": 'attachment; filename="results.xlsx"'}
     chunks = iter(lambda: file.read(1 << 16), b"")
     return StreamingResponse(chunks, 200, headers, _WORKBOOK, BackgroundTask(file.close))

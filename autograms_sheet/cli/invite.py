@@ -1,0 +1,68 @@
+"""The `invite` command."""
+
+from pathlib import Path
+from typing import Annotated
+from urllib.parse import urlsplit
+
+import typer
+
+from autograms_sheet.cli.chat import DEFAULT_STORE
+from autograms_sheet.cli.export import ExistingStore
+from autograms_sheet.cli.options import Encoding, Root, Source
+from autograms_sheet.cli.output import print_problems, printable
+from autograms_sheet.problems import counted
+from autograms_sheet.util.progress import announce
+
+_THIS_COMPUTER = "http://127.0.0.1:8000/"
+
+
+def _check_url(url: str) -> str:
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.query or parts.fragment:
+        raise typer.BadParameter("Give the chat page's address, such as https://survey.example.org")
+    return f"{url.rstrip('/')}/"
+
+
+def invite(
+    source: Source,
+    table: Annotated[
+        str, typer.Argument(metavar="TABLE", help="A file with a row for each person, or a tab of the agent.")
+    ],
+    out: Annotated[
+        Path, typer.Option("--output", "-o", metavar="OUT", help="An .xlsx or .csv file to write.")
+    ],
+    url: Annotated[
+        str, typer.Option(metavar="ADDRESS", callback=_check_url, help="Where people reach the chat page.")
+    ] = _THIS_COMPUTER,
+    store: ExistingStore = DEFAULT_STORE,
+    root: Root = None,
+    encoding: Encoding = None,
+) -> None:
+    """Give each row of a table a personal link, which fills in its "from link" variables.
+
+    Example: autograms-sheet invite survey.xlsx students.csv -o links.xlsx --url https://survey.example.org
+    """
+    from contextlib import closing
+    from dataclasses import replace
+
+    from autograms_sheet.batch import invitations
+    from autograms_sheet.batch.results import check_destination
+    from autograms_sheet.runtime.loading import load_graph
+    from autograms_sheet.sheets.read import read_book
+    from autograms_sheet.store.database import Database
+
+    graph, warnings = load_graph(source, encoding=encoding, root=root)
+    print_problems(warnings)
+    tab = None if Path(table).exists() else graph.book.tab(table)
+    book = replace(graph.book, tabs=[tab], warnings=[]) if tab else read_book(table, encoding=encoding)
+    check_destination(out, [source, table, *graph.imported_files])
+    people = invitations.read_people(book, graph)
+    print_problems(people.warnings)
+    with closing(Database(store)) as database:
+        invited = invitations.invite(graph, people, database, url, out)
+    kept = f", and {invited.kept:,} as before" if invited.kept else ""
+    print(printable(f"Wrote {out}: {counted(invited.new, 'new link')}{kept}."))
+    filled = ", ".join(people.arguments[0]) or 'nothing: list variables in the setting "from link"'
+    announce(f'They fill in {filled}. They work when this agent is served from the store "{database.name}".')
+    if url == _THIS_COMPUTER:
+        announce("They open only on this computer. For other people, run this again with --url.")

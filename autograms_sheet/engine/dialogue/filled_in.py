@@ -1,0 +1,76 @@
+"""Variables that arrive with a link, and the questions that they answer."""
+
+import math
+from collections.abc import Mapping
+from contextlib import suppress
+from datetime import date, time
+from typing import Any
+
+from autograms_sheet.engine.dialogue.form_rules import objection_to
+from autograms_sheet.engine.events import Entered, Noted
+from autograms_sheet.engine.state import Answer, Link
+from autograms_sheet.engine.turn import TurnContext
+from autograms_sheet.graph.model import Graph, Node
+from autograms_sheet.language.data import as_text
+from autograms_sheet.problems import RunError, fold
+
+
+def _is_plain(value: Any) -> bool:
+    if isinstance(value, list):
+        return all(isinstance(each, str) for each in value)
+    return math.isfinite(value) if isinstance(value, float) else isinstance(value, str | int | date | time)
+
+
+def link_of(graph: Graph, given: Mapping[str, Any], *, is_personal: bool = False) -> Link | None:
+    """Keeps the values that the sheet lists, under its own spelling of their names."""
+    listed = {fold(name): name for name in graph.filled_by_link}
+    values = {listed[fold(name)]: value for name, value in given.items() if fold(name) in listed}
+    values = {name: value.strip() if isinstance(value, str) else value for name, value in values.items()}
+    values = {name: value for name, value in values.items() if _is_plain(value) and value not in ("", [])}
+    return Link(values, is_personal) if values else None
+
+
+def _as_answer(turn: TurnContext, row: Node, given: Any) -> Any:
+    """None if it does not fit the row's type."""
+    from autograms_sheet.language.parsers import Unreadable
+
+    if row.type is None:
+        return as_text(given)
+    for each in (given, as_text(given)):
+        with suppress(Unreadable):
+            return turn.reader(row).check(each)
+    return None
+
+
+async def fill_in(turn: TurnContext) -> None:
+    """At the start, so that a greeting can use them. One that is missing, or not fit to use yet, is blank."""
+    given = turn.state.link.values if turn.state.link else {}
+    for name in turn.graph.settings.from_link:
+        row = next(
+            (each for each in turn.graph.nodes.values() if each.is_answered and each.save_as == name), None
+        )
+        value = given.get(name)
+        if row and value is not None:
+            try:
+                value = _as_answer(turn, row, value)
+                value = None if await objection_to(turn, row, value, as_text(value)) else value
+            except RunError:  # Its choices or its rule need an answer that is still to come.
+                value = None
+        turn.save(name, value)
+
+
+async def answer_from_link(turn: TurnContext, row: Node) -> Answer | None:
+    """A row that is come back to does ask; for a personal link, only if the flow turned its value down."""
+    link, name = turn.state.link, row.save_as or ""
+    if not (link and row.is_answered) or name not in link.values:
+        return None
+    if name in link.used and not link.is_personal:
+        return None
+    link.used += [name] if name not in link.used else []
+    times = sum(isinstance(event, Entered) and event.node is row for event in turn.events)
+    value = _as_answer(turn, row, link.values[name]) if times < 2 else None
+    if value is None or await objection_to(turn, row, value, as_text(value)):
+        del link.values[name]
+        turn.emit(Noted(row, f"asked after all: the link's {name} does not fit"))
+        return None
+    return Answer(row.id, value, as_text(value))
