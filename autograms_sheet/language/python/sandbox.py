@@ -42,6 +42,7 @@ def _settle_(value, isinstance=isinstance, iter=iter, list=list,
 
 _pool: "Monty | None" = None
 _pool_lock = threading.Lock()
+_parse_lock = threading.Lock()
 
 
 def _workers() -> "Monty":
@@ -113,6 +114,12 @@ def _program(code: Code, given: frozenset[str]) -> str:
             f"(_set_[{result!r}] if {result in code.writes} else _settle_(_value_), _set_, _objects_)",
         ]
     )
+
+
+def _program_in_turn(code: Code, given: frozenset[str]) -> str:
+    """Before Python 3.11.8, ast.parse can fail when two threads are in it."""
+    with _parse_lock:
+        return _program(code, given)
 
 
 def _mutable_objects(values: Iterable[Any]) -> list[Any]:
@@ -220,7 +227,7 @@ def run_in_sandbox(
             },
         ) as session:
             value, assigned, copies = session.feed_run(
-                _program(code, frozenset({*variables, *tables})),
+                _program_in_turn(code, frozenset({*variables, *tables})),
                 inputs={"_given_": {**tables, **variables}, "_objects_": originals},
                 external_lookup={"_literal_eval_": read_literal},
                 print_callback=lambda _stream, _text: None,
