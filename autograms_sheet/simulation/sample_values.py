@@ -1,10 +1,12 @@
 """Makes up values of each type: an ordinary one first, and then those on either side of each boundary."""
 
 import math
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 from itertools import islice, pairwise
+from random import Random
 from typing import Any
 
 from autograms_sheet.graph.model import Node
@@ -15,6 +17,7 @@ from autograms_sheet.simulation.value_uses import Clues
 
 SOME_TEXT = "Sample text"
 _MOST = 60
+_MOST_REPEATS = 10**7
 _LONGEST_MADE = _CELLS_TRIED = 2000
 
 
@@ -89,6 +92,20 @@ def _texts(met: Sequence[Any], clues: Clues) -> Iterator[str]:
     yield from ("2", "[3, 1, 2]")
 
 
+def _matching(pattern: str) -> list[str]:
+    """A few texts that fit, if this looks like a regular expression that gives short ones."""
+    repeats = math.prod(int(count) + 1 for count in re.findall(r"(\d{1,9}),?\}", pattern))
+    if not re.search(r"[\[\\{^|]|\.[*+]", pattern) or repeats > _MOST_REPEATS or len(pattern) > _LONGEST_MADE:
+        return []
+    from rstr.xeger import Xeger
+
+    maker = Xeger(Random(0), star_plus_limit=3)
+    with suppress(re.error, LookupError, OverflowError):
+        made = (maker.xeger(pattern) for _ in range(20))
+        return [text for text in made if text.isprintable() and text == text.strip() != ""][:3]
+    return []
+
+
 def _lists(met: Sequence[Any]) -> Iterator[list[str]]:
     yield ["apples", "pears"]
     yield from ([word] for word in (*_words_among(met), "apples"))
@@ -161,8 +178,8 @@ def options_of(node: Node, schema: Mapping[str, Any], known: Mapping[str, Any]) 
 
 
 def further_values(kind: str, met: Sequence[Any]) -> list[Any]:
-    """For a rule that no boundary meets: one with a number of digits or a remainder."""
-    texts: list[str] = []
+    """For a rule that no boundary meets: one with a pattern, a number of digits or a remainder."""
+    texts = [text for pattern in _words_among(met) for text in _matching(pattern)]
     for length in _whole_among(met, 2, 30):
         texts += [word.ljust(length, "1") for word in ("", *_words_among(met)[:2])]
     if kind not in ("integer", "number", "money"):

@@ -57,6 +57,11 @@ def test_an_unclear_choice_is_never_taken(message):
     assert not unclear.guess or reader(DRINKS).read_plain(unclear.guess) == unclear.guess.split("\n")
 
 
+@pytest.mark.parametrize(("locale", "message"), [("de-DE", "alle außer b"), ("fr-FR", "tout sauf b"), ("es-ES", "x y c pero no b")])
+def test_several_options_are_read_in_the_locales_language(locale, message):
+    assert reader("several of: x, b, c", locale).read_plain(message) == ["x", "c"]
+
+
 @pytest.mark.parametrize(("message", "now"), [
     ("add milk too", "tea\ncoffee\nmilk"), ("remove the tea", "coffee"), ("milk instead of tea", "coffee\nmilk"),
     ("no, just milk", "milk"), ("no tea or coffee", "none"),
@@ -70,7 +75,7 @@ def test_a_change_to_several_options_keeps_the_rest(message, now):
     ("", "1.2k", "1200", ""), ("en-GB", "1.2k", "1200", "GBP"), ("en-GB", "50p", "0.5", "GBP"),
     ("en-GB", "I can do £20 all in", "20", "GBP"), ("en-GB", "2 million", "2000000", "GBP"),
     ("en-CA", "$1,234.56", "1234.56", "CAD"), ("en-US", "12 dollars and 5 cents", "12.05", "USD"),
-    ("de-DE", "1.200", "1200", "EUR"), ("de-DE", "zwölf Euro fünfzig", "12.5", "EUR"), ("pl-PL", "20 zł", "20", "PLN"),
+    ("de-DE", "1.200", "1200", "EUR"), ("de-DE", "zwölf Euro fünfzig", "12.5", "EUR"), ("en-IE", "20 euro cents", "0.2", "EUR"), ("pl-PL", "20 zł", "20", "PLN"),
 ])
 def test_money_is_read(locale, message, amount, currency):
     money = read("money", message, locale)
@@ -79,7 +84,7 @@ def test_money_is_read(locale, message, amount, currency):
 
 @pytest.mark.parametrize(("message", "reason"), [
     *((each, "in British pounds") for each in ("$12", "12,50 €", "12 usd", "99 cents", "500 yen", "20 zł", "I have 9 euros")),
-    *((each, "one amount") for each in ("£10-20", "10 or 20 pounds", "twelve fifty", "20%", "20 pounds 2 people", "0.001")),
+    *((each, "one amount") for each in ("£10-20", "10 or 20 pounds", "twelve fifty", "20%", "20 pounds 2 people", "half a million", "a quarter of a million", "0.001")),
     ("1.200", "Do you mean £1,200.00?"),
 ])
 def test_money_is_asked_for_again(message, reason):

@@ -18,6 +18,7 @@ def form(*rows):
         ("money", "v >= 49.99"),
         ("10 to 90", "v > 80"),
         ("text", 'len(v) == 8 and v.startswith("AB")'),
+        ("text", r'bool(re.fullmatch(r"[A-Z]{2}-\d{4}", v))'),
         ("date", "v < today()"),
         ("several of: a, b, c, d", "len(v) == 2"),
         ("lookup: Ids.id", 'v != "A1"'),

@@ -146,7 +146,7 @@ class MoneyReader(Reader):
             if is_unit or (small == end and is_last):
                 cents, end = token(small), small + 1 + is_unit
         elif not power and token(end) in _CENTS | _PENCE:
-            power, end = -2 * (not named), end + 1
+            power, end = -2 * (tokens[at].isdigit() and start == at), end + 1
         if token(end - 1) in _PENCE:
             named.append(units["£"])
         elif token(end - 1) in _CENTS and self.currency == "GBP":
@@ -247,11 +247,11 @@ def _places(currency: str) -> int:
 
 
 def _is_part_of_more(tokens: Sequence[str], amount: _Amount) -> bool:
-    """Of a range, a sum or a percentage, or of "twelve fifty", which has two meanings."""
+    """Of a range, a sum, a fraction or a percentage, or of "twelve fifty", which has two meanings."""
     marked = ["9" if _is_numeral(token) else token for token in tokens]
     before, after = " ".join(marked[: amount.start][-4:]), " ".join(marked[amount.end :][:3])
     link = r"(?:or|to|and|plus|x|times|[-–+*/:])"
     return bool(
-        re.search(rf"9(?: \S+)? {link}$|9$", before)
+        re.search(rf"9(?: \S+)? {link}$|9$|(?:half|quarters?|thirds?|th)(?: of)?$", before)
         or re.match(rf"{link} (?:\W )?9|and a half|9|%|per ?cent", after)
     )

@@ -34,6 +34,15 @@ _ROLES = {
     }.items()
     for word in phrases(words)
 } | dict.fromkeys(".,，、،", "and")
+# Model-translated: the words for all, none, not, except, but and only, with no accents.
+_ABROAD = {
+    "de": "alle alles|keine keins keines nichts|nicht kein keinen ohne|außer ausser|aber|nur",
+    "es": "todo todos todas|ninguno ninguna nada|sin|menos excepto salvo|pero|solo",
+    "fr": "tout tous toutes|aucun aucune rien|pas sans|sauf|mais|seulement",
+    "it": "tutto tutti tutte|nessuno nessuna niente|non senza|tranne eccetto|ma|solo",
+    "nl": "alle alles allemaal|niets niks|niet geen zonder|behalve|maar|alleen",
+    "pt": "tudo todos todas|nenhum nenhuma nada|nao sem|menos exceto|mas|so apenas",
+}
 # Options that speak of the others, and so are not among "all".
 _NO_CHOICE = re.compile(r"(?:none|nothing|neither)(?: of .*)?")
 _ABOUT_THE_REST = re.compile(rf"{_NO_CHOICE.pattern}|all(?: of .*)?|others?|prefer not.*|don't know|not sure")
@@ -95,6 +104,10 @@ class SeveralReader(Reader):
 
     def _role(self, token: str) -> str:
         words = self._conventions.words
+        own = _ABROAD.get(self._conventions.language, "").split("|")
+        for role, group in zip(("all", "none", "not", "except", "but", "only"), own, strict=False):
+            if token in group.split():
+                return role
         if token in _ROLES:
             return _ROLES[token]
         if token in map(unaccented, words.conjunctions):
