@@ -49,7 +49,8 @@ def said(source, locale="", **names):
         ("eighty < id", True), ("eighty in range(100)", True), ("tbc == 80", False), ("blank == ''", True), ("agreed == 'Yes'", True), ("agreed == 'no'", False),
         ("day == '2027-03-04'", True), ("'2027-03-05' > day", True), ("day == tbc", False), ("moment > day", True),
         ("slot == '9:30'", True), ("day in ['2027-03-04']", True), ("day + 1", date(2027, 3, 5)),
-        ("day - (day - 4) > 3", True),
+        ("day - (day - 4) > 3", True), ("(day - (day - 4)) * price", Money(50, "GBP")), ("1e18 % 7.0", 1),
+        ("price == '£12.50'", True), ("vat == '15%'", True), ("'$1,200' > 999", True), ("'1,2' == 12", False),
         ("eighty * 2", 160), ("eighty + 2", 82), ("id - eighty", 922), ("eighty / 8", 10), ("star * 3", "★★★"),
         ("'0' + id", "01002"), ("'0' * 3", "000"), ("str(id) + str(eighty)", "100280"), ("code + id", "001231002"),
         ("tbc + tbc", "tbctbc"), ("'%.2f' % price", "12.50"), ("ids + ids", [1001, 1002] * 2),
@@ -75,7 +76,7 @@ def test_every_way_of_working_out_agrees(source, expected):
         ("tbc * 2", '"tbc" is text'), ("2 + tbc", '"tbc" is text'), ("code * 2", '"00123" is text'),
         ("id + eighty", "could add them or join them"), ("tbc < 100", '"tbc" cannot be compared with a number'),
         ("day == '04/03/2027'", "text .* with a date"), ("slot == '7 pm'", "text .* with a time"),
-        ("price + euros", "GBP and one in EUR"),
+        ("'1,200' == 1200", "not the same number in every country"), ("price + euros", "GBP and one in EUR"),
     ],
 )  # fmt: skip
 def test_what_could_be_misread_is_refused(source, words):
@@ -103,6 +104,9 @@ def test_what_could_be_misread_is_refused(source, words):
         ('{r["beds"]: r["price"] for r in Rooms}.get(id[-1], "none")', "£12"),
         ('"You ordered $items for £$price."', "You ordered milk and eggs for £12.50."),
         ('["$price * 2", "https://pay.example/?rate=$vat"]', "12.5 * 2 and https://pay.example/?rate=0.15"),
+        ('list(map(lambda r: r["vat"], Rooms))', "15% and 20%"),
+        ("[i * 4.35 for i in range(3, 4)] + [i * 2 for i in [eighty]]", "13.05 and 160"),
+        ("(timedelta(days=1) * 2).days", "2"),
         ("def sum(x): return 7\nsum([1])", "7"),
     ],
 )

@@ -10,9 +10,11 @@ from functools import cached_property
 from itertools import chain
 from typing import Any
 
+from autograms_sheet.language.data import SCALARS
 from autograms_sheet.language.python import operators
 from autograms_sheet.language.python.code import Code
 from autograms_sheet.language.values import NUMBER_TYPES, Money, Shown, tidy
+from autograms_sheet.problems import fold
 
 _LISTS = (list, tuple, set, frozenset)
 _SUMS = {
@@ -30,9 +32,11 @@ class _Source:
     """The values that something may be. They may hold other sources."""
 
     def __init__(self, *options: Any) -> None:
-        self.options: list[Any] = []
-        for each in options:
-            self.options += each.options if type(each) is _Source else [each]
+        self.options: list[Any] = list(options)
+        if _Source in map(type, options):
+            self.options = [
+                one for each in options for one in (each.options if type(each) is _Source else [each])
+            ]
         self._parts: dict[Any, _Source] = {}
 
     def part(self, key: Any) -> "_Source":
@@ -40,6 +44,13 @@ class _Source:
             found = [each[key] for each in self.options if isinstance(each, dict) and key in each]
             self._parts[key] = _Source(*found) if found else self.items
         return self._parts[key]
+
+    def column(self, name: str) -> "_Source":
+        """`row.price`, or `Rooms.price`."""
+        if any(isinstance(each, _LISTS) for each in self.options):
+            return _Source([self.items.column(name)])
+        headers = {key for each in self.options[:1] if isinstance(each, dict) for key in each}
+        return self.part(next((key for key in headers if fold(str(key)) == fold(name)), name))
 
     @cached_property
     def items(self) -> "_Source":
@@ -136,6 +147,11 @@ class _Tracer(ast.NodeVisitor):
                 return self._of(owner)
             case ast.Subscript(owner, key) | ast.Call(ast.Attribute(owner, "get"), [key, *_]):
                 return self._of(owner).part(key.value if isinstance(key, ast.Constant) else None)
+            case ast.Call(ast.Name("_attribute_"), [owner, ast.Constant(str(name)), _]):
+                return self._of(owner).column(name)
+            case ast.Call(ast.Name("map"), [ast.Lambda(ast.arguments(args=[item]), body), items]):
+                loop = ast.comprehension(ast.Name(item.arg), items, [], 0)
+                return self._of(ast.ListComp(body, [loop]))
             case ast.Call(ast.Name("_get_"), [owner, *_]):
                 return self._of(owner).items
             case ast.Tuple(parts) | ast.List(parts) | ast.Set(parts):
@@ -214,10 +230,10 @@ def _restore(value: Any, source: _Source, seen: set[int]) -> Any:
 
 
 def _has_formats(values: Iterable[Any]) -> bool:
-    level = list(values)
-    while level and NUMBER_TYPES.isdisjoint(map(type, level)):
-        level = [*_contents({id(each): each for each in level if not isinstance(each, str)}.values())]
-    return bool(level)
+    holders: list[Any] = [list(values)]
+    while holders and NUMBER_TYPES.isdisjoint(map(type, _contents(holders))):
+        holders = [*{id(each): each for each in _contents(holders) if type(each) not in SCALARS}.values()]
+    return bool(holders)
 
 
 def restore_formats(

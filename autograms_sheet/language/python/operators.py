@@ -63,7 +63,7 @@ def add(a: Any, b: Any) -> Any:
 
 
 def add_to(a: Any, b: Any) -> Any:
-    if isinstance(a, list):
+    if type(a).__name__ in ("list", "deque"):
         a.extend(b)
         return a
     return add(a, b)
@@ -87,10 +87,14 @@ def sub_from(a: Any, b: Any) -> Any:
 def mul(a: Any, b: Any) -> Any:
     if type(a) is int and type(b) is int:
         return a * b
+    if isinstance(a, (int, float)) and isinstance(b, (int, float)):
+        return tidy(a * b)
     for each in (a, b):
         # Only stars, dashes and the like are repeated.
         if isinstance(each, str) and each and not any(letter.isalnum() for letter in each):
             return a * b
+    # Nights times a price is a price. Added to a date, a number is days again.
+    a, b = [each.days if isinstance(each, timedelta) and not each % timedelta(1) else each for each in (a, b)]
     return tidy(_operand(a) * _operand(b))
 
 
@@ -98,17 +102,20 @@ def div(a: Any, b: Any) -> Any:
     return tidy(_operand(a) / _operand(b))
 
 
+def _are_fractional(a: Any, b: Any) -> bool:
+    return (isinstance(a, float) or isinstance(b, float)) and abs(a) < 1e15 and abs(b) < 1e15
+
+
 def floordiv(a: Any, b: Any) -> Any:
     a, b = _operand(a), _operand(b)
-    is_fractional = isinstance(a, (int, float)) and (isinstance(a, float) or isinstance(b, float))
-    return math.floor(tidy(float(a) / float(b))) if is_fractional else a // b
+    return math.floor(tidy(float(a) / float(b))) if _are_fractional(a, b) else a // b
 
 
 def mod(a: Any, b: Any) -> Any:
     if (type(a) is int and type(b) is int) or (isinstance(a, str) and "%" in a):
         return a % b
     a, b = _operand(a), _operand(b)
-    return a % b if isinstance(a, bytes) else sub(a, mul(b, floordiv(a, b)))
+    return sub(a, mul(b, floordiv(a, b))) if _are_fractional(a, b) or hasattr(a, "currency") else a % b
 
 
 def power(a: Any, b: Any) -> Any:
@@ -134,6 +141,23 @@ def rounded(number: Any, ndigits: Any = None) -> Any:
     return tidy(float(Decimal(f"{float(number):.15g}").quantize(step, rounding=ROUND_HALF_UP)))
 
 
+def _as_amount(text: str) -> Any:
+    """Text as a cell shows a number, such as £1,200.50 or 15%. Other text stays as it is."""
+    digits = text.strip().lstrip("£$€¥₹").rstrip("€%").strip()
+    groups = digits.partition(".")[0].split(",")
+    if all(len(group) == 3 for group in groups[1:]) and ("." in digits or text[:1] in "£$¥"):
+        digits = digits.replace(",", "")
+    number = _number_in(digits)
+    if number is not None:
+        return tidy(number / 100) if text.strip().endswith("%") else number
+    if digits[-4:-3] in (",", ".") and (digits[:-4] + digits[-3:]).isdecimal():
+        raise TypeError(
+            f'The text "{text[:60]}" cannot be compared with a number, as it is not the same number in every '
+            "country. Give the row that saves it the type number."
+        )
+    return text
+
+
 def _read_as(text: str, other: Any) -> Any:
     """The text as a value of the other's type, if it spells one."""
     word = text.strip().lower()
@@ -142,8 +166,7 @@ def _read_as(text: str, other: Any) -> Any:
     if isinstance(other, bool):
         return {"yes": True, "true": True, "no": False, "false": False}.get(word, text)
     if isinstance(other, (int, float)):
-        number = _number_in(text)
-        return text if number is None else number
+        return _as_amount(text)
     if not isinstance(other, (date, time)):
         return text
     try:
@@ -171,11 +194,20 @@ def _like(a: Any, b: Any) -> Any:
         return a.total_seconds() / 86400
     if type(a) is date and isinstance(b, datetime):
         return datetime(a.year, a.month, a.day)
-    return float(f"{a:.15g}") if isinstance(a, float) and abs(a) < 1e15 else a
+    return a
 
 
 def compare(a: Any, sign: str, b: Any) -> Any:
-    if type(a) is not type(b) or isinstance(a, float):
+    if isinstance(a, (int, float)) and isinstance(b, (int, float)):
+        if (
+            a != b
+            and (isinstance(a, float) or isinstance(b, float))
+            and -1e15 < a < 1e15
+            and -1e15 < b < 1e15
+        ):
+            is_near = abs(a - b) < abs(a) * 1e-14
+            a, b = (float(f"{a:.15g}"), float(f"{b:.15g}")) if is_near else (a, b)
+    elif type(a) is not type(b):
         a = _like(a, b)
         b = _like(b, a)
         a = _like(a, b)
@@ -185,8 +217,8 @@ def compare(a: Any, sign: str, b: Any) -> Any:
         return a != b
     if isinstance(a, str) and isinstance(b, str) and _is_quantity(a) and _is_quantity(b):
         a, b = _number_in(a), _number_in(b)
-    if isinstance(a, str) != isinstance(b, str) and a is not None and b is not None:
-        text, other = (a, b) if isinstance(a, str) else (b, a)
+    text, other = (a, b) if isinstance(a, str) else (b, a)
+    if isinstance(text, str) and isinstance(other, (int, float, date, time)):
         kind = "date" if isinstance(other, date) else "time" if isinstance(other, time) else "number"
         raise TypeError(
             f'The text "{text[:60]}" cannot be compared with a {kind}. Correct the cell that it comes from, '

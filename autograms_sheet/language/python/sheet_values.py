@@ -44,6 +44,11 @@ def _is_pure(node: ast.AST) -> bool:
     return not any(isinstance(part, ast.Call | ast.NamedExpr | ast.Compare) for part in ast.walk(node))
 
 
+def _scales_a_span(node: ast.BinOp) -> bool:
+    called = [getattr(side.func, "id", "") for side in (node.left, node.right) if isinstance(side, ast.Call)]
+    return isinstance(node.op, ast.Mult) and "timedelta" in called
+
+
 def _as_spelt(reply: ast.expr, words: ast.expr) -> ast.expr:
     """The user's own message is compared with words in any letter case."""
     listed = words.elts if isinstance(words, ast.List | ast.Tuple | ast.Set) else [words]
@@ -54,6 +59,19 @@ def _as_spelt(reply: ast.expr, words: ast.expr) -> ast.expr:
     return reply
 
 
+def _counters(code: Code) -> set[str]:
+    """The names that only ever count through a range, in a loop or a comprehension."""
+    nodes = list(ast.walk(ast.Module(list(code.statements), [])))
+    counting = [
+        node.target
+        for node in nodes
+        if isinstance(node, ast.For | ast.comprehension) and ast.unparse(node.iter).startswith("range(")
+    ]
+    stored = [node for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)]
+    others = {node.id for node in stored if node not in counting} | {getattr(n, "arg", "") for n in nodes}
+    return {node.id for node in stored} - others - (code.reads - code.writes)
+
+
 class _Rewriter(ast.NodeTransformer):
     def __init__(self, code: Code) -> None:
         self._own = code.writes | {
@@ -61,6 +79,7 @@ class _Rewriter(ast.NodeTransformer):
         }
         # Variables that begin as empty text are there to have text added to them.
         self._texts: set[str] = set()
+        self._counters = _counters(code)
 
     def _is_text(self, node: ast.expr) -> bool:
         """Whether the author has spelt out that it is text, or a list."""
@@ -73,6 +92,15 @@ class _Rewriter(ast.NodeTransformer):
                 return self._is_text(right) or self._is_text(left)
         return isinstance(node, ast.Name) and node.id in self._texts
 
+    def _is_whole(self, node: ast.expr) -> bool:
+        """Python's own operators are right for whole numbers, and several times as quick in the sandbox."""
+        match node:
+            case ast.Constant(int()) | ast.Call(ast.Name("len" | "int")):
+                return True
+            case ast.BinOp(left, ast.Add() | ast.Sub() | ast.Mult() | ast.FloorDiv() | ast.Mod(), right):
+                return self._is_whole(right) and self._is_whole(left)
+        return isinstance(node, ast.Name) and node.id in self._counters
+
     def visit_Assign(self, node: ast.Assign) -> ast.AST:
         if isinstance(node.value, ast.Constant) and node.value.value == "":
             self._texts |= {target.id for target in node.targets if isinstance(target, ast.Name)}
@@ -80,7 +108,7 @@ class _Rewriter(ast.NodeTransformer):
 
     def visit_BinOp(self, node: ast.BinOp) -> ast.AST:
         self.generic_visit(node)
-        if type(node.op) not in SUMS or self._is_text(node):
+        if type(node.op) not in SUMS or self._is_text(node) or self._is_whole(node) or _scales_a_span(node):
             return node
         return _call(SUMS[type(node.op)], node.left, node.right)
 
@@ -97,7 +125,7 @@ class _Rewriter(ast.NodeTransformer):
     def visit_Compare(self, node: ast.Compare) -> ast.AST:
         is_repeatable = all(map(_is_pure, node.comparators[:-1]))
         self.generic_visit(node)
-        if not is_repeatable:
+        if not is_repeatable or all(map(self._is_whole, (node.left, *node.comparators))):
             return node
         tests = [*map(self._test, [node.left, *node.comparators], node.ops, node.comparators)]
         return tests[0] if len(tests) == 1 else ast.BoolOp(ast.And(), tests)
@@ -115,6 +143,8 @@ class _Rewriter(ast.NodeTransformer):
     def visit_Call(self, node: ast.Call) -> ast.AST:
         self.generic_visit(node)
         match node:
+            case ast.Call(ast.Name("sum"), [ast.GeneratorExp(item)]) if self._is_whole(item):
+                pass
             case ast.Call(ast.Name(name)) if name in _FUNCTIONS and name not in self._own:
                 node.func = _call(_FUNCTIONS[name]).func
             case ast.Call(ast.Attribute(owner, "get"), [key, *rest], []) if not isinstance(key, ast.Constant):
