@@ -267,6 +267,12 @@ class TurnContext:
 
     def reader(self, node: Node) -> "Reader":
         """Reads values of the row's type, or else text."""
+        if node.type and node.type.table and node.type.has_options:
+            view, name = self.table(node, node.type.table), (node.type, datetime.now().date())
+            return view.derived(node.type.column, name, partial(self._new_reader, node))
+        return self._new_reader(node)
+
+    def _new_reader(self, node: Node) -> "Reader":
         from autograms_sheet.language.parsers import keys_of, reader_for
         from autograms_sheet.language.types import TypeSpec
 
