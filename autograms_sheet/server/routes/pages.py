@@ -7,8 +7,11 @@ from starlette.responses import HTMLResponse
 from starlette.staticfiles import StaticFiles
 from starlette.types import Scope
 
+from autograms_sheet.phrases import Phrases
+from autograms_sheet.phrases.languages import preferred
 from autograms_sheet.runtime.open_agent import LiveAgent
 from autograms_sheet.server.access import IsOperator
+from autograms_sheet.server.responses import json_response
 from autograms_sheet.server.service import TheService
 from autograms_sheet.util.resources import TEMPLATES, render_template
 
@@ -27,16 +30,31 @@ static_files = _Static(directory=TEMPLATES / "web" / "static")
 router = APIRouter(include_in_schema=False)
 
 
-def _page(name: str, agent: LiveAgent, status: int = 200, **values: object) -> Response:
+def _page(
+    name: str, agent: LiveAgent, status: int = 200, phrases: Phrases | None = None, **values: object
+) -> Response:
     graph = agent.graph
-    language = graph.settings.locale.replace("_", "-") or ("" if graph.settings.language else "en")
-    page = render_template(f"web/{name}.html", title=graph.title, agent=agent.id, language=language, **values)
+    phrases = phrases or graph.languages.phrases()
+    values |= {"phrase": phrases, "language": phrases.language, "direction": phrases.direction}
+    page = render_template(f"web/{name}.html", title=graph.title, agent=agent.id, **values)
     return HTMLResponse(page, status)
 
 
+def _phrases_for(request: Request, agent: LiveAgent) -> Phrases:
+    browser = preferred(request.headers.get("accept-language", ""))
+    return agent.graph.languages.phrases(request.query_params.get("language", ""), *browser)
+
+
 @router.api_route("/", methods=["GET", "HEAD"])
-async def chat_page(service: TheService) -> Response:
-    return _page("chat", service.agent)
+async def chat_page(request: Request, service: TheService) -> Response:
+    return _page("chat", service.agent, phrases=_phrases_for(request, service.agent))
+
+
+@router.get("/api/phrases")
+async def page_phrases(request: Request, service: TheService) -> Response:
+    """For `?language=`, else the browser's. A phrase that is not listed is said as it is, in English."""
+    own = _phrases_for(request, service.agent)
+    return json_response({"language": own.language, "direction": own.direction, "phrases": own.by_english})
 
 
 @router.get("/studio")
