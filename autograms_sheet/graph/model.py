@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
 from autograms_sheet.graph.actions import Action, Family
+from autograms_sheet.language.translations import language_code
 from autograms_sheet.phrases.languages import Languages
 from autograms_sheet.problems import Address, fold
 
@@ -266,7 +267,11 @@ class Graph:
     has_built_in_replies: bool = False
     # The full path or the link that it was read from, with "::" and the root function of a Python agent.
     source: str = ""
-    languages: Languages = field(default_factory=Languages)
+
+    @cached_property
+    def languages(self) -> Languages:
+        named = self.settings.language or self.settings.locale or "en"
+        return Languages(language_code(named) or named)
 
     def reachable(self, roots: Iterable[str], *, into_calls: bool = False) -> set[str]:
         return walk(roots, lambda row: self.nodes[row].successors(into_calls))
