@@ -86,6 +86,8 @@ ROUTES = """
 /api/sessions: post
 /api/sessions/{session}/messages: post
 /api/sessions/{session}: get delete
+/api/sessions/{session}/files: post
+/api/sessions/{session}/files/{name}: get
 /api/sessions/{session}/replies: post
 /api/sessions/{session}/give-back: post
 /v1/chat/completions: post

@@ -11,6 +11,7 @@ from autograms_sheet.engine.interpreter import Outcome
 from autograms_sheet.engine.state import Link, State
 from autograms_sheet.engine.state_json import dump_state, load_state
 from autograms_sheet.language.data import copy_data
+from autograms_sheet.language.uploads import read_upload
 from autograms_sheet.llm.openai.keys import ApiKeys, openai_key
 from autograms_sheet.problems import AutogramsError, Problem
 from autograms_sheet.runtime.conversation import Conversation
@@ -59,6 +60,10 @@ class Session:
         """`on_text` gets the reply piece by piece, as it is written."""
         outcome = wait_for(self._conversation.send(message, passing_text_to(on_text)))
         return turn_of(outcome, self._conversation.agent.interpreter)
+
+    def send_file(self, path: str | Path, *, on_text: Callable[[str], None] | None = None) -> Turn:
+        """Answers a question of the type file or photo."""
+        return self.send(read_upload(Path(path)), on_text=on_text)
 
     def restart(self) -> Turn:
         """Goes back to the first row with no variables. The history is kept."""

@@ -12,9 +12,10 @@ from autograms_sheet.engine.dialogue.filled_in import link_of
 from autograms_sheet.engine.events import OnEvent
 from autograms_sheet.engine.interpreter import Outcome
 from autograms_sheet.engine.state import Link, State
+from autograms_sheet.language.uploads import Upload
 from autograms_sheet.runtime.conversation import Conversation
 from autograms_sheet.runtime.open_agent import LiveAgent
-from autograms_sheet.runtime.result import Json, asked_for, buttons_for, turn_of
+from autograms_sheet.runtime.result import Json, asked_for, asks_for_file, buttons_for, turn_of
 from autograms_sheet.runtime.under_way import TurnsUnderWay
 from autograms_sheet.store.deleting import forget
 from autograms_sheet.store.invitations import invitation
@@ -146,6 +147,8 @@ class WebChannel:
             # A person can make sense of a message that crossed with theirs.
             if answers not in (None, state.turns) and not state.with_person:
                 raise Refusal(409, "stale", _STALE)
+            if isinstance(message, Upload) and not asks_for_file(self._agent.interpreter, state):
+                raise Refusal(409, "no_file_wanted", "A file was sent, but none has been asked for.")
             outcome = await conversation.send(message, on_event, save=False)
             self._read_ahead(outcome, on_event)
             return outcome

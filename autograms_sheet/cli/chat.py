@@ -51,7 +51,8 @@ def _talk_in_json(
     conversation: "Conversation", reloader: "Reloader", display: "Display", restart: bool
 ) -> bool:
     """Prints a line a turn. A failed turn prints its error, and the next line is still read."""
-    from autograms_sheet.cli.terminal import refresh
+    from autograms_sheet.cli.terminal import file_named, refresh
+    from autograms_sheet.language.uploads import read_upload
     from autograms_sheet.runtime.result import turn_of
     from autograms_sheet.util.blocking import in_background, wait_for
 
@@ -70,7 +71,9 @@ def _talk_in_json(
     for line in sys.stdin:
         refresh(reloader)
         try:
-            if take(partial(conversation.send, line.rstrip("\r\n").removeprefix("\ufeff"))):
+            message = line.rstrip("\r\n").removeprefix("\ufeff")
+            file = file_named(conversation, message)
+            if take(partial(conversation.send, read_upload(file) if file else message)):
                 break
         except AutogramsError as error:
             print_failure(error, as_json=True)

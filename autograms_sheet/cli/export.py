@@ -37,6 +37,7 @@ def export(
     """
     from contextlib import closing
 
+    from autograms_sheet.export.files import write_files
     from autograms_sheet.export.tables import Export
     from autograms_sheet.export.workbook import check_replaceable, temporary_workbook
     from autograms_sheet.sheets.write import replace_files
@@ -45,11 +46,13 @@ def export(
     check_replaceable(output)
     with (
         closing(Database(store, must_exist=True)) as database,
-        temporary_workbook(tables := Export(database)) as workbook,
+        temporary_workbook(tables := Export(database, folder=f"{output.stem} files")) as workbook,
     ):
+        write_files(tables, output.parent)
         replace_files({output: workbook})
     for name, part in tables.damaged[:_DAMAGED_LISTED]:
         announce(printable(f'"{name}" has damage in its {part}. What could be read is in the workbook.'))
     if more := tables.damaged[_DAMAGED_LISTED:]:
         announce(f"The Damaged tab lists {len(more)} more.")
-    print(printable(f"Wrote {counted(tables.conversations, 'conversation')} to {output}"))
+    files = f', and {counted(len(tables.files), "file")} to "{output.stem} files"' if tables.files else ""
+    print(printable(f"Wrote {counted(tables.conversations, 'conversation')} to {output}{files}"))

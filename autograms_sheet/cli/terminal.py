@@ -1,5 +1,6 @@
 """The conversation in a terminal: reading lines, and the commands that start with a slash."""
 
+import re
 import sys
 from collections import Counter
 from collections.abc import Callable
@@ -14,10 +15,11 @@ from autograms_sheet.cli.output import print_failure, print_problems, printable
 from autograms_sheet.cli.trace import shortened
 from autograms_sheet.engine.events import Decided, Entered
 from autograms_sheet.engine.sheet_edits.carry_over import RowGone
+from autograms_sheet.language.uploads import read_upload
 from autograms_sheet.problems import AutogramsError, counted, did_you_mean
 from autograms_sheet.runtime.conversation import Conversation
 from autograms_sheet.runtime.reloader import NOT_RELOADED, RELOADED, Reloader
-from autograms_sheet.runtime.result import asked_for
+from autograms_sheet.runtime.result import asked_for, asks_for_file
 from autograms_sheet.tools.failures import already_done
 from autograms_sheet.util.blocking import in_background, wait_for
 from autograms_sheet.util.progress import announce
@@ -50,6 +52,16 @@ def refresh(reloader: Reloader, *, force: bool = False) -> None:
         is_reloaded = wait_for(reloader.switch_to(reloader.read()))
         print_problems(reloader.problems)
         announce(RELOADED if is_reloaded else NOT_RELOADED)
+
+
+def file_named(conversation: Conversation, line: str) -> Path | None:
+    """The file at a path that was typed, or dropped on the window, when one is asked for."""
+    if conversation.state and asks_for_file(conversation.agent.interpreter, conversation.state):
+        for spelling in (line.strip().strip("'\""), re.sub(r"\\(.)", r"\1", line.strip())):
+            with suppress(OSError, RuntimeError):
+                if (path := Path(spelling).expanduser()).is_file():
+                    return path
+    return None
 
 
 class Terminal:
@@ -165,7 +177,9 @@ class Terminal:
     def _handle(self, line: str) -> None:
         command, _, argument = line.partition(" ")
         refresh(self._reloader, force=command == "/reload")
-        if command in COMMANDS:
+        if file := file_named(self._conversation, line):
+            self._take(lambda on_event: self._conversation.send(read_upload(file), on_event))
+        elif command in COMMANDS:
             try:
                 self._obey(command, argument.strip())
             except AutogramsError as error:

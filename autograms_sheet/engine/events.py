@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from autograms_sheet.engine.state import KeptFile
 from autograms_sheet.graph.model import Node
 from autograms_sheet.llm.protocol import Usage
 from autograms_sheet.problems import RunError
@@ -49,6 +50,15 @@ class Saved(NamedTuple):
     value: Any
 
 
+class Received(NamedTuple):
+    """A file that answers a row."""
+
+    node: Node
+    name: str
+    file: KeptFile
+    data: bytes
+
+
 class ModelUsed(NamedTuple):
     node: Node
     purpose: str
@@ -81,7 +91,9 @@ class Noted(NamedTuple):
     text: str
 
 
-Event = Entered | Passed | Decided | Said | Thought | Saved | ModelUsed | ToolUsed | Recovered | Noted
+Event = (
+    Entered | Passed | Decided | Said | Thought | Saved | Received | ModelUsed | ToolUsed | Recovered | Noted
+)
 OnEvent = Callable[[Event], None]
 
 

@@ -18,7 +18,8 @@ from autograms_sheet.engine.routing import Next
 from autograms_sheet.engine.sheet_edits.carry_over import RowGone, carried_over, with_own_edits
 from autograms_sheet.engine.state import State
 from autograms_sheet.engine.transitions import finish_row
-from autograms_sheet.engine.turn import TurnContext
+from autograms_sheet.engine.turn import Files, TurnContext
+from autograms_sheet.engine.uploads import receive_file
 from autograms_sheet.graph.actions import Family
 from autograms_sheet.graph.arguments import check_arguments
 from autograms_sheet.graph.checks.calls import find_callee
@@ -27,6 +28,7 @@ from autograms_sheet.graph.versions import version_of
 from autograms_sheet.language.data import copy_data, weigh
 from autograms_sheet.language.faults import CellFault
 from autograms_sheet.language.python.host import Host
+from autograms_sheet.language.uploads import Upload
 from autograms_sheet.llm.protocol import Usage
 from autograms_sheet.problems import RunError, StoreError
 from autograms_sheet.tasks import fetching
@@ -95,6 +97,7 @@ class Interpreter:
     models: Models
     allow_self_modify: bool = False
     tools: Toolbox = field(default_factory=Toolbox)
+    files: Files = field(default_factory=Files)
 
     def __post_init__(self) -> None:
         self.tools.admit(self.graph)
@@ -144,7 +147,7 @@ class Interpreter:
             raise RowGone.at(gone[0])
         turn = TurnContext(self.graph_of(state), self.models, state, on_event, self.tools)
         turn.sheet, turn.may_self_modify = self.graph, self.allow_self_modify
-        turn.run_from = run_from
+        turn.run_from, turn.files = run_from, self.files
         return turn
 
     async def start(
@@ -177,8 +180,11 @@ class Interpreter:
         if state.done or state.waiting_at is None:
             raise RunError("This conversation has ended. Start a new one, or restart it.")
         turn = self.begin_turn(state, on_event)
-        turn.receive(message)
-        await turn.tools.prepare(turn.graph, message)
+        if isinstance(message, Upload):
+            receive_file(turn, message)
+        else:
+            turn.receive(message)
+        await turn.tools.prepare(turn.graph, str(message))
         return await _run(turn, None if state.with_person else answer(turn, turn.node), commit)
 
     def _handed_over(self, state: State, on_event: OnEvent | None) -> TurnContext:

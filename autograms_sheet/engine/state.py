@@ -122,6 +122,15 @@ class CatchUp:
 
 
 @dataclass(slots=True)
+class KeptFile:
+    """A file that the user has sent. Its content is kept apart, under its `digest`."""
+
+    media_type: str
+    size: int
+    digest: str
+
+
+@dataclass(slots=True)
 class Link:
     """The variables that the conversation's link filled in. A personal link's cannot be corrected."""
 
@@ -167,6 +176,7 @@ class State:
     failed_at: list[str] = field(default_factory=list)
     catch_up: CatchUp | None = None
     link: Link | None = None
+    files: dict[str, KeptFile] = field(default_factory=dict)
 
     @property
     def reply(self) -> str | None:
@@ -181,7 +191,8 @@ class State:
     def restarted(self) -> "State":
         """Back before the first row, with the history kept."""
         fresh = State(self.id, self.turns, scopes_opened=self.scopes_opened, effects=self.effects)
-        return replace(fresh, history=self.history, link=self.link and replace(self.link, used=[]))
+        link = self.link and replace(self.link, used=[])
+        return replace(fresh, history=self.history, link=link, files=self.files)
 
     @property
     def all_frames(self) -> list[Frame]:

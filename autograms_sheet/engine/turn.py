@@ -28,6 +28,7 @@ from autograms_sheet.language.python.host import (
 )
 from autograms_sheet.language.python.sheet_values import with_sheet_values
 from autograms_sheet.language.template.text import Text
+from autograms_sheet.language.uploads import Upload
 from autograms_sheet.llm.protocol import Message
 from autograms_sheet.problems import Address, RunError
 from autograms_sheet.tasks.choose import Models
@@ -63,6 +64,19 @@ def valid_text(text: str) -> str:
     return text if text.isascii() else text.encode("utf-8", "replace").decode("utf-8")
 
 
+class Files:
+    """The content of the files that users have sent, by digest. This keeps it in memory."""
+
+    def __init__(self) -> None:
+        self._held: dict[str, bytes] = {}
+
+    def hold(self, digest: str, data: bytes) -> None:
+        self._held[digest] = data
+
+    async def read(self, digest: str) -> bytes | None:
+        return self._held.get(digest)
+
+
 class TurnContext:
     """`node` is the row that a failure would be blamed on.
 
@@ -95,6 +109,8 @@ class TurnContext:
         self.node: Node = graph.nodes[state.waiting_at or graph.start or ""]
         self.message = ""
         self.pending: str | None = None
+        self.upload: Upload | None = None
+        self.files = Files()
         self.entries: list[Entry] = []
         self.events: list[Event] = []
         self.is_forked = False

@@ -20,7 +20,7 @@ from sqlalchemy import Connection
 from autograms_sheet.engine.state_json import load_value
 from autograms_sheet.export.workbook import Title
 from autograms_sheet.problems import fold
-from autograms_sheet.store import reports
+from autograms_sheet.store import reports, uploads
 from autograms_sheet.store.agents import labels
 from autograms_sheet.store.database import Database
 from autograms_sheet.store.rows import load_item
@@ -111,9 +111,12 @@ def _answers(saved: str) -> tuple[dict[str, Any], bool]:
 class Export:
     """Yields the frames of each tab. After that, `damaged` has a name and a part for all that was damaged."""
 
-    def __init__(self, database: Database, agent: str | None = None) -> None:
-        """With an `agent`'s id, only what is that agent's."""
-        self._database, self._agent = database, agent
+    def __init__(self, database: Database, agent: str | None = None, folder: str = "results files") -> None:
+        """With an `agent`'s id, only what is that agent's. `folder` is where the users' files will be."""
+        self._folder = folder
+        # Each file's path, and the digest of its content.
+        self.files: dict[str, str] = {}
+        self.database, self._agent = database, agent
         with self._reading() as connection:
             self._labels = labels(connection)
         self.conversations = 0
@@ -121,6 +124,7 @@ class Export:
 
     def __iter__(self) -> Frames:
         yield from self._conversations()
+        yield from self._files()
         yield ("Row counts",), self._counts()
         yield from self._written_rows()
         if self.damaged:
@@ -128,7 +132,7 @@ class Export:
 
     @contextmanager
     def _reading(self) -> Iterator[Connection]:
-        with self._database.reading() as connection, reports.despite_bad_bytes(connection):
+        with self.database.reading() as connection, reports.despite_bad_bytes(connection):
             yield connection
 
     def _label(self, agent: str) -> str:
@@ -178,6 +182,15 @@ class Export:
 
         yield ("Conversations",), facts[[*_FACTS]].rename(columns=_FACTS).join(answers)
         yield ("Transcripts",), messages[["session", "turn", "time", "speaker", "text"]]
+
+    def _files(self) -> Frames:
+        with self._reading() as connection:
+            rows = uploads.listed(connection, self._agent)
+        paths = [f"{self._folder}/{row.id}/{row.name}" for row in rows]
+        self.files = {path: row.digest for path, row in zip(paths, rows, strict=True)}
+        if rows:
+            table = _table([row._asdict() for row in rows], ["session", "turn", "name"])
+            yield ("Files",), table.assign(**{"saved at": paths})
 
     def _counts(self) -> pd.DataFrame:
         rows = []

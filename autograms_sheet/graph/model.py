@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Protocol
 
 from autograms_sheet.graph.actions import Action, Family
 from autograms_sheet.language.translations import language_code
+from autograms_sheet.language.uploads import UPLOAD_TYPES
 from autograms_sheet.phrases.languages import Languages
 from autograms_sheet.problems import Address, fold
 
@@ -159,6 +160,10 @@ class Node:
     def name(self) -> str:
         """The id, without the sheet that it was imported from."""
         return self.id[len(self.namespace) + 1 :] if self.namespace else self.id
+
+    @property
+    def takes_file(self) -> bool:
+        return self.type is not None and self.type.kind in UPLOAD_TYPES
 
     @property
     def is_answered(self) -> bool:

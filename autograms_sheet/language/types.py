@@ -38,6 +38,8 @@ _SYNONYMS = {
     "email": ("e-mail", "email address", "e-mail address"),
     "phone": ("phone number", "telephone", "telephone number"),
     "list": (),
+    "file": ("upload", "attachment", "document"),
+    "photo": ("image", "picture", "photograph"),
     "money": ("currency", "amount of money"),
 }
 TYPE_NAMES = tuple(_SYNONYMS)

@@ -93,7 +93,9 @@ class _CachedModel:
 
     async def complete(self, request: Request, on_text: OnText | None = None) -> Completion:
         asked, sample = (
-            json.dumps({k: v for k, v in asdict(request).items() if v or not k.startswith("tool")}),
+            json.dumps(
+                {k: v for k, v in asdict(request).items() if v or not k.startswith(("tool", "photos"))}
+            ),
             0,
         )
         if request.temperature != 0 and (times := _times_asked.get()) is not None:

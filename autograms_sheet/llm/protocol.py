@@ -19,6 +19,10 @@ class NoNativeTools(ModelError):
     """The server does not take `tools`. Ask again without them."""
 
 
+class CannotSee(ModelError):
+    """The model does not take the `photos`. Ask again without them."""
+
+
 class Message(NamedTuple):
     role: Literal["system", "user", "assistant"]
     content: str
@@ -52,6 +56,8 @@ class Request:
     choices: Sequence[str] = ()
     tools: Sequence[Mapping[str, Any]] = ()
     tool_exchanges: Sequence[Mapping[str, Any]] = ()
+    # Data addresses, which go with the last message.
+    photos: Sequence[str] = ()
 
     @property
     def size(self) -> int:

@@ -87,6 +87,7 @@ def open_agent(
     from autograms_sheet.store.async_store import AsyncStore
     from autograms_sheet.store.journal import StoredJournal
     from autograms_sheet.store.rows import StoredRowLog
+    from autograms_sheet.store.uploads import StoredFiles
 
     with ExitStack() as on_failure:
         opened = AsyncStore(store)
@@ -94,7 +95,9 @@ def open_agent(
         agent_id = identify(graph, opened.database)
         journal, row_log = StoredJournal(opened.database, agent_id), StoredRowLog(opened.database, agent_id)
         tools = tools or Toolbox(allow=allow_tools, secrets=secrets, journal=journal, row_log=row_log)
-        agent = LiveAgent(Interpreter(graph, models, allow_self_modify, tools), opened, agent_id)
+        agent = LiveAgent(
+            Interpreter(graph, models, allow_self_modify, tools, StoredFiles(opened)), opened, agent_id
+        )
         opened.sessions.versions.keep(agent.id, graph)
         on_failure.pop_all()
     return agent

@@ -9,6 +9,7 @@ from autograms_sheet.engine.interpreter import Interpreter, Outcome
 from autograms_sheet.engine.state import State
 from autograms_sheet.graph.model import BranchKind
 from autograms_sheet.language.data import as_json, copy_data
+from autograms_sheet.language.uploads import UPLOAD_TYPES
 from autograms_sheet.problems import RunError, fold
 
 Json = dict[str, Any]
@@ -63,10 +64,14 @@ def asked_for(interpreter: Interpreter, state: State) -> Json | None:
         asks: Json = {"type": "text" if spec.kind == "lookup" else spec.kind}
         if spec.limits:
             asks["min"], asks["max"] = spec.limits
-        elif spec.has_options or spec.kind == "money":
+        elif spec.has_options or spec.kind == "money" or node.takes_file:
             asks |= interpreter.begin_turn(state).reader(node).details
         return asks | ({"optional": True} if node.is_optional else {})
     return None
+
+
+def asks_for_file(interpreter: Interpreter, state: State) -> bool:
+    return (asked_for(interpreter, state) or {}).get("type") in UPLOAD_TYPES
 
 
 def buttons_for(interpreter: Interpreter, state: State) -> list[str]:

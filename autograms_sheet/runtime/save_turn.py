@@ -10,6 +10,7 @@ from autograms_sheet.engine.state import State
 from autograms_sheet.runtime.open_agent import LiveAgent
 from autograms_sheet.store.activity import activity_of
 from autograms_sheet.store.sessions import Also, Stored, Via
+from autograms_sheet.store.uploads import add_uploads
 
 
 async def save_turn(
@@ -27,6 +28,7 @@ async def save_turn(
     sessions, activity = agent.store.sessions, activity_of(agent.graph, events, by_person=by_person)
 
     def also(connection: Connection, stored: Stored) -> None:
+        add_uploads(connection, stored, events)
         for extra in extras:
             extra(connection, stored)
 

@@ -3,6 +3,7 @@
 import hmac
 import ipaddress
 import math
+import re
 import socket
 import time
 from collections import OrderedDict
@@ -18,6 +19,7 @@ from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from autograms_sheet.channels.refusal import Refusal
+from autograms_sheet.language.uploads import MAX_UPLOAD_BYTES, MAX_UPLOAD_MEGABYTES
 from autograms_sheet.server.responses import refusal_response
 from autograms_sheet.util.hosts import ip_address, is_loopback
 
@@ -25,6 +27,7 @@ VISITOR_MESSAGES_A_MINUTE = 60
 MAX_BODY_BYTES = 2_000_000
 _READS_A_MESSAGE = 20
 _CALLERS_REMEMBERED = 100_000
+_UPLOAD_PATH = re.compile(r"^/api/sessions/[^/]+/files$")
 _PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip")
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
@@ -123,13 +126,13 @@ class RateLimit:
         return 0
 
 
-def _too_large(headers: Headers) -> Refusal | None:
+def _too_large(headers: Headers, is_upload: bool) -> Refusal | None:
     """The limit itself is Starlette's, whose refusal is not JSON."""
-    if int(headers.get("content-length", 0)) > MAX_BODY_BYTES:
-        return Refusal(
-            413, "too_long", f"That is too long: a request holds {MAX_BODY_BYTES:,} bytes at most."
-        )
-    return None
+    if int(headers.get("content-length", 0)) <= (MAX_UPLOAD_BYTES if is_upload else MAX_BODY_BYTES):
+        return None
+    if is_upload:
+        return Refusal(413, "too_large", f"That file is too large. The limit is {MAX_UPLOAD_MEGABYTES} MB.")
+    return Refusal(413, "too_long", f"That is too long: a request holds {MAX_BODY_BYTES:,} bytes at most.")
 
 
 class Gate:
@@ -137,6 +140,7 @@ class Gate:
 
     def __init__(self, app: ASGIApp, access: Access) -> None:
         self._app, self._access = RequestBodyLimitMiddleware(app, MAX_BODY_BYTES), access
+        self._for_uploads = RequestBodyLimitMiddleware(app, MAX_UPLOAD_BYTES)
         rate = access.messages_a_minute
         if rate is None and access.is_public:
             rate = VISITOR_MESSAGES_A_MINUTE
@@ -165,9 +169,10 @@ class Gate:
 
         connection = HTTPConnection(scope)
         scope["is_operator"] = self._access.is_operator(connection)
-        headers = connection.headers
-        refusal = self._access.refusal(headers) or self._too_fast(scope) or _too_large(headers)
-        return await (refusal_response(refusal) if refusal else self._app)(scope, receive, send_with_policy)
+        headers, is_upload = connection.headers, bool(_UPLOAD_PATH.search(scope["path"]))
+        app = self._for_uploads if is_upload else self._app
+        refusal = self._access.refusal(headers) or self._too_fast(scope) or _too_large(headers, is_upload)
+        return await (refusal_response(refusal) if refusal else app)(scope, receive, send_with_policy)
 
 
 async def _is_operator(request: Request) -> bool:

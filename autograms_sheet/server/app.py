@@ -17,7 +17,7 @@ from autograms_sheet.problems import AutogramsError, StoreError, counted
 from autograms_sheet.runtime.reloader import Reloader
 from autograms_sheet.server.access import Access, Gate
 from autograms_sheet.server.responses import refusal_response
-from autograms_sheet.server.routes import openai, pages, sessions, studio
+from autograms_sheet.server.routes import files, openai, pages, sessions, studio
 from autograms_sheet.server.service import Service, TheService
 from autograms_sheet.store.deleting import expire
 
@@ -86,7 +86,7 @@ def create_app(reloader: Reloader, access: Access, keep_days: float | None = Non
     )
     app.state.access = access
     app.add_middleware(Gate, access=access)
-    for router in (sessions.router, openai.router, studio.router, pages.router, health):
+    for router in (sessions.router, files.router, openai.router, studio.router, pages.router, health):
         app.include_router(router)
     app.mount("/static", pages.static_files)
     return app

@@ -75,6 +75,8 @@ class Asks(BaseModel):
     min: int | None = None
     max: int | None = None
     currency: str | None = None
+    endings: list[str] = Field([], description="The kinds of file that are taken.")
+    max_bytes: int | None = None
     optional: bool = Field(False, description='Whether "Skip" is an answer.')
 
 
@@ -97,6 +99,7 @@ class FirstTurn(Turn):
 class Message(BaseModel):
     role: Literal["user", "assistant"]
     content: str
+    file: str | None = Field(None, description="On a message that was a file: its name under /files/.")
     name: Literal["person"] | None = Field(None, description="Only on replies from a person.")
 
 

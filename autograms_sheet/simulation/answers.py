@@ -20,6 +20,7 @@ from autograms_sheet.simulation.sample_values import (
     options_of,
 )
 from autograms_sheet.simulation.value_uses import ClueFinder
+from autograms_sheet.testing.turns import SOME_FILE
 
 _BESIDE_THE_POINT = "Hmm, let me think about that"
 
@@ -46,7 +47,9 @@ def answers_at(turn: TurnContext, clues: ClueFinder, *, tries_harder: bool = Fal
     words = [branch for branch in node.branches if branch.kind is BranchKind.WORDS]
     answers = [Answer((*branch.examples, branch.condition)[0], branch.condition) for branch in words]
     known, uses = ChainMap(turn.variables, dict(turn.tables(node))), clues.about(node)
-    if node.type:
+    if node.takes_file:
+        answers.insert(0, Answer(SOME_FILE))
+    elif node.type:
         # Its choices may have gone since the row asked. Any message then shows that failure.
         with suppress(RunError):
             reader = turn.reader(node)

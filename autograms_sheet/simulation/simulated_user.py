@@ -16,7 +16,7 @@ from autograms_sheet.llm.protocol import Message, Request
 from autograms_sheet.problems import ModelError, Problem, RunError
 from autograms_sheet.simulation.findings import Judge, Line, Simulation
 from autograms_sheet.tasks.protocol import Model, Writing
-from autograms_sheet.testing.turns import take_turn
+from autograms_sheet.testing.turns import SOME_FILE, take_turn
 from autograms_sheet.util.resources import render_template
 
 _STOP = "<end>"
@@ -119,6 +119,9 @@ class _Player:
         return self._least_tried(aims) if aims else None
 
     async def _speak(self, state: State, lines: Sequence[Line], aim: Aim | None) -> str:
+        node = self.interpreter.graph_of(state).nodes[state.waiting_at or ""]
+        if node.takes_file and not (aim and aim.kind == "words"):
+            return SOME_FILE
         role = render_template(
             "prompts/simulated_user_role.j2", prompt=list(filter(None, state.frames[-1].user_prompt))
         )

@@ -209,6 +209,12 @@ def _add_invitations(connection: Connection) -> None:
     Table("autograms_invitations", MetaData(), *columns).create(connection)
 
 
+def _add_uploads(connection: Connection) -> None:
+    columns = (_session_id(primary_key=True), *_keys(name=Text), *_required(turn=Integer))
+    content = (Column("digest", Text, nullable=False, index=True), *_required(data=LargeBinary))
+    Table("autograms_uploads", _with_sessions(), *columns, *content).create(connection)
+
+
 # A store at version n has had the first n applied. Add to the end; never change one that is released.
 MIGRATIONS: list[Callable[[Connection], None]] = [
     _add_conversations,
@@ -219,6 +225,7 @@ MIGRATIONS: list[Callable[[Connection], None]] = [
     _add_flows,
     _add_holds,
     _add_invitations,
+    _add_uploads,
 ]
 
 

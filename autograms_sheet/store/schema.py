@@ -171,6 +171,16 @@ earlier_states = Table(
 # Conversations that branched off another. `origin` is the state id of the first of the family.
 copies = Table("autograms_copies", metadata, _session_id(), Column("origin", Text, nullable=False))
 
+uploads = Table(
+    "autograms_uploads",
+    metadata,
+    _session_id(),
+    Column("name", Text, primary_key=True),
+    Column("turn", Integer, nullable=False),
+    Column("digest", Text, nullable=False, index=True),
+    Column("data", LargeBinary, nullable=False),
+)
+
 invitations = Table(
     "autograms_invitations",
     metadata,

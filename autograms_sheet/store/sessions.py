@@ -15,7 +15,7 @@ from autograms_sheet.engine.state_json import dump_state, load_state
 from autograms_sheet.problems import Conflict
 from autograms_sheet.store.activity import Activity
 from autograms_sheet.store.database import Database, run_sql
-from autograms_sheet.store.schema import copies, counts, entries, sessions, trails
+from autograms_sheet.store.schema import copies, counts, entries, sessions, trails, uploads
 from autograms_sheet.store.versions import Versions
 
 TRAILS_KEPT = 100
@@ -141,7 +141,7 @@ class SessionStore:
             run_sql(connection, self._keep_trail, [turn | trail])
 
     def _take_back(self, connection: Connection, stored: Stored, activity: Activity | None) -> None:
-        for table in (entries, trails):
+        for table in (entries, trails, uploads):
             later = (table.c.session_id == stored.id) & (table.c.turn > stored.state.turns)
             connection.execute(table.delete().where(later))
         if activity:

@@ -1,11 +1,18 @@
 """Does the engine's tasks by prompting a language model."""
 
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 from autograms_sheet.llm.deadline import one_deadline
-from autograms_sheet.llm.protocol import Completion, LanguageModel, NoNativeTools, OnText, refitting
+from autograms_sheet.llm.protocol import (
+    CannotSee,
+    Completion,
+    LanguageModel,
+    NoNativeTools,
+    OnText,
+    refitting,
+)
 from autograms_sheet.problems import ModelError
 from autograms_sheet.tasks.acting import constrained_request, native_request, read_step
 from autograms_sheet.tasks.classify.setup import Setup
@@ -56,13 +63,17 @@ class PromptedModel:
         return self
 
     async def write(self, task: Writing, on_text: OnText | None = None) -> Written:
-        async def attempt(context_tokens: int) -> Written:
+        async def attempt(task: Writing, context_tokens: int) -> Written:
             request, left_out = build_request(task, context_tokens)
             completion = await self.language_model.complete(request, on_text)
             value = _typed_value(completion) if task.schema else completion.text
-            return Written(value, completion.usage, left_out, completion.cut_short)
+            return Written(value, completion.usage, left_out, completion.cut_short, not all(task.photos))
 
-        return await refitting(self.language_model, attempt)
+        with one_deadline():
+            try:
+                return await refitting(self.language_model, partial(attempt, task))
+            except CannotSee:
+                return await refitting(self.language_model, partial(attempt, replace(task, photos=[""])))
 
     async def understand(self, question: Question) -> Understanding:
         if question.settled is not None:

@@ -30,6 +30,8 @@ class Writing:
     temperature: float | None = None
     schema: Mapping[str, Any] | None = None
     ending: str = ""
+    # The files that the instruction names, as data addresses. One that cannot be shown is blank.
+    photos: Sequence[str] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +42,7 @@ class Written:
     usage: Usage
     messages_left_out: int = 0
     cut_short: bool = False
+    could_not_see: bool = False
 
 
 @dataclass(frozen=True, slots=True)

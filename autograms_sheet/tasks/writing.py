@@ -54,6 +54,7 @@ def build_request(task: Writing, context_tokens: int) -> tuple[Request, int]:
         instruction=task.instruction,
         schema=task.schema,
         ending=task.ending,
+        has_unseen_file=not all(task.photos),
     ).strip()
     max_tokens = min(MAX_REPLY_TOKENS, context_tokens // 4)
     room = (context_tokens - max_tokens) * _BYTES_A_TOKEN - _size(task.system_prompt) - _size(instruction)
@@ -71,4 +72,4 @@ def build_request(task: Writing, context_tokens: int) -> tuple[Request, int]:
         "additionalProperties": False,
     }
     temperature = 0.0 if schema and task.temperature is None else task.temperature
-    return Request(messages, max_tokens, temperature, schema), left_out
+    return Request(messages, max_tokens, temperature, schema, photos=[*filter(None, task.photos)]), left_out

@@ -18,10 +18,12 @@ from autograms_sheet.graph.data_flow import (
 )
 from autograms_sheet.graph.model import Node
 from autograms_sheet.language.data import as_text
+from autograms_sheet.language.uploads import Upload
 from autograms_sheet.problems import AutogramsError, Problems, SheetError, fold
 from autograms_sheet.sheets.read import csv_files, is_link, read_book
 from autograms_sheet.sheets.write import write_tabs
 from autograms_sheet.testing.cases import COLUMNS, find_tests_header, saved_tests_file
+from autograms_sheet.testing.turns import SOME_FILE
 
 Turns = Sequence[tuple[str | None, Outcome]]
 
@@ -63,9 +65,10 @@ def _changeable(turns: Turns) -> set[str]:
     dates = {
         node.save_as for node in nodes.values() if node.save_as and node.type and node.type.kind == "date"
     }
+    files = {node.save_as for node in nodes.values() if node.save_as and node.takes_file}
     own = {e.name for _, outcome in turns for e in outcome.events if isinstance(e, Saved)}
     return influenced(
-        nodes, {*(CHANCE_AND_CLOCK - own), *dates, "error", "_last_variable_output"}, _may_differ
+        nodes, {*(CHANCE_AND_CLOCK - own), *dates, *files, "error", "_last_variable_output"}, _may_differ
     )
 
 
@@ -107,7 +110,7 @@ def _cells(message: str | None, outcome: Outcome, changeable: set[str]) -> dict[
     if message is None and (link := outcome.state.link):
         message = f"(link {urlencode({name: as_text(value) for name, value in link.values.items()})})"
     return {
-        "user": message or "",
+        "user": SOME_FILE if isinstance(message, Upload) else message or "",
         "expect node": named[-1] if named else "end" if outcome.state.done else "",
         "expect reply": _exact_text(outcome, changeable),
         "expect": " and ".join(_rules(outcome, changeable)),

@@ -9,6 +9,7 @@ from autograms_sheet.engine.context import messages_for_writing, system_prompt, 
 from autograms_sheet.engine.events import ModelUsed, Noted, Said, Thought
 from autograms_sheet.engine.limits import size_of
 from autograms_sheet.engine.turn import TurnContext
+from autograms_sheet.engine.uploads import photos_named
 from autograms_sheet.graph.model import Node
 from autograms_sheet.language.data import as_text
 from autograms_sheet.llm.protocol import OnText
@@ -29,10 +30,14 @@ async def writing_task(
 
 async def _write(turn: TurnContext, node: Node, task: Writing, on_text: OnText | None = None) -> Any:
     started = time.perf_counter()
+    if photos := await photos_named(turn, node):
+        task = replace(task, photos=photos)
     written = await turn.model(node).write(task, on_text)
     turn.emit(ModelUsed(node, task.purpose, written.usage, time.perf_counter() - started))
     if left_out := written.messages_left_out + too_old_to_show(turn):
         turn.emit(Noted(node, f"{counted(left_out, 'earlier message')} left out, to fit the model's context"))
+    if written.could_not_see:
+        turn.emit(Noted(node, "the model could not be shown a file that this row names, and was told so"))
     if written.cut_short:
         turn.emit(Noted(node, "the model's text was cut short at its length limit"))
     turn.spent.add_made(node, size_of(written.value))

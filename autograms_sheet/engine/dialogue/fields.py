@@ -133,7 +133,7 @@ def other_fields(turn: TurnContext, node: Node) -> list[Wanted]:
     found, unhinted, is_review = [], [], node.action.name == "review"
     looks_further = len(message.split(maxsplit=1)) > 1 and turn.model(node).reads_messages
     for row, role, wording, current in candidates:
-        if row.action.name != "ask" or not row.save_as or row.save_as in taken:
+        if row.action.name != "ask" or row.takes_file or not row.save_as or row.save_as in taken:
             continue
         taken.add(row.save_as)
         try:

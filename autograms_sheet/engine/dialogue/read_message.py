@@ -27,7 +27,9 @@ from autograms_sheet.engine.routing import (
     without_words,
 )
 from autograms_sheet.engine.turn import TurnContext
+from autograms_sheet.engine.uploads import has_room_for, keep_file
 from autograms_sheet.graph.model import Node
+from autograms_sheet.language.uploads import Upload
 from autograms_sheet.problems import RunError, fold
 from autograms_sheet.tasks.protocol import SURE, VERY_SURE, Question, Understanding
 from autograms_sheet.understanding.encoding import TALK
@@ -38,6 +40,8 @@ _NOTHING_TO_ASK = Understanding(None, "exact match")
 async def read_message(turn: TurnContext, node: Node) -> Next:
     if node.output_variable:
         turn.save(node.output_variable, turn.frame.output)
+    if turn.upload:
+        return await _take_file(turn, node, turn.upload)
     if node.is_optional and says_skip(turn, node):
         return await skip(turn, node)
     if node.type is None:
@@ -46,6 +50,11 @@ async def read_message(turn: TurnContext, node: Node) -> Next:
     from autograms_sheet.language.parsers import NOT_PLAIN, Unreadable
 
     asked, kind = asked_field(turn, node), node.type.kind
+    if node.takes_file:
+        reading = await _read(turn, node, None, with_words=True)
+        if not isinstance(reading, tuple):
+            return reading
+        return await _without_answer(turn, node, asked, reading[1], reading[0])
     try:
         value = asked.reader.read_plain(turn.message)
     except Unreadable as unreadable:
@@ -68,6 +77,23 @@ async def read_message(turn: TurnContext, node: Node) -> Next:
     if await is_refused(turn, node, value):
         return node
     return await _accept_value(turn, node, value, await rule_that_holds(turn, node, value))
+
+
+async def _take_file(turn: TurnContext, node: Node, upload: Upload) -> Next:
+    """It leaves by a rule or by otherwise, if it can: conditions in words are for what is said instead."""
+    from autograms_sheet.language.parsers import Unreadable
+
+    try:
+        turn.reader(node).check_upload(upload)
+    except Unreadable as unreadable:
+        return ask_again(turn, node, "the file does not fit the type", unreadable.reason)
+    if not has_room_for(turn, upload):
+        return ask_again(turn, node, "there is no room for the file", "Sorry, I cannot take any more files.")
+    if await is_refused(turn, node, turn.message):
+        return node
+    keep_file(turn, node, upload)
+    choice = await rule_that_holds(turn, node, turn.message) or without_words(node)
+    return await _accept_value(turn, node, turn.message, None if choice.branch is None else choice)
 
 
 async def _read_sentence(turn: TurnContext, node: Node, value: Any) -> Next:

@@ -35,6 +35,9 @@ def check_forms(graph: Graph, problems: Problems) -> None:
         for name in node.results | node.writes:
             setters[name].append(node)
     for node in graph.nodes.values():
+        if node.takes_file and not node.action.waits:
+            message = "Only a user can send a file. Make this row's action ask, or choose another type."
+            problems.error("bad-type", node.address("type"), message)
         if node.only_if:
             _check_way_on(node, problems)
             _check_emptying(graph, node, setters, problems)

@@ -15,8 +15,10 @@ from autograms_sheet.language.parsers.reader import NOT_PLAIN, NotPlain, Reader,
 from autograms_sheet.language.parsers.several import SeveralReader
 from autograms_sheet.language.parsers.text import ListReader, TextReader
 from autograms_sheet.language.parsers.times import TimeReader
+from autograms_sheet.language.parsers.uploads import UploadReader
 from autograms_sheet.language.parsers.yes_no import YesNoReader
 from autograms_sheet.language.types import TypeSpec
+from autograms_sheet.language.uploads import UPLOAD_TYPES
 
 __all__ = ["NOT_PLAIN", "NotPlain", "Reader", "Unreadable", "keys_of", "reader_for"]
 
@@ -55,6 +57,8 @@ def reader_for(
         )
     if spec.kind == "money":
         return MoneyReader(conventions, now, spec.currency)
+    if spec.kind in UPLOAD_TYPES:
+        return UploadReader(conventions, now, spec.kind)
     if spec.limits:
         return RangeReader(conventions, now, *spec.limits)
     return _READERS[spec.kind](conventions, now)

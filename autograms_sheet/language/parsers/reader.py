@@ -10,6 +10,7 @@ from typing import Any, Final
 
 from autograms_sheet.language.parsers.characters import visible
 from autograms_sheet.language.parsers.locales import Conventions
+from autograms_sheet.language.uploads import Upload
 
 # Anything longer is prose, and is kept away from the parsers.
 LONGEST_PLAIN = 300
@@ -94,6 +95,10 @@ class Reader(ABC):
         if value is NOT_PLAIN:
             raise Unreadable(self.hint)
         return value
+
+    def check_upload(self, upload: Upload) -> None:
+        """Raises Unreadable unless the file is an answer."""
+        raise Unreadable(self.hint)
 
     def by_position(self, message: str) -> object | NotPlain:
         """For a message such as "the second one", where there are options to count."""

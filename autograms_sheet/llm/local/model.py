@@ -16,6 +16,7 @@ from autograms_sheet.llm.openai.faults import Fault
 from autograms_sheet.llm.openai.model import ServerModel, import_client
 from autograms_sheet.llm.openai.reply import Reply
 from autograms_sheet.llm.protocol import (
+    CannotSee,
     Completion,
     ContextOverflow,
     Message,
@@ -67,6 +68,8 @@ class EmbeddedModel:
             return server.endpoint
 
     async def complete(self, request: Request, on_text: OnText | None = None) -> Completion:
+        if request.photos:
+            raise CannotSee("The embedded model reads only text.")
         if request.tools:
             raise NoNativeTools("A small model does better when its whole reply is constrained.")
         # What was read so far stays in the cache, so nothing is lost by making way.

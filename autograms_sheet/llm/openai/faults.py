@@ -73,6 +73,12 @@ class Fault(Exception):
         may_be = self.kind in ("rejected", "failing", "wrong address", "unknown model")
         return may_be and re.search(r"tool|function", self.clues) is not None
 
+    @property
+    def may_be_about_photos(self) -> bool:
+        """Some servers only say that the content must be text, and llama.cpp complains with a 500."""
+        is_named = re.search(r"image|vision|multimodal|multi-modal", self.clues) is not None
+        return self.kind in ("rejected", "overflow") or is_named
+
     def context_limit(self) -> int | None:
         match = CONTEXT_LIMIT.search(self.clues)
         return int(match[1] or match[2]) if match else None

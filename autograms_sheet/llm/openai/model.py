@@ -12,7 +12,15 @@ from autograms_sheet.llm.names import OPENAI_DEFAULT
 from autograms_sheet.llm.openai.faults import WORTH_RETRYING, Fault
 from autograms_sheet.llm.openai.reply import Reply
 from autograms_sheet.llm.openai.request import alternating, optional_parts
-from autograms_sheet.llm.protocol import Completion, ContextOverflow, NoNativeTools, OnText, Request, Usage
+from autograms_sheet.llm.protocol import (
+    CannotSee,
+    Completion,
+    ContextOverflow,
+    NoNativeTools,
+    OnText,
+    Request,
+    Usage,
+)
 from autograms_sheet.problems import ModelError, counted
 from autograms_sheet.util.hosts import is_loopback
 
@@ -118,6 +126,8 @@ class ServerModel:
                 if feature := fault.refused_feature(parts):
                     refused.add(feature)
                     continue
+                if request.photos and fault.may_be_about_photos:
+                    raise CannotSee(fault.said) from None
                 if request.tools and fault.is_about_tools:
                     raise NoNativeTools(self._error(fault, context_tokens).message) from None
                 if fault.kind == "overflow" and self._reasoning_tokens and not refused >= TOKEN_LIMITS:
@@ -135,7 +145,11 @@ class ServerModel:
                 return reply
 
     def _body(self, request: Request) -> dict[str, Any]:
-        messages = [*(turn._asdict() for turn in alternating(request.messages)), *request.tool_exchanges]
+        turns: list[dict[str, Any]] = [turn._asdict() for turn in alternating(request.messages)]
+        if request.photos:
+            shown = ({"type": "image_url", "image_url": {"url": each}} for each in request.photos)
+            turns[-1]["content"] = [*shown, {"type": "text", "text": turns[-1]["content"]}]
+        messages = [*turns, *request.tool_exchanges]
         tools = [{"type": "function", "function": tool} for tool in request.tools]
         return {"model": self.name, "messages": messages} | ({"tools": tools} if tools else {})
 

@@ -10,6 +10,7 @@ from sqlalchemy import Connection
 from autograms_sheet.channels.refusal import Refusal
 from autograms_sheet.engine.dialogue.filled_in import link_of
 from autograms_sheet.engine.events import OnEvent, passing_text_to
+from autograms_sheet.engine.state import State
 from autograms_sheet.runtime.result import Json, asked_for, buttons_for
 from autograms_sheet.server import schemas
 from autograms_sheet.server.access import IsOperator, require_operator
@@ -82,8 +83,9 @@ async def send_message(
     )
 
 
-def _as_message(message: reports.Message) -> Json:
+def _as_message(message: reports.Message, state: State) -> Json:
     shown = {"role": "user" if message.speaker == "user" else "assistant", "content": message.text}
+    shown |= {"file": message.text} if message.speaker == "user" and message.text in state.files else {}
     return shown | {"name": "person"} if message.speaker == "person" else shown
 
 
@@ -97,7 +99,7 @@ async def read_conversation(service: TheService, is_operator: IsOperator, name: 
     state = stored.state
     return json_response(
         {
-            "messages": [_as_message(each) for each in messages if each.turn <= state.turns],
+            "messages": [_as_message(each, state) for each in messages if each.turn <= state.turns],
             "turn": state.turns,
             "done": state.done,
             "with_person": state.with_person,

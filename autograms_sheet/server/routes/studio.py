@@ -117,22 +117,27 @@ async def conversation(service: TheService, name: schemas.SessionName) -> Respon
             "edits": digest(state.edits) if state.edits else None,
             "variables": as_json(state.public_variables()),
             "messages": [message._asdict() for message in reports.messages(connection, stored.id)],
+            "files": list(state.files),
             "turns": reports.steps_by_turn(connection, stored.id),
         }
 
     return json_response(await service.store.read(read))
 
 
-def _exported(database: Database, agent: str) -> IO[bytes]:
+def _exported(database: Database, agent: str) -> tuple[IO[bytes], bool]:
+    """The workbook or, if users have sent files, an archive of it and them."""
+    from autograms_sheet.export.files import archive
     from autograms_sheet.export.tables import Export
     from autograms_sheet.export.workbook import temporary_workbook
 
-    return temporary_workbook(Export(database, agent))
+    workbook = temporary_workbook(tables := Export(database, agent))
+    return (archive(tables, workbook, "results.xlsx"), True) if tables.files else (workbook, False)
 
 
 @router.get("/export")
 async def export(service: TheService) -> Response:
-    file = await asyncio.to_thread(_exported, service.store.database, service.agent.id)
-    headers = {"Content-Disposition": 'attachment; filename="results.xlsx"'}
+    file, is_archive = await asyncio.to_thread(_exported, service.store.database, service.agent.id)
+    ending, media_type = ("zip", "application/zip") if is_archive else ("xlsx", _WORKBOOK)
+    headers = {"Content-Disposition": f'attachment; filename="results.{ending}"'}
     chunks = iter(lambda: file.read(1 << 16), b"")
-    return StreamingResponse(chunks, 200, headers, _WORKBOOK, BackgroundTask(file.close))
+    return StreamingResponse(chunks, 200, headers, media_type, BackgroundTask(file.close))
