@@ -195,7 +195,5 @@ class Engine:
         try:
             self._pad.set(formula)
             return self._pad.get()
-        except formualizer.ExcelEvaluationError:
-            return {"kind": "Value"}
         finally:
             workbook.set_values_batch("given", 1, 1, [[None] * len(row) for row in given])

@@ -5,6 +5,7 @@ from typing import Any
 
 from autograms_sheet.language.data import weigh
 from autograms_sheet.language.faults import CellFault
+from autograms_sheet.language.formula.errors import FormulaError
 from autograms_sheet.language.formula.fast_path import NOT_SIMPLE, evaluate_simple
 from autograms_sheet.language.formula.narrowing import narrow
 from autograms_sheet.language.formula.operands import Operand, Scope, bind
@@ -80,7 +81,8 @@ def _result(cells: Any, shape: Shape, shown: dict[Any, Any]) -> Any:
         return shown.get((found, getattr(like, "currency", None)), found) if is_shown else found
 
     grid = cells if isinstance(cells, list) else [[cells]]
-    width = len(grid[0])
+    if not (width := len(grid[0]) if grid else 0):
+        raise FormulaError("Calc")
     is_even = width == len(shape.likes)
     likes = shape.likes if is_even else (shape.likes[0] if len(shape.likes) == 1 else None,) * width
     rows: list[Any] = [list(map(value, row, likes)) for row in grid]

@@ -55,6 +55,9 @@ class Worker:
             # Otherwise the next to ask would get this answer.
             self.stop()
             raise
+        if isinstance(answer, RuntimeError):
+            self.stop()
+            raise CellFault(f"The formula could not be worked out ({answer}). Try writing it another way.")
         return answer
 
     def keep(self, key: Hashable, owner: object, size: int, method: str, data: Callable[[], Any]) -> str:

@@ -81,7 +81,15 @@ def read_typed(text: str) -> Tree:
 def read_stored(text: str, tab: str) -> Tree:
     """What a workbook stores for a cell of `tab`."""
     _check_length(text)
+    if re.search(r"(?<![\w\]\[])\[\d+\]!", re.sub(r'"[^"]*"', "", text)):
+        raise _external()
     return _read(text.removeprefix("="), tab)
+
+
+def _external() -> FormulaSyntaxError:
+    return FormulaSyntaxError(
+        "it reads another workbook. Copy those cells into this one.", code="external-link"
+    )
 
 
 def _check_length(text: str) -> None:
@@ -139,8 +147,7 @@ def _item(item: Tree) -> float | str | bool:
 
 def _reference(text: str, own_tab: str | None) -> Tree:
     if re.match(r"'?[^\[\]!]*\[[^\[\]]+\][^\[\]]*!", text):
-        cause = "it reads another workbook. Copy those cells into this one."
-        raise FormulaSyntaxError(cause, code="external-link")
+        raise _external()
     table, bracket, inside = text.partition("[")
     if bracket:
         return _column(table.rpartition("!")[2].strip("'"), f"[{inside}")

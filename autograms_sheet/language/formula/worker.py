@@ -23,7 +23,12 @@ def main() -> None:
         method, arguments = pickle.load(sys.stdin.buffer)
         # The engine looks at its own deadline only between cells, and this watchdog needs no turn to run.
         faulthandler.dump_traceback_later(SECONDS * (20 if method.startswith("keep") else 1), exit=True)
-        answer = getattr(engine, method)(*arguments)
+        try:
+            answer = getattr(engine, method)(*arguments)
+        except MemoryError:
+            return
+        except BaseException as error:  # A panic in the engine is no Exception.
+            answer = RuntimeError(str(error)[:200])
         faulthandler.cancel_dump_traceback_later()
         sys.stdout.buffer.write(pickle.dumps(answer))
         sys.stdout.buffer.flush()

@@ -51,6 +51,9 @@ class Package:
     def __contains__(self, part: str) -> bool:
         return part.lower() in self._parts
 
+    def parts(self) -> list[str]:
+        return [part.filename for part in self._parts.values() if not part.is_dir()]
+
     def damaged(self) -> SheetError:
         return damaged(self.name)
 

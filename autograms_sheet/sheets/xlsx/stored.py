@@ -18,7 +18,7 @@ _CORNER = re.compile(r"\$?([A-Z]{1,3})\$?(\d+)")
 _DAYS_TO_1904 = 1462
 
 
-def _box(reference: str) -> Box:
+def box_of(reference: str) -> Box:
     corners = [(int(row), column_number(letters)) for letters, row in _CORNER.findall(reference)]
     return Box(*corners[0], *corners[-1])
 
@@ -32,20 +32,20 @@ class StoredXlsx:
     """Nothing is read until it is asked for. `formats` has the number format of each cell style."""
 
     def __init__(self, package: Package, root: Element, formats: Mapping[str, str], from_1904: bool) -> None:
-        self._package, self._root, self._formats, self._from_1904 = package, root, formats, from_1904
+        self.package, self._root, self._formats, self._from_1904 = package, root, formats, from_1904
 
     @cached_property
     def _parts(self) -> dict[str, str]:
-        return {_title(sheet): part for sheet, part in self._package.worksheets()}
+        return {title_of(sheet): part for sheet, part in self.package.worksheets()}
 
     @cached_property
     def _strings(self) -> list[str]:
-        part = dict(self._package.links(self._package.main_part()).values()).get("sharedStrings", "")
-        return [_text_of(string) for string in self._package.stream(part)]
+        part = dict(self.package.links(self.package.main_part()).values()).get("sharedStrings", "")
+        return [_text_of(string) for string in self.package.stream(part)]
 
     @cached_property
     def names(self) -> list[DefinedName]:
-        tabs = {str(at): _title(sheet) for at, sheet in enumerate(children(self._root, "sheets", "sheet"))}
+        tabs = {str(at): title_of(sheet) for at, sheet in enumerate(children(self._root, "sheets", "sheet"))}
         return [
             DefinedName(name, each.text or "", tabs.get(each.get("localSheetId", ""), ""))
             for each in children(self._root, "definedNames", "definedName")
@@ -56,20 +56,20 @@ class StoredXlsx:
     def tables(self) -> list[ExcelTable]:
         try:
             return [
-                _table(tab, self._package.tree(path))
+                _table(tab, self.package.tree(path))
                 for tab, part in self._parts.items()
-                for kind, path in self._package.links(part).values()
+                for kind, path in self.package.links(part).values()
                 if kind == "table"
             ]
         except (ValueError, IndexError):
-            raise self._package.damaged() from None
+            raise self.package.damaged() from None
 
     def cells(self, tab: str) -> dict[tuple[int, int], StoredCell]:
         cells: dict[tuple[int, int], StoredCell] = {}
         shared: dict[str, tuple[str, int, int]] = {}
         row = 0
         try:
-            for count, line in enumerate(self._package.stream(self._parts[tab], "sheetData")):
+            for count, line in enumerate(self.package.stream(self._parts[tab], "sheetData")):
                 row, column = int(line.get("r") or row + 1), 0
                 if max(count, row) > LAST_ROW:
                     raise ValueError(row)
@@ -81,7 +81,7 @@ class StoredXlsx:
                     if found != _BLANK:
                         cells[row, column] = found
         except (ValueError, IndexError, KeyError):
-            raise self._package.damaged() from None
+            raise self.package.damaged() from None
         return cells
 
     def _value(self, cell: Element) -> StoredCell:
@@ -110,7 +110,7 @@ class StoredXlsx:
 _BLANK = StoredCell(None)
 
 
-def _title(sheet: Element) -> str:
+def title_of(sheet: Element) -> str:
     return tidy(unescape_xml(sheet.get("name", "")))
 
 
@@ -119,7 +119,7 @@ def _table(tab: str, table: Element) -> ExcelTable:
         unescape_xml(each.get("name", "")) for each in children(table, "tableColumns", "tableColumn")
     )
     counts = int(table.get("headerRowCount", 1)), int(table.get("totalsRowCount", 0))
-    return ExcelTable(table.get("displayName", ""), tab, _box(table.get("ref", "")), columns, *counts)
+    return ExcelTable(table.get("displayName", ""), tab, box_of(table.get("ref", "")), columns, *counts)
 
 
 def _with_formula(
@@ -136,7 +136,14 @@ def _with_formula(
             shared[formula.get("si", "")] = text, row, column
         text, first_row, first_column = shared[formula.get("si", "")]
         return cell._replace(formula=text, shift=(row - first_row, column - first_column))
+    if not kind or kind == "normal":
+        # LibreOffice saves a typed TRUE as a formula.
+        return (
+            cell._replace(value=text == "TRUE()")
+            if text in ("TRUE()", "FALSE()")
+            else cell._replace(formula=text)
+        )
     if kind in ("array", "dataTable"):
         # Excel shows a what-if table as the function TABLE, and stores no formula for it.
-        return cell._replace(formula=text or "TABLE()", fills=_box(formula.get("ref", "")), spills=spills)
+        return cell._replace(formula=text or "TABLE()", fills=box_of(formula.get("ref", "")), spills=spills)
     return cell._replace(formula=text)

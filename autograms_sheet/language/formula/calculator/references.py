@@ -9,15 +9,17 @@ from autograms_sheet.language.formula.calculator.google import unwrapped
 from autograms_sheet.language.formula.calculator.grid import Grid, Place
 from autograms_sheet.language.formula.functions import FUNCTIONS, check_call
 from autograms_sheet.language.formula.syntax import read_stored
-from autograms_sheet.language.formula.tree import Area, Call, Column, Constant, Name, Tree
+from autograms_sheet.language.formula.tree import Area, Call, Column, Constant, Error, Name, Tree
 from autograms_sheet.problems import column_letters, did_you_mean, fold
 from autograms_sheet.sheets.cells import Tab
 from autograms_sheet.sheets.limits import LAST_COLUMN, LAST_ROW
 from autograms_sheet.sheets.stored import Box, DefinedName
 
 Cell = tuple[Grid, Place]
+Added = dict[tuple[str, int], int]
 
 _MOST_PARTS = 10_000
+_LONGEST_INPUT = 1000
 _DEEPEST_NAMES = 20
 _read = lru_cache(maxsize=1024)(read_stored)
 
@@ -51,9 +53,13 @@ class Range:
 
 
 class References:
-    """`inputs` has the cells of each variable that has a defined name."""
+    """`inputs` has the cells of each variable that has a defined name.
 
-    def __init__(self, tabs: Sequence[Tab], locale: str) -> None:
+    `added` counts the rows that tools have added below each tab's row of that number.
+    """
+
+    def __init__(self, tabs: Sequence[Tab], locale: str, added: Added | None = None) -> None:
+        self.added, self.table_ends = added or {}, set[tuple[str, int]]()
         self._tabs, self.locale = {fold(tab.title): tab for tab in tabs}, locale
         self._workbook = next((tab.workbook for tab in tabs if tab.workbook), None)
         self.names = {
@@ -76,7 +82,9 @@ class References:
     def add_input(self, variable: str, name: DefinedName) -> None:
         """A name that is defined as a number, and not as a cell, is given a cell."""
         if isinstance(area := _read(name.formula, name.tab), Area) and fold(area.tab) in self._tabs:
-            cells = Range(self.grid(area.tab), _box(area, (0, 0)))
+            box = _box(area, (0, 0))
+            # A whole column takes a list of any reasonable length.
+            cells = Range(self.grid(area.tab), box._replace(bottom=min(box.bottom, box.top + _LONGEST_INPUT)))
         else:
             self.grids[f" {variable}"] = grid = Grid(Tab.of("", []), f"tab_{len(self.grids)}", "")
             cells = Range(grid, Box(1, 1, 1, 1))
@@ -115,6 +123,8 @@ class References:
         match tree:
             case Name(name) if name.casefold() not in site.own:
                 return self._named(name, site, takes_one=takes_one)
+            case Error("#REF!"):
+                raise CellFault("This formula reads a cell that was deleted (#REF!). Mend it.", "excel-error")
             case Area(tab):
                 return self._range(self.grid(tab), _box(tree, site.shift), site, takes_one)
             case Column():
@@ -186,8 +196,10 @@ class References:
             raise CellFault(f'The workbook has no name or table "{part.table}".{hint}', "unknown-name")
         top, left, bottom, right = table.box
         first, last = top + table.header_rows, bottom - table.totals_rows
+        self.table_ends.add(end := (self.grid(table.tab).name, last))
+        last += self.added.get(end, 0)
         rows = {
-            "#all": (top, bottom),
+            "#all": (top, max(bottom, last)),
             "#headers": (top, top),
             "#totals": (bottom, bottom),
             "#this row": site.place[:1] * 2,

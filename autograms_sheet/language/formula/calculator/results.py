@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from functools import cached_property
-from itertools import count
+from itertools import count, islice
 from threading import RLock
 from typing import Any, NamedTuple
 
@@ -11,7 +11,7 @@ from autograms_sheet.language.faults import CellFault
 from autograms_sheet.language.formula.calculator.grid import places_in
 from autograms_sheet.language.formula.calculator.looks import as_formatted
 from autograms_sheet.language.formula.calculator.plan import Plan, address_of, ranges_read
-from autograms_sheet.language.formula.calculator.references import Cell, Range, References
+from autograms_sheet.language.formula.calculator.references import Added, Cell, Range, References
 from autograms_sheet.language.formula.errors import FormulaError
 from autograms_sheet.language.formula.operands import Scope, operand_of
 from autograms_sheet.language.formula.process import worker
@@ -42,8 +42,11 @@ def variable_for(name: DefinedName) -> str:
 class Calculator:
     """`outputs` has each name that can be read, folded. Nothing is read from the tabs until one is."""
 
-    def __init__(self, tabs: Sequence[Tab], variables: Collection[str], locale: str = "") -> None:
-        self.locale, self._references = locale, References(tabs, locale)
+    def __init__(
+        self, tabs: Sequence[Tab], variables: Collection[str], locale: str = "", added: Added | None = None
+    ) -> None:
+        self._tabs, self.locale, self._references = tabs, locale, References(tabs, locale, added)
+        self._grown: Calculator | None = None
         names: dict[str, list[DefinedName]] = {}
         for name in self._references.names.values():
             names.setdefault(fold(variable_for(name)), []).append(name)
@@ -63,6 +66,16 @@ class Calculator:
         for variable, name in self.inputs.items():
             self._references.add_input(variable, name)
         return Plan(self._references)
+
+    @property
+    def tabs_read(self) -> set[str]:
+        """By the names that have been followed so far."""
+        return {grid.name for grid in self._references.grids.values() if grid.name} if self._needs else set()
+
+    def inputs_with_formulas(self) -> Iterator[tuple[str, Address]]:
+        for variable, cells in self._references.inputs.items():
+            for place in islice(cells.grid.worked_out.within(cells.box), 1):
+                yield variable, address_of((cells.grid, place))
 
     def _follow(self, target: Target) -> Needs:
         name = self.outputs[fold(target)] if isinstance(target, str) else None
@@ -102,6 +115,12 @@ class Calculator:
     def work_out(self, targets: Iterable[Target], scope: Scope) -> "Results":
         """Blocks while the engine works. What fails is raised only when it is read."""
         needs = {target: self.needs(target) for target in targets}
+        if (added := self._added(scope)) != self._references.added:
+            # An Excel table grows with its rows, which changes every formula that names it.
+            if not (grown := self._grown) or grown._references.added != added:
+                grown = self._grown = Calculator(self._tabs, self.inputs, self.locale, added)
+                grown._references.table_ends |= self._references.table_ends
+            return grown.work_out(needs, scope)
         given, missing = self._given(scope)
         used = set().union(*(each.functions for each in needs.values()))
         now = scope.now or datetime.now()
@@ -141,6 +160,14 @@ class Calculator:
             else:
                 results.found[target] = need.tree, grid
         return results
+
+    def _added(self, scope: Scope) -> Added:
+        return {
+            end: len(rows) - len(table.rows)
+            for spelling, table in scope.tables.items()
+            if len(rows := scope.rows.get(spelling, ())) > len(table.rows)
+            and (end := (table.name, table.row_numbers[-1])) in self._references.table_ends
+        }
 
     def _model(self, known: Mapping[Target, Needs]) -> tuple[Any, ...]:
         cells = dict.fromkeys(cell for needs in known.values() for cell in needs.formulas)

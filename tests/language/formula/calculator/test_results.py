@@ -1,12 +1,16 @@
 import shutil
 from datetime import date, datetime, time, timedelta
 
+import openpyxl
 import pytest
+from openpyxl.worksheet.table import Table
 
 from autograms_sheet.language.faults import CellFault
 from autograms_sheet.language.formula import Scope
 from autograms_sheet.language.formula.calculator.results import Calculator
 from autograms_sheet.language.showing import show
+from autograms_sheet.language.tables import read_table
+from autograms_sheet.problems import Problems
 from autograms_sheet.sheets.read import read_book
 from benchmarks.formulas_agreement import calculator_differences
 from benchmarks.formulas_calculators import CALCULATORS
@@ -90,6 +94,25 @@ def test_a_spill_is_not_written_over_other_cells(build):
     with pytest.raises(CellFault, match="Calc!D1 gives #SPILL!"):
         out(n=3)
     assert out(n=2) == 3
+
+
+def test_an_excel_table_grows_with_the_rows_that_tools_add(tmp_path):
+    path = calculator(tmp_path / "calc.xlsx", {"B1": "=SUM(Booked[n])"}, {"out": "B1"})
+    book = openpyxl.load_workbook(path)
+    for row in (["n"], [1], [2]):
+        (book["Slots"] if "Slots" in book else book.create_sheet("Slots")).append(row)
+    book["Slots"].add_table(Table(displayName="Booked", ref="A1:A3"))
+    book.save(path)
+    read = read_book(path)
+    made, slots = Calculator(read.tabs, []), read_table(read.tab("Slots"), Problems())
+    states = [
+        slots.rows,
+        [*slots.rows, {"n": 10}],
+        [{"n": 5}, slots.rows[1], {"n": 10}, {"n": 20}],
+        slots.rows,
+    ]
+    scopes = [Scope({}, {"Slots": slots}, {"Slots": rows}) for rows in states]
+    assert [made.work_out(["out"], scope).value("out") for scope in scopes] == [3, 13, 37, 3]
 
 
 def test_google_sheets_own_formulas_are_worked_out_and_not_taken_as_stored(build):
