@@ -132,6 +132,13 @@ class Owner(Author):
             is_lost = any(old.name != new.name and old.berth != new.berth for old, new in pairs)
             if is_lost or len({boat.name for boat in self.boats}) < len(self.boats):
                 self.boats = kept
+        # To anyone, a new boat with the name of one that has just gone is that boat at another berth.
+        gone = {old.name: old.key for old in before if old.key not in {boat.key for boat in self.boats}}
+        old_keys = {old.key for old in before}
+        self.boats = [
+            boat if boat.key in old_keys else replace(boat, key=gone.get(boat.name, boat.key))
+            for boat in self.boats
+        ]
         self.write()
 
 
