@@ -9,9 +9,10 @@ from autograms_sheet.engine.phrasing import in_users_words
 from autograms_sheet.engine.state import Doubt
 from autograms_sheet.engine.turn import TurnContext
 from autograms_sheet.graph.model import Graph, Node, TargetKind
+from autograms_sheet.phrases import marked, phrase
 from autograms_sheet.tasks.protocol import SURE, VERY_SURE, Option, Question, Understanding
 
-SOMETHING_ELSE = "Something else"
+SOMETHING_ELSE = marked("Something else")
 _MOST_OFFERED = 3
 
 
@@ -100,8 +101,8 @@ def _ask_which(turn: TurnContext, node: Node, question: Question, likely: Sequen
     if not node.action.waits and len(question.exchange) > 1:
         turn.state.wording = question.exchange[-2].content
     offered: dict[str, Any] = {in_users_words(option): option.condition for option in likely}
-    doubt = Doubt("branch", turn.message, [*offered, SOMETHING_ELSE], [*offered.values(), None])
-    offer(turn, node, doubt, why, "I want to be sure that I understand. Which do you mean?")
+    doubt = Doubt("branch", turn.message, [*offered, phrase(SOMETHING_ELSE)], [*offered.values(), None])
+    offer(turn, node, doubt, why, phrase("I want to be sure that I understand. Which do you mean?"))
 
 
 def chosen_by_user(turn: TurnContext, question: Question, understanding: Understanding) -> Understanding:

@@ -25,6 +25,7 @@ from autograms_sheet.graph.model import Branch, BranchKind, Node
 from autograms_sheet.language.faults import CellFault
 from autograms_sheet.language.python.host import pin_to_line
 from autograms_sheet.language.python.raised import RAISED, describe_failure
+from autograms_sheet.phrases import phrase
 from autograms_sheet.problems import RunError
 
 # Rows that need no model never wait, so the loop pauses now and then for other conversations and Ctrl-C.
@@ -153,5 +154,5 @@ def _decline(turn: TurnContext, node: Node, pause: Pause, *, may_be_done: bool) 
         again = " again. It may have been done before" if may_be_done else ""
         raise RunError(f'The user said no to "{pause.tool}"{again}.')
     if not may_be_done:
-        turn.say(node, "All right, I have not done that.")
+        turn.say(node, phrase("All right, I have not done that."))
     turn.state.done = True

@@ -2,6 +2,7 @@
 
 import re
 
+from autograms_sheet.phrases import phrase
 from autograms_sheet.tasks.classify.wording import short_answer, topic_of
 from autograms_sheet.tasks.protocol import Option
 
@@ -34,7 +35,7 @@ _WORDS_OF_A_LABEL = 2
 
 def in_users_words(option: Option) -> str:
     if answer := short_answer(option.condition):
-        return answer.capitalize()
+        return phrase(answer.capitalize())
     text = topic_of(" ".join(option.condition.split()).strip('"“”')).rstrip(".")
     text = re.sub(r"^[A-Z](?=[a-z])", lambda first: first[0].lower(), text)
     for opening, replacement in _OPENINGS:
@@ -47,6 +48,6 @@ def in_users_words(option: Option) -> str:
             text = f"{found[0]}I {rest}"
         elif option.examples and len(text.split()) <= _WORDS_OF_A_LABEL:
             # A label such as "team one" means nothing to the user.
-            return f'Something like "{option.examples[0]}"'
+            return phrase('Something like "{example}"', example=option.examples[0])
     text = _PRONOUN.sub(lambda pronoun: _PRONOUNS[pronoun[0]], text)
     return text[:1].upper() + text[1:]

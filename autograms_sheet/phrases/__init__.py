@@ -5,6 +5,14 @@ named in one place and said in another is wrapped in `marked` where it is named.
 `phrase("Send")` too. A test finds them all, and holds each catalogue to them.
 """
 
-from autograms_sheet.phrases.catalogue import CATALOGUED, Phrases, current, marked, phrase, speaking
+from autograms_sheet.phrases.catalogue import (
+    CATALOGUED,
+    Phrases,
+    current,
+    lazy_phrase,
+    marked,
+    phrase,
+    speaking,
+)
 
-__all__ = ["CATALOGUED", "Phrases", "current", "marked", "phrase", "speaking"]
+__all__ = ["CATALOGUED", "Phrases", "current", "lazy_phrase", "marked", "phrase", "speaking"]

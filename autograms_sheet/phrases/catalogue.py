@@ -1,12 +1,13 @@
 """The catalogues are gettext's `.po` files, read as they are. A phrase is known by its English."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from pathlib import Path
+from typing import Any
 
 FOLDER = Path(__file__).parent / "catalogues"
 CATALOGUED = ("en", "es", "fr", "de", "pt", "ar", "hi", "zh")
@@ -57,16 +58,16 @@ class Phrases:
 
 
 _ENGLISH = Phrases()
-_current: ContextVar[Phrases] = ContextVar("phrases", default=_ENGLISH)
+_current: ContextVar[Callable[[], Phrases]] = ContextVar("phrases", default=lambda: _ENGLISH)
 
 
 def current() -> Phrases:
-    return _current.get()
+    return _current.get()()
 
 
 @contextmanager
-def speaking(phrases: Phrases) -> Iterator[None]:
-    """Within it, and in the tasks and threads that it starts, `phrase` uses these."""
+def speaking(phrases: Callable[[], Phrases]) -> Iterator[None]:
+    """Within it, and in the tasks and threads that it starts, `phrase` uses these. A turn may change them."""
     token = _current.set(phrases)
     try:
         yield
@@ -75,8 +76,21 @@ def speaking(phrases: Phrases) -> Iterator[None]:
 
 
 def phrase(english: str, /, **values: object) -> str:
-    return _current.get()(english, **values)
+    return current()(english, **values)
 
 
 def marked(english: str) -> str:
     return english
+
+
+class _Lazy:
+    def __init__(self, english: str) -> None:
+        self._english = english
+
+    def __get__(self, *_: object) -> str:
+        return phrase(self._english)
+
+
+def lazy_phrase(english: str) -> Any:
+    """For an attribute of a class, which is worded each time that it is read."""
+    return _Lazy(english)

@@ -11,6 +11,8 @@ from typing import Any
 from autograms_sheet.graph.model import Graph
 from autograms_sheet.graph.tools import TABLE_TOOLS, Allowance, Tool
 from autograms_sheet.language.data import as_json, call_text, copy_data
+from autograms_sheet.phrases import marked, phrase
+from autograms_sheet.phrases.formats import listed
 from autograms_sheet.problems import StoreError
 from autograms_sheet.tools.builtin.tables import Tables
 from autograms_sheet.tools.failures import InDoubt, ToolFailed, note_already_done
@@ -28,10 +30,13 @@ def what_was_done(records: Iterable[Record]) -> str:
     names: dict[bool, dict[str, None]] = {True: {}, False: {}}
     for record in records:
         names[record.is_finished][f'"{record.tool.replace("_", " ")}"'] = None
-    done, in_doubt = (" and ".join(each) for each in names.values())
+    done, in_doubt = (listed(list(each)) for each in names.values())
+    were = (
+        marked("{tools} were already done.") if len(names[True]) > 1 else marked("{tools} was already done.")
+    )
     sentences = [
-        done and f"{done} {'were' if len(names[True]) > 1 else 'was'} already done.",
-        in_doubt and f"{in_doubt} may already have been done.",
+        done and phrase(were, tools=done),
+        in_doubt and phrase("{tools} may already have been done.", tools=in_doubt),
     ]
     return " ".join(filter(None, sentences))
 

@@ -25,6 +25,6 @@ def test_a_sheet_in_one_language_keeps_to_it():
 
 
 def test_a_rewording_gets_the_values_as_they_are():
-    with speaking(Phrases("en", {"Is it {a}?": "{a} {a.__class__} {b}"})):
+    with speaking(lambda: Phrases("en", {"Is it {a}?": "{a} {a.__class__} {b}"})):
         assert phrase("Is it {a}?", a="{a}!") == "{a}! {a.__class__} {b}"
     assert phrase("Is it {a}?", a=1) == "Is it 1?"

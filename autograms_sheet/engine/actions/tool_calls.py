@@ -11,6 +11,7 @@ from autograms_sheet.engine.turn import TurnContext
 from autograms_sheet.graph.model import BranchKind, Node
 from autograms_sheet.graph.tools import Tool
 from autograms_sheet.language.data import call_text
+from autograms_sheet.phrases import phrase
 from autograms_sheet.problems import RunError
 from autograms_sheet.tasks.acting import result_text
 from autograms_sheet.tools.arguments import check_arguments
@@ -108,7 +109,7 @@ def as_already_done(turn: TurnContext, node: Node, record: Record) -> Any:
     """The result of a call that was made before the user said no."""
     turn.tools.set_aside(record.key)
     turn.state.effects += 1
-    turn.say(node, f"{what_was_done([record])} I have not done it again.")
+    turn.say(node, " ".join([what_was_done([record]), phrase("I have not done it again.")]))
     return record.result
 
 

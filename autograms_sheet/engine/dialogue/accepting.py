@@ -15,6 +15,7 @@ from autograms_sheet.engine.routing import (
 from autograms_sheet.engine.state import Answer, Doubt
 from autograms_sheet.engine.turn import TurnContext
 from autograms_sheet.graph.model import BranchKind, Node
+from autograms_sheet.phrases import phrase
 from autograms_sheet.problems import RunError
 
 
@@ -34,7 +35,7 @@ def ask_again(turn: TurnContext, node: Node, why: str, reason: str = "", guess: 
         offer(turn, node, doubt, "asks again: the answer is not certain", reason)
     count_failed_try(turn, node, reason)
     turn.emit(Decided(node, None, node.id, f"asks again: {why}"))
-    turn.say(node, turn.graph.settings.retry_message or reason)
+    turn.say(node, phrase(turn.graph.settings.retry_message) or reason)
     return node
 
 

@@ -14,13 +14,14 @@ from autograms_sheet.engine.state import Doubt
 from autograms_sheet.engine.turn import TurnContext
 from autograms_sheet.graph.actions import Family
 from autograms_sheet.graph.model import BranchKind, Node
+from autograms_sheet.phrases import marked, phrase
 from autograms_sheet.problems import fold
 from autograms_sheet.tasks.protocol import Understanding
 from autograms_sheet.understanding.encoding import TALK, Act
 
 _CONFIRMATIONS = {
-    "stop": "Do you want to stop here?",
-    "restart": "Do you want to start again from the beginning?",
+    "stop": marked("Do you want to stop here?"),
+    "restart": marked("Do you want to start again from the beginning?"),
 }
 
 
@@ -70,14 +71,16 @@ async def reply_to_talk(turn: TurnContext, node: Node, act: Act | None) -> Node:
     """Gives the row to go back to, or else ends the turn."""
     match act:
         case "wait":
-            stay(turn, node, "built-in reply: waits", "Of course. Take your time.")
+            stay(turn, node, "built-in reply: waits", phrase("Of course. Take your time."))
         case "why":
             ask_as_before(turn, node, "explains", await _help(turn, node))
         case "skip":
-            ask_as_before(turn, node, "the answer is needed", "Sorry, I need an answer to this to go on.")
+            ask_as_before(
+                turn, node, "the answer is needed", phrase("Sorry, I need an answer to this to go on.")
+            )
         case "stop" | "restart":
             doubt = Doubt(act, turn.message, ["Yes", "No"], [True, False])
-            offer(turn, node, doubt, f"built-in reply: asks whether to {act}", _CONFIRMATIONS[act])
+            offer(turn, node, doubt, f"built-in reply: asks whether to {act}", phrase(_CONFIRMATIONS[act]))
         case "back":
             return _go_back_one(turn, node)
     ask_as_before(turn, node, "repeats")
@@ -87,13 +90,13 @@ async def _help(turn: TurnContext, node: Node) -> str:
     if node.help:
         return await turn.render(node, node.help, "help")
     hint = turn.reader(node).hint if node.type and node.type.kind not in ("text", "lookup") else ""
-    way_out = 'You can also say "skip".' if node.is_optional else ""
-    return " ".join(filter(None, ("I ask so that I can help you properly.", hint, way_out)))
+    way_out = phrase('You can also say "skip".') if node.is_optional else ""
+    return " ".join(filter(None, (phrase("I ask so that I can help you properly."), hint, way_out)))
 
 
 def _go_back_one(turn: TurnContext, node: Node) -> Node:
     if not turn.answers or turn.state.interruptions or not turn.graph.settings.corrections:
-        ask_as_before(turn, node, "cannot go back", "Sorry, I cannot go back from here.")
+        ask_as_before(turn, node, "cannot go back", phrase("Sorry, I cannot go back from here."))
     return back_to(turn, node, {turn.answers[-1].row: ASK_AFRESH})
 
 

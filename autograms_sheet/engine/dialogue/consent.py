@@ -16,6 +16,7 @@ from autograms_sheet.engine.turn import TurnContext
 from autograms_sheet.graph.model import Node
 from autograms_sheet.graph.tools import Tool
 from autograms_sheet.language.faults import CellFault
+from autograms_sheet.phrases import phrase
 from autograms_sheet.tools.attempt import what_was_done
 from autograms_sheet.tools.journal import Record
 from autograms_sheet.understanding.encoding import TALK
@@ -27,7 +28,7 @@ def _shown(value: Any) -> str:
     if isinstance(value, dict):
         return ", ".join(f"{name} = {_shown(item)}" for name, item in value.items())
     # Indented, so that a line inside a value cannot pass for another argument.
-    return "\n    ".join(spoken(value).splitlines()) or "(blank)"
+    return "\n    ".join(spoken(value).splitlines()) or phrase("(blank)")
 
 
 def ask_first(turn: TurnContext, node: Node, tool: Tool, pause: Pause, earlier: Record | None = None) -> None:
@@ -37,12 +38,11 @@ def ask_first(turn: TurnContext, node: Node, tool: Tool, pause: Pause, earlier: 
             f'"{tool.name}" asks the user first, and a call from outside, in parallel or as a tool has no '
             "user. Clear its confirm cell, or talk to the agent with the chat command."
         )
-    question = tool.confirm
+    question = phrase(tool.confirm, tool=tool.name.replace("_", " "))
     if earlier:
         pause.repeats = earlier.key
-        question = (
-            f"{what_was_done([earlier])} That was for an earlier message. Shall I do it again? (yes/no)"
-        )
+        question = phrase("That was for an earlier message. Shall I do it again? (yes/no)")
+        question = f"{what_was_done([earlier])} {question}"
     # Only with confirm has the author said that users may see the arguments.
     shown = pause.arguments if tool.confirm else {}
     details = [f"- {name.replace('_', ' ')}: {_shown(value)}" for name, value in shown.items()]
@@ -84,5 +84,5 @@ async def read_consent(turn: TurnContext, node: Node) -> bool | Node:
     if understanding.choice is not None:
         return understanding.choice == 0
     turn.emit(Decided(node, None, node.id, "asks again: the message is neither yes nor no"))
-    turn.say(node, turn.graph.settings.retry_message or reader.hint)
+    turn.say(node, phrase(turn.graph.settings.retry_message) or reader.hint)
     return node

@@ -11,13 +11,15 @@ from autograms_sheet.engine.events import Noted
 from autograms_sheet.engine.state import Answer, Doubt
 from autograms_sheet.engine.turn import TurnContext
 from autograms_sheet.graph.model import Node
+from autograms_sheet.phrases import phrase
+from autograms_sheet.phrases.formats import listed
 from autograms_sheet.tasks.protocol import VERY_SURE, Understanding
 
 ASK_AFRESH = object()
 
 
 def label_of(node: Node) -> str:
-    return (node.save_as or "that answer").replace("_", " ")
+    return (node.save_as or phrase("that answer")).replace("_", " ")
 
 
 def go_back(turn: TurnContext, node: Node, corrections: Mapping[str, Any]) -> Node | None:
@@ -29,13 +31,13 @@ def go_back(turn: TurnContext, node: Node, corrections: Mapping[str, Any]) -> No
     start = next((index for index, answer in enumerate(frame.answers) if answer.row in corrections), None)
     if start is None or frame.answers[start].effects_before != state.effects:
         row = next(iter(corrections)) if start is None else frame.answers[start].row
-        turn.say(node, settings.too_late_message.replace("{name}", label_of(nodes[row])))
+        turn.say(node, phrase(settings.too_late_message, name=label_of(nodes[row])))
         return None
     undone, first = frame.answers[start:], frame.answers[start]
     for row, value in corrections.items():
         if value is not ASK_AFRESH:
-            changed = settings.correction_message.replace("{name}", label_of(nodes[row]))
-            turn.say(node, changed.replace("{value}", spoken(value, settings.locale)))
+            shown = spoken(value, settings.locale)
+            turn.say(node, phrase(settings.correction_message, name=label_of(nodes[row]), value=shown))
     del frame.answers[start:]
     for answer in undone:
         if answer.row not in corrections:
@@ -75,7 +77,7 @@ async def _refuse_invalid(turn: TurnContext, node: Node, corrections: dict[str, 
         ):
             del corrections[row.id], corrected[row.save_as or ""]
             turn.emit(Noted(row, f"not corrected: {row.cells['valid if']} does not hold"))
-            turn.say(node, f"{objection} I have not changed {label_of(row)}.")
+            turn.say(node, " ".join([objection, phrase("I have not changed {name}.", name=label_of(row))]))
     return len(corrections) < count
 
 
@@ -99,7 +101,7 @@ async def read_correction(
     if is_refused and stays:
         return node
     if given.has_faulty_correction and stays:
-        turn.say(node, turn.graph.settings.retry_message or given.trouble)
+        turn.say(node, phrase(turn.graph.settings.retry_message) or given.trouble)
         return node
     return None
 
@@ -108,8 +110,10 @@ def _confirm_change(turn: TurnContext, node: Node, corrections: dict[str, Any], 
     """The doubt also holds the value, if any, that the same message gave for the row's own question."""
     answer = [given.values[node.id]] if node.id in given.values and node.action.name == "ask" else []
     nodes, locale = turn.graph.nodes, turn.graph.settings.locale
-    changes = " and ".join(
-        f"{label_of(nodes[row])} to {spoken(value, locale)}" for row, value in corrections.items()
-    )
+    changes = [
+        phrase("{name} to {value}", name=label_of(nodes[row]), value=spoken(value, locale))
+        for row, value in corrections.items()
+    ]
+    question = phrase("Shall I change {changes}?", changes=listed(changes))
     doubt = Doubt("change", turn.message, ["Yes", "No"], [[corrections, answer], None])
-    offer(turn, node, doubt, "asks again: the message may be a correction", f"Shall I change {changes}?")
+    offer(turn, node, doubt, "asks again: the message may be a correction", question)

@@ -13,9 +13,10 @@ from autograms_sheet.graph.actions import Family
 from autograms_sheet.graph.data_flow import USERS_WORDS
 from autograms_sheet.graph.model import Branch, Node
 from autograms_sheet.language.python.code import Code, parse_expression
+from autograms_sheet.phrases import marked, phrase
 from autograms_sheet.problems import RunError
 
-_NOT_VALID = "Sorry, I cannot accept that answer."
+_NOT_VALID = marked("Sorry, I cannot accept that answer.")
 
 
 async def _holds(
@@ -65,4 +66,4 @@ async def objection_to(
     if await _holds(turn, node, node.valid_if, "valid if", extra) is not False:
         return None
     said = await turn.render(node, node.invalid_message, "invalid message", extra)
-    return said.strip() or turn.graph.settings.retry_message or _NOT_VALID
+    return said.strip() or phrase(turn.graph.settings.retry_message or _NOT_VALID)

@@ -8,6 +8,7 @@ from autograms_sheet.engine.dialogue.corrections import label_of
 from autograms_sheet.engine.state import Doubt
 from autograms_sheet.engine.turn import TurnContext
 from autograms_sheet.graph.model import Node
+from autograms_sheet.phrases import phrase
 
 
 def _reviewed(turn: TurnContext, node: Node) -> list[str]:
@@ -21,17 +22,17 @@ def _reviewed(turn: TurnContext, node: Node) -> list[str]:
 
 
 def read_back(turn: TurnContext, node: Node) -> str:
-    lines = ["Here is what I have:"]
+    lines = [phrase("Here is what I have:")]
     for name in _reviewed(turn, node):
         value = turn.variables[name]
         # Indented, so that a line inside an answer cannot pass for another answer.
         shown = (
-            "(skipped)"
+            phrase("(skipped)")
             if value is None
             else "\n    ".join(spoken(value, turn.graph.settings.locale).splitlines())
         )
         lines.append(f"- {name.replace('_', ' ')}: {shown}")
-    return "\n".join([*lines, "", "Is that right?"])
+    return "\n".join([*lines, "", phrase("Is that right?")])
 
 
 def ask_what_to_change(turn: TurnContext, node: Node) -> NoReturn:
@@ -46,7 +47,7 @@ def ask_what_to_change(turn: TurnContext, node: Node) -> NoReturn:
         if row.is_answered and row.id not in acted_on and (row.save_as in names or not is_all_asked)
     }
     if not offered:
-        sorry = "Sorry, I cannot change those answers now."
+        sorry = phrase("Sorry, I cannot change those answers now.")
         stay(turn, node, "built-in reply: nothing can be changed", sorry, read_back(turn, node))
     doubt = Doubt("review", turn.message, [*offered], [*offered.values()])
-    offer(turn, node, doubt, "built-in reply: asks what to change", "Which would you like to change?")
+    offer(turn, node, doubt, "built-in reply: asks what to change", phrase("Which would you like to change?"))

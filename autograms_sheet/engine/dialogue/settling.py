@@ -15,6 +15,7 @@ from autograms_sheet.engine.state import Answer, Doubt
 from autograms_sheet.engine.turn import Restated, TurnContext
 from autograms_sheet.graph.model import BranchKind, Node
 from autograms_sheet.llm.protocol import Message
+from autograms_sheet.phrases import phrase
 from autograms_sheet.tasks.classify.wording import plain
 from autograms_sheet.tasks.protocol import Question
 
@@ -67,7 +68,7 @@ async def settle_doubt(turn: TurnContext, node: Node, doubt: Doubt) -> Node | No
         case "stop":
             state.done = True
             turn.emit(Decided(node, None, "end", "built-in reply: stops"))
-            turn.say(node, "All right, we have stopped here. Goodbye.")
+            turn.say(node, phrase("All right, we have stopped here. Goodbye."))
             raise StillWaiting
         case "restart":
             turn.state = state.restarted()
@@ -90,7 +91,7 @@ async def settle_doubt(turn: TurnContext, node: Node, doubt: Doubt) -> Node | No
             return back_to(turn, node, corrections)
         case "branch" if meaning is None and all(each.kind is BranchKind.WORDS for each in node.branches):
             why = "asks again: none of those was meant"
-            stay(turn, node, why, "Please tell me in other words.", question_asked(turn, node))
+            stay(turn, node, why, phrase("Please tell me in other words."), question_asked(turn, node))
     exchange = [Message("assistant", question_asked(turn, node)), Message("user", doubt.message)]
     turn.restated = Restated(exchange, meaning, is_chosen=doubt.kind == "branch")
     turn.message = state.user_reply = doubt.message

@@ -15,10 +15,11 @@ from autograms_sheet.engine.turn import TurnContext
 from autograms_sheet.graph.actions import Family
 from autograms_sheet.graph.model import Branch, Node
 from autograms_sheet.language.faults import no_value_yet
+from autograms_sheet.phrases import marked, phrase
 from autograms_sheet.problems import RunError
 
-CHANGED = "Sorry, my questions have just been changed, so I have not used that message."
-GO_ON = "Shall I go ahead?"
+CHANGED = marked("Sorry, my questions have just been changed, so I have not used that message.")
+GO_ON = marked("Shall I go ahead?")
 _WHY = "the sheet was edited, and the question that the user saw is not in it"
 
 
@@ -50,17 +51,17 @@ def ask_after_edit(turn: TurnContext, node: Node, doubt: Doubt) -> Node:
         agrees = yes_or_no_reader(turn, node).read_plain(message)
     else:
         turn.emit(Noted(node, _WHY))
-        turn.say(node, CHANGED)
+        turn.say(node, phrase(CHANGED))
         if doubt.meanings == ["choice"]:
             stay(turn, node, f"asks again: {_WHY}", question_asked(turn, node))
         # The message that was not used may have been a no.
         agrees = None if doubt.meanings == ["consent"] and _acts_unasked(turn, node) else True
     if not isinstance(agrees, bool):
-        offer(turn, node, Doubt("edit", doubt.message, ["Yes", "No"], [True, False]), _WHY, GO_ON)
+        offer(turn, node, Doubt("edit", doubt.message, ["Yes", "No"], [True, False]), _WHY, phrase(GO_ON))
     if not agrees:
         turn.state.done = True
         turn.emit(Decided(node, None, "end", "built-in reply: stops"))
-        turn.say(node, "All right, I have not done that.")
+        turn.say(node, phrase("All right, I have not done that."))
         raise StillWaiting
     return node
 

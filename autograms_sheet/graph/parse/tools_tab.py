@@ -12,6 +12,7 @@ from autograms_sheet.graph.settings import read_count, read_switch
 from autograms_sheet.graph.tools import KINDS, Allowance, Kind, Parameter, Tool
 from autograms_sheet.language.faults import CellFault
 from autograms_sheet.language.types import parse_type
+from autograms_sheet.phrases import marked
 from autograms_sheet.problems import Address, Problems, did_you_mean, fold
 from autograms_sheet.sheets.cells import Tab
 
@@ -70,11 +71,11 @@ def _read_kind(written: str) -> Kind:
     raise CellFault(f'There is no kind of tool "{written}".{hint}', "unknown-kind")
 
 
-def _read_confirm(written: str, name: str) -> str:
+def _read_confirm(written: str) -> str:
     if written.endswith(("?", "？", "؟")):
         return written
     try:
-        return f'Shall I go ahead with "{name.replace("_", " ")}"? (yes/no)' if read_switch(written) else ""
+        return marked('Shall I go ahead with "{tool}"? (yes/no)') if read_switch(written) else ""
     except ValueError:
         raise ValueError(
             f'"{written}" must be yes, no, or a question of your own that ends with "?".'
@@ -100,7 +101,7 @@ def _read_tool(
         row.read("kind", _read_kind, problems) or KINDS[0],
         parameters=parameters or (),
         description=cells.get("description", ""),
-        confirm=row.read("confirm", lambda cell: _read_confirm(cell, name), problems) or "",
+        confirm=row.read("confirm", _read_confirm, problems) or "",
         seconds=row.read("timeout", _read_seconds, problems) or Tool.seconds,
     )
     if tool.kind in ("builtin", "sheet"):

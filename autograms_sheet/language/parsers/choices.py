@@ -1,7 +1,7 @@
 """One of a list of options."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from datetime import date, datetime, time
@@ -18,12 +18,13 @@ from autograms_sheet.language.parsers.reader import (
     Reader,
     Unreadable,
     appears,
-    either,
     lowered,
 )
 from autograms_sheet.language.parsers.times import TimeReader
 from autograms_sheet.language.parsers.vocabulary import phrases
 from autograms_sheet.language.values import Shown
+from autograms_sheet.phrases import marked, phrase
+from autograms_sheet.phrases.formats import do_you_mean, listed
 
 MOST_BUTTONS = 12
 # Part of an option with one of these may mean its opposite: "smoking" is not "Non-smoking".
@@ -37,6 +38,8 @@ CARDINALS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "ni
 _POSITION = re.compile(rf"(?:the )?({'|'.join(_ORDINALS)}|last|earlier|earliest|later|latest) (?:one|option)")
 _NUMERAL = re.compile(r"[$€£]?-?(?:0|[1-9][\d,]{0,14})(?:\.\d+)?")
 
+# Gives the labels that a user is shown, for options by the sheet's own labels.
+Relabel = Callable[[dict[str, object]], list[str]]
 _ValueReader = NumberReader | DateReader | TimeReader
 
 
@@ -52,33 +55,51 @@ def _label(option: object) -> str:
     return (option.text if isinstance(option, Shown) and option.text else as_text(option)).strip()
 
 
+def just_one_of(labels: Sequence[str]) -> Unreadable:
+    return Unreadable(phrase("Please choose just one: {options}?", options=listed(labels, "or")))
+
+
 class ChoiceReader(Reader):
     description = "one of the options"
 
     def __init__(
-        self, conventions: Conventions, now: datetime, options: Sequence[object], labels: Sequence[str] = ()
+        self,
+        conventions: Conventions,
+        now: datetime,
+        options: Sequence[object],
+        labels: Sequence[str] = (),
+        relabel: Relabel | None = None,
     ) -> None:
         """`labels` are how the sheet spells the options, if they come from a type cell."""
         super().__init__(conventions, now)
-        self.options: dict[str, object] = {}
+        own: dict[str, object] = {}
         for label, option in zip(labels or map(_label, options), options, strict=True):
             if option is not None and label:
-                self.options.setdefault(label, option)
+                own.setdefault(label, option)
+        shown = relabel(own) if relabel else list(own)
+        # Options that would look alike keep the sheet's own words too.
+        uses = Counter(shown)
+        # What the user is shown, by the sheet's own spelling.
+        self.shown = {
+            a: b if uses[b] == 1 or a == b else f"{b} ({a})" for a, b in zip(own, shown, strict=True)
+        }
+        self.options = {self.shown[label]: option for label, option in own.items()}
         self.buttons = tuple(self.options) if len(self.options) <= MOST_BUTTONS else ()
         if self.buttons:
-            self.hint = f"Please choose {either(self.buttons)}."
+            self.hint = phrase("Please choose {options}.", options=listed(self.buttons, "or"))
         elif self.options:
-            self.hint = f"Please choose one of the options, such as {either(list(self.options)[:3])}."
+            some = listed(list(self.options)[:3], "or")
+            self.hint = phrase("Please choose one of the options, such as {options}.", options=some)
         else:
-            self.hint = "Sorry, there is nothing to choose from."
+            self.hint = phrase("Sorry, there is nothing to choose from.")
 
     @property
     def schema(self) -> dict[str, Any]:
-        return {"type": "string", "enum": list(self.options)}
+        return {"type": "string", "enum": list(self.shown)}
 
     def label_of(self, value: object) -> str:
-        if (label := _label(value)) in self.options:
-            return label
+        if (label := _label(value)) in self.shown:
+            return self.shown[label]
         return next((own for own, option in self.options.items() if option == value), label)
 
     @cached_property
@@ -94,7 +115,8 @@ class ChoiceReader(Reader):
 
     @cached_property
     def _by_spelling(self) -> dict[str, list[str]]:
-        return self._filed_under(lambda label: [lowered(label)])
+        own = {lowered(label): [shown] for label, shown in self.shown.items() if label != shown}
+        return own | self._filed_under(lambda label: [lowered(label)])
 
     @cached_property
     def _by_word(self) -> dict[str, list[str]]:
@@ -125,6 +147,14 @@ class ChoiceReader(Reader):
                     values[numbers][label] = [numbers.check(option)]
         return {reader: labels for reader, labels in values.items() if labels}
 
+    def check(self, raw: object) -> object:
+        """A saved option, a link and a model all use the sheet's own spelling."""
+        return (
+            self.options[self.shown[raw]]
+            if isinstance(raw, str) and raw in self.shown
+            else super().check(raw)
+        )
+
     def read_plain(self, message: str) -> object:
         # A button's text is plain however long it is.
         return (
@@ -143,11 +173,10 @@ class ChoiceReader(Reader):
             if not labels and " " not in bare and any(differs_by_marks(each, bare) for each in self.options):
                 raise Unreadable(self.hint)
         if len(labels) > MOST_BUTTONS:
-            raise Unreadable(
-                f"That fits {len(labels)} options, such as {either(labels[:3])}; which do you mean?"
-            )
+            too_many = marked("That fits {count} options, such as {options}; which do you mean?")
+            raise Unreadable(phrase(too_many, count=len(labels), options=listed(labels[:3], "or")))
         if len(labels) > 1:
-            raise Unreadable(f"Do you mean {either(labels)}?")
+            raise Unreadable(do_you_mean(*labels))
         return self.options[labels[0]] if labels else NOT_PLAIN
 
     def _with_value(self, message: str) -> list[str]:
@@ -201,7 +230,7 @@ class ChoiceReader(Reader):
         )
         left_out = set(own[: own.index(said[-1])] if goes_on else own) - {*said} - _TITLES
         if any(len(self._by_word[word]) < len(self.options) for word in left_out):
-            raise Unreadable(f"Do you mean {label}?", label)
+            raise Unreadable(do_you_mean(label), label)
 
     def as_said(self, value: object, message: str) -> object:
         if differs_by_marks(label := self.label_of(value), message):
@@ -236,7 +265,7 @@ class ChoiceReader(Reader):
             if len(said) == 1 and len(said[0]) > 2 and "".join(own).startswith(said[0])
         ]
         if len(named) > 1:
-            raise Unreadable(f"Please choose just one: {either(named[:MOST_BUTTONS])}?")
+            raise just_one_of(named[:MOST_BUTTONS])
         if not named or _REVERSING & ({*said} ^ {*self._option_words[named[0]]}):
             raise Unreadable(self.hint)
         return self.as_said(self.options[named[0]], message)

@@ -4,6 +4,7 @@ import re
 
 from autograms_sheet.language.parsers.characters import folded
 from autograms_sheet.language.parsers.reader import NOT_PLAIN, NotPlain, Reader, Unreadable, lowered
+from autograms_sheet.phrases import lazy_phrase, phrase
 
 _PHONE = re.compile(r"(\(?\+?[\d ().\-/]+?),? ?(?:(?:x|ext\.?|extension) ?(\d{1,6}))?")
 _DIGIT_RUN = re.compile(r"\d(?:[ ().\-/]{0,3}\d){5,}")
@@ -16,7 +17,7 @@ def _digits(text: str) -> str:
 
 class EmailReader(Reader):
     description = "an email address"
-    hint = "Please give an email address, like name@example.com."
+    hint = lazy_phrase("Please give an email address, like name@example.com.")
 
     def _read(self, message: str) -> str | NotPlain:
         bare = self._bare(message)
@@ -29,7 +30,9 @@ class EmailReader(Reader):
         try:
             return validate_email(address, check_deliverability=False, test_environment=True).normalized
         except (EmailNotValidError, UnicodeError):
-            raise Unreadable("That doesn't look like a full email address, like name@example.com.") from None
+            raise Unreadable(
+                phrase("That doesn't look like a full email address, like name@example.com.")
+            ) from None
 
     def find(self, words: str, message: str) -> object:
         """Also as it is spoken: "sam at example dot com"."""
@@ -47,7 +50,7 @@ class EmailReader(Reader):
 
 class PhoneReader(Reader):
     description = "a phone number, as the user wrote it"
-    hint = "Please give a phone number, with its area code."
+    hint = lazy_phrase("Please give a phone number, with its area code.")
 
     def _read(self, message: str) -> str | NotPlain:
         text = folded(self._bare(message))
@@ -55,7 +58,7 @@ class PhoneReader(Reader):
         if not match or not _digits(match[1]) or _DATE.fullmatch(text):
             return NOT_PLAIN
         if not self._is_possible(match[1]):
-            raise Unreadable("That phone number seems to have too few or too many digits.")
+            raise Unreadable(phrase("That phone number seems to have too few or too many digits."))
         return text
 
     def _is_possible(self, number: str) -> bool:

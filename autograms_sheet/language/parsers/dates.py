@@ -12,9 +12,10 @@ from autograms_sheet.language.parsers.reader import (
     NotPlain,
     Reader,
     Unreadable,
-    either,
     lowered,
 )
+from autograms_sheet.phrases import lazy_phrase, phrase
+from autograms_sheet.phrases.formats import abroad, do_you_mean, written_date
 
 _WEEKDAY = rf"(?P<weekday>{'|'.join(WEEKDAYS)})"
 _LEAD = rf"(?:(?:next |this )?{_WEEKDAY} )?"
@@ -60,6 +61,8 @@ _Parts = dict[str, str | None]
 
 
 def spoken_date(value: date, *, year: bool = True) -> str:
+    if locale := abroad():
+        return written_date(value, locale, year=year)
     return f"{value.day} {MONTHS[value.month - 1].title()}" + (f" {value.year}" if year else "")
 
 
@@ -73,7 +76,7 @@ def _existing(candidates: Iterable[tuple[int, int, int]]) -> list[date]:
 
 class DateReader(Reader):
     description = "a date, copied from the user's own words"
-    hint = "Please give a date, like 3 March."
+    hint = lazy_phrase("Please give a date, like 3 March.")
     _copied_along = _TRAILING_TIME
 
     def _forms(self) -> Iterable[tuple[str, Callable[[_Parts], list[date]]]]:
@@ -89,11 +92,15 @@ class DateReader(Reader):
             month = None if name is None else MONTHS.index(name) + 1 if name in MONTHS else int(name)
             found = self._placed(parts.get("year"), month, int(parts["day"] or 0))
         if not found:
-            raise Unreadable("That date isn't in the calendar.")
+            raise Unreadable(phrase("That date isn't in the calendar."))
         agreeing = [day for day in found if parts["weekday"] in (None, WEEKDAYS[day.weekday()])]
         if not agreeing:
-            weekday = WEEKDAYS[found[0].weekday()].title()
-            raise Unreadable(f"{spoken_date(found[0])} is a {weekday}, so which date do you mean?")
+            number, locale = found[0].weekday(), abroad()
+            weekday = locale.days["format"]["wide"][number] if locale else WEEKDAYS[number].title()
+            day = spoken_date(found[0])
+            raise Unreadable(
+                phrase("{date} is a {weekday}, so which date do you mean?", date=day, weekday=weekday)
+            )
         return agreeing
 
     def _in_figures(self, first: str, second: str, third: str | None) -> list[date]:
@@ -120,7 +127,9 @@ class DateReader(Reader):
             elif language == "th" and full > 2400:
                 full -= 543  # the Buddhist era
             elif language in ("ar", "fa", "ur") and full < 1600:
-                raise Unreadable("Please give that date in the Gregorian calendar, like 3 March 2027.")
+                raise Unreadable(
+                    phrase("Please give that date in the Gregorian calendar, like 3 March 2027.")
+                )
             return _existing([(full, month, day)])
         if month is None:
             months = (divmod(today.year * 12 + today.month - 1 + ahead, 12) for ahead in range(3))
@@ -171,7 +180,7 @@ class DateReader(Reader):
         if len(found) > 1:
             # The year is named only where an answer without it would mean another date.
             year = any(self._placed(None, day.month, day.day) != [day] for day in found)
-            raise Unreadable(f"Do you mean {either([spoken_date(day, year=year) for day in found])}?")
+            raise Unreadable(do_you_mean(*(spoken_date(day, year=year) for day in found)))
         return found[0] if found else NOT_PLAIN
 
     def _convert(self, raw: object) -> object | NotPlain:

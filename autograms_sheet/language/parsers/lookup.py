@@ -12,6 +12,7 @@ from autograms_sheet.language.parsers.locales import Conventions
 from autograms_sheet.language.parsers.option_words import unaccented
 from autograms_sheet.language.parsers.reader import LONGEST_PLAIN, NOT_PLAIN, Reader, Unreadable, lowered
 from autograms_sheet.language.values import Shown
+from autograms_sheet.phrases import lazy_phrase
 
 CellsWith = Callable[[Hashable], Sequence[object]]
 
@@ -51,7 +52,7 @@ class LookupReader(Reader):
     """Every failure has the same words, so that none tells what the column holds."""
 
     description = "text, exactly as the user gave it"
-    hint = "Sorry, I cannot find that. Please check it, and send it on its own."
+    hint = lazy_phrase("Sorry, I cannot find that. Please check it, and send it on its own.")
 
     def __init__(self, conventions: Conventions, now: datetime, cells_with: CellsWith) -> None:
         super().__init__(conventions, now)

@@ -16,6 +16,8 @@ from autograms_sheet.language.parsers.reader import LONGEST_PLAIN, NOT_PLAIN, Re
 from autograms_sheet.language.parsers.vocabulary import phrases
 from autograms_sheet.language.showing import show
 from autograms_sheet.language.values import SIGNS, Money, currency_of, exact
+from autograms_sheet.phrases import phrase
+from autograms_sheet.phrases.formats import abroad, do_you_mean
 
 _TOKEN = re.compile(
     r"\d{1,3}(?: \d{3})+(?:[.,]\d+)?(?!\d)|\.?\d+(?:[.,']\d+)*|[a-z]{0,2}\$|[^\W\d]+|[^\s.,!]"
@@ -98,7 +100,9 @@ class MoneyReader(Reader):
     def __init__(self, conventions: Conventions, now: datetime, currency: str = "") -> None:
         super().__init__(conventions, now)
         self.currency = currency or (currency_of("", conventions.locale) if conventions.locale else "")
-        self.hint = f"Please give one amount, such as {self._shown(Money(12.5, self.currency))}."
+        self.hint = phrase(
+            "Please give one amount, such as {example}.", example=self._shown(Money(12.5, self.currency))
+        )
 
     @property
     def details(self) -> dict[str, Any]:
@@ -167,7 +171,8 @@ class MoneyReader(Reader):
         if self.currency:
             from babel.numbers import get_currency_name
 
-            raise Unreadable(f"Please give the amount in {get_currency_name(self.currency, 2, 'en')}.")
+            name = get_currency_name(self.currency, 2, abroad() or "en")
+            raise Unreadable(phrase("Please give the amount in {currency}.", currency=name))
         if not named:
             raise Unreadable(self.hint)
         return next(iter(named)) if len(named) == 1 else next((each for each in _USUAL if each in named), "")
@@ -193,7 +198,7 @@ class MoneyReader(Reader):
             return self._money(values[mark], currency)
         # Nobody writes 1.20 as "1.200", but that is no reason to take it for 1200 unasked.
         likely = self._money(values["," if mark == "." else "."], currency)
-        raise Unreadable(f"Do you mean {self._shown(likely)}?", f"{likely} {currency}".strip())
+        raise Unreadable(do_you_mean(self._shown(likely)), f"{likely} {currency}".strip())
 
     def _read(self, message: str) -> object:
         tokens = self._tokens(self._bare(message))
@@ -229,7 +234,7 @@ class MoneyReader(Reader):
         for amount in amounts:
             self._currency(amount.currencies)
         assert isinstance(value, Money)
-        raise Unreadable(f"Do you mean {self._shown(value)}?", f"{value} {value.currency}".strip())
+        raise Unreadable(do_you_mean(self._shown(value)), f"{value} {value.currency}".strip())
 
     def might_be_in(self, message: str) -> bool:
         return any(map(_is_numeral, self._tokens(message[: 4 * LONGEST_PLAIN])))

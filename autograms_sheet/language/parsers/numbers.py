@@ -13,6 +13,8 @@ from autograms_sheet.language.parsers.reader import (
     Unreadable,
     lowered,
 )
+from autograms_sheet.phrases import lazy_phrase, phrase
+from autograms_sheet.phrases.formats import do_you_mean
 
 # Keyed by decimal mark. Thousands come in threes, or in twos and a three as in India.
 _NOTATIONS = {
@@ -62,7 +64,7 @@ def numeral_readings(numeral: str) -> dict[str, int | float]:
 
 class NumberReader(Reader):
     description = "a number"
-    hint = "Please give a number."
+    hint = lazy_phrase("Please give a number.")
     _json_type = "number"
 
     def _read(self, message: str) -> object:
@@ -96,10 +98,16 @@ class NumberReader(Reader):
         mark = self._conventions.decimal_mark
         if len(values) == 1:
             if mark != "," and "." not in numeral:  # "4,5" may be two numbers
-                raise Unreadable(f"Please give one number, with a point for decimals, like {readings[',']}.")
+                raise Unreadable(
+                    phrase(
+                        "Please give one number, with a point for decimals, like {example}.",
+                        example=readings[","],
+                    )
+                )
             return readings[","]
-        if mark is None and re.fullmatch(r".*\.\d\d0", numeral):  # few write 1.2 as "1.200"
-            raise Unreadable(f"Do you mean {readings[',']} or {readings['.']}?")
+        # Few write 1.2 as "1.200". Spanish has a decimal comma in Spain, and a point in Mexico.
+        if (mark is None and re.fullmatch(r".*\.\d\d0", numeral)) or self._conventions.locale == "es":
+            raise Unreadable(do_you_mean(str(readings[","]), str(readings["."])))
         return readings[mark or "."]
 
     def _convert(self, raw: object) -> object:
@@ -158,7 +166,7 @@ class NumberReader(Reader):
 
 class IntegerReader(NumberReader):
     description = "a whole number"
-    hint = "Please give a whole number."
+    hint = lazy_phrase("Please give a whole number.")
     _json_type = "integer"
 
     def _choose(self, numeral: str, readings: dict[str, int | float]) -> int | float:

@@ -7,6 +7,7 @@ from autograms_sheet.language.parsers.choices import MOST_BUTTONS
 from autograms_sheet.language.parsers.locales import Conventions
 from autograms_sheet.language.parsers.numbers import IntegerReader
 from autograms_sheet.language.parsers.reader import LONGEST_PLAIN, Unreadable
+from autograms_sheet.phrases import phrase
 
 
 class RangeReader(IntegerReader):
@@ -16,7 +17,7 @@ class RangeReader(IntegerReader):
         super().__init__(conventions, now)
         self._low, self._high = low, high
         self.description = f"a whole number from {low} to {high}"
-        self.hint = f"Please give {self.description}."
+        self.hint = phrase("Please give a whole number from {low} to {high}.", low=low, high=high)
         self.buttons = tuple(map(str, range(low, high + 1))) if high - low < MOST_BUTTONS else ()
 
     def _without_scale(self, text: str) -> str:

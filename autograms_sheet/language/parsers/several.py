@@ -13,6 +13,8 @@ from autograms_sheet.language.parsers.locales import Conventions
 from autograms_sheet.language.parsers.option_words import WORD, differs_by_marks, unaccented
 from autograms_sheet.language.parsers.reader import LONGEST_PLAIN, NOT_PLAIN, Reader, Unreadable, lowered
 from autograms_sheet.language.parsers.vocabulary import phrases
+from autograms_sheet.phrases import marked, phrase
+from autograms_sheet.phrases.formats import do_you_mean, listed
 
 _TOKEN = re.compile(rf"{WORD}|[.,;?&+/，、،？]|[\u2600-\u27bf\U0001f300-\U0001faff]")
 _ROLES = {
@@ -79,8 +81,18 @@ class SeveralReader(Reader):
         self._one, self._labels, self.buttons = one, list(one.options), one.buttons
         # Beside "Year 3", a 3 cannot also mean the third option.
         self._is_counted = bool(self.buttons) and not re.search(r"\d", "".join(self._labels))
-        listed = self._listed(self._labels) if self.buttons else f"the options, such as {self._labels[0]}"
-        self.hint = f'Please choose any of {listed}, or say "all" or "none".'
+        self._own = {shown: lowered(label) for label, shown in one.shown.items()}
+        self._wholes = {lowered(phrase("all")): "all", lowered(phrase("none")): "none"}
+        self.hint = (
+            phrase(
+                'Please choose any of {options}, or say "all" or "none".', options=self._listed(self._labels)
+            )
+            if self.buttons
+            else phrase(
+                'Please choose any of the options, such as {example}, or say "all" or "none".',
+                example=self._labels[0],
+            )
+        )
 
     @property
     def schema(self) -> dict[str, Any]:
@@ -90,7 +102,7 @@ class SeveralReader(Reader):
     def _listed(labels: Sequence[str]) -> str:
         if any(re.search(r",|\band\b", label) for label in labels):
             return "; ".join(labels)
-        return " and ".join(filter(None, (", ".join(labels[:-1]), labels[-1])))
+        return listed(labels)
 
     @cached_property
     def _by_tokens(self) -> dict[tuple[str, ...], list[str]]:
@@ -217,7 +229,7 @@ class SeveralReader(Reader):
             is_sure &= not (previous.role == "not" and part.role == "and")
             previous = part
         is_sure &= previous.role not in ("not", "but", "bare but") and set(wanted).isdisjoint(refused)
-        real = [label for label in self._labels if not _ABOUT_THE_REST.fullmatch(lowered(label))]
+        real = [label for label in self._labels if not _ABOUT_THE_REST.fullmatch(self._own[label])]
         if whole == "all" and not wanted:
             wanted = real
             is_sure &= len(real) == 2 or _Part("all", "both") not in parts
@@ -229,18 +241,19 @@ class SeveralReader(Reader):
 
     def _values(self, labels: Sequence[str]) -> list[object]:
         """In the sheet's order. An author who offers "None" gets that, and not an empty list."""
-        no_choice = [label for label in self._labels if _NO_CHOICE.fullmatch(lowered(label))]
+        no_choice = [label for label in self._labels if _NO_CHOICE.fullmatch(self._own[label])]
         chosen = set(labels or no_choice[:1])
         if len(chosen) > 1 and not chosen.isdisjoint(no_choice):
-            raise Unreadable(f'"{no_choice[0]}" cannot go with other choices. Which do you mean?')
+            alone = marked('"{option}" cannot go with other choices. Which do you mean?')
+            raise Unreadable(phrase(alone, option=no_choice[0]))
         return [value for label, value in self._one.options.items() if label in chosen]
 
     def confirming(self, labels: Sequence[str]) -> Unreadable:
         ordered = [label for label in self._labels if label in labels]
         if not ordered:
             return Unreadable(self.hint)
-        just = "just " if len(ordered) == 1 else ""
-        return Unreadable(f"Do you mean {just}{self._listed(ordered)}?", "\n".join(ordered))
+        just = phrase("Do you mean just {option}?", option=ordered[0])
+        return Unreadable(do_you_mean(self._listed(ordered)) if ordered[1:] else just, "\n".join(ordered))
 
     def read_plain(self, message: str) -> object:
         # Ticked boxes arrive one a line, and are plain however many there are.
@@ -250,10 +263,11 @@ class SeveralReader(Reader):
         return super().read_plain(message)
 
     def _read(self, message: str) -> object:
-        reading = self._reading(message)
+        reading, bare = self._reading(message), self._bare(message)
+        if not reading.is_sure and bare in self._wholes:
+            reading = self._reading(self._wholes[bare])
         if reading.is_sure:
             return self._values(reading.wanted)
-        bare = self._bare(message)
         if bare in self._conventions.words.no or lowered(message) in self._conventions.words.no:
             return self._values([])
         if re.fullmatch(r"[\d\s,;&+]+", bare.replace("and", "")):
@@ -316,7 +330,7 @@ class SeveralReader(Reader):
         is_partial = _ADDING.search(text) or (refused and not re.search(r"\b(?:just|only)\b", text))
         kept = self._reading(current).wanted if is_partial else []
         labels = [label for label in (*kept, *wanted) if label not in refused]
-        return self.confirming(labels) if labels else Unreadable("Do you mean none?", "none")
+        return self.confirming(labels) if labels else Unreadable(do_you_mean(phrase("none")), "none")
 
     def might_be_in(self, message: str) -> bool:
         return self._one.might_be_in(message)

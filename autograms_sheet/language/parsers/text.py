@@ -9,6 +9,7 @@ from autograms_sheet.language.parsers.characters import ascii_digits
 from autograms_sheet.language.parsers.locales import Conventions
 from autograms_sheet.language.parsers.numbers import numeral_readings
 from autograms_sheet.language.parsers.reader import NOT_PLAIN, NotPlain, Reader, Unreadable, appears, lowered
+from autograms_sheet.phrases import lazy_phrase, phrase
 
 _MOST_PLAIN_WORDS = 3
 # Chinese and Japanese have no spaces to count, so a run longer than a name is taken for a sentence.
@@ -41,7 +42,7 @@ def _as_text(raw: object) -> str:
 
 class TextReader(Reader):
     description = "text, in the user's own words"
-    hint = "Sorry, I didn't catch that."
+    hint = lazy_phrase("Sorry, I didn't catch that.")
 
     def _read(self, message: str) -> str | NotPlain:
         return message if _is_just_a_value(message, self._conventions) else NOT_PLAIN
@@ -57,7 +58,7 @@ class TextReader(Reader):
 
 class ListReader(Reader):
     description = "a list of items, in the user's own words"
-    hint = "Please list the items, with commas between them."
+    hint = lazy_phrase("Please list the items, with commas between them.")
 
     @property
     def schema(self) -> dict[str, Any]:
@@ -107,8 +108,11 @@ class ListReader(Reader):
         if readings and is_spaced:
             return found[0]
         raise Unreadable(
-            f"Is {found['digits']} one number? Please put a space after each comma that parts two items, "
-            "or put each item on its own line."
+            phrase(
+                "Is {digits} one number? Please put a space after each comma that parts two items, "
+                "or put each item on its own line.",
+                digits=found["digits"],
+            )
         )
 
     def check(self, raw: object) -> list[str]:

@@ -9,6 +9,8 @@ from autograms_sheet.language.parsers.characters import folded, translator
 from autograms_sheet.language.parsers.glossary import TIMES, meanings
 from autograms_sheet.language.parsers.locales import Conventions
 from autograms_sheet.language.parsers.reader import NOT_PLAIN, NotPlain, Reader, Unreadable, lowered
+from autograms_sheet.phrases import lazy_phrase, phrase
+from autograms_sheet.phrases.formats import abroad, do_you_mean, written_time
 
 # The hours that each word makes certain. Any other, such as "12 in the evening", is asked about.
 _HOURS = {
@@ -52,6 +54,8 @@ _RANGE = re.compile(r"(?<=\d) to (?=\d)")
 
 
 def spoken_time(value: time) -> str:
+    if locale := abroad():
+        return written_time(value, locale)
     if value in (time(0), time(12)):
         return "noon" if value.hour else "midnight"
     minutes = f":{value.minute:02}" if value.minute else ""
@@ -74,7 +78,7 @@ def _may_be_range(match: re.Match[str], typed: str) -> bool:
 
 class TimeReader(Reader):
     description = "a time of day, copied from the user's own words"
-    hint = "Please give a time, like 7:30 pm."
+    hint = lazy_phrase("Please give a time, like 7:30 pm.")
     _copied_along = _COPIED_LEAD
 
     def _normalised(self, text: str) -> str:
@@ -109,7 +113,7 @@ class TimeReader(Reader):
             return []
         if found := self._times(match, in_figures=bool(re.search(r"\d", bare))):
             return found
-        raise Unreadable("That isn't a time on the clock; please give one like 7:30 pm.")
+        raise Unreadable(phrase("That isn't a time on the clock; please give one like 7:30 pm."))
 
     def _times(self, match: re.Match[str], *, in_figures: bool) -> list[time]:
         hour, minute, second, offset, added = (
@@ -141,7 +145,7 @@ class TimeReader(Reader):
     def _read(self, message: str) -> time | NotPlain:
         found = self.readings(message)
         if len(found) > 1:
-            raise Unreadable(f"Do you mean {spoken_time(found[0])} or {spoken_time(found[1])}?")
+            raise Unreadable(do_you_mean(*map(spoken_time, found[:2])))
         return found[0] if found else NOT_PLAIN
 
     def find(self, words: str, message: str) -> object:

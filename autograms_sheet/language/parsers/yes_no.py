@@ -1,9 +1,12 @@
 """Yes or no."""
 
 import re
+from datetime import datetime
 
 from autograms_sheet.language.parsers.characters import folded
-from autograms_sheet.language.parsers.reader import NOT_PLAIN, NotPlain, Reader
+from autograms_sheet.language.parsers.locales import Conventions
+from autograms_sheet.language.parsers.reader import NOT_PLAIN, NotPlain, Reader, lowered
+from autograms_sheet.phrases import lazy_phrase, phrase
 
 _SUBJECT = "(?:i|we|it|he|she|they|there|that)"
 _HELPER = "(?:am|are|is|was|were|do|does|did|have|has|can|will|would)"
@@ -16,11 +19,16 @@ _NO_ECHO = re.compile(
 
 class YesNoReader(Reader):
     description = "true for yes, false for no"
-    hint = "Please answer yes or no."
-    buttons = ("Yes", "No")
+    hint = lazy_phrase("Please answer yes or no.")
     _json_type = "boolean"
 
+    def __init__(self, conventions: Conventions, now: datetime) -> None:
+        super().__init__(conventions, now)
+        self.buttons = (phrase("Yes"), phrase("No"))
+
     def _read(self, message: str) -> bool | NotPlain:
+        if lowered(message) in (buttons := [*map(lowered, self.buttons)]):
+            return lowered(message) == buttons[0]
         words, bare = self._conventions.words, folded(self._bare(message)).rstrip(".!")
         for answer, spellings, echo in ((True, words.yes, _YES_ECHO), (False, words.no, _NO_ECHO)):
             parts = {part.strip(" ¡") for part in re.split(r"[,.!]+", echo.sub("", bare))}

@@ -8,7 +8,7 @@ import numpy as np
 
 from autograms_sheet.language.data import as_text
 from autograms_sheet.language.parsers import Reader, Unreadable
-from autograms_sheet.language.parsers.reader import either
+from autograms_sheet.language.parsers.choices import just_one_of
 from autograms_sheet.tasks.classify.spans import LEAST_CHANCE, Found, if_likely
 from autograms_sheet.tasks.classify.wording import is_negative, plain
 from autograms_sheet.tasks.protocol import Field
@@ -42,9 +42,7 @@ def _unless_several(field: Field, parser: Reader, found: Found, asked: str, mess
     if len(named) < 2:
         return found
     meant = [option for option, fit in zip(named, reader.fits(asked, message, named), strict=True) if fit > 0]
-    return (
-        found._replace(value=Unreadable(f"Please choose just one: {either(meant)}?")) if meant[1:] else found
-    )
+    return found._replace(value=just_one_of(meant)) if meant[1:] else found
 
 
 def option_given(field: Field, parser: Reader, found: Found | None, asked: str, message: str) -> Found | None:
