@@ -111,8 +111,8 @@ def _faithful_copy(
         _change(sheets[address.tab], address, text)
     data = restore_results(original, _marked(workbook, sheets, markup))
     try:
-        copied = Book("", read_workbook(data, book.name))
-        if _contents(copied, markup, changes) != _contents(book, markup, changes):
+        copied, saved = (Book("", read_workbook(each, book.name)) for each in (data, original))
+        if _contents(copied, markup, changes) != _contents(saved, markup, changes):
             return None
     except SheetError:
         return None

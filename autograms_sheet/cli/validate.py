@@ -1,18 +1,33 @@
 """The `validate` command."""
 
 import os
+from collections.abc import Iterator
 from pathlib import Path
+from textwrap import shorten
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from autograms_sheet.cli.options import AsJson, Encoding, Root, Source
 from autograms_sheet.cli.output import print_json, print_problems, printable
-from autograms_sheet.problems import ModelError, Problems, counted
+from autograms_sheet.problems import Address, ModelError, Problems, counted
 
 if TYPE_CHECKING:
     from autograms_sheet.graph.model import Graph, Node
     from autograms_sheet.tasks.need import Need
+
+
+def _expressions(node: "Node") -> "Iterator[tuple[Address, str, str]]":
+    from autograms_sheet.graph.checks.names import code_in, texts_in
+
+    in_text = [(code, address) for text, address in texts_in(node) for code in text.formulas]
+    for whole, address in (*code_in(node), *in_text):
+        for name, code in whole.steps or [("", whole)]:
+            # A call's own brackets, and a lone $name, are neither.
+            is_plain = not code.formula and (not code.reads or code.source.lstrip("$").isidentifier())
+            if code.formula or whole is node.code or not (is_plain or (whole.steps and not name)):
+                text = f"{name} = {code.source}" if name in whole.writes else code.source
+                yield address, "formula" if code.formula else "Python", " ".join(text.split())
 
 
 def _describe(node: "Node") -> dict[str, Any]:
@@ -24,6 +39,10 @@ def _describe(node: "Node") -> dict[str, Any]:
         "branches": [
             {"to": branch.target.label, "kind": branch.kind, "condition": branch.condition or None}
             for branch in node.branches
+        ],
+        "expressions": [
+            {"cell": address.cell, "language": language, "text": text}
+            for address, language, text in _expressions(node)
         ],
         **{column.replace(" ", "_"): node.cells[column] for column in node.form_rules},
     }
@@ -40,6 +59,12 @@ def _print_readings(graph: "Graph") -> None:
         reading = f"{place_of(branch.condition_address, graph.host):{width}}  {branch.kind:9}"
         condition = "" if branch.kind == "otherwise" else f"{branch.condition} "
         print(printable(f"  {reading}  {condition}→ {branch.target.label}"))
+    found = [] if graph.host else [each for node in graph.nodes.values() for each in _expressions(node)]
+    if found:
+        print("How each rule and sum is read:")
+    width = max((len(str(address)) for address, _, _ in found), default=0)
+    for address, language, text in found:
+        print(printable(f"  {address!s:{width}}  {language:9}  {shorten(text, 80, placeholder=' …')}"))
 
 
 def _models_needed(graph: "Graph") -> "tuple[str, list[Need]]":

@@ -7,7 +7,7 @@ from itertools import takewhile
 
 from autograms_sheet.design import to_cells
 from autograms_sheet.design.outline import CONDITIONAL, OutlineStep
-from autograms_sheet.design.quiz import QUESTIONS_TAB, question_rows
+from autograms_sheet.design.quiz import QUESTIONS_TAB, each_question, question_rows
 from autograms_sheet.design.rows import Arrow, Row
 from autograms_sheet.design.steps import RowMaker, Way
 from autograms_sheet.language.python.code import Code
@@ -69,7 +69,7 @@ class Assembler(RowMaker):
         for step, rule in arms:
             if rule:
                 self._fit_answers_to(rule)
-            condition = rule.source if rule else to_cells.as_words(step.head)
+            condition = to_cells.formula_of(rule) or rule.source if rule else to_cells.as_words(step.head)
             if all(arrow.condition != condition for arrow in row.arrows):
                 row.arrows.insert(-1, Arrow("", condition, "" if rule else step.example))
                 arrows.append((step, row.arrows[-2]))
@@ -79,7 +79,7 @@ class Assembler(RowMaker):
             if len(self.rows) == first and not arrow.to and not step.body:
                 self._fault(step, "Indent a step below it.")
         conditions = {arrow.condition for arrow in row.arrows}
-        if any(f"not {each}" in conditions for each in conditions) and len(arrows) == 2:
+        if any(f"NOT({each})" in conditions for each in conditions) and len(arrows) == 2:
             # A yes/no answer leaves nothing over.
             row.arrows.pop()
             row.arrows[-1].condition = ""
@@ -145,7 +145,7 @@ class Assembler(RowMaker):
                 del self.rows[first:]
                 self._fault(step, "Name the topic, and indent a step below it.")
         if self.questions:
-            whole = f"q in {QUESTIONS_TAB}[0:{len(self.questions)}]"
+            whole = each_question(0, len(self.questions))
             for row in (row for row in self.rows if row.cells.get("for each") == whole):
                 row.cells["for each"] = f"q in {QUESTIONS_TAB}"
             self.rows += question_rows(self.questions, self._name)

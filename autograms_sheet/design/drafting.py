@@ -76,7 +76,7 @@ def make_draft(text: str, description: str, out: Path, leave_out: Collection[str
     made.add_side_rows()
     lines = written_out(made.rows)
     tabs = _tabs(outline.title or out.stem, description, made, [cells for _, cells in lines])
-    if all(row.action in ("say", "end", "python", "decide") for row in made.rows):
+    if all(row.action in ("say", "end", "set", "python", "decide") for row in made.rows):
         deaf = "The outline never listens to the user. It needs an ask, menu, chat or quiz line."
         return Attempt(tabs, [deaf], outline=text)
     checked = check(tabs, out)

@@ -29,7 +29,7 @@ def _cleaned(text: str, part: Part) -> str:
         rf"(?i)^(?:the )?(?:new|revised|updated) (?:{re.escape(part.about)}|\w+)(?: is)?:\s*", "", text
     )
     text = text if "\n" in part.text else text.partition("\n")[0].strip("` ")
-    if part.about == "Python rule":
+    if part.about == "rule":
         text = re.sub(r"^if\s+|:$", "", text)
     if part.kind == "choices":
         spec = to_cells.read_type(unquoted(text))

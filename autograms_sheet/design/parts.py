@@ -12,7 +12,7 @@ from autograms_sheet.problems import Address
 
 _LONGEST_LABEL, _MOST_OF_A_KIND, _MOST_TABLE_ROWS = 70, 60, 2000
 _SAID = (Family.EXACT, Family.ASK, Family.END, Family.HANDOFF)
-_JUDGED = {BranchKind.RULE: "Python rule", BranchKind.WORDS: "condition"}
+_JUDGED = {BranchKind.RULE: "rule", BranchKind.WORDS: "condition"}
 
 
 class Part(NamedTuple):
@@ -42,8 +42,8 @@ def _of_row(node: Node, tabs: dict[str, Cells]) -> Iterator[Part]:
         yield Part("step", "step", "Reads the answers back to check them", text, at, node.id)
     elif text and node.action.family in (*_SAID, Family.WRITTEN):
         yield _cell("step", "step", text, at, node.id)
-    if text and node.action.name == "python_function":
-        yield _cell("rule", "Python sum", text, at)
+    if text and node.code:
+        yield _cell("rule", "Python sum" if node.action.name != "set" else "Excel formula", text, at)
     elif text and node.action.takes is Takes.TEXT and not is_review:
         yield _cell("text", "message" if node.action.family in _SAID else "instruction", text, at)
     if node.help:

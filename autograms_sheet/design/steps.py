@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from autograms_sheet.design import to_cells
 from autograms_sheet.design.outline import OutlineStep
-from autograms_sheet.design.quiz import QUESTIONS_TAB, read_question
+from autograms_sheet.design.quiz import each_question, read_question
 from autograms_sheet.design.rows import Arrow, Row, unused_name
 from autograms_sheet.language.python.code import Code
 from autograms_sheet.language.types import TypeSpec
@@ -99,7 +99,7 @@ class RowMaker:
             if is_number and self.known[name].kind == "text":
                 row.cells["type"], self.known[name] = "number", TypeSpec("number")
             if re.search(rf"[/%]\s*{name}\b", code.source):
-                row.cells |= {"valid if": f"{name} != 0", "invalid message": "That cannot be 0."}
+                row.cells |= {"valid if": f"{name} <> 0", "invalid message": "That cannot be 0."}
 
     def _set(self, step: OutlineStep, way: Way) -> Way:
         assignment = re.sub(r"^(\w+)\s*([-+*/])=(.*)", r"\1 = \1 \2 (\3)", step.head)
@@ -111,11 +111,12 @@ class RowMaker:
             return way
         self._fit_answers_to(code)
         is_text = bool(re.search("[\"']", code.source))
-        source = (
-            f"round({code.source}, 2)" if re.search(r"/|\d\.\d", code.source) and not is_text else code.source
-        )
+        formula = to_cells.formula_of(code)
+        source = formula or code.source
+        if re.search(r"/|\d\.\d", source) and not is_text:
+            source = f"{'ROUND' if formula else 'round'}({source}, 2)"
         self.known[name] = TypeSpec("words") if is_text else to_cells.COMPUTED
-        way = self._add(way, step, f"set_{name}", "python", f"{name} = {source}")
+        way = self._add(way, step, f"set_{name}", "set" if formula else "python", f"{name} = {source}")
         return Way(way.arrows, way.sure | {name})
 
     def _goto(self, step: OutlineStep, way: Way) -> Way:
@@ -144,11 +145,13 @@ class RowMaker:
                 self._fault(step, "Write the question, then | and its answer.")
         if not questions:
             return way
-        part = f"{QUESTIONS_TAB}[{len(self.questions)}:{len(self.questions) + len(questions)}]"
         way = self._add(way, steps[0], "quiz", "call", "ask_one(q)")
-        self.rows[-1].cells = {"for each": f"q in {part}", "save as": "points"}
+        self.rows[-1].cells = {
+            "for each": each_question(len(self.questions), len(questions)),
+            "save as": "points",
+        }
         self.questions += questions
-        total = "score += sum(points)" if "score" in way.sure else "score = sum(points)"
+        total = "score = score + SUM(points)" if "score" in way.sure else "score = SUM(points)"
         self.known["score"] = TypeSpec("integer")
-        way = self._add(way, steps[0], "add_up", "python", total)
+        way = self._add(way, steps[0], "add_up", "set", total)
         return Way(way.arrows, way.sure | {"score"})

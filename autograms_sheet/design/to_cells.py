@@ -6,6 +6,9 @@ from collections.abc import Collection, Mapping
 from contextlib import suppress
 
 from autograms_sheet.graph.vocabulary import ALWAYS_SET
+from autograms_sheet.language.expressions.names import Names
+from autograms_sheet.language.expressions.read import read_expression, read_formula
+from autograms_sheet.language.expressions.translate import as_formula
 from autograms_sheet.language.faults import CellFault
 from autograms_sheet.language.normalize import respell
 from autograms_sheet.language.python.code import Code, is_variable_name, parse_expression
@@ -107,8 +110,22 @@ def _code(source: str, known: Known) -> Code | None:
 
 
 def sum_of(source: str, known: Known) -> Code | None:
-    """None unless it is Python that uses only what is known."""
-    return _code(respell(_with_known_names(source, known), is_rule=False), known)
+    """None unless it uses only what is known."""
+    source = _with_known_names(source, known)
+    with suppress(CellFault):
+        code = read_expression(source, Names(dict.fromkeys(known)))
+        if code.formula and code.reads <= known.keys():
+            return code
+    return _code(respell(source, is_rule=False), known)
+
+
+def formula_of(code: Code) -> str | None:
+    """The same sum or rule as an Excel user would write it, if a formula can say it."""
+    if code.formula:
+        return code.source.removeprefix("=").strip()
+    with suppress(CellFault):
+        return read_formula(as_formula(code.expression) or "", Names()).source
+    return None
 
 
 def _comparison(name: str, spec: TypeSpec, is_equal: bool, value: str) -> str | None:
@@ -148,13 +165,9 @@ def rule_of(condition: str, known: Known, latest: str = "") -> Code | None:
 
 def _shown(code: Code, known: Known, sure: Collection[str], is_money: bool) -> str:
     kind = known[code.source].kind if code.source in known else COMPUTED.kind
-    value = code.source if code.source in known else f"({code.source})"
-    if kind == "yes/no":
-        value = f'"yes" if {value} else "no"'
-    elif kind in ("list", "several of"):
-        value += ' | join(", ")'
-    elif is_money and kind in ("number", "money", COMPUTED.kind):
-        value = f'"%.2f" | format({value})'
+    value = formula_of(code) or code.source
+    if is_money and kind in ("number", "money", COMPUTED.kind):
+        value = f'TEXT({value}, "0.00")' if formula_of(code) else f'"%.2f" | format({value})'
     unsure = sorted(name for name in code.reads if name in known and name not in sure)
     tests = " and ".join(f"{name} is defined" for name in unsure)
     return f"{{% if {tests} %}}{{{{ {value} }}}}{{% endif %}}" if unsure else f"{{{{ {value} }}}}"

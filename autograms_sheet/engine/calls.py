@@ -12,6 +12,7 @@ from autograms_sheet.graph.checks.calls import find_callee
 from autograms_sheet.graph.model import Node
 from autograms_sheet.language.faults import CellFault
 from autograms_sheet.language.python.code import Call, parse_call
+from autograms_sheet.language.python.formulas import as_list
 from autograms_sheet.language.template.parts import required_value
 from autograms_sheet.problems import RunError
 
@@ -73,6 +74,8 @@ def _call_in_variable(turn: TurnContext, node: Node, variable: str) -> tuple[Cal
 async def items_to_repeat(turn: TurnContext, node: Node) -> list[Any]:
     assert node.for_each
     items = await turn.evaluate(node, node.for_each.items, "for each")
+    if node.for_each.items.formula:
+        return as_list(items)
     if not isinstance(items, list | tuple | set | frozenset | dict):
         message = (
             f'"{node.for_each.items.source}" is not a list or a table, so there is nothing to go through.'

@@ -13,6 +13,8 @@ from autograms_sheet.engine.limits import LimitReached
 from autograms_sheet.engine.turn import TurnContext
 from autograms_sheet.graph.model import Branch, BranchKind, Node
 from autograms_sheet.graph.vocabulary import ALWAYS_SET
+from autograms_sheet.language.formula.tree import Call, Name, walk
+from autograms_sheet.language.python.formulas import tested_for_blank
 from autograms_sheet.problems import ModelError, RunError
 from autograms_sheet.tasks.classify.judged import is_judged_by_model
 from autograms_sheet.tasks.protocol import Option, Question, Understanding
@@ -52,6 +54,19 @@ def branches_of_kind(node: Node, kind: BranchKind) -> list[int]:
     return [index for index, branch in enumerate(node.branches) if branch.kind is kind]
 
 
+def _ranks_blank(branch: Branch, node: Node) -> bool:
+    """To Excel a blank is 0, but someone who gives no age is not under 16."""
+    formula = branch.rule.formula if branch.rule else None
+    if not formula or node.save_as in tested_for_blank(formula):
+        return False
+    return any(
+        isinstance(part, Call)
+        and part.name in ("<", "<=", ">", ">=")
+        and Name(node.save_as or "") in walk(part)
+        for part in walk(formula.tree)
+    )
+
+
 async def rule_that_holds(
     turn: TurnContext,
     node: Node,
@@ -67,6 +82,8 @@ async def rule_that_holds(
             return _ONLY_BRANCH
         if not is_asked and node.action.waits and branch.rule and branch.rule.reads & ALWAYS_SET:
             continue  # The last message answered some other row.
+        if is_skipped and _ranks_blank(branch, node):
+            continue
         try:
             if branch.rule and await turn.evaluate(node, branch.rule, branch.condition_address, extra):
                 return _by_rule(index, branch.condition)

@@ -10,6 +10,7 @@ from autograms_sheet.engine.dialogue.interruptions import resume
 from autograms_sheet.engine.events import Noted
 from autograms_sheet.engine.routing import choose_among_words, rule_that_holds, take
 from autograms_sheet.engine.turn import TurnContext
+from autograms_sheet.graph.data_flow import USERS_WORDS
 from autograms_sheet.graph.model import Branch, Node, Target, TargetKind
 from autograms_sheet.language.faults import CellFault
 from autograms_sheet.language.template.parts import required_value
@@ -37,7 +38,8 @@ def blamed_on(address: Address) -> Iterator[None]:
 
 
 def _named_by_variable(turn: TurnContext, node: Node, target: Target) -> Target:
-    name = required_value(target.written[1:], turn.variables).strip()
+    always = dict.fromkeys(USERS_WORDS, turn.state.user_reply) | {"_last_variable_output": turn.frame.output}
+    name = required_value(target.written[1:], {**always, **turn.variables}).strip()
     directory = turn.graph.namespaces[node.namespace].directory
     if found := directory.find_target(name):
         return found

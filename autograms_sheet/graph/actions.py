@@ -27,6 +27,7 @@ class Takes(Enum):
     """What the instruction cell holds."""
 
     TEXT = auto()
+    FORMULAS = auto()
     CODE = auto()
     CALL = auto()
     CALLS = auto()
@@ -59,6 +60,7 @@ _TABLE = (
     Action("thought_qa", Family.THOUGHT, "As thought, but the result holds the question too."),
     Action("extract", Family.THOUGHT, "Pulls a value out of the conversation.", needs_instruction=False),
     Action("transition", Family.DECISION, "Only chooses a branch.", aliases=("decide",), needs_instruction=False, assigns=False),
+    Action("set", Family.CODE, "Works out Excel formulas, one a line: total = price * guests", Takes.FORMULAS),
     Action("python_function", Family.CODE, "Runs Python: total = price * guests", Takes.CODE, aliases=("python",)),
     Action("search", Family.CODE, "Finds the rows of a table closest in meaning: FAQ(user_reply)", Takes.CALL),
     Action("function", Family.CALL, "Calls a callable row, which sees your variables.", Takes.CALL, aliases=("call",)),

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 
 from autograms_sheet.graph.checks.calls import link_calls
+from autograms_sheet.graph.checks.columns import check_columns
 from autograms_sheet.graph.checks.flow import check_flow
 from autograms_sheet.graph.checks.forms import check_forms
 from autograms_sheet.graph.checks.groups import read_guards
@@ -43,7 +44,7 @@ def _start(sheet: Sheet, directory: RowFinder, problems: Problems) -> str | None
 def _system_prompt(sheet: Sheet, vocabulary: Vocabulary, problems: Problems) -> Text | None:
     if address := sheet.settings.addresses.get("system prompt"):
         with reported(problems, address):
-            text = parse_text(sheet.settings.system_prompt)
+            text = parse_text(sheet.settings.system_prompt, names=vocabulary.names)
             check_text(text, address, vocabulary, problems)
             return text
     return None
@@ -72,7 +73,7 @@ def _guess_variable_targets(nodes: list[Node], directory: RowFinder) -> None:
 
 def _connect(sheet: Sheet, vocabulary: Vocabulary, problems: Problems) -> Directory:
     nodes = sheet.nodes
-    directory = Directory(nodes)
+    directory = Directory(nodes, vocabulary.names)
     reader = BranchReader(directory, vocabulary, problems)
     for flow in sheet.flows:
         for index, (node, step) in enumerate(flow, start=1):
@@ -95,6 +96,7 @@ def _read_tables(sheet: Sheet, vocabulary: Vocabulary, problems: Problems) -> di
     tabs = {tab.name: tab for tab in vocabulary.tables_used.values()}
     tables = {name: read_table(tab, problems, locale=sheet.settings.locale) for name, tab in tabs.items()}
     by_spelling = {spelling: tables[tab.name] for spelling, tab in vocabulary.tables_used.items()}
+    vocabulary.names.tables.update(by_spelling)
     check_tables(sheet.nodes, by_spelling, problems)
     return by_spelling
 
@@ -146,13 +148,14 @@ def build_graph(book: Book, host: Mapping[str, object] | None = None) -> tuple[G
     problems = Problems()
     sheets = read_sheets(book, problems)
     own = sheets[0]
-    nodes = {node.id: node for sheet in sheets for node in sheet.nodes}
-    variables = Variables(nodes.values())
+    has_python_values = _has_python_values(own)
+    variables = Variables(node for sheet in sheets for node in sheet.nodes)
     variables.names |= {*(host or ()), *own.settings.from_link}
     namespaces = {}
     system_prompt = None
     for sheet in sheets:
-        vocabulary = Vocabulary(variables, sheet.data_tabs)
+        vocabulary = Vocabulary(variables, sheet.data_tabs, host or (), is_python=has_python_values)
+        sheet.read_nodes(vocabulary.names, problems)
         tools = _read_tools(sheet, vocabulary, problems)
         directory = _connect(sheet, vocabulary, problems)
         if sheet is own:
@@ -160,13 +163,14 @@ def build_graph(book: Book, host: Mapping[str, object] | None = None) -> tuple[G
         imports = tuple(dict.fromkeys(imported.namespace for imported in sheet.imports))
         tables = _read_tables(sheet, vocabulary, problems)
         namespaces[sheet.namespace] = Namespace(directory, tables, imports, tools)
+    nodes = {node.id: node for sheet in sheets for node in sheet.nodes}
     skippable = _mark_skippable(nodes.values())
     graph = Graph(
         title=own.settings.title or book.name,
         nodes=nodes,
         start=_start(own, namespaces[""].directory, problems),
-        settings=replace(own.settings, python_values=_has_python_values(own)),
-        book=book,
+        settings=replace(own.settings, python_values=has_python_values),
+        book=own.book,
         namespaces=namespaces,
         interjections=tuple(node for node in own.nodes if node.interjection),
         system_prompt=_knowing_skippable(system_prompt, skippable),
@@ -175,6 +179,7 @@ def build_graph(book: Book, host: Mapping[str, object] | None = None) -> tuple[G
         has_built_in_replies=_has_built_in_replies(own),
     )
     link_calls(graph, problems)
+    check_columns(graph, problems)
     check_tools(graph, problems)
     check_swarms(graph, problems)
     check_flow(graph, problems)

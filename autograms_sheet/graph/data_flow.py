@@ -25,7 +25,7 @@ def deciding_code(node: Node) -> Iterator[Code]:
 
 
 def names_used(node: Node) -> set[str]:
-    names = {name for code in working_code(node) for name in code.reads}
+    names = {name for code in working_code(node) for name in code.uses}
     return names | ({*node.text.required, *node.text.optional} if node.text else set())
 
 

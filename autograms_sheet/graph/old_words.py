@@ -1,5 +1,6 @@
 """Tells an AutoGRAMS 0.1 sheet that has none of the columns that only 0.1 has."""
 
+import re
 from collections.abc import Sequence
 
 from autograms_sheet.graph.actions import Takes
@@ -19,6 +20,6 @@ def is_in_old_words(nodes: Sequence[Node]) -> bool:
     return all(
         fold(node.cells.get("action", "")) in _SPELLINGS
         and node.columns.keys() <= SHARED_WITH_LEGACY
-        and not (node.text and node.text.jinja)
+        and not (node.text and re.search(r"\{[{%#]", node.text.source))
         for node in nodes
     ) and any(node.action.takes is not Takes.TEXT for node in nodes)

@@ -88,7 +88,7 @@ def with_renamed(row: RowFacts, renamed: Mapping[str, str]) -> RowFacts:
 
     if not renamed:
         return row
-    is_code = row.kind in ("python_function", "tool", "call", "parallel", "search")
+    is_code = row.kind in ("set", "python_function", "tool", "call", "parallel", "search")
     text = rename(row.text) if is_code else _INSERTED.sub(lambda found: rename(found[0]), row.text)
     return row._replace(text=text)
 

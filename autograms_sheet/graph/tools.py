@@ -104,6 +104,7 @@ class Allowance(NamedTuple):
 def find_tool(tools: Mapping[str, Tool], name: str) -> Tool | None:
     """For `server.tool`, the server's row."""
     by_folded = {fold(key): tool for key, tool in (*ALWAYS_THERE.items(), *tools.items())}
+    by_folded.setdefault("add row", by_folded["append row"])
     server = by_folded.get(fold(name.partition(".")[0]))
     return tools.get(name) or by_folded.get(fold(name)) or (server if server and server.is_server else None)
 

@@ -1,10 +1,11 @@
 """The names that a sheet's cells may use: its variables and its tables."""
 
 import ast
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from autograms_sheet.graph.actions import Family
 from autograms_sheet.graph.model import Node
+from autograms_sheet.language.expressions.names import Kind, Names, kind_of
 from autograms_sheet.language.python.code import Code
 from autograms_sheet.language.python.helpers import HELPERS
 from autograms_sheet.language.python.raised import RAISED
@@ -13,6 +14,13 @@ from autograms_sheet.sheets.cells import Tab
 
 ALWAYS_SET = frozenset({"user_reply", "_last_user_reply", "_last_variable_output"})
 _NEVER_YES_NO = (ast.List, ast.Dict, ast.Set, ast.Tuple, ast.JoinedStr, ast.ListComp, ast.DictComp)
+_KINDS = {
+    **dict.fromkeys(("text", "email", "phone"), Kind.TEXT),
+    **dict.fromkeys(("number", "integer", "money"), Kind.NUMBER),
+    **dict.fromkeys(("date", "time"), Kind.MOMENT),
+    **dict.fromkeys(("list", "several of"), Kind.COLLECTION),
+    "yes/no": Kind.YES_NO,
+}
 _COMPARISONS = 1_000_000
 
 
@@ -32,6 +40,22 @@ def _surely_not_yes_no(code: Code) -> Iterator[str]:
                 yield from [] if isinstance(op, ast.BitAnd | ast.BitOr | ast.BitXor) else [name]
 
 
+def _kinds_given(node: Node) -> Iterator[tuple[str, Kind | None]]:
+    if node.save_as and node.action.waits:
+        yield node.save_as, _KINDS.get(node.type.kind) if node.type else Kind.TEXT
+    known = {node.save_as} if node.action.waits else set()
+    for statement in node.code.statements if node.code else ():
+        match statement:
+            case ast.Assign([ast.Name(name)], value):
+                known.add(name)
+                yield name, kind_of(value, {})
+    loop = [node.for_each.variable] if node.for_each else []
+    # An assignment that is nested in other code may give the same variable anything.
+    is_plain = not node.code or all(isinstance(each, ast.Assign | ast.Expr) for each in node.code.statements)
+    others = {*node.results, *node.writes} - (known if is_plain else set())
+    yield from ((name, None) for name in (*others, *loop, *(node.parameters or ())))
+
+
 class Variables:
     """Every variable that some row sets. A function sees its caller's, so imported sheets share them."""
 
@@ -39,10 +63,13 @@ class Variables:
         self.names = set(ALWAYS_SET)
         self.can_be_yes_no: set[str] = set()
         self.computed: set[str] = set()
+        self.kinds: dict[str, Kind | None] = {"user_reply": Kind.TEXT}
         for node in nodes:
             self._add(node)
 
     def _add(self, node: Node) -> None:
+        for name, kind in _kinds_given(node):
+            self.kinds[name] = kind if self.kinds.get(name, kind) is kind else None
         results = node.results | node.writes
         anything = {*(node.parameters or ()), *([node.for_each.variable] if node.for_each else ())}
         if node.code:
@@ -59,11 +86,25 @@ class Variables:
 class Vocabulary:
     """The names that one sheet knows. It notes each table that a cell uses, by the spelling used."""
 
-    def __init__(self, variables: Variables, data_tabs: Sequence[Tab]) -> None:
+    def __init__(
+        self,
+        variables: Variables,
+        data_tabs: Sequence[Tab],
+        host: Collection[str] = (),
+        *,
+        is_python: bool = False,
+    ) -> None:
         self.variables = variables
         self._tabs = {spell(own_name(tab)): tab for spell in (fold, str) for tab in data_tabs}
         self.tables_used: dict[str, Tab] = {}
         self._comparisons = 0
+        self.names = Names(
+            {name: variables.kinds.get(name) for name in variables.names},
+            {fold(name): name for name in sorted(variables.names)},
+            lambda name: self.tab(name) is not None,
+            host,
+            is_python,
+        )
 
     def tab(self, name: str) -> Tab | None:
         return self._tabs.get(name) or self._tabs.get(fold(name))
@@ -72,7 +113,8 @@ class Vocabulary:
         return name in self.variables.names or (name not in HELPERS and self.tab(name) is not None)
 
     def unknown(self, code: Code) -> list[str]:
-        return sorted(name for name in code.reads - HELPERS if not self.is_sheets_own(name))
+        in_formulas = {name for formula in code.formulas for name in formula.names}
+        return sorted(name for name in code.reads - (HELPERS - in_formulas) if not self.is_sheets_own(name))
 
     def note_tables(self, names: Iterable[str]) -> None:
         for name in names:

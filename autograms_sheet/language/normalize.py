@@ -87,17 +87,26 @@ def respell(source: str, *, is_rule: bool) -> str:
 
 
 def split_outside_brackets(cell: str, separators: str) -> list[str]:
-    """Splits at any separator that is outside quotes and brackets. An apostrophe is not a quote."""
+    """Splits at any separator that is outside quotes and brackets. An apostrophe is not a quote.
+
+    A line ends inside brackets too, unless they are a function's and a later line closes them.
+    """
     if not any(separator in cell for separator in separators):
         return [cell]
     parts, start, depth = [], 0, 0
     tokens = rf"""(?<!\w)[fr]?(?:['‘][^\n]*?['’](?!\w)|["“][^\n]*?["”])|[()\[\]{{}}{re.escape(separators)}]"""
+    goes_on, last_bracket = False, cell.rfind(")")
     for match in re.finditer(tokens, cell):
         if match[0] in ("(", "[", "{"):
+            goes_on = (
+                goes_on if depth else match[0] == "(" and cell[match.start() - 1 : match.start()].isalnum()
+            )
             depth += 1
         elif match[0] in (")", "]", "}"):
             depth = max(0, depth - 1)
-        elif len(match[0]) == 1 and (depth == 0 or match[0] == "\n"):
+        elif len(match[0]) == 1 and (
+            depth == 0 or (match[0] == "\n" and not (goes_on and match.start() < last_bracket))
+        ):
             parts.append(cell[start : match.start()].strip())
             start, depth = match.end(), 0
     return [*parts, cell[start:].strip()]

@@ -3,15 +3,16 @@
 import re
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from typing import Any
 
 from autograms_sheet.problems import closest, did_you_mean, fold
 
 
 @dataclass(frozen=True)
 class TypeSpec:
-    """A choice has either `options`, or `table` and `column`, or `variable`. An integer may have `limits`.
+    """A choice has either `options`, or `table` and `column`, or `variable`, or `formula`.
 
-    `values` are what the options are saved as, if that is not their text.
+    An integer may have `limits`. `values` are what the options are saved as, if that is not their text.
     """
 
     kind: str
@@ -22,6 +23,7 @@ class TypeSpec:
     limits: tuple[int, int] | None = None
     currency: str = ""
     values: tuple[object, ...] = ()
+    formula: Any = None  # A Code, which is defined in terms of tables, and so of types.
 
     @property
     def has_options(self) -> bool:

@@ -8,12 +8,13 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from autograms_sheet.language.data import as_text
+from autograms_sheet.language.expressions.names import Names
+from autograms_sheet.language.expressions.read import read_rule
 from autograms_sheet.language.faults import CellFault
-from autograms_sheet.language.python.code import parse_expression
 from autograms_sheet.language.python.evaluate import evaluate_in_sandbox, evaluate_quickly
 from autograms_sheet.language.python.helpers import HELPERS
 from autograms_sheet.llm.protocol import LanguageModel, Message, Request
-from autograms_sheet.problems import AutogramsError, did_you_mean
+from autograms_sheet.problems import AutogramsError, did_you_mean, fold
 from autograms_sheet.tasks.classify.wording import plain
 from autograms_sheet.util.resources import render_template
 
@@ -59,7 +60,7 @@ async def is_same_number(result: Any, wanted: Wanted) -> bool:
 def by_rule(source: str, names: set[str]) -> Match:
     """`names` are the variables that the rule may use."""
     try:
-        rule = parse_expression(source)
+        rule = read_rule(source, Names(dict.fromkeys(names), {fold(name): name for name in names}))
     except CellFault as fault:
         raise AutogramsError(f"The --rule cannot be read. {fault.message}") from None
     for name in sorted(rule.reads - names - HELPERS):

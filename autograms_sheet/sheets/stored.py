@@ -50,5 +50,7 @@ class StoredWorkbook(Protocol):
     @property
     def tables(self) -> list[ExcelTable]: ...
 
+    def has_formulas(self, tab: str) -> bool: ...
+
     def cells(self, tab: str) -> dict[tuple[int, int], StoredCell]:
         """By row and column. A cell that has only a format is there too."""

@@ -78,7 +78,7 @@ class DeadEnds:
 
     def _tried_everything(self, node: Node, rows: Mapping[str, Node]) -> bool:
         """Whether no other answer could have changed how the row's rules come out."""
-        reads = {name for code in deciding_code(node) for name in code.reads}
+        reads = {name for code in deciding_code(node) for name in code.uses}
         open_rows = [row for row in rows.values() if row.action.waits and not has_few_values(row)]
         numbers = {row.save_as for row in open_rows if row.type and row.type.kind in ("integer", "number")}
         worked_out = {name for row in rows.values() for code in working_code(row) for name in code.writes}

@@ -17,6 +17,7 @@ _ROWS_AHEAD = 80
 _DISTANT_USES = 20
 _VALUES_FROM_ONE_NAME = 12
 _SOON_REPLACED = {*USERS_WORDS, "_last_variable_output"}
+_MEASURING = {"LEN", "ROWS", "COUNT", "COUNTA"}
 _TAG = re.compile(r"\{\{.*?\}\}|\{%.*?%\}", re.DOTALL)
 _ONLY_SHOWN = re.compile(r"\{\{\s*\w+\s*\}\}")
 
@@ -33,7 +34,7 @@ class Clues:
 
     def add(self, code: Code, own: set[str]) -> None:
         self.is_used = True
-        self.is_measured |= "len" in code.reads
+        self.is_measured |= "len" in code.reads or any(each.functions & _MEASURING for each in code.formulas)
         self.names += sorted(code.reads - own)
         keys: list[ast.expr] = []
         # A part comes before those inside it.
@@ -83,6 +84,7 @@ def _names_worked_with(node: Node) -> set[str]:
     names = {name for code in (*working_code(node), *deciding_code(node)) for name in code.reads}
     names |= {target.written[1:] for target in node.targets() if target.kind is TargetKind.VARIABLE}
     names |= {word for tag in _tags(node) for word in re.findall(r"\w+", tag)}
+    names |= node.type.formula.reads if node.type and node.type.formula else set()
     return names | {part.variable for part in (node.type, node.call) if part and part.variable}
 
 

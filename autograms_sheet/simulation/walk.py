@@ -16,6 +16,7 @@ from autograms_sheet.engine.state import Link
 from autograms_sheet.engine.turn import TurnContext
 from autograms_sheet.graph.data_flow import deciding_code, working_code
 from autograms_sheet.graph.model import Graph, Node
+from autograms_sheet.language.python.code import Code
 from autograms_sheet.language.python.fast_path import quick_program
 from autograms_sheet.problems import Problem, RunError
 from autograms_sheet.simulation.answers import answers_at, interjecting, sorted_by_validity
@@ -31,6 +32,7 @@ from autograms_sheet.testing.turns import take_turn
 
 # Work is counted in rows entered, and not in seconds, so that a run can be repeated exactly.
 _WORK, _WORK_A_BRANCH, _WORK_A_TURN, _WORK_IN_SANDBOX = 25_000, 100, 10, 50
+_WORK_IN_ENGINE = 5
 _WORK_ON_FORMS = 100_000
 _MIXES_AN_ANSWER = 24
 _TRIES_WITH_CHANCE = 12
@@ -43,6 +45,14 @@ _NOTES_A_TURN = 12
 
 class _Abandoned(Exception):
     """Stops a turn that could show nothing new, or for which no time is left."""
+
+
+def _work_of(code: Code) -> int:
+    if code.steps:
+        return max(_work_of(step) for _, step in code.steps)
+    if code.formula:
+        return _WORK_IN_ENGINE if code.formula.functions - {"AND", "OR", "NOT", "IF", "ISBLANK"} else 1
+    return 1 if quick_program(code) else _WORK_IN_SANDBOX
 
 
 class _Walker:
@@ -66,8 +76,8 @@ class _Walker:
         self.checked: dict[str, tuple[Node, Place]] = {}
         self.satisfied: set[str] = set()
         codes = [(n.id, code) for n in graph.nodes.values() for code in (*working_code(n), *deciding_code(n))]
-        self.with_chance = {row for row, code in codes if "random" in code.reads}
-        self.slow_rows = {row for row, code in codes if quick_program(code) is None}
+        self.with_chance = {row for row, code in codes if "random" in code.uses}
+        self.work_at = dict(sorted((row, _work_of(code)) for row, code in codes))
 
     @property
     def is_late(self) -> bool:
@@ -85,7 +95,7 @@ class _Walker:
             self.events.append(event)
             self.stand_in.watch(event)
             if isinstance(event, Entered):
-                self.work += _WORK_IN_SANDBOX if event.node.id in self.slow_rows else 1
+                self.work += self.work_at.get(event.node.id, 1)
                 rounds[event.node.id] += event.node.id in self.looping
                 if rounds[event.node.id] > _ROUNDS_OF_A_KNOWN_LOOP or self.is_late:
                     raise _Abandoned

@@ -14,8 +14,9 @@ from autograms_sheet.graph.model import Graph
 from autograms_sheet.graph.parse.nodes import split_callable
 from autograms_sheet.graph.parse.sheet import SPECIAL_TABS
 from autograms_sheet.graph.vocabulary import Variables, Vocabulary
+from autograms_sheet.language.expressions.read import read_rule
 from autograms_sheet.language.faults import CellFault
-from autograms_sheet.language.python.code import Code, parse_expression
+from autograms_sheet.language.python.code import Code
 from autograms_sheet.language.tables import read_table
 from autograms_sheet.problems import Address, Problems, SheetError, did_you_mean, fold
 from autograms_sheet.sheets.cells import Tab
@@ -130,9 +131,9 @@ class _CaseReader:
                     self._problems.error("unknown-node", address, f'There is no row named "{name}".{hint}')
 
     def _rules(self, text: str, address: Address) -> Iterator[ExpectRule]:
-        advice = 'Write a rule such as guests == 4. Words to look for go under "expect reply".'
+        advice = 'Write a rule such as guests = 4. Words to look for go under "expect reply".'
         try:
-            rule = parse_expression(text)
+            rule = read_rule(text, self._vocabulary.names)
         except CellFault as fault:
             message = fault.message if "Write:" in fault.message else f"{fault.message} {advice}"
             self._problems.error(fault.code, address, message)
@@ -143,11 +144,14 @@ class _CaseReader:
             self._problems.error("unknown-variable", address, f'No row sets "{name}". {hint}')
         known = self._vocabulary.variables.names | self._graph.namespaces[""].tables.keys()
         tables = {
-            name: read_table(tab, self._problems, locale=self._graph.settings.locale).rows
+            name: read_table(tab, self._problems, locale=self._graph.settings.locale)
             for name in rule.reads - known
             if self._vocabulary.is_sheets_own(name) and (tab := self._vocabulary.tab(name))
         }
-        yield ExpectRule(address, rule, tables)
+        self._vocabulary.names.tables.update({**self._graph.namespaces[""].tables, **tables})
+        yield ExpectRule(
+            address, rule, {} if rule.formula else {name: each.rows for name, each in tables.items()}
+        )
 
     def _expectations(self, header: Header, row: int, cells: Mapping[str, str]) -> Iterator[Expectation]:
         yield from self._nodes(cells.get("expect node", ""), header.address(row, "expect node"))

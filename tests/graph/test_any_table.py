@@ -24,6 +24,7 @@ TARGETS = ["a", "b", "g()", "p.*", "q.n", "$x", "end", "next", "return", "return
 CONDITIONS = ["x == 1", "len(x) > 1", "x is None", "yes", "is cross", "x in T"]
 INSTRUCTIONS = {
     Takes.TEXT: ["Hi", "$x", "x = Hi", "?{$x}", "{{ x + 1 }}", "{{ T[0].c }}", "a"],
+    Takes.FORMULAS: ["x = x + 1", "x = ISBLANK(x)", 'x = IF(x = 1, "a", x)'],
     Takes.CODE: ["x = 1", "x = [x]", "x += 1", "x = 'b'", "x = None", "x.append(1)", "x = T"],
     Takes.CALL: ["f(x)", "x = g()", "f(1)", "$x"],
     Takes.CALLS: ["f(1)\ng()"],

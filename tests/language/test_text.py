@@ -68,7 +68,6 @@ def test_only_names_outside_blocks_and_defaults_are_required():
         ("?{ a ?{ b } }", "inside another"),
         ("{{ name", "needs its }}"),
         ("{{ first name }}", "no spaces"),
-        ("{% if n = 1 %}a{% endif %}", "write =="),
         ("{{ name | uper }}", 'Did you mean "upper"'),
         ("{% include 'other.txt' %}", "includes"),
         ("{{ name.__class__ }}", "private"),

@@ -127,7 +127,12 @@ def test_an_unknown_test_name_is_wrong_usage(tested):
     [
         (HEAD + "| a | 2 | boked | | |", "unknown-node", "C2", 'Did you mean "booked"?'),
         (HEAD + "| a | 2 | | | gests == 2 |", "unknown-variable", "E2", 'Did you mean "guests"?'),
-        (HEAD + "| a | 2 | | | guests = 2 |", "bad-syntax", "E2", "guests == 2"),
+        (
+            HEAD + "| a | 2 | | | guests = 2 AND guests < 3 |",
+            "bad-syntax",
+            "E2",
+            "AND(guests = 2, guests < 3)",
+        ),
         (HEAD + "| a | 2 | | | says thank you |", "bad-syntax", "E2", "expect reply"),
         (HEAD + "| a | 2 | | | |", "expects-nothing", "A2", "expects nothing"),
         ("| My tests |\n| User | Test | expect nod |\n| 2 | a | x |", "unknown-header", "C2", "expect node"),

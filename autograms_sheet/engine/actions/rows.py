@@ -20,6 +20,7 @@ from autograms_sheet.graph.checks.calls import SEARCH_PARAMETERS
 from autograms_sheet.graph.model import Node
 from autograms_sheet.language.data import as_text, copy_data
 from autograms_sheet.language.faults import CellFault
+from autograms_sheet.language.python.evaluate import blank_at_first
 from autograms_sheet.language.python.raised import RAISED, raise_again
 
 Handler = Callable[[TurnContext, Node], Awaitable[Any]]
@@ -112,6 +113,12 @@ async def _python(turn: TurnContext, node: Node) -> Any:
     return await turn.evaluate(node, node.code, "instruction")
 
 
+async def _set(turn: TurnContext, node: Node) -> Any:
+    assert node.code
+    blank = blank_at_first(node.code, node.save_as, turn.variables)
+    return await turn.evaluate(node, node.code, "instruction", blank)
+
+
 async def _search(turn: TurnContext, node: Node) -> list[Any]:
     assert node.call
     positional, by_name = await turn.evaluate(node, node.call.arguments, "instruction")
@@ -153,6 +160,7 @@ HANDLERS: dict[str, Handler] = {
     "thought_qa": _thought_qa,
     "extract": writing.extract,
     "transition": _transition,
+    "set": _set,
     "python_function": _python,
     "search": _search,
     "function": calls.call,

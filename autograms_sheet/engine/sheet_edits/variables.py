@@ -46,7 +46,7 @@ class Renaming:
         node = self._graph.nodes.get(self._matches.get(row.id, ""))
         if value is None or not node or not node.type or node.type.kind in (row.type, "one of"):
             return value
-        if node.type.table or node.type.variable:
+        if node.type.table or node.type.variable or node.type.formula:
             return value
         with suppress(Unreadable):
             reader = reader_for(node.type, locale=self._graph.settings.locale, now=datetime.now())

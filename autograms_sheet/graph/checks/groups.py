@@ -5,14 +5,15 @@ from contextlib import suppress
 
 from autograms_sheet.graph.model import Node, TargetKind
 from autograms_sheet.graph.parse.targets import Directory
+from autograms_sheet.language.expressions.names import Names
+from autograms_sheet.language.expressions.read import read_rule
 from autograms_sheet.language.faults import CellFault, reported
-from autograms_sheet.language.python.code import parse_expression
 from autograms_sheet.problems import Problems, fold
 
 COLUMN = "boolean condition"
 
 
-def _read_guard(member: Node, last: Node, problems: Problems) -> None:
+def _read_guard(member: Node, last: Node, names: Names, problems: Problems) -> None:
     written = member.cells.get(COLUMN)
     if not written:
         message = (
@@ -23,7 +24,7 @@ def _read_guard(member: Node, last: Node, problems: Problems) -> None:
         return
     with reported(problems, member.address(COLUMN)):
         # A spreadsheet shows True as TRUE.
-        member.guard = parse_expression(written.title() if fold(written) in ("true", "false") else written)
+        member.guard = read_rule(written.title() if fold(written) in ("true", "false") else written, names)
 
 
 def _guarded_groups(nodes: list[Node], directory: Directory) -> Iterator[tuple[str, ...]]:
@@ -46,7 +47,7 @@ def read_guards(nodes: list[Node], directory: Directory, problems: Problems) -> 
         *members, last = (by_id[member] for member in ids)
         if COLUMN in members[0].cells:
             for member in members:
-                _read_guard(member, last, problems)
+                _read_guard(member, last, directory.names, problems)
         else:
             message = (
                 f'"{members[0].name}" has no boolean condition, so its group always goes there. Give it one.'

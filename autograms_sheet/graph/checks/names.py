@@ -1,6 +1,7 @@
 """Checks that every variable, table and column that a cell uses exists."""
 
 import ast
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
@@ -9,12 +10,13 @@ from autograms_sheet.graph.model import Node, TargetKind
 from autograms_sheet.graph.parse.targets import Directory
 from autograms_sheet.graph.vocabulary import Vocabulary
 from autograms_sheet.language.faults import reported
+from autograms_sheet.language.formula import FUNCTIONS
 from autograms_sheet.language.python.code import Code, parse_expression, variable_of
 from autograms_sheet.language.tables import Table
 from autograms_sheet.language.template.text import Text
-from autograms_sheet.problems import Address, Problems, did_you_mean
+from autograms_sheet.problems import Address, Problems, closest, did_you_mean
 
-_SET_IT = 'Set it in a "save as" cell or a python row.'
+_SET_IT = 'Set it in a "save as" cell or a set row.'
 _CHANGING_METHODS = {"append", "extend", "remove", "pop", "clear", "update", "sort"}
 _FORBIDDEN = {
     "open",
@@ -51,6 +53,8 @@ def code_in(node: Node) -> Iterator[tuple[Code, Address]]:
         yield rule, node.address(column)
     if node.type and node.type.variable:
         yield parse_expression(f"${node.type.variable}"), node.address("type")
+    if node.type and node.type.formula:
+        yield node.type.formula, node.address("type")
     exits = [(branch.target, branch.address) for branch in node.branches]
     for target, address in exits + ([(node.on_error, node.address("on error"))] if node.on_error else []):
         if target.result:
@@ -62,7 +66,7 @@ def code_in(node: Node) -> Iterator[tuple[Code, Address]]:
             yield branch.rule, branch.condition_address
 
 
-def _texts_in(node: Node) -> Iterator[tuple[Text, Address]]:
+def texts_in(node: Node) -> Iterator[tuple[Text, Address]]:
     if node.text:
         yield node.text, node.address("instruction")
     if node.help:
@@ -105,8 +109,14 @@ def _check_code(
                 f'"{name}" is a callable row, which code cannot call. Call it in a row with the action call.'
             )
             problems.error("call-in-code", address, message)
+        elif any(name in each.tables or name in {area.tab for area in each.areas} for each in code.formulas):
+            hint = did_you_mean(name, vocabulary.table_spellings()) or " Add a tab with that name."
+            problems.error("unknown-table", address, f'There is no table "{name}".{hint}')
+        elif re.search(rf"\b{name}\(", code.source) and (function := closest(name, FUNCTIONS, 0.8)):
+            message = f'There is no function "{name}". Did you mean {function}?'
+            problems.error("unsupported-function", address, message)
         else:
-            meant = vocabulary.suggest(name, in_code=True)
+            meant = vocabulary.suggest(name, in_code=not code.formula)
             fix = (
                 f'Did you mean "{meant}"?'
                 if meant
@@ -146,7 +156,7 @@ def check_names(nodes: list[Node], directory: Directory, vocabulary: Vocabulary,
             read |= code.reads
             if code.inserts or not code.reads <= vocabulary.variables.names:
                 _check_code(code, address, directory, vocabulary, problems)
-        for text, address in _texts_in(node):
+        for text, address in texts_in(node):
             if text.required or text.optional:
                 read |= text.required | text.optional
                 check_text(text, address, vocabulary, problems)

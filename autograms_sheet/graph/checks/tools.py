@@ -12,20 +12,12 @@ from autograms_sheet.graph.parse.tool_targets import with_own_parameters
 from autograms_sheet.graph.tools import ALWAYS_THERE, TABLE_TOOLS, Parameter, Tool, find_tool
 from autograms_sheet.graph.vocabulary import Vocabulary, own_name
 from autograms_sheet.language.faults import CellFault, reported
-from autograms_sheet.language.python.code import Call
+from autograms_sheet.language.python.code import Call, parse_expression
 from autograms_sheet.language.tables import Table, read_table
 from autograms_sheet.problems import Problems, did_you_mean, fold
 
 # The tabs that `new` and `validate --annotate` add for the author to read.
 _NOT_DATA = ("help", "problems")
-
-
-def _written_arguments(call: Call) -> tuple[list[ast.expr], dict[str, ast.expr]]:
-    both = call.arguments.expression
-    assert isinstance(both, ast.Tuple)
-    positional, by_name = both.elts
-    assert isinstance(positional, ast.List) and isinstance(by_name, ast.Dict)
-    return positional.elts, dict(zip(call.keywords, by_name.values, strict=True))
 
 
 def _use_table(name: str, vocabulary: Vocabulary) -> str:
@@ -53,7 +45,11 @@ def _with_table_quoted(call: Call, table: ast.Name) -> Call:
     statements = copy.deepcopy(call.arguments.statements, {id(table): ast.Constant(table.id)})
     names = [part.id for part in ast.walk(statements[0]) if isinstance(part, ast.Name)]
     reads = call.arguments.reads - (set() if table.id in names else {table.id})
-    return replace(call, arguments=replace(call.arguments, statements=statements, reads=reads))
+    steps = tuple(
+        (alias, parse_expression(repr(table.id)) if step.source == table.id else step)
+        for alias, step in call.arguments.steps
+    )
+    return replace(call, arguments=replace(call.arguments, statements=statements, reads=reads, steps=steps))
 
 
 def _named_tools(name: str, tools: Mapping[str, Tool], node: Node, problems: Problems) -> list[Tool]:
@@ -79,7 +75,7 @@ def _link_tool_row(node: Node, tools: Mapping[str, Tool], vocabulary: Vocabulary
     tool = find_tool(tools, node.call.name)
     if tool is None or tool.builtin not in TABLE_TOOLS:
         return
-    match bind(tool, *_written_arguments(node.call))[0]["table"]:
+    match bind(tool, *node.call.written)[0]["table"]:
         case ast.Constant(str(name)):
             _use_table(name, vocabulary)
         case ast.Name(name) as bare if name not in vocabulary.variables.names and name[0] != "_":
@@ -158,7 +154,7 @@ def link_tools(
 
 
 def _check_call(call: Call, tool: Tool, tables: Mapping[str, Table]) -> None:
-    bound, columns = bind(tool, *_written_arguments(call))
+    bound, columns = bind(tool, *call.written)
     named = bound.get("table")
     if tool.builtin not in TABLE_TOOLS or not isinstance(named, ast.Constant):
         return

@@ -21,7 +21,7 @@ CLOSEST = "closest"
 
 
 def split_conditions(cell: str) -> list[str]:
-    return list(filter(None, lines_of(cell) if "\n" in cell else split_outside_brackets(cell, ";|")))
+    return list(filter(None, split_outside_brackets(cell, "\n" if "\n" in cell else ";|")))
 
 
 @dataclass

@@ -8,7 +8,10 @@ from typing import NamedTuple
 
 from autograms_sheet.graph.model import BranchKind, Node
 from autograms_sheet.graph.vocabulary import Vocabulary
+from autograms_sheet.language.expressions.choosing import is_function
+from autograms_sheet.language.expressions.read import functions_called, read_rule
 from autograms_sheet.language.faults import CellFault
+from autograms_sheet.language.formula import FUNCTIONS
 from autograms_sheet.language.normalize import respell
 from autograms_sheet.language.python.code import Code, parse_expression, variable_of
 from autograms_sheet.language.types import TypeSpec
@@ -39,7 +42,7 @@ class Reading(NamedTuple):
 
 def bare_variable(code: Code) -> str | None:
     """The `x` of a condition that is just `x` or `not x`."""
-    match code.expression:
+    match None if code.formula else code.expression:
         case ast.Name(id=name) | ast.UnaryOp(ast.Not(), ast.Name(id=name)):
             return name
     return None
@@ -97,11 +100,12 @@ def _doubt_words(
 
 
 def _as_rule(text: str, code: Code, address: Address, problems: Problems) -> Reading:
-    """Python accepts some rules that do not mean what they seem to."""
+    """Some rules can be read, but do not mean what they seem to."""
     if day := _BARE_DATE.search(text):
-        message = f"{day[1]} is read as a sum. Write a date as date(year, month, day): date(2026, 12, 31)"
+        meant = respell(day[1], is_rule=True) if "-" in day[1] else "date(year, month, day)"
+        message = f"{day[1]} is read as a sum. Write: {text.replace(day[1], meant)}"
         problems.error("bad-syntax", address, message)
-    match code.expression:
+    match None if code.formula else code.expression:
         case ast.Compare(comparators=[ast.BinOp(op=ast.BitAnd()), _, *_]):
             message = f"Python spells this rule differently. Write: {respell(text, is_rule=True)}"
             problems.error("bad-syntax", address, message)
@@ -121,22 +125,46 @@ def _as_rule(text: str, code: Code, address: Address, problems: Problems) -> Rea
     return Reading(BranchKind.RULE, text, code)
 
 
+def _is_formula(text: str, vocabulary: Vocabulary) -> bool:
+    """Words may have brackets too: "day(s)", "Other (say which)"."""
+    called = functions_called(text)
+    if not called:
+        return False
+    uses_sheet = any(vocabulary.names.is_own(word) for word in _WORD.findall(text) if word not in called)
+    for name in called:
+        is_near = name.isupper() and len(name) > 2 and closest(name, FUNCTIONS, 0.8)
+        if f"{name}(" in text and name.isupper() and (is_function(name) or is_near):
+            return True
+        is_whole = text.startswith(name) and text.endswith(")")
+        if uses_sheet and is_whole and (name.isupper() or is_function(name) or closest(name, FUNCTIONS, 0.8)):
+            # In "not (sure of the date)", what is in the brackets is words.
+            return f"{name}(" in text or _parsed(text) is not None
+    return False
+
+
+def _as_surely_a_rule(text: str, address: Address, vocabulary: Vocabulary, problems: Problems) -> Reading:
+    try:
+        return _as_rule(text, read_rule(text, vocabulary.names), address, problems)
+    except CellFault as fault:
+        cause = "Start it with what to compare: age > 18." if re.match("[<>]", text) else fault.message
+        if "Write:" not in cause and fault.code in ("bad-syntax", "not-allowed", "unsupported-function"):
+            cause = f"{cause} {_AS_WORDS}"
+        if fault.code == "bad-syntax" and re.search("[<>=]", text):
+            cause = f'"{text}" has <, > or =, so it is read as a rule. {cause}'
+        problems.error(fault.code, address, cause)
+        return Reading(BranchKind.RULE, text)
+
+
 def read_condition(text: str, address: Address, vocabulary: Vocabulary, problems: Problems) -> Reading:
     if not text or fold(text).rstrip(".:") in _OTHERWISE:
         return Reading(BranchKind.OTHERWISE, text or "otherwise")
     if quoted := _QUOTED.fullmatch(text):
         return Reading(BranchKind.WORDS, quoted[1] or quoted[2] or text)
     if "<" in text or ">" in text or "=" in text:
-        try:
-            return _as_rule(text, parse_expression(text), address, problems)
-        except CellFault as fault:
-            cause = "Start it with what to compare: age > 18." if re.match("[<>]", text) else fault.message
-            message = f'"{text}" has <, > or =, so it is read as a rule. {cause}'
-            problems.error(fault.code, address, message if "Write:" in message else f"{message} {_AS_WORDS}")
-            return Reading(BranchKind.RULE, text)
+        return _as_surely_a_rule(text, address, vocabulary, problems)
     code = _parsed(text)
-    if code and _is_rule(code, vocabulary):
-        return _as_rule(text, code, address, problems)
+    if _is_rule(code, vocabulary) or _is_formula(text, vocabulary):
+        return _as_surely_a_rule(text, address, vocabulary, problems)
     if code is None and any(map(vocabulary.is_sheets_own, _WORD.findall(text))):
         fixed = respell(text, is_rule=True)
         if _is_rule(_parsed(fixed), vocabulary):
@@ -165,6 +193,10 @@ def _compared_with_text(rule: Code) -> Iterator[tuple[str, str]]:
                 yield from [(name, text)] if isinstance(op, ast.Eq | ast.NotEq) else []
 
 
+def _is_option(text: str, spec: TypeSpec, rule: Code) -> bool:
+    return text in spec.options or bool(rule.formula and text.lower() in map(str.lower, spec.options))
+
+
 def check_comparisons(nodes: Collection[Node], problems: Problems) -> None:
     """`agreed == "yes"` runs without failing, and never holds."""
     types = _sure_types(nodes)
@@ -172,12 +204,12 @@ def check_comparisons(nodes: Collection[Node], problems: Problems) -> None:
     rules += [(rule, node.address(column)) for node in nodes for column, rule in node.form_rules.items()]
     for rule, address in rules if types else ():
         for name, text in _compared_with_text(rule):
-            spec = types.get(name)
+            spec = types.get(name) if text or not rule.formula else None
             if spec and spec.kind in _NOT_TEXT:
                 fix = f"Its type is {spec.kind}, so compare it with {_NOT_TEXT[spec.kind]}."
             elif spec and spec.kind == "several of":
                 fix = f'It is a list, so write: "{text}" in {name}'
-            elif spec and spec.options and text not in spec.options:
+            elif spec and spec.options and not _is_option(text, spec, rule):
                 fix = f"It is one of: {', '.join(spec.options)}.{did_you_mean(text, spec.options)}"
             else:
                 continue

@@ -9,9 +9,10 @@ from autograms_sheet.graph.model import Interjection, Node
 from autograms_sheet.graph.parse.rows import FlowRow
 from autograms_sheet.graph.parse.tools_tab import split_allowance
 from autograms_sheet.graph.settings import read_count, read_switch, read_temperature
+from autograms_sheet.language.expressions.read import read_call, read_loop, read_python, read_set
 from autograms_sheet.language.faults import CellFault
 from autograms_sheet.language.normalize import split_outside_brackets
-from autograms_sheet.language.python.code import is_variable_name, parse_call, parse_loop, parse_statements
+from autograms_sheet.language.python.code import is_variable_name
 from autograms_sheet.language.types import TypeSpec, parse_type
 from autograms_sheet.problems import Problems, did_you_mean
 
@@ -111,15 +112,18 @@ def _may_choose(step: FlowRow) -> bool:
 
 def _read_instruction(node: Node, step: FlowRow, source: str) -> None:
     if node.action.takes is Takes.CODE:
-        node.code = parse_statements(source)
+        node.code = read_python(source, step.names)
+        return
+    if node.action.takes is Takes.FORMULAS:
+        node.code = read_set(source, step.names, step.cells.get("save as"))
         return
     if node.action.assigns and (match := _ASSIGNMENT.fullmatch(source)):
         node.output_variable, source = match.groups()
     if node.action.takes is Takes.CALL:
-        node.call = parse_call(source)
+        node.call = read_call(source, step.names)
     elif node.action.takes is Takes.CALLS:
         node.parallel_calls = tuple(
-            parse_call(line) for line in split_outside_brackets(source, "\n;,") if line
+            read_call(line, step.names) for line in split_outside_brackets(source, "\n;,") if line
         )
     elif node.action.name == "review":
         node.reviewed = _reviewed_variables(source)
@@ -204,7 +208,7 @@ def read_node(step: FlowRow, node_id: str, tab_names: Collection[str], problems:
     if not cells.keys() <= {"name", "action", "instruction", "transitions", "conditions"}:
         node.save_as = step.read("save as", _variable_name, problems)
         node.type = step.read("type", lambda text: parse_type(text, tab_names), problems, "bad-type")
-        node.for_each = step.read("for each", parse_loop, problems)
+        node.for_each = step.read("for each", lambda text: read_loop(text, step.names), problems)
         node.temperature = step.read("temperature", read_temperature, problems)
         node.exchanges_shown = step.read("transition context", read_count, problems) or 1
         node.interjection = _read_interjection(step, problems)

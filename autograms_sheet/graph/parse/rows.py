@@ -18,6 +18,7 @@ from autograms_sheet.graph.headers import (
     nearly_known,
     read_header,
 )
+from autograms_sheet.language.expressions.names import Names
 from autograms_sheet.language.template.text import Text, parse_text
 from autograms_sheet.problems import Address, Problems
 from autograms_sheet.sheets.cells import MarkKind, Row, Tab
@@ -30,14 +31,22 @@ _NEVER_DATES = ("name", "transitions", "conditions", "on error")
 
 @dataclass(slots=True)
 class FlowRow(Record):
-    """`is_broken` says that a cell was reported as unreadable, so its absence needs no second message."""
+    """`is_broken` says that a cell was reported as unreadable, so its absence needs no second message.
+
+    `names` is None at the first reading of a row, which only finds the variables that it sets.
+    """
 
     has_jinja: bool
     is_broken: bool = False
     branch_rows: list[Record] = field(default_factory=list)
+    names: Names | None = None
 
     def text(self, source: str) -> Text:
-        return parse_text(source, jinja=self.has_jinja)
+        return (
+            parse_text(source, jinja=self.has_jinja, names=self.names)
+            if self.names
+            else Text(source, (source,))
+        )
 
 
 def find_flow_header(tab: Tab, problems: Problems) -> Header | None:

@@ -6,8 +6,10 @@ from pathlib import Path
 from autograms_sheet.graph.model import Node
 from autograms_sheet.graph.parse.nodes import read_node, split_callable
 from autograms_sheet.graph.parse.rows import FlowRow, find_flow_header, read_steps
+from autograms_sheet.graph.parse.stored_formulas import formulas_below, with_own_formulas
 from autograms_sheet.graph.settings import Settings, read_settings
-from autograms_sheet.graph.vocabulary import own_name
+from autograms_sheet.graph.vocabulary import Variables, Vocabulary, own_name
+from autograms_sheet.language.expressions.names import Names
 from autograms_sheet.problems import Address, Problems, SheetError, closest, fold
 from autograms_sheet.sheets.cells import Book, Tab
 from autograms_sheet.sheets.read import read_book
@@ -31,6 +33,15 @@ class Sheet:
     @property
     def nodes(self) -> list[Node]:
         return [node for flow in self.flows for node, _ in flow]
+
+    def read_nodes(self, names: Names, problems: Problems) -> None:
+        """Reads each row again, now that it is known what every row sets."""
+        tab_names = [own_name(tab) for tab in self.data_tabs]
+        for flow in self.flows:
+            for index, (first, step) in enumerate(flow):
+                step.names = names
+                flow[index] = read_node(step, first.id, tab_names, problems), step
+                flow[index][0].namespace = self.namespace
 
 
 def _make_nodes(sheet: Sheet, flows: list[list[FlowRow]], problems: Problems) -> None:
@@ -57,8 +68,7 @@ def _make_nodes(sheet: Sheet, flows: list[list[FlowRow]], problems: Problems) ->
                 while (name := f"{anchor}+{(distance := distance + 1)}") in written or name in named:
                     pass
             named[name] = step
-            node = read_node(step, prefix + name, tab_names, problems)
-            node.namespace = sheet.namespace
+            node = read_node(step, prefix + name, tab_names, Problems())
             sheet.flows[-1].append((node, step))
 
 
@@ -77,6 +87,21 @@ def _report_no_flow(book: Book, has_header: bool, problems: Problems) -> None:
 
 
 def _read_sheet(book: Book, namespace: str, problems: Problems) -> Sheet:
+    if any(header_rows := [formulas_below(tab) for tab in book.tabs]):
+        # Whose formula a cell holds depends on the variables that the rows set.
+        draft = _sorted_tabs(book, namespace, Problems())
+        variables = Variables(draft.nodes)
+        variables.names |= {*draft.settings.from_link}
+        names = Vocabulary(variables, draft.data_tabs).names
+        tabs = [
+            with_own_formulas(tab, row, names, problems) if row else tab
+            for tab, row in zip(book.tabs, header_rows, strict=True)
+        ]
+        book = replace(book, tabs=tabs)
+    return _sorted_tabs(book, namespace, problems)
+
+
+def _sorted_tabs(book: Book, namespace: str, problems: Problems) -> Sheet:
     sheet = Sheet(book, namespace)
     problems += book.warnings
     flows = []

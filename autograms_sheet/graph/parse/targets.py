@@ -7,8 +7,9 @@ from string import ascii_lowercase
 
 from autograms_sheet.graph.model import Node, Target, TargetKind
 from autograms_sheet.graph.parse.nodes import split_callable
+from autograms_sheet.language.expressions.names import Names
+from autograms_sheet.language.expressions.read import looks_like_formula, read_expression
 from autograms_sheet.language.faults import CellFault
-from autograms_sheet.language.python.code import parse_expression
 from autograms_sheet.problems import closest, fold
 
 _KEYWORDS = {"end": TargetKind.END, "quit": TargetKind.END, "resume": TargetKind.RESUME}
@@ -26,7 +27,8 @@ class UnknownTarget(CellFault):
 class Directory:
     """The named rows of one sheet. An exact spelling wins; else letter case and spacing do not count."""
 
-    def __init__(self, nodes: Iterable[Node]) -> None:
+    def __init__(self, nodes: Iterable[Node], names: Names) -> None:
+        self.names = names
         self._exact = {node.name: node for node in nodes if "name" in node.cells}
         self._folded: dict[str, list[Node]] = {}
         for name, node in self._exact.items():
@@ -86,7 +88,8 @@ class Directory:
         if word in _KEYWORDS:
             return Target(_KEYWORDS[word], written)
         if match := _RETURN.fullmatch(written):
-            return Target(TargetKind.RETURN, written, result=parse_expression(match[1]) if match[1] else None)
+            result = read_expression(match[1], self.names) if match[1] else None
+            return Target(TargetKind.RETURN, written, result=result)
         if re.fullmatch(r"\$[^\W\d]\w*", written):
             return Target(TargetKind.VARIABLE, written)
         if node := self.find(f"{written}()") or self.find(split_callable(written)[0]):
@@ -103,6 +106,8 @@ class Directory:
             fix = f'Did you mean "{node.name}" (row {node.row})?'
         elif keyword := closest(written, ("next", "end", "resume", "return")):
             fix = f'Did you mean "{keyword}"?'
+        elif "(" in written and looks_like_formula(written):
+            fix = "A formula cannot choose the row. Give each a branch, with its rule under conditions."
         else:
             fix = "Add a row with that name, or write end."
         return UnknownTarget(f'There is no row named "{written}". {fix}', node)

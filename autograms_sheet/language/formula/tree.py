@@ -1,6 +1,6 @@
 """The parts of a parsed formula."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple, Protocol
 
 
@@ -90,3 +90,10 @@ def walk(tree: Tree) -> Iterator[Tree]:
         yield (part := pending.pop())
         if isinstance(part, Call):
             pending += reversed(part.arguments)
+
+
+def changed(tree: Tree, change: Callable[[Tree], Tree]) -> Tree:
+    """Changes each part, the inner ones first."""
+    if isinstance(tree, Call):
+        tree = Call(tree.name, tuple([changed(argument, change) for argument in tree.arguments]))
+    return change(tree)

@@ -5,13 +5,18 @@ import keyword
 import re
 import textwrap
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
 from autograms_sheet.language.data import weigh
 from autograms_sheet.language.faults import CellFault
 from autograms_sheet.language.normalize import DOLLAR_PREFIX, respell, syntax_fault, to_python
+
+if TYPE_CHECKING:
+    from autograms_sheet.language.formula import Formula
+    from autograms_sheet.language.tables import Table
 
 # `$name` inside quotes becomes this prefix and the name.
 TEXT_PREFIX = "_text_of_"
@@ -19,6 +24,7 @@ TEXT_PREFIX = "_text_of_"
 _DOLLAR_IN_TEXT = re.compile(r"\\(\$)|\$([^\W\d]\w*)")
 # Python reads 1,500 as the two numbers 1 and 500.
 _THOUSANDS = re.compile(r"""^\s*\w+\s*[-+*/]?=[^\n(\[{'"#]*?(?<![\w.])(\d{1,3}(?:,\d{3})+)\b""", re.MULTILINE)
+_AS_HELPERS = {"TODAY": "today", "NOW": "now", "RAND": "random", "RANDBETWEEN": "random"}
 _SCOPES = (ast.Lambda, ast.FunctionDef, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 _REFUSED: dict[type[ast.AST], str] = {
     **dict.fromkeys(
@@ -35,18 +41,37 @@ _REFUSED: dict[type[ast.AST], str] = {
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Code:
-    """`reads` are variable, table and helper names. `inserts` are those written as `$name`, by alias."""
+    """`reads` are variable, table and helper names. `inserts` are those written as `$name`, by alias.
+
+    With a `formula` or `steps`, those are run, and the statements only outline them. Each step's result is
+    known to the later ones by the name beside it. The result of one that `is_rule` must be a yes or a no.
+    `tables` are those of the formula's sheet.
+    """
 
     source: str
     statements: tuple[ast.stmt, ...]
     reads: frozenset[str]
     writes: frozenset[str]
     inserts: tuple[str, ...]
+    formula: "Formula | None" = None
+    tables: "Mapping[str, Table] | None" = None
+    steps: tuple[tuple[str, "Code"], ...] = ()
+    is_rule: bool = False
 
     @property
     def expression(self) -> ast.expr | None:
         only = self.statements[0] if len(self.statements) == 1 else None
         return only.value if isinstance(only, ast.Expr) else None
+
+    @property
+    def uses(self) -> frozenset[str]:
+        """`reads`, and what Python would read in place of a formula's clock and dice."""
+        called = (name for formula in self.formulas for name in formula.functions)
+        return self.reads | {_AS_HELPERS[name] for name in called if name in _AS_HELPERS}
+
+    @property
+    def formulas(self) -> "list[Formula]":
+        return [code.formula for code in (self, *(step for _, step in self.steps)) if code.formula]
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,6 +83,14 @@ class Call:
     positional: int
     keywords: tuple[str, ...]
     variable: str = ""
+
+    @property
+    def written(self) -> tuple[list[ast.expr], dict[str, ast.expr]]:
+        both = self.arguments.expression
+        assert isinstance(both, ast.Tuple)
+        positional, by_name = both.elts
+        assert isinstance(positional, ast.List) and isinstance(by_name, ast.Dict)
+        return positional.elts, dict(zip(self.keywords, by_name.values, strict=True))
 
 
 @dataclass(frozen=True, slots=True)
@@ -222,17 +255,10 @@ def parse_call(source: str) -> Call:
     name, bracket, rest = source.partition("(")
     call = parse_expression("f(" + (rest if bracket else ")")).expression
     if not (name.strip() and isinstance(call, ast.Call) and isinstance(call.func, ast.Name)):
-        raise CellFault("This must be one call and nothing else, such as: price(3). Do sums in a python row.")
+        raise CellFault("This must be one call and nothing else, such as: price(3). Do sums in a set row.")
     keywords = tuple(argument.arg or "" for argument in call.keywords)
     if "" in keywords or any(isinstance(argument, ast.Starred) for argument in call.args):
         raise CellFault("Arguments cannot be unpacked with * or **. List them one by one.")
     by_name = ast.Dict([ast.Constant(word) for word in keywords], [each.value for each in call.keywords])
     arguments = ast.Expr(ast.Tuple([ast.List(call.args, ast.Load()), by_name], ast.Load()))
     return Call(name.strip(), _code(source, [arguments]), len(call.args), keywords)
-
-
-def parse_loop(source: str) -> Loop:
-    match = re.fullmatch(r"(?:for\s+)?(?:each\s+)?\$?(\w+)\s+in\s+(.+?):?", source, re.IGNORECASE | re.DOTALL)
-    if not match or not is_variable_name(match[1]):
-        raise CellFault("Name the item and the list, such as: q in Questions")
-    return Loop(match[1], parse_expression(match[2]))

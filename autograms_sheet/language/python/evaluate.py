@@ -1,4 +1,4 @@
-"""Runs a cell's code against the variables: at once if it is simple, else in the sandbox."""
+"""Runs a cell's code or formula against the variables: at once if it is simple, else in the sandbox."""
 
 import ast
 import asyncio
@@ -11,10 +11,12 @@ from typing import Any
 
 from autograms_sheet.language.data import as_text, copy_data
 from autograms_sheet.language.faults import no_value_yet
+from autograms_sheet.language.formula import NOT_SIMPLE, evaluate_simple, holds
 from autograms_sheet.language.python.code import TEXT_PREFIX, Code, variable_of
 from autograms_sheet.language.python.fast_path import Outcome, quick_program
+from autograms_sheet.language.python.formulas import work_out
 from autograms_sheet.language.python.sandbox import read_literal, run_in_sandbox
-from autograms_sheet.language.python.sheet_values import OPERATORS
+from autograms_sheet.language.python.sheet_values import OPERATORS, with_sheet_values
 from autograms_sheet.language.template.wording import Wording
 
 # It has a word and a space, and is not JSON.
@@ -62,6 +64,11 @@ def _inserted(
 
 def evaluate_quickly(code: Code, variables: Mapping[str, Any], tables: Mapping[str, Any]) -> Outcome | None:
     """The outcome, or None if `evaluate_in_sandbox` is needed. Then nothing has been changed."""
+    if code.formula:
+        value = evaluate_simple(code.formula, variables)
+        return None if value is NOT_SIMPLE else (holds(value) if code.is_rule else value, {})
+    if code.steps:
+        return None
     program = quick_program(code)
     if program is None:
         return None
@@ -85,9 +92,32 @@ def evaluate_quickly(code: Code, variables: Mapping[str, Any], tables: Mapping[s
     return copy_data(outcome, own)  # type: ignore[no-any-return]
 
 
+def blank_at_first(code: Code, name: str | None, variables: Mapping[str, Any]) -> dict[str, None]:
+    """`tries = tries + 1` counts from nothing, as it would from an empty cell."""
+    return {name: None} if code.formula and name in code.reads and name not in variables else {}
+
+
+async def _take_steps(
+    code: Code, variables: Mapping[str, Any], tables: Mapping[str, Any], locale: str
+) -> Outcome:
+    known: dict[str, Any] = {}
+    for name, step in code.steps:
+        names = ChainMap(known, blank_at_first(step, name, variables), variables)  # type: ignore[arg-type]
+        step = with_sheet_values(step) if OPERATORS in code.reads else step
+        outcome = evaluate_quickly(step, names, tables) or await evaluate_in_sandbox(
+            step, names, tables, locale
+        )
+        known[name] = outcome[0]
+    return outcome[0], {name: value for name, value in known.items() if name in code.writes}
+
+
 async def evaluate_in_sandbox(
     code: Code, variables: Mapping[str, Any], tables: Mapping[str, Any], locale: str = ""
 ) -> Outcome:
+    if code.steps:
+        return await _take_steps(code, variables, tables, locale)
+    if code.formula:
+        return await asyncio.to_thread(work_out, code, variables, tables), {}
     given = {name: variables[name] for name in code.reads if name in variables}
     used_tables = {name: tables[name] for name in code.reads if name in tables and name not in given}
     return await asyncio.to_thread(

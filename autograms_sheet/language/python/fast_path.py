@@ -48,6 +48,12 @@ def _append(items: Any, item: Any) -> None:
     items.append(item)
 
 
+def _cell(row: Any, name: str) -> Any:
+    if type(row) is not dict:
+        raise _NotSimple
+    return operators.column(row, name)
+
+
 def _on_small(operator: Callable[..., Any], *, joins: bool = False) -> Callable[..., Any]:
     def run(left: Any, right: Any) -> Any:
         if type(left) is type(right) is str and joins and len(left) + len(right) < _SHORT:
@@ -77,7 +83,14 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
 _METHODS = {"lower", "upper", "strip", "startswith", "endswith", "isdigit", "get", "weekday", "floor", "ceil"}
 _ATTRIBUTES = {"year", "month", "day", "hour", "minute", "days"}
 # The guards have names that no cell can spell, so no variable can hide them.
-_GLOBALS = {"__builtins__": {}, "math": math, "?small": _small, "?add": _add, "?append": _append} | _FUNCTIONS
+_GLOBALS = {
+    "__builtins__": {},
+    "math": math,
+    "?small": _small,
+    "?add": _add,
+    "?append": _append,
+    "?cell": _cell,
+} | _FUNCTIONS
 
 
 def _guard(name: str, *arguments: ast.expr) -> ast.expr:
@@ -113,6 +126,10 @@ def _simple(node: ast.expr) -> ast.expr:
             return ast.Slice(*(_simple(part) if part else None for part in (lower, upper, step)))
         case ast.Attribute(value, attribute) if attribute in _ATTRIBUTES:
             return ast.Attribute(_simple(value), attribute, ast.Load())
+        case ast.Call(ast.Name("_attribute_"), [owner, ast.Constant(str(name)), _]):
+            if name in _ATTRIBUTES:
+                return _simple(ast.Attribute(owner, name))
+            return _guard("?cell", _simple(owner), ast.Constant(name))
         case ast.Call(ast.Name(id=name) as function, arguments, []) if name in _FUNCTIONS:
             return ast.Call(function, [_simple(argument) for argument in arguments], [])
         case ast.Call(ast.Attribute(owner, method), arguments, []) if method in _METHODS:

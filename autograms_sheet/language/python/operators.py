@@ -274,3 +274,17 @@ def spelt(reply: Any, words: Any) -> Any:
         if isinstance(reply, str) and reply[: len(word)].lower() == word.lower():
             return word + reply[len(word) :]
     return reply
+
+
+def column(rows: Any, name: str) -> Any:
+    """`row.name`, whatever the header's case and spaces, or that cell of each row in `Table.name`."""
+    if isinstance(rows, list):
+        return [row[name] if isinstance(row, dict) and name in row else column(row, name) for row in rows]
+    for header in [name, *rows] if isinstance(rows, dict) else []:
+        if header in rows and str(header).replace(" ", "_").casefold() == name.casefold():
+            return rows[header]
+    raise KeyError(name)
+
+
+def attribute(owner: Any, name: str, otherwise: Any) -> Any:
+    return column(owner, name) if isinstance(owner, (dict, list)) else otherwise(owner)

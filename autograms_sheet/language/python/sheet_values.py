@@ -12,6 +12,7 @@ from functools import cache, lru_cache
 from autograms_sheet.language.faults import CellFault
 from autograms_sheet.language.python import operators
 from autograms_sheet.language.python.code import Code, variable_of
+from autograms_sheet.language.python.helpers import HELPERS
 from autograms_sheet.language.values import tidy
 
 # Among a code's `reads`, this says that it has been rewritten.
@@ -80,6 +81,7 @@ class _Rewriter(ast.NodeTransformer):
         # Variables that begin as empty text are there to have text added to them.
         self._texts: set[str] = set()
         self._counters = _counters(code)
+        self._methods: set[int] = set()
 
     def _is_text(self, node: ast.expr) -> bool:
         """Whether the author has spelt out that it is text, or a list."""
@@ -140,7 +142,17 @@ class _Rewriter(ast.NodeTransformer):
             return test if isinstance(op, ast.In) else ast.UnaryOp(ast.Not(), test)
         return ast.Compare(left, [op], [right])
 
+    def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
+        node.value = self.visit(node.value)
+        is_module = isinstance(node.value, ast.Name) and node.value.id in HELPERS
+        if is_module or id(node) in self._methods or not isinstance(node.ctx, ast.Load):
+            return node
+        owner = ast.arguments([], [ast.arg("owner")], None, [], [], None, [])
+        otherwise = ast.Lambda(owner, ast.Attribute(ast.Name("owner", ast.Load()), node.attr, ast.Load()))
+        return _call("attribute", node.value, ast.Constant(node.attr), otherwise)
+
     def visit_Call(self, node: ast.Call) -> ast.AST:
+        self._methods.add(id(node.func))
         self.generic_visit(node)
         match node:
             case ast.Call(ast.Name("sum"), [ast.GeneratorExp(item)]) if self._is_whole(item):
@@ -156,6 +168,8 @@ class _Rewriter(ast.NodeTransformer):
 
 @lru_cache(maxsize=65536)
 def with_sheet_values(code: Code) -> Code:
+    if code.formula:
+        return code
     try:
         tree = _Rewriter(code).visit(ast.Module(copy.deepcopy(list(code.statements)), []))
     except RecursionError:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from jinja2 import Template, TemplateSyntaxError, UndefinedError, nodes
@@ -10,6 +10,7 @@ from jinja2.exceptions import SecurityError
 
 from autograms_sheet.language.faults import CellFault, no_value_yet
 from autograms_sheet.language.normalize import to_jinja
+from autograms_sheet.language.template.formulas import CALL, Formulas
 from autograms_sheet.language.template.jinja_sandbox import (
     ENVIRONMENT,
     Skipped,
@@ -49,7 +50,7 @@ def _source(parts: list[Part]) -> str:
 def _free_names(tree: nodes.Template) -> tuple[frozenset[str], frozenset[str]]:
     """The names that must have a value, and those that the text itself allows to be missing."""
     used = list(tree.find_all(nodes.Name))
-    own = {name.name for name in used if name.ctx != "load"} | {_DOLLAR}
+    own = {name.name for name in used if name.ctx != "load"} | {_DOLLAR, CALL}
     own |= {"loop"} if tree.find(nodes.For) else set()
     own |= {call.node.name for call in tree.find_all(nodes.Call) if isinstance(call.node, nodes.Name)} & set(
         ENVIRONMENT.globals
@@ -75,7 +76,7 @@ def _check(tree: nodes.Template) -> None:
     for kind, known in ((nodes.Filter, ENVIRONMENT.filters), (nodes.Test, ENVIRONMENT.tests)):
         for use in tree.find_all(kind):
             if use.name not in known:
-                hint = did_you_mean(use.name, known) or " Work the value out in a python row first."
+                hint = did_you_mean(use.name, known) or " Work the value out in a set row first."
                 raise CellFault(f'There is no {kind.__name__.lower()} named "{use.name}".{hint}')
 
 
@@ -86,12 +87,14 @@ def _dollar_value(name: str, value: Any) -> str:
 
 
 class JinjaText:
-    def __init__(self, parts: list[Part]) -> None:
+    def __init__(self, parts: list[Part], formulas: Formulas) -> None:
+        self.formulas = formulas
         try:
-            self._source = _source(parts)
+            self._source = _source(formulas.as_calls(parts))
             self._tree = ENVIRONMENT.parse(self._source)
             _check(self._tree)
             self.required, self.optional = _free_names(self._tree)
+            self.required |= formulas.tables
             # `{% set total = total + 1 %}` starts from the sheet's own variable.
             self.optional |= {name.name for name in self._tree.find_all(nodes.Name) if name.ctx == "store"}
         except TemplateSyntaxError as error:
@@ -100,7 +103,8 @@ class JinjaText:
             ) from None
         except (RecursionError, ValueError):
             raise CellFault("This text is too deeply nested, or holds too long a number.") from None
-        self.has_loop = self._tree.find(nodes.For) is not None
+        # Either may take long. A formula can go through a whole table.
+        self.has_loop = bool(formulas.found or self._tree.find(nodes.For))
 
     @cached_property
     def _template(self) -> Template:
@@ -109,6 +113,7 @@ class JinjaText:
     def render(self, names: Mapping[str, Any], wording: Wording, skipped: Iterable[str] = ()) -> str:
         given = {name: names[name] for name in (*self.required, *self.optional) if name in names}
         given |= {name: Skipped(name) for name in skipped}
+        given[CALL] = partial(self.formulas.value, {name: given.get(name) for name in self.formulas.tables})
         try:
             with metered(wording):
                 return wording.joined(self._template.generate(given | {_DOLLAR: _dollar_value}))

@@ -3,7 +3,7 @@
 import re
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
@@ -221,7 +221,11 @@ class _Environment(ImmutableSandboxedEnvironment):
         # A column named "items" or "values" wins over the method of that name.
         if isinstance(obj, Mapping) and attribute in obj:
             return obj[attribute]
-        return super().getattr(obj, attribute)
+        found = super().getattr(obj, attribute)
+        if isinstance(found, Undefined) and isinstance(obj, dict | list):
+            with suppress(KeyError):
+                return operators.column(obj, attribute)
+        return found
 
     def call(self, context: Context, function: Any, /, *arguments: Any, **keywords: Any) -> Any:
         method = getattr(function, "__wrapped__", function)

@@ -2,10 +2,13 @@
 
 import re
 from collections.abc import Container, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
+from autograms_sheet.language.expressions.names import Names
+from autograms_sheet.language.expressions.read import is_sheets_formula
 from autograms_sheet.language.faults import CellFault
+from autograms_sheet.language.python.code import Code
 from autograms_sheet.language.template.parts import Block, Part, Tag, Variable, required_value
 from autograms_sheet.language.template.wording import Wording
 
@@ -39,6 +42,10 @@ class Text:
     optional: frozenset[str] = frozenset()
     jinja: "JinjaText | None" = None
     skippable: frozenset[str] = frozenset()
+
+    @property
+    def formulas(self) -> list[Code]:
+        return self.jinja.formulas.found if self.jinja else []
 
     def render(self, names: Mapping[str, Any], locale: str | None = None) -> str:
         """With a `locale`, even a blank one, values are a spreadsheet's. With none they are Python's."""
@@ -100,7 +107,9 @@ def _scan(source: str, token: re.Pattern[str]) -> list[Part]:
     return [*top, source[position:]]
 
 
-def parse_text(source: str, *, jinja: bool = True) -> Text:
+def parse_text(source: str, *, jinja: bool = True, names: Names | None = None) -> Text:
+    if jinja and names and source.startswith("=") and is_sheets_formula(source, names):
+        return replace(parse_text(f"{{{{ {source} }}}}", names=names), source=source)
     if not _MIGHT_VARY.search(source):
         return Text(source, (source,))
     parts = _scan(source, _JINJA_TOKEN if jinja else _PLAIN_TOKEN)
@@ -108,7 +117,8 @@ def parse_text(source: str, *, jinja: bool = True) -> Text:
     if not any(isinstance(part, Tag) for part in (*parts, *in_blocks)):
         return Text(source, tuple(parts), frozenset(variables_in(parts)), frozenset(variables_in(in_blocks)))
 
+    from autograms_sheet.language.template.formulas import Formulas
     from autograms_sheet.language.template.jinja import JinjaText
 
-    template = JinjaText(parts)
+    template = JinjaText(parts, Formulas(source, names or Names()))
     return Text(source, (), template.required, template.optional, template)

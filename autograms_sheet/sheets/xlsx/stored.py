@@ -15,6 +15,7 @@ from autograms_sheet.sheets.xlsx.formats import show_number
 from autograms_sheet.sheets.xlsx.package import Package, children
 
 _CORNER = re.compile(r"\$?([A-Z]{1,3})\$?(\d+)")
+_FORMULA = re.compile(rb"[<:]f[\s>]")
 _DAYS_TO_1904 = 1462
 
 
@@ -63,6 +64,12 @@ class StoredXlsx:
             ]
         except (ValueError, IndexError):
             raise self.package.damaged() from None
+
+    def has_formulas(self, tab: str) -> bool:
+        """Searching the bytes is far quicker than parsing them."""
+        window = b""
+        chunks = self.package.chunks(self._parts[tab]) if tab in self._parts else ()
+        return any(_FORMULA.search(window := window[-20:] + chunk) for chunk in chunks)
 
     def cells(self, tab: str) -> dict[tuple[int, int], StoredCell]:
         cells: dict[tuple[int, int], StoredCell] = {}

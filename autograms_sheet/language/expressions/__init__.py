@@ -1,0 +1,1 @@
+"""What an author writes to be worked out: an Excel formula, or Python."""
