@@ -69,7 +69,7 @@ def photograph(page, name):
 
 
 def messages(page):
-    return page.locator(".message:visible p")
+    return page.locator(".message:visible .bubble")
 
 
 def say(page, text):
@@ -94,7 +94,7 @@ def test_a_booking_on_a_phone_with_buttons_and_a_reload(serve, visit):
     expect(messages(page)).to_have_text(before)
     photograph(page, "chat-phone")
     assert page.evaluate("document.documentElement.scrollWidth") == 375
-    assert min(each.bounding_box()["height"] for each in page.locator(".dock button").all()) >= 43
+    assert min(each.bounding_box()["height"] for each in page.locator(".dock button:visible").all()) >= 43
     press(page, "Yes")
     expect(page.get_by_role("status")).to_have_text("This conversation has ended.")
     press(page, "Start a new conversation")
@@ -161,7 +161,7 @@ def test_an_answer_from_a_stale_window_shows_the_current_question_instead(serve,
     expect(messages(second)).to_have_text(["Send you the newsletter?", "Yes", "Close your account?"])
     photograph(second, "chat-stale")
     press(second, "No")
-    expect(messages(second).last).to_have_text("News True, close False.")
+    expect(messages(second).last).to_have_text("News yes, close no.")
 
 
 def test_two_studios_on_one_computer_stay_signed_in(serve, visit):

@@ -7,14 +7,18 @@ from starlette.responses import HTMLResponse
 from starlette.staticfiles import StaticFiles
 from starlette.types import Scope
 
+from autograms_sheet.engine.dialogue.filled_in import link_of
 from autograms_sheet.phrases import Phrases
 from autograms_sheet.phrases.languages import preferred
 from autograms_sheet.runtime.open_agent import LiveAgent
 from autograms_sheet.server.access import IsOperator
 from autograms_sheet.server.responses import json_response
 from autograms_sheet.server.service import TheService
+from autograms_sheet.server.theme import text_on
+from autograms_sheet.store.receipts import digest
 from autograms_sheet.util.resources import TEMPLATES, render_template
 
+_OWN_COLOUR = "#0f766e"
 _TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 
 
@@ -36,7 +40,7 @@ def _page(
     graph = agent.graph
     phrases = phrases or graph.languages.phrases()
     values |= {"phrase": phrases, "language": phrases.language, "direction": phrases.direction}
-    page = render_template(f"web/{name}.html", title=graph.title, agent=agent.id, **values)
+    page = render_template(f"web/{name}.html", title=graph.title, agent=agent.id, **{"link": ""} | values)
     return HTMLResponse(page, status)
 
 
@@ -47,7 +51,18 @@ def _phrases_for(request: Request, agent: LiveAgent) -> Phrases:
 
 @router.api_route("/", methods=["GET", "HEAD"])
 async def chat_page(request: Request, service: TheService) -> Response:
-    return _page("chat", service.agent, phrases=_phrases_for(request, service.agent))
+    agent, query = service.agent, request.query_params
+    # The page remembers a conversation for each link. What a mailing adds to an address makes no new one.
+    given = link_of(agent.graph, query)
+    filled = query.get("invite", sorted(given.values.items()) if given else None)
+    link, logo = "" if filled is None else digest(filled), "static/icon.svg"
+    phrases = _phrases_for(request, agent)
+    return _page("chat", agent, phrases=phrases, link=link, is_personal="invite" in query, logo=logo)
+
+
+@router.get("/theme.css")
+async def theme(service: TheService) -> Response:
+    return Response("", media_type="text/css")
 
 
 @router.get("/api/phrases")
@@ -65,5 +80,7 @@ async def studio_page(request: Request, service: TheService, is_operator: IsOper
 
 
 @router.get("/embed.js")
-async def embedding_script(request: Request) -> Response:
-    return await static_files.get_response("embed.js", request.scope)
+async def embedding_script(request: Request, service: TheService) -> Response:
+    colour, phrases = _OWN_COLOUR, _phrases_for(request, service.agent)
+    script = render_template("web/embed.js", phrase=phrases, colour=colour, on_colour=text_on(colour))
+    return Response(script, media_type="text/javascript")

@@ -1,49 +1,67 @@
-import { newKey, read, takeTurn } from "./api.js";
-import { element, redraw } from "./dom.js";
-import { Composer, Transcript } from "./parts.js";
+import { Failure, newKey, read, request, takeTurn, tooLarge } from "./api.js";
+import { Controls, isTouched } from "./controls.js";
+import { element, pause, redraw } from "./dom.js";
+import { Memory } from "./memory.js";
+import { Composer, Transcript, attachment } from "./parts.js";
+import { redrawn } from "./photos.js";
+import { phrase, speak } from "./phrases.js";
 
 const SECONDS_BETWEEN_LOOKS = 2;
+const SECONDS_OF_PATIENCE = 5;
+const SECONDS_TO_CANCEL = 2;
+// A reply that is finished sooner is shown once, with its formatting.
+const SECONDS_BEFORE_STREAMING = 0.25;
 const CANNOT_GO_ON = ["not_found", "outdated", "ended"];
 
-// What outlasts a reload: the session, and the request that has not been answered.
-class Memory {
-  constructor(name) {
-    this.name = name;
-    try {
-      this.kept = JSON.parse(localStorage.getItem(name)) ?? {};
-    } catch {
-      this.kept = {};
-    }
-  }
-
-  keep(kept) {
-    this.kept = kept;
-    try {
-      localStorage.setItem(this.name, JSON.stringify(kept));
-    } catch {
-      // A browser may refuse storage to an embedded page. The conversation then lasts until a reload.
-    }
-  }
-}
-
 export class Chat {
-  // `onTurn` is called with the session whenever the conversation has moved on.
-  constructor(root, { name, startPath = "api/sessions", onTurn = () => {} }) {
-    Object.assign(this, { root, startPath, onTurn, messages: [], status: {}, requests: 0 });
-    this.memory = new Memory(`autograms ${location.pathname} ${name}`);
+  // `opening` is what a conversation starts with. `onTurn` gets the session whenever the conversation has moved on.
+  constructor(root, { name, startPath = "api/sessions", opening = {}, onTurn = () => {}, onLanguage = () => {} }) {
+    Object.assign(this, { root, startPath, opening, onTurn, onLanguage, messages: [], status: {}, requests: 0 });
+    // The session, and the request that has not been answered.
+    this.memory = new Memory("localStorage", `autograms ${location.pathname} ${name}`);
+    // What is half typed, and a message that did not go through.
+    this.desk = new Memory("sessionStorage", this.memory.name);
     this.transcript = new Transcript(root);
-    this.composer = new Composer(root, (text) => this.send(text));
+    this.composer = new Composer(root, (text) => this.send(text, true), (draft) => this.note({ draft }));
+    this.controls = new Controls(root, { send: (text) => this.send(text), sendFile: (...given) => this.sendFile(...given) });
     setInterval(() => this.status.with_person && this.look(), SECONDS_BETWEEN_LOOKS * 1000);
     document.addEventListener("visibilitychange", () => document.hidden || this.look());
+    addEventListener("storage", ({ key }) => key === this.memory.name && this.followOtherTab());
+    root.addEventListener("paste", (event) => this.takeFile(event, event.clipboardData));
+    root.addEventListener("drop", (event) => this.takeFile(event, event.dataTransfer));
+    root.addEventListener("dragover", (event) => this.status.asks?.endings && event.preventDefault());
   }
 
   get session() {
     return this.memory.kept.session;
   }
 
+  note(changes) {
+    this.desk.keep({ ...this.desk.kept, ...changes, session: this.session });
+  }
+
+  clear() {
+    this.messages = [];
+    this.desk.keep({});
+    this.composer.setText("");
+  }
+
+  async speak(language) {
+    const spoken = await speak(language);
+    if (!spoken) return;
+    Object.assign(this.root, { lang: spoken.language, dir: spoken.direction });
+    this.transcript.relabel();
+    this.composer.relabel();
+    this.controls.area.ariaLabel = phrase("Choices");
+    this.onLanguage(spoken);
+  }
+
   async open() {
-    if (!this.session) return this.start(this.memory.kept.pending?.key);
     this.composer.setBusy(true);
+    if (this.desk.kept.session !== this.session) this.desk.keep({});
+    this.composer.setText(this.composer.input.value || (this.desk.kept.draft ?? ""));
+    await this.speak(this.root.closest("[lang]").lang);
+    if (!this.session) return this.begin(this.memory.kept.pending?.key);
     try {
       if (!(await this.refresh())) return;
     } catch (failure) {
@@ -51,21 +69,38 @@ export class Chat {
       return this.show({ retry: () => this.open() }, failure);
     }
     const { pending } = this.memory.kept;
-    if (pending && this.messages.length <= pending.position) await this.send(pending.message);
-    else this.memory.keep({ session: this.session });
+    if (!pending) return;
+    if (this.messages.length > pending.position) this.memory.keep({ session: this.session });
+    else if (!pending.hasFailed) await this.send(pending.message, pending.isTyped);
+  }
+
+  followOtherTab() {
+    const { session } = this.memory.read();
+    if (!session || session === this.session) return;
+    this.requests++;
+    this.memory.kept = { session };
+    this.clear();
+    this.open();
   }
 
   // Gives the status, or false if something newer has been asked for in the meantime.
   async refresh() {
     const number = ++this.requests;
     const { messages, ...status } = await read(`api/sessions/${this.session}`);
+    await this.speak(status.language);
     if (number !== this.requests) return false;
     this.turn = status.turn;
     const known = this.messages.length;
-    this.messages = messages.map(({ role, name, content }) => ({ speaker: name ?? (role === "user" ? role : "agent"), text: content }));
-    if (known === messages.length && status.with_person === this.status.with_person) return status;
-    this.transcript.announce(this.messages.slice(known || -1).filter(({ speaker }) => speaker !== "user"));
+    this.messages = messages.map(({ role, name, content, file, ...rest }) => ({
+      ...rest,
+      speaker: name ?? (role === "user" ? role : "agent"),
+      text: content,
+      file: file && attachment(this.session, file),
+    }));
+    if (known === messages.length && status.with_person === this.status.with_person) return this.transcript.show(this.messages), status;
+    if (known) this.note({ unsent: null });
     this.show(status);
+    this.transcript.announce(known || -1);
     this.onTurn(this.session);
     return status;
   }
@@ -76,74 +111,147 @@ export class Chat {
     await this.refresh().catch((failure) => failure.code === "not_found" && this.show({ done: true }, failure));
   }
 
-  async start(key = newKey()) {
-    this.messages = [];
-    this.memory.keep({ pending: { key } });
-    await this.take(this.startPath, key, {}, (failure) => this.show({ retry: () => this.start(key) }, failure));
+  start() {
+    if (this.composer.isBusy) this.cancel();
+    this.clear();
+    return this.begin();
   }
 
-  async send(message) {
+  async begin(key = newKey()) {
+    this.memory.keep({ pending: { key } });
+    await this.take(this.startPath, key, this.opening, (failure) => {
+      const retry = () => this.begin(failure.code === "cancelled" ? newKey() : key);
+      this.show(failure.code === "no_such_invitation" ? { done: true } : { retry }, failure);
+    });
+    // A personal link's conversation may have begun elsewhere.
+    if (this.opening.invite) await this.look();
+  }
+
+  async send(message, isTyped = false) {
     const { session, pending: unanswered } = this.memory.kept;
     const isRepeat = unanswered?.message === message && unanswered.position === this.messages.length;
-    const key = isRepeat ? unanswered.key : newKey();
+    const pending = { key: isRepeat ? unanswered.key : newKey(), message, isTyped, position: this.messages.length };
+    const wasWithPerson = this.status.with_person;
+    this.memory.keep({ session, pending });
+    await this.answer(message, `api/sessions/${session}/messages`, pending.key, { message, turn: this.turn }, (failure) => {
+      this.memory.keep(failure.mayPass ? { session, pending: { ...pending, hasFailed: true } } : { session });
+      if (failure.code === "stale") return;
+      // It goes back into the box only where it cannot run into what is typed next.
+      if (isTyped && !this.composer.input.value) this.composer.setText(message);
+      else this.note({ unsent: message });
+    });
+    if (unanswered || wasWithPerson) await this.look();
+  }
+
+  takeFile(event, { files: [file] }) {
+    if (!file || !this.status.asks?.endings) return;
+    event.preventDefault();
+    this.sendFile(file);
+  }
+
+  async sendFile(chosen, isFromCamera = false) {
+    const { status, session, turn } = this;
+    const number = ++this.requests;
+    this.show({});
+    this.composer.setBusy(true);
+    const isPhoto = isFromCamera || status.asks.type === "photo" || (chosen.size > status.asks.max_bytes && chosen.type.startsWith("image/"));
+    const file = isPhoto ? await redrawn(chosen) : chosen;
+    if (number !== this.requests) return;
+    this.status = status;
+    if (file.size > status.asks.max_bytes) return this.show(status, tooLarge(status.asks.max_bytes));
+    const query = new URLSearchParams({ name: file.name, turn, stream: true });
+    await this.answer(file.name, `api/sessions/${session}/files?${query}`, newKey(), file);
+    // The server names the file.
+    await this.look();
+  }
+
+  async answer(text, path, key, body, onFailure = () => {}) {
     const status = this.status;
-    this.memory.keep({ session, pending: { key, message, position: this.messages.length } });
-    this.messages.push({ speaker: "user", text: message });
-    await this.take(`api/sessions/${session}/messages`, key, { message, turn: this.turn }, async (failure) => {
+    this.note({ unsent: null });
+    this.messages.push({ speaker: "user", text });
+    await this.take(path, key, body, async (failure) => {
       this.messages.pop();
-      if (!failure.mayPass) this.memory.keep({ session });
-      // What was typed answered another question, so it is not put back under this one.
+      onFailure(failure);
       if (failure.code === "stale") return this.show((await this.refresh().catch(() => false)) || status, failure);
       this.show(CANNOT_GO_ON.includes(failure.code) ? { done: true } : status, failure);
-      this.composer.putBack(message);
     });
-    if (unanswered || status.with_person) await this.look();
   }
 
   async take(path, key, body, onFailure) {
     const number = ++this.requests;
-    const isWithPerson = body.message && this.status.with_person;
-    const showReply = (text) => number === this.requests && this.transcript.show([...this.messages, { speaker: "agent", text }]);
+    const with_person = Boolean(this.session && this.status.with_person);
+    const isUnderWay = () => number === this.requests && this.composer.isBusy;
+    const showReply = (text) => isUnderWay() && !with_person && this.transcript.show([...this.messages, { speaker: "agent", text }]);
+    let patience;
+    const wait = (isSlow = false) => {
+      if (!isUnderWay()) return;
+      if (isSlow !== Boolean(this.status.isSlow)) this.show({ with_person, isSlow }, null, true);
+      clearTimeout(patience);
+      if (!isSlow) patience = setTimeout(wait, SECONDS_OF_PATIENCE * 1000, true);
+    };
+    const onReply = (text) => {
+      if (text) wait();
+      pause(SECONDS_BEFORE_STREAMING).then(() => showReply(text));
+    };
     this.transcript.follows = true;
-    this.show({ with_person: isWithPerson });
-    this.composer.setBusy(true);
-    if (!isWithPerson) showReply("");
-    const turn = await takeTurn(path, body, key, showReply).catch((failure) => void (number === this.requests && onFailure(failure)));
+    this.show({ with_person }, null, true);
+    this.transcript.show(this.messages);
+    showReply("");
+    wait();
+    this.stopper = new AbortController();
+    const turn = await takeTurn(path, body, key, onReply, this.stopper.signal).catch((failure) => void (number === this.requests && onFailure(failure)));
+    clearTimeout(patience);
+    await this.speak(turn?.language);
     if (!turn || number !== this.requests) return;
     this.memory.keep({ session: turn.session ?? this.session });
+    this.note({});
     this.turn = turn.turn;
-    if (turn.reply) {
-      this.messages.push({ speaker: "agent", text: turn.reply });
-      this.transcript.announce(this.messages.slice(-1));
-    }
+    if (turn.reply) this.messages.push({ speaker: "agent", text: turn.reply, html: turn.html, sources: turn.sources });
     this.show(turn);
+    if (turn.reply) this.transcript.announce(-1);
     this.onTurn(this.session);
   }
 
-  show(status, failure) {
-    const { done, with_person, buttons = [], retry } = (this.status = status);
-    const part = (name) => this.root.querySelector(name);
-    const hadFocus = this.root.contains(document.activeElement) && document.activeElement !== this.transcript.scroller;
-    const state = done && !failure ? "This conversation has ended." : with_person ? "A person will reply here." : "";
-    redraw(part(".trouble"), failure?.message ?? "", (text) => (text ? [text] : []));
-    redraw(part(".state"), state, (text) => (text ? [text] : []));
-    const offers = retry ? [["Try again", retry]]
-      : done ? [["Start a new conversation", () => this.start()]]
-      : buttons.map((text) => [text, () => this.send(text)]);
-    // The second half of a double click would land on the next question's button.
-    const offer = ([text, take]) => element("button", { onclick: (event) => event.detail < 2 && take(), dir: "auto" }, text);
-    part(".choices").replaceChildren(...offers.map(offer));
-    this.composer.form.hidden = Boolean(done || retry);
-    this.composer.setBusy(false);
-    this.transcript.show(this.messages);
+  // The turn's own answer says whether this came in time. A server that does not answer is given up on.
+  async cancel() {
+    const { stopper, session } = this;
+    if (session) {
+      request(`api/sessions/${session}/cancel`, { method: "POST" }).catch(() => {});
+      await pause(SECONDS_TO_CANCEL);
+    }
+    stopper?.abort(Object.assign(new Failure({ code: "cancelled", message: phrase("Cancelled.") }), { mayPass: true }));
+  }
+
+  show(status, failure, isBusy = false) {
+    const { done, with_person, retry, isSlow } = (this.status = status);
+    const { controls, composer, transcript } = this;
+    const hadFocus = this.root.contains(document.activeElement) && document.activeElement !== transcript.scroller;
+    const isCancelled = failure?.code === "cancelled";
+    const state =
+      isCancelled ? failure.message
+      : isSlow ? phrase("This is taking longer than usual.")
+      : done && !failure ? phrase("This conversation has ended.")
+      : with_person ? phrase("A person will reply here.")
+      : "";
+    const { unsent } = this.desk.kept;
+    const again = () => [element("q", { dir: "auto" }, unsent), controls.button(phrase("Send again"), () => this.send(unsent))];
+    redraw(this.root.querySelector(".trouble"), failure && !isCancelled ? failure.message : "", (text) => (text ? [text] : []));
+    redraw(this.root.querySelector(".state"), state, (text) => (text ? [text] : []));
+    this.root.querySelector(".unsent").replaceChildren(...(unsent && !done && !retry ? again() : []));
+    composer.form.hidden = Boolean(done || retry);
+    composer.setBusy(isBusy);
+    if (!isBusy) composer.expect(status.asks);
+    if (isSlow) controls.show(controls.button(phrase("Cancel"), () => this.cancel()));
+    else if (retry) controls.show(controls.button(phrase("Try again"), retry));
+    else if (done) controls.show(!this.opening.invite && controls.button(phrase("Start a new conversation"), () => this.start()));
+    else controls.show(...controls.forQuestion(status));
+    if (!isBusy) transcript.show(this.messages);
     if (hadFocus) this.keepFocus();
   }
 
   // What had the focus may have gone. On a phone, focusing the text box would bring up the keyboard.
   keepFocus() {
-    if (this.composer.form.hidden) this.root.querySelector(".choices button").focus();
-    else if (!this.root.contains(document.activeElement)) {
-      (matchMedia("(pointer: coarse)").matches ? this.transcript.scroller : this.composer.input).focus();
-    }
+    if (this.composer.form.hidden) (this.root.querySelector(".choices button") ?? this.transcript.scroller).focus();
+    else if (!this.root.contains(document.activeElement)) (isTouched() ? this.transcript.scroller : this.composer.input).focus();
   }
 }

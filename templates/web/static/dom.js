@@ -1,6 +1,6 @@
 export const byId = (id) => document.getElementById(id);
 
-// All that the pages show is made here. A string among `children` becomes text, never markup.
+// What the pages show is made here. A string among `children` becomes text, never markup.
 export function element(tag, properties = {}, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
   made.append(...children.filter((child) => child !== null && child !== undefined && child !== false));

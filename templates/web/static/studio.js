@@ -1,7 +1,7 @@
 import { newKey, read, request } from "./api.js";
 import { Chat } from "./chat.js";
 import { byId, counted, pause, redraw } from "./dom.js";
-import { Composer, Transcript } from "./parts.js";
+import { Composer, Transcript, attachment } from "./parts.js";
 import { Graph } from "./studio_graph.js";
 import { inspect } from "./studio_inspector.js";
 import { showConversations, showCounts, showProblems, statusPill } from "./studio_lists.js";
@@ -30,10 +30,11 @@ function showStatus(status) {
   document.title = `${waiting ? `(${waiting}) ` : ""}Studio · ${status.title}`;
 }
 
-function showReading({ messages, status }) {
+function showReading({ messages, status, files = [] }) {
   const known = transcript.list.children.length;
-  if (known) transcript.announce(messages.slice(known));
-  transcript.show(messages);
+  const fileOf = ({ speaker, text }) => speaker === "user" && files.includes(text) && attachment(view.reading, text);
+  transcript.show(messages.map((message) => ({ ...message, file: fileOf(message) })));
+  if (known) transcript.announce(known, "*");
   statusPill(status, byId("reading-status"));
   byId("as-person").hidden = status !== "with a person";
 }

@@ -1,16 +1,19 @@
 // Puts a chat button in the corner of the page that loads this script.
 (() => {
   const script = document.currentScript;
-  const label = script.dataset.label || "Chat";
+  const label = script.dataset.label || {{ phrase("Chat") | tojson }};
+  const address = new URL(".", script.src);
+  address.search = script.dataset.query ?? new URL(script.src).search;
+  const memory = `autograms open ${address.origin}${address.pathname}`;
   // Styles are set from here, inside a shadow root, so that the page's own styles and policy leave them alone.
   const styled = (tag, css, properties) => {
     const made = Object.assign(document.createElement(tag), properties);
-    made.style.cssText = `position: fixed; right: 16px; z-index: 2147483000; border: 0; box-shadow: 0 6px 30px #0004; ${css}`;
+    made.style.cssText = `position: fixed; inset-inline-end: 16px; z-index: 2147483000; border: 0; box-shadow: 0 6px 30px #0004; ${css}`;
     return made;
   };
   const button = styled(
     "button",
-    "bottom: 16px; height: 48px; padding: 0 24px; border-radius: 24px; background: #0f766e; color: #fff; font: 600 16px system-ui, sans-serif; cursor: pointer",
+    "bottom: 16px; height: 48px; padding: 0 24px; border-radius: 24px; background: {{ colour }}; color: {{ on_colour }}; font: 600 16px system-ui, sans-serif; cursor: pointer",
   );
   const frame = styled(
     "iframe",
@@ -20,10 +23,20 @@
 
   function setOpen(isOpen) {
     // Loading it starts a conversation, so that waits for the first click.
-    if (isOpen && !frame.src) frame.src = new URL(".", script.src);
+    if (isOpen && !frame.src) frame.src = address;
     frame.hidden = !isOpen;
-    button.textContent = isOpen ? "Close" : label;
+    button.textContent = isOpen ? {{ phrase("Close") | tojson }} : label;
     button.setAttribute("aria-expanded", isOpen);
+    withStorage((storage) => (isOpen ? storage.setItem(memory, "yes") : storage.removeItem(memory)));
+  }
+
+  // It stays open from one of the site's pages to the next, where the browser allows storage.
+  function withStorage(use) {
+    try {
+      return use(sessionStorage);
+    } catch {
+      return null;
+    }
   }
 
   button.onclick = () => {
@@ -35,7 +48,7 @@
     setOpen(false);
     button.focus();
   });
-  setOpen(false);
+  setOpen(Boolean(withStorage((storage) => storage.getItem(memory))));
   const host = document.createElement("autograms-chat");
   host.attachShadow({ mode: "open" }).append(button, frame);
   if (document.body) document.body.append(host);
