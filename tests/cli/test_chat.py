@@ -74,7 +74,7 @@ def test_a_session_goes_on_with_no_opening_turn(command, sheet_file, tmp_path):
     chat = ("chat", sheet_file(COUNTER), "--json", "--session", "s", "--store", tmp_path / "s.db")
     command(*chat, say=["5"])
     (turn,) = command(*chat, say=["2"]).lines
-    assert turn["reply"] == "That is 5.0.\n\nDivide ten by?"
+    assert turn["reply"] == "That is 5.\n\nDivide ten by?"
 
 
 def test_a_session_whose_row_is_gone_is_asked_again_and_can_be_restarted(command, sheet_file, tmp_path):
@@ -91,7 +91,7 @@ def test_undo_variables_and_restart(command, sheet_file, tmp_path):
     ran = command(
         "chat", sheet_file(COUNTER), *store, say=["5", "2", "/undo", "/vars", "/restart", "/vars", "/varz"]
     )
-    assert "n = 5\nshare = 2.0\n" in ran.out
+    assert "n = 5\nshare = 2\n" in ran.out
     assert "No variable is set yet." in ran.out
     assert 'Did you mean "/vars"?' in ran.err
 
@@ -144,9 +144,9 @@ def test_a_saved_sheet_is_used_by_the_next_turn_and_a_broken_save_is_not(sheet_f
 
         process.stdout.readline()
         sheet_file(COUNTER.replace("That is", "Das ist"))
-        assert send("5").startswith("Das ist 2.0.")
+        assert send("5").startswith("Das ist 2.")
         sheet_file(COUNTER.replace("$share", "$shaer"))
-        assert send("2").startswith("Das ist 5.0.")
+        assert send("2").startswith("Das ist 5.")
         assert send("10") == "Tschüß 👋"
         assert 'Did you mean "share"?' in process.stderr.read()
     assert process.returncode == 0

@@ -284,7 +284,7 @@ def test_a_message_for_an_older_turn_changes_nothing(serve):
     assert code(served.send(session, "Yes", "two", turn=shown)) == (409, "stale")
     assert served.send(session, "Yes", "one", turn=shown).json() == first
     assert served.visitor.get(f"/api/sessions/{session}").json()["turn"] == first["turn"]
-    assert served.send(session, "No", turn=first["turn"]).json()["reply"] == "News True, close False."
+    assert served.send(session, "No", turn=first["turn"]).json()["reply"] == "News yes, close no."
 
 
 def test_a_message_that_crosses_a_person_s_reply_arrives_but_not_one_that_crosses_the_agent_s_return(serve):
