@@ -44,7 +44,7 @@ Session.send: message on_text
 Session.restart:
 Session.save_sheet: path
 Session.to_json:
-Turn: reply visited variables done model_calls with_person buttons asks
+Turn: reply visited variables done model_calls with_person buttons asks sources
 append_system_prompt: text ADDRESS
 autograms_function: conv_scope
 compile_graph: function

@@ -44,6 +44,11 @@ class Session:
         return self._state.reply
 
     @property
+    def sources(self) -> list[dict[str, Any]]:
+        """The `document`, `page` and `quote` of each passage that the latest reply draws on."""
+        return self._state.sources
+
+    @property
     def done(self) -> bool:
         return self._state.done
 
@@ -52,8 +57,8 @@ class Session:
         return copy_data(self._state.public_variables())  # type: ignore[no-any-return]
 
     @property
-    def messages(self) -> list[dict[str, str]]:
-        """The conversation so far, as `{"role": "user" or "assistant", "content": text}`."""
+    def messages(self) -> list[dict[str, Any]]:
+        """So far, as `{"role": "user" or "assistant", "content": text}`, with any `sources`."""
         return transcript(self._state.history.since(0))
 
     def send(self, message: str, *, on_text: Callable[[str], None] | None = None) -> Turn:

@@ -15,6 +15,7 @@ from autograms_sheet.graph.model import Graph
 from autograms_sheet.problems import RunError
 from autograms_sheet.sheets.read import read_book
 from autograms_sheet.tasks.choose import Models
+from autograms_sheet.tasks.documents import shelf_of
 from autograms_sheet.tasks.scripted import ScriptedModel, read_script
 from autograms_sheet.tools.attempt import Attempt
 
@@ -42,6 +43,8 @@ def sheet_digest(source: str, graph: Graph, encoding: str | None) -> str:
             for tab in book.tabs:
                 yield tab.name
                 yield from ((row.cells, list(row.marks.items())) for row in tab.rows())
+        if graph.settings.documents:
+            yield from ((name, each.sentences) for name, each in shelf_of(graph).documents.items())
         if source.lower().endswith(".py"):
             yield Path(source).read_bytes().splitlines()
 

@@ -24,7 +24,14 @@ from autograms_sheet.store.sessions import Stored, Via, agent_of, read_session
 
 # Elsewhere people choose the names, so a visitor could guess them.
 _OPEN_TO_VISITORS = ("web", "invite", "openai", "studio")
-_USUAL: Json = {"reply": None, "done": False, "with_person": False, "buttons": [], "asks": None}
+_USUAL: Json = {
+    "reply": None,
+    "done": False,
+    "with_person": False,
+    "buttons": [],
+    "asks": None,
+    "sources": [],
+}
 _STALE = "The conversation has moved on in another window, so that was not sent. This is where it is now."
 _NO_INVITATION = "This link is incomplete, or no longer in use. Please ask whoever sent it for a new one."
 _FOR_VISITORS = ("session", "turn", *_USUAL)
@@ -55,6 +62,7 @@ class WebChannel:
 
     def _result(self, state: State, **first: str) -> Json:
         result: Json = {**first, "turn": state.turns, "reply": state.reply, "done": state.done}
+        result["sources"] = state.sources
         result |= {"with_person": state.with_person, "buttons": buttons_for(self._agent.interpreter, state)}
         return result | {"asks": asked_for(self._agent.interpreter, state)}
 

@@ -4,6 +4,7 @@ from autograms_sheet.engine.events import (
     Decided,
     Entered,
     Event,
+    LookedUp,
     ModelUsed,
     Noted,
     Passed,
@@ -48,6 +49,9 @@ def trace_line(event: Event) -> str | None:
         case ToolUsed(_, tool, arguments, result, seconds, error):
             outcome = f"fails: {error}" if error else f"gives {shortened(as_json(result))}"
             return f"  {call_text(tool, arguments)[: 2 * _WIDTH]} {outcome} ({seconds:.2f} s)"
+        case LookedUp(_, question, sources):
+            quotes = [f"  {each.document} says {shortened(each.quote)}" for each in sources]
+            return ";".join(quotes) or f"  not in the documents: {shortened(question)}"
         case Recovered(node, error):
             return f"  failed, so {node.name} takes on error: {error}"
         case Noted(_, text):

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from autograms_sheet.engine.state import KeptFile
 from autograms_sheet.graph.model import Node
+from autograms_sheet.knowledge.sources import Source
 from autograms_sheet.llm.protocol import Usage
 from autograms_sheet.problems import RunError
 
@@ -77,6 +78,14 @@ class ToolUsed(NamedTuple):
     error: str = ""
 
 
+class LookedUp(NamedTuple):
+    """A question put to the documents. It has no `sources` if they did not answer it."""
+
+    node: Node
+    question: str
+    sources: tuple[Source, ...]
+
+
 class Recovered(NamedTuple):
     """A failure that `node`'s on error cell took care of."""
 
@@ -92,7 +101,18 @@ class Noted(NamedTuple):
 
 
 Event = (
-    Entered | Passed | Decided | Said | Thought | Saved | Received | ModelUsed | ToolUsed | Recovered | Noted
+    Entered
+    | Passed
+    | Decided
+    | Said
+    | Thought
+    | Saved
+    | Received
+    | ModelUsed
+    | ToolUsed
+    | LookedUp
+    | Recovered
+    | Noted
 )
 OnEvent = Callable[[Event], None]
 

@@ -1,5 +1,6 @@
 """What has been said and thought. It only grows, so a turn never copies it."""
 
+import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
@@ -10,13 +11,17 @@ _WINDOW_STEP = 50
 
 
 class Entry(NamedTuple):
-    """`scope` is the call that it belongs to, and `category` AutoGRAMS 0.1's state category."""
+    """`scope` is the call that it belongs to, and `category` AutoGRAMS 0.1's state category.
+
+    `sources` are those of an answer from documents, as JSON.
+    """
 
     role: Literal["user", "agent", "thought"]
     text: str
     instruction: str = ""
     scope: int = 0
     category: str = ""
+    sources: str = ""
 
     def to_list(self) -> list[Any]:
         fields = list(self)
@@ -53,12 +58,14 @@ class History:
         return History(self.length + len(entries), self.first, shared)
 
 
-def transcript(entries: Iterable[Entry]) -> list[dict[str, str]]:
+def transcript(entries: Iterable[Entry]) -> list[dict[str, Any]]:
     """The conversation as the user saw it: no thoughts, and each turn's texts as one message."""
-    messages: list[dict[str, str]] = []
+    messages: list[dict[str, Any]] = []
     for entry in entries:
         if entry.role == "agent" and messages and messages[-1]["role"] == "assistant":
             messages[-1]["content"] += f"\n\n{entry.text}"
         elif entry.role != "thought":
             messages.append({"role": "user" if entry.role == "user" else "assistant", "content": entry.text})
+        if entry.sources:
+            messages[-1].setdefault("sources", []).extend(json.loads(entry.sources))
     return messages

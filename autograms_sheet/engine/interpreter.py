@@ -122,6 +122,7 @@ class Interpreter:
             return
         await fetching.fetch(self._needs(callee).models, is_optional=self.models.names.is_scripted)
         self.models.use_graph(self.graph)
+        await self.models.index_documents(self.graph)
         if self.graph.has_tables:
             # If the store is down, the next turn sees to it.
             with suppress(StoreError):

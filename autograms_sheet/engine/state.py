@@ -1,5 +1,6 @@
 """All that a conversation is between turns. It names rows by their ids in one version of the flow."""
 
+import json
 import secrets
 from collections import ChainMap
 from collections.abc import MutableMapping
@@ -183,6 +184,12 @@ class State:
         """What the agent said in the latest turn."""
         said = [entry.text for entry in self.history.since(self.latest_turn_starts) if entry.role == "agent"]
         return "\n\n".join(said) if said else None
+
+    @property
+    def sources(self) -> list[dict[str, Any]]:
+        """Those of the latest turn's answers from documents."""
+        said = self.history.since(self.latest_turn_starts)
+        return [source for entry in said if entry.sources for source in json.loads(entry.sources)]
 
     def copy(self) -> "State":
         seen = {id(self.history): self.history, id(self.flow): self.flow}

@@ -180,8 +180,10 @@ class TurnContext:
         self.spent.forks.discard(branch)
         self.state.effects = max(self.state.effects, branch.state.effects)
         category = branch.node.cells.get("state category", "")
-        said = (entry.text for entry in branch.entries[branch._forked_at :] if entry.role == "agent")
-        return [Entry("agent", text, "", self.frame.history_scope, category) for text in said]
+        said = (entry for entry in branch.entries[branch._forked_at :] if entry.role == "agent")
+        return [
+            each._replace(instruction="", scope=self.frame.history_scope, category=category) for each in said
+        ]
 
     def pass_on(self, said: list[Entry]) -> None:
         """Says what a forked turn has said. It has been counted already."""

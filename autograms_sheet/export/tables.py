@@ -182,6 +182,11 @@ class Export:
 
         yield ("Conversations",), facts[[*_FACTS]].rename(columns=_FACTS).join(answers)
         yield ("Transcripts",), messages[["session", "turn", "time", "speaker", "text"]]
+        cited = messages[["session", "turn", "sources"]].itertuples(index=False)
+        if sources := [
+            {"session": name, "turn": turn, **each} for name, turn, found in cited for each in found
+        ]:
+            yield ("Sources",), _table(sources)
 
     def _files(self) -> Frames:
         with self._reading() as connection:

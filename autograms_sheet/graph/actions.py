@@ -53,6 +53,7 @@ _TABLE = (
     Action("review", Family.ASK, "Reads the answers back, takes corrections, and goes on at a yes.", waits=True, needs_instruction=False, assigns=False),
     Action("say", Family.EXACT, "Says your text as written and goes on.", assigns=False),
     Action("tell", Family.WRITTEN, "The model writes a reply by your instruction and goes on.", assigns=False),
+    Action("answer", Family.EXACT, "Answers the user's message, or your question, from the documents, and goes on.", needs_instruction=False, assigns=False),
     Action("end", Family.END, "Says your text, if any, and ends.", needs_instruction=False, assigns=False),
     Action("chat_suffix", Family.WRITTEN, "The model replies, ending with your text, then waits.", waits=True),
     Action("thought", Family.THOUGHT, "The model writes a note that the user does not see."),

@@ -55,6 +55,11 @@ def read_names(text: str) -> tuple[str, ...]:
     return names
 
 
+def _read_lines(text: str) -> tuple[str, ...]:
+    """Windows puts quotes round a path that is copied."""
+    return tuple(filter(None, (line.strip().strip('"“”') for line in text.splitlines())))
+
+
 def _read_format(text: str) -> int:
     if read_count(text) > FORMAT:
         raise ValueError(f"This sheet is in format {text}, from a newer version. Upgrade autograms-sheet.")
@@ -86,6 +91,8 @@ class Settings:
     correction_message: str = "I have changed {name} to {value}."
     too_late_message: str = "Sorry, it is too late to change {name}: I have already acted on it."
     retry_message: str = ""
+    documents: Annotated[tuple[str, ...], _read_lines] = ()
+    not_found_message: str = "Sorry, I could not find that in the documents."
     similarity_shortcut: Annotated[bool | None, read_switch] = None
     format: Annotated[int, _read_format] = FORMAT
     addresses: Mapping[str, Address] = field(default_factory=dict)

@@ -83,6 +83,10 @@ def check_source(
     """Never raises for a fault in the source. The graph is None if the source cannot be read at all."""
     try:
         graph, problems = _build(source, encoding, root)
+        if graph.settings.documents or any(node.action.name == "answer" for node in graph.nodes.values()):
+            from autograms_sheet.tasks.documents import check_documents
+
+            problems += check_documents(graph)
         return replace(graph, source=_place_of(source, root)), problems
     except SheetError as error:
         return None, Problems(error.problems)

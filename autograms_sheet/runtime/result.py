@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from autograms_sheet.engine.interpreter import Interpreter, Outcome
@@ -29,6 +29,8 @@ class Turn:
     buttons: Sequence[str] = ()
     # The type of answer that the agent waits for, so that a client can show a control that fits.
     asks: Json | None = None
+    # The document, page and quote of each passage that the reply draws on.
+    sources: list[Json] = field(default_factory=list)
 
     def to_dict(self) -> dict[str, Any]:
         """Ready for JSON: dates and times are ISO text."""
@@ -49,6 +51,7 @@ def turn_of(outcome: Outcome, interpreter: Interpreter) -> Turn:
         outcome.state.with_person,
         buttons_for(interpreter, outcome.state) if has_buttons else [],
         asks,
+        outcome.state.sources,
     )
 
 

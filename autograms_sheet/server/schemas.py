@@ -80,6 +80,12 @@ class Asks(BaseModel):
     optional: bool = Field(False, description='Whether "Skip" is an answer.')
 
 
+class Source(BaseModel):
+    document: str = Field(description="Its path from the sheet's folder.")
+    page: int | None = Field(description="Null where the file does not say.")
+    quote: str = Field(description="The document's own words. It is plain text, not markup.")
+
+
 class Turn(BaseModel):
     turn: int = Field(description="Send it back with the next message.")
     reply: str | None = Field(description="Null if the agent said nothing.")
@@ -87,6 +93,7 @@ class Turn(BaseModel):
     with_person: bool = Field(description="A person has taken over. Read the session for their replies.")
     buttons: list[str] = Field(description="Answers to offer. Send one as an ordinary message.")
     asks: Asks | None = Field(description="The type of answer that is awaited, if it has one.")
+    sources: list[Source] = Field(description="The passages of documents that the reply draws on.")
     visited: list[str] = Field([], description="For operators only.")
     variables: dict[str, Any] = Field({}, description="For operators only.")
     model_calls: int = Field(0, description="For operators only.")
@@ -101,6 +108,7 @@ class Message(BaseModel):
     content: str
     file: str | None = Field(None, description="On a message that was a file: its name under /files/.")
     name: Literal["person"] | None = Field(None, description="Only on replies from a person.")
+    sources: list[Source] = Field([], description="Only on answers from documents.")
 
 
 class Session(BaseModel):

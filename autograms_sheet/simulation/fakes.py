@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from autograms_sheet.engine.events import Entered, Event, Saved
 from autograms_sheet.graph.model import Graph, Node
 from autograms_sheet.graph.tools import Tool, find_tool
+from autograms_sheet.knowledge.sources import Hit, Passage, Source
 from autograms_sheet.language.data import copy_data, json_text
 from autograms_sheet.llm.protocol import OnText, Usage
 from autograms_sheet.problems import ModelError
@@ -190,3 +191,10 @@ class StandInModels(Models):
 
     async def search_rows(self, table: str, rows: Rows, query: str, top: int) -> Rows:
         return self._stand_in.search(rows, top)
+
+    async def index_documents(self, graph: Graph) -> None:
+        """They are never searched."""
+
+    async def search_documents(self, graph: Graph, question: str) -> list[Hit]:
+        text = self._stand_in.give("(a passage)", None)
+        return [Hit(Passage(text, "", (Source("(a document)", None, text),)), 0, 0, True)] if text else []

@@ -4,7 +4,17 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from autograms_sheet.engine.events import Decided, Entered, Event, Noted, Passed, Recovered, Thought, ToolUsed
+from autograms_sheet.engine.events import (
+    Decided,
+    Entered,
+    Event,
+    LookedUp,
+    Noted,
+    Passed,
+    Recovered,
+    Thought,
+    ToolUsed,
+)
 from autograms_sheet.graph.model import BranchKind, Graph
 from autograms_sheet.language.data import as_text, call_text
 
@@ -40,6 +50,8 @@ def _step(event: Event) -> TraceLine | None:
                 node.id,
                 f"{call_text(tool, arguments)[:_LONGEST_DETAIL]} {outcome[:_LONGEST_DETAIL]}",
             )
+        case LookedUp(node, question, ()):
+            return ("unanswered", node.id, question[:_LONGEST_DETAIL])
         case Recovered(node, error):
             return ("failure", node.id, str(error)[:_LONGEST_DETAIL])
         case Noted(node, text) | Passed(node, text=text):

@@ -11,6 +11,8 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Select, func, select, true
 
+from autograms_sheet.engine.history import Entry
+from autograms_sheet.knowledge.sources import Source
 from autograms_sheet.store.schema import (
     IS_WITH_PERSON,
     counts,
@@ -41,6 +43,7 @@ class Message(NamedTuple):
     speaker: str
     text: str
     is_damaged: bool = False
+    sources: tuple[dict[str, Any], ...] = ()
 
 
 def _read_entry(saved: str) -> tuple[str, str, bool]:
@@ -56,6 +59,15 @@ def _read_entry(saved: str) -> tuple[str, str, bool]:
     return "unknown", f"{saved}{_DAMAGED}", True
 
 
+def _read_sources(saved: str) -> tuple[dict[str, Any], ...]:
+    """Empty if they are damaged. Few entries have any, and the rest are not parsed again."""
+    try:
+        sources = json.loads(Entry(*json.loads(saved)).sources) if saved.endswith('}]"]') else ()
+        return tuple(Source(**each)._asdict() for each in sources)
+    except (ValueError, TypeError, RecursionError):
+        return ()
+
+
 def messages(
     connection: Connection, session_id: int, last_id: int | None = None, *, thoughts: bool = False
 ) -> list[Message]:
@@ -68,10 +80,12 @@ def messages(
         if role == "thought" and not thoughts:
             continue
         which = key, turn, time, "person" if by_person else role
+        sources = _read_sources(saved)
         if found and role == "agent" and found[-1][:4] == which:
             earlier = found.pop()
             text, is_damaged = f"{earlier.text}\n\n{text}", is_damaged or earlier.is_damaged
-        found.append(Message(*which, text, is_damaged))
+            sources = earlier.sources + sources
+        found.append(Message(*which, text, is_damaged, sources))
     return found
 
 

@@ -2,14 +2,17 @@
 
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from autograms_sheet.embeddings.files import for_tables
 from autograms_sheet.graph.model import Graph
 from autograms_sheet.language.data import as_text
 from autograms_sheet.llm.names import kind_of, language_model_of
 from autograms_sheet.llm.protocol import LanguageModel
+from autograms_sheet.problems import ModelError
 from autograms_sheet.tasks.classify.setup import Setup
 from autograms_sheet.tasks.names import Names, default_name, reader_chooses
 from autograms_sheet.tasks.needs import is_english_graph
@@ -19,6 +22,8 @@ from autograms_sheet.tasks.scripted import ScriptedModel, read_script
 from autograms_sheet.util.progress import announce
 
 if TYPE_CHECKING:
+    from autograms_sheet.knowledge.document_search import DocumentSearch
+    from autograms_sheet.knowledge.sources import Hit
     from autograms_sheet.knowledge.table_search import TableSearch
 
 Rows = list[dict[str, object]]
@@ -69,10 +74,11 @@ class Models:
 
     @cached_property
     def _search(self) -> "TableSearch":
-        from autograms_sheet.embeddings.embedder import ENGLISH, MULTILINGUAL, Embedder
+        from autograms_sheet.embeddings.embedder import Embedder, Ranker
         from autograms_sheet.knowledge.table_search import TableSearch
 
-        return TableSearch(Embedder(ENGLISH if self.is_english else MULTILINGUAL))
+        embedding, *ranking = for_tables(is_english=self.is_english)
+        return TableSearch(Embedder(embedding), *map(Ranker, ranking))
 
     async def search_rows(self, table: str, rows: Rows, query: str, top: int) -> Rows:
         if self._searched.get(table, (None,))[0] is not rows:
@@ -83,6 +89,28 @@ class Models:
         return [
             rows[index] for index, _ in await self._search.search(table, self._searched[table][1], query, top)
         ]
+
+    @cached_property
+    def _documents(self) -> "DocumentSearch":
+        from autograms_sheet.knowledge.document_search import DocumentSearch
+        from autograms_sheet.tasks.documents import models_for
+
+        return DocumentSearch(lambda shelf: models_for(shelf, is_english=self.is_english))
+
+    async def index_documents(self, graph: Graph) -> None:
+        if graph.settings.documents and any(node.action.name == "answer" for node in graph.nodes.values()):
+            # The row that needs the model reports its fault.
+            with suppress(ModelError):
+                await self._documents.refresh(graph.book.folder, graph.settings.documents)
+
+    async def search_documents(self, graph: Graph, question: str) -> "list[Hit]":
+        return await self._documents.search(graph.book.folder, graph.settings.documents, question)
+
+    def answer_writer(self, name: str | None) -> LanguageModel | None:
+        """On this computer a passage is quoted, so that no language model need be fetched."""
+        return (
+            None if kind_of(self.names.for_row(name) or "") == "local" else self.for_row(name).language_model
+        )
 
     def _named(self, name: str, folder: Path | None) -> Model:
         if name not in self._by_name:
@@ -137,6 +165,7 @@ class Models:
             return
         # The work is now shared in another way, and that is the way that models were fetched for.
         vars(self).pop("_search", None)
+        vars(self).pop("_documents", None)
         for name, model in self._by_name.items():
             if model.language_model:
                 self._by_name[name] = PromptedModel(model.language_model, self._setup(name))

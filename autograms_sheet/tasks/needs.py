@@ -6,7 +6,7 @@ It follows `classify/classifier.py`. `validate` uses it, so it imports nothing h
 from collections.abc import Iterator
 from functools import cached_property
 
-from autograms_sheet.embeddings.files import ENGLISH, LARGE_ENGLISH, MULTILINGUAL, MeaningModel
+from autograms_sheet.embeddings.files import LARGE_ENGLISH, MULTILINGUAL, MeaningModel, for_tables
 from autograms_sheet.graph.actions import Family
 from autograms_sheet.graph.model import BranchKind, Graph, Node, TargetKind
 from autograms_sheet.llm.names import kind_of, language_model_of
@@ -117,9 +117,11 @@ class Needs:
     def _of_row(self, node: Node) -> Iterator[tuple[Source, str, Node]]:
         name, adds_rows = self._model_of(node), node.changes_rows and self._may_self_modify
         if node.action.name == "search":
-            yield self._for_search, "to search", node
+            yield from ((model, "to search", node) for model in self._for_search)
+        if node.action.name == "answer":
+            yield from ((model, "to answer from documents", node) for model in self._for_documents)
         if adds_rows and not self._names.is_scripted and self._graph.namespaces[""].tables:
-            yield self._for_search, _SELF_MODIFYING, node
+            yield from ((model, _SELF_MODIFYING, node) for model in self._for_search)
         if name and kind_of(name) == "local":
             yield from ((language_model_of(name), why, node) for why in self._language_jobs(node, name))
         if name and reader_chooses(self._graph, name):
@@ -132,8 +134,14 @@ class Needs:
                 yield self._for_choosing, _SELF_MODIFYING, node
 
     @property
-    def _for_search(self) -> MeaningModel:
-        return ENGLISH if self._is_english else MULTILINGUAL
+    def _for_search(self) -> tuple[MeaningModel, ...]:
+        return for_tables(is_english=self._is_english)
+
+    @cached_property
+    def _for_documents(self) -> tuple[MeaningModel, MeaningModel]:
+        from autograms_sheet.tasks.documents import models_for, shelf_of
+
+        return models_for(shelf_of(self._graph), is_english=self._is_english)
 
     @property
     def _for_choosing(self) -> MeaningModel:

@@ -47,6 +47,7 @@ def test_json_prints_a_line_a_turn_and_goes_on_after_a_failure(command, sheet_fi
         "done": False,
         "model_calls": 0,
         "with_person": False,
+        "sources": [],
         "asks": {"type": "integer"},
     }
     assert (failed["error"]["tab"], failed["error"]["cell"]) == ("Flow", "C3")

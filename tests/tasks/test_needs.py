@@ -8,7 +8,13 @@ from huggingface_hub import constants
 import autograms_sheet
 from autograms_sheet.cli.terminal import refresh
 from autograms_sheet.embeddings import embedder as embeddings
-from autograms_sheet.embeddings.files import ENGLISH, LARGE_ENGLISH, MULTILINGUAL, MeaningModel
+from autograms_sheet.embeddings.files import (
+    ENGLISH,
+    ENGLISH_RANKER,
+    LARGE_ENGLISH,
+    MULTILINGUAL,
+    MeaningModel,
+)
 from autograms_sheet.graph.build import build_graph
 from autograms_sheet.llm.local.files import ModelFile
 from autograms_sheet.llm.names import DEFAULT_MODEL
@@ -100,7 +106,7 @@ def needs_of(rows, model="local", may_self_modify=False, **tabs):
         (WRITES, {}, {DEFAULT_MODEL}),
         (WRITES, {"model": "local:some/other"}, {"some/other"}),
         (flow("hi | thought_exact | A note. | a"), {}, set()),
-        (SEARCHES, {"FAQ": FAQ}, {ENGLISH}),
+        (SEARCHES, {"FAQ": FAQ}, {ENGLISH, ENGLISH_RANKER}),
         (SEARCHES, {"FAQ": FAQ, **SPANISH}, {MULTILINGUAL}),
         (PLAIN, SPANISH, set()),
         (FORM, SPANISH, {DEFAULT_MODEL}),
@@ -112,7 +118,7 @@ def needs_of(rows, model="local", may_self_modify=False, **tabs):
         (WRITES, {"model": "hosted"}, set()),
         (WORDS, {"model": "hosted"}, set()),
         (WORDS, {"model": "hosted", **settings("similarity shortcut", "yes")}, {LARGE_ENGLISH}),
-        (SEARCHES, {"model": "hosted", "FAQ": FAQ}, {ENGLISH}),
+        (SEARCHES, {"model": "hosted", "FAQ": FAQ}, {ENGLISH, ENGLISH_RANKER}),
         (flow("hi | tell | Greet. | a | | | | local"), {"model": "hosted"}, {DEFAULT_MODEL}),
         (flow("hi | tell | Greet. | a | | | | hosted"), {}, {DEFAULT_MODEL}),
         (flow("hi | tell | Greet. | a | | | | hosted"), {"model": "other"}, set()),
@@ -158,7 +164,7 @@ def test_offline_nothing_starts_and_the_rows_are_named(command, sheet_file, hub,
 
 def test_a_script_needs_only_search_and_starts_even_without_it(command, sheet_file, script_file, hub):
     path = sheet_file(SEARCHES.replace("| a | end |", "| a | tell |"), FAQ=FAQ)
-    assert (command("chat", path, "--model", script_file()).status, hub) == (0, [ENGLISH])
+    assert (command("chat", path, "--model", script_file()).status, hub) == (0, [ENGLISH, ENGLISH_RANKER])
     hub.is_offline = True
     assert "Hello there." in command("chat", path, "--model", script_file()).out
 

@@ -7,6 +7,7 @@ from typing import Any, Final
 from autograms_sheet.engine import calls
 from autograms_sheet.engine.actions import writing
 from autograms_sheet.engine.actions.agent_loop import pursue_goal
+from autograms_sheet.engine.actions.answer import answer_from_documents
 from autograms_sheet.engine.actions.parallel import parallel
 from autograms_sheet.engine.actions.self_modify import run_changing_rows
 from autograms_sheet.engine.actions.tool_calls import use_tool
@@ -154,6 +155,7 @@ HANDLERS: dict[str, Handler] = {
     "review": _waiting(_say_exactly),
     "say": _say,
     "tell": _tell,
+    "answer": answer_from_documents,
     "end": _end,
     "thought": _thought,
     "thought_exact": _thought_exact,

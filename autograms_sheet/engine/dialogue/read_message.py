@@ -8,6 +8,7 @@ from autograms_sheet.engine.asking_back import has_weighty_branch, without_doubt
 from autograms_sheet.engine.context import last_exchanges
 from autograms_sheet.engine.dialogue.accepting import accept, ask_again, is_refused, skip
 from autograms_sheet.engine.dialogue.answers import condition_spelt_by, spoken
+from autograms_sheet.engine.dialogue.asides import with_documents_heard
 from autograms_sheet.engine.dialogue.built_in import allows_talk, read_talk, reply_to_talk, says_skip
 from autograms_sheet.engine.dialogue.corrections import keep_for_later, read_correction
 from autograms_sheet.engine.dialogue.fields import Given, Wanted, asked_field, check_values, other_fields
@@ -179,6 +180,7 @@ async def _read(
     understanding = await understand(turn, node, question)
     if following := await read_talk(turn, node, understanding):
         return following
+    understanding = await with_documents_heard(turn, question, understanding)
     corrects = any(each.role == "earlier" and each.name in understanding.values for each in question.fields)
     if not (corrects and understanding.choice is None):
         understanding = without_doubt(turn, node, question, understanding)

@@ -84,8 +84,9 @@ async def send_message(
 
 
 def _as_message(message: reports.Message, state: State) -> Json:
-    shown = {"role": "user" if message.speaker == "user" else "assistant", "content": message.text}
+    shown: Json = {"role": "user" if message.speaker == "user" else "assistant", "content": message.text}
     shown |= {"file": message.text} if message.speaker == "user" and message.text in state.files else {}
+    shown |= {"sources": message.sources} if message.sources else {}
     return shown | {"name": "person"} if message.speaker == "person" else shown
 
 

@@ -1,7 +1,7 @@
 import { byId, counted, element, redraw } from "./dom.js";
 
 const LONGEST_UNFOLDED = 80;
-const KINDS = { thought: "Thought: ", failure: "Failed: " };
+const KINDS = { thought: "Thought: ", failure: "Failed: ", unanswered: "Not in the documents: " };
 
 function variable([name, value]) {
   const text = JSON.stringify(value);
