@@ -185,5 +185,5 @@ def build_graph(book: Book, host: Mapping[str, object] | None = None) -> tuple[G
     check_flow(graph, problems)
     check_talk(graph, problems)
     check_forms(graph, problems)
-    type_options(graph)
+    type_options(graph, problems)
     return graph, _in_sheet_order(problems, book)

@@ -46,6 +46,11 @@ def test_options_are_saved_as_what_they_are_unless_the_sheet_uses_them_as_text(
     assert (talk.reply, talk.variables["v"]) == ("Held.", saved)
 
 
+def test_options_that_are_used_both_as_text_and_as_numbers_get_a_warning(problems):
+    flow = asking("one of: 5%, 10%", 'v == "5%" or v > 0.07')
+    assert [each[:3] for each in problems(flow)] == [("warning", "never-equal", "E2")]
+
+
 def test_a_guess_is_put_to_the_user(chat):
     def guessed():
         talk = chat(asking("one of: Decaf coffee, Tea")).send("coffee")
