@@ -213,3 +213,16 @@ def test_the_rules_hold_at_the_review_whatever_was_said_early_or_corrected(chat,
             assert b > a if a > 2 else b is None
             assert c <= a * 2 if b and b > 5 else c is None
     assert reviews > 20
+
+
+def test_the_rules_may_be_formulas(chat):
+    flow = """
+        | action | instruction | save as | type             | only if                | valid if             |
+        | ask    | Which?      | picks   | several of: a, b |                        | =COUNTA(picks) < 2   |
+        | ask    | Age?        | age     | integer          | COUNTIF(picks, "A") > 0 | AND(age > 0, age < 9) |
+        | end    | No age.     |         |                  | ISBLANK(age)           |                      |
+        | end    | {{ age }}.  |         |                  |                        |                      |
+    """
+    assert said(chat(flow), "all", "b").reply == "No age."
+    assert said(chat(flow), "a", "9", "8").reply == "8."
+    assert chat(flow).send("none").reply == "No age."
