@@ -50,7 +50,7 @@ def test_several_options_are_read(cell, message, chosen):
 @pytest.mark.parametrize("message", [
     "tea or coffee", "tea and beer", "I hate tea", "not coffee", "tea, not coffee, milk", "tea but coffee", "not all",
     "no, tea", "2 tea", "5", "both", "all good", "a lot", "tea?", "juice", "cofee", "not only tea but also milk",
-    "just one", "all but tea. I love milk", "all but tea, and milk too", "milk, not tea I want coffee",
+    "A1", "just one", "all but tea. I love milk", "all but tea, and milk too", "milk, not tea I want coffee",
 ])
 def test_an_unclear_choice_is_never_taken(message):
     unclear = refusal(DRINKS, message)

@@ -142,7 +142,8 @@ class SeveralReader(Reader):
 
     def _named_by(self, words: str, message: str) -> _Part:
         """By a place in the list, a value, or part of a name. A "guess" needs confirming."""
-        if self._is_counted:
+        # A digit in a code, such as "A1", is no place in the list.
+        if self._is_counted and not re.search(r"[A-Za-z]\d", message):
             place = position_named(words.removesuffix(" one"), len(self._labels))
             # In "2 teas", the number is no place in the list.
             if place is not None and not re.search(
