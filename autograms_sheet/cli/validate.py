@@ -1,5 +1,6 @@
 """The `validate` command."""
 
+import ast
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
     from autograms_sheet.graph.model import Graph, Node
     from autograms_sheet.tasks.need import Need
 
+_PLAIN = (ast.Expr, ast.Name, ast.Constant, ast.Tuple, ast.List, ast.Dict, ast.Load)
+
 
 def _expressions(node: "Node") -> "Iterator[tuple[Address, str, str]]":
     from autograms_sheet.graph.checks.names import code_in, texts_in
@@ -23,9 +26,9 @@ def _expressions(node: "Node") -> "Iterator[tuple[Address, str, str]]":
     in_text = [(code, address) for text, address in texts_in(node) for code in text.formulas]
     for whole, address in (*code_in(node), *in_text):
         for name, code in whole.steps or [("", whole)]:
-            # A call's own brackets, and a lone $name, are neither.
-            is_plain = not code.formula and (not code.reads or code.source.lstrip("$").isidentifier())
-            if code.formula or whole is node.code or not (is_plain or (whole.steps and not name)):
+            # What only passes values on is neither.
+            is_plain = all(isinstance(part, _PLAIN) for each in code.statements for part in ast.walk(each))
+            if code.formula or whole is node.code or not is_plain:
                 text = f"{name} = {code.source}" if name in whole.writes else code.source
                 yield address, "formula" if code.formula else "Python", " ".join(text.split())
 

@@ -127,8 +127,9 @@ def _as_rule(text: str, code: Code, address: Address, problems: Problems) -> Rea
 
 def _is_formula(text: str, vocabulary: Vocabulary) -> bool:
     """Words may have brackets too: "day(s)", "Other (say which)"."""
-    called = functions_called(text)
-    if not called:
+    if any(map(vocabulary.names.is_table, re.findall(r"(\w+)(?:\[[^\]]+\]|![A-Z]+:)", text))):
+        return True
+    if not (called := functions_called(text)):
         return False
     uses_sheet = any(vocabulary.names.is_own(word) for word in _WORD.findall(text) if word not in called)
     for name in called:

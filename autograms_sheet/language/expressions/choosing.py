@@ -1,6 +1,7 @@
 """Text that both Python and Excel can read is Python, unless Python could only fail on it."""
 
 import ast
+import re
 from collections.abc import Iterator
 
 from autograms_sheet.language.expressions.names import Kind, Names, kind_of
@@ -9,6 +10,8 @@ from autograms_sheet.language.faults import CellFault
 from autograms_sheet.language.formula import FUNCTIONS, REFUSED
 from autograms_sheet.language.normalize import respell
 from autograms_sheet.language.python.code import Code
+
+_MAY_BE_EXCELS = re.compile(r"[(\[&]|true|false", re.IGNORECASE)
 
 
 def is_function(name: str) -> bool:
@@ -31,6 +34,8 @@ def _is_excels(part: ast.AST, code: Code, names: Names) -> bool:
             return _is_table(table, names)
         case ast.Call(ast.Name("sum"), [first, _, *rest], []):
             return bool(rest) or kind_of(first, names.variables) is Kind.NUMBER
+        case ast.Call(ast.Name("len" | "min" | "max" | "sum"), [only], []):
+            return kind_of(only, names.variables) is Kind.NUMBER and not names.is_python
         case ast.Name(name) if name in code.reads:
             return name.upper() in ("TRUE", "FALSE") and name not in names.variables
         case ast.Subscript(ast.Name(owner), ast.Name(key)) if {owner, key} <= code.reads - code.writes:
@@ -45,6 +50,8 @@ def _is_excels(part: ast.AST, code: Code, names: Names) -> bool:
 
 def excels_part(code: Code, names: Names) -> ast.AST | None:
     """What Python could only fail on, and Excel has: `ISBLANK(x)`, `TRUE`, `Rooms[name]`, `"REP-" & n`."""
+    if not _MAY_BE_EXCELS.search(code.source):
+        return None
     return next((part for part in _parts(code) if _is_excels(part, code, names)), None)
 
 

@@ -6,7 +6,7 @@ from autograms_sheet.language.expressions.names import Kind, Names
 from autograms_sheet.language.expressions.translate import quoted
 from autograms_sheet.language.faults import CellFault
 from autograms_sheet.language.formula import FormulaSyntaxError
-from autograms_sheet.language.formula.tree import Call, Constant, Name, Tree, walk
+from autograms_sheet.language.formula.tree import Call, Column, Constant, Name, Tree, walk
 
 _COMPARING = ("=", "<>", "<", "<=", ">", ">=")
 _GIVING = {
@@ -81,14 +81,21 @@ def refuse_doomed(tree: Tree, names: Names) -> None:
                         raise CellFault(message, "formula-error")
 
 
-def refuse_text_as_rule(tree: Tree) -> None:
+def refuse_as_rule(tree: Tree, names: Names) -> None:
+    """A rule must give one TRUE or FALSE."""
     match tree:
         case Call("IF", (_, *outcomes)):
             for outcome in outcomes:
-                refuse_text_as_rule(outcome)
-        case Constant(str(text)) if text.upper() not in ("", "TRUE", "FALSE"):
-            raise CellFault(
-                f"A rule must give TRUE or FALSE, and this one can give {quoted(text)}. Write only the test, "
-                "such as age >= 18.",
-                "formula-error",
-            )
+                refuse_as_rule(outcome, names)
+            return
+        case Call(sign, (Column(table, column), _) | (_, Column(table, column))) if (
+            sign in _COMPARING and table not in names.variables
+        ):
+            gives = f"an answer for each row. Put it inside OR( ), or use COUNTIF({table}[{column}], …) > 0."
+        case Constant(str(text)) if text.upper() in ("TRUE", "FALSE"):
+            return
+        case Constant() | Call() if _kind(tree, names) is Kind.TEXT:
+            gives = 'text. Write a test, such as age >= 18 or size = "large".'
+        case _:
+            return
+    raise CellFault(f"A rule must give TRUE or FALSE, and this one gives {gives}", "formula-error")

@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from autograms_sheet.language.expressions.choosing import excels_part, is_function, refuse_two_meanings
-from autograms_sheet.language.expressions.doomed import refuse_doomed, refuse_text_as_rule
+from autograms_sheet.language.expressions.doomed import refuse_as_rule, refuse_doomed
 from autograms_sheet.language.expressions.names import Kind, Names
 from autograms_sheet.language.expressions.translate import as_formula, outline
 from autograms_sheet.language.faults import CellFault
@@ -35,6 +35,7 @@ _ARGUMENT = re.compile(
     r"(?:(where|set)\s+(?!=))?(?:\[([^\[\]]+)\]|([^\W\d][\w ]*?))\s*=(?!=)\s*(.*)", re.DOTALL | re.IGNORECASE
 )
 _IN_QUOTES = re.compile(r"""["“”][^"“”]*["“”]|(?<!\w)['‘][^\n]*?['’](?!\w)""")
+_BARE_DATE = re.compile(r"\b(?:\d{4}-\d\d-\d\d|\d\d?/\d\d?/\d{4})\b")
 _GROUPS = {"where": "where", "set": "values"}
 _YES_NO = {"yes": True, "no": False, "true": True, "false": False}
 
@@ -91,7 +92,7 @@ def read_formula(source: str, names: Names | None) -> Code:
 def _respelt(source: str) -> CellFault | None:
     """For a mixture, such as `age = 18 AND plan <> 'gold'`."""
     with suppress(CellFault):
-        python = parse_expression(respell(source, is_rule=True))
+        python = parse_expression(respell(f" {source}", is_rule=True))
         if (meant := as_formula(python.expression)) and meant != source.removeprefix("=").strip():
             return CellFault(f"A formula spells this differently. Write: {meant}")
     return None
@@ -150,7 +151,7 @@ def read_rule(source: str, names: Names | None) -> Code:
     code = read_expression(source, names)
     if not code.formula:
         return code
-    refuse_text_as_rule(code.formula.tree)
+    refuse_as_rule(code.formula.tree, names or Names())
     return replace(code, is_rule=True)
 
 
@@ -180,6 +181,26 @@ def _lines(source: str) -> list[str]:
     return [line for line in split_outside_brackets(source, "\n") if line and not line.startswith("#")]
 
 
+def _roughly(source: str) -> Code:
+    try:
+        return read_expression(source, None, formula_first=True)
+    except CellFault:
+        return parse_expression("None")
+
+
+def _read_value(source: str, names: Names | None, formula_first: bool) -> Code:
+    """Refuses what would be a value if typed into a cell, but is something else in a formula."""
+    if formula_first and (tag := re.search(r"\{\{\s*(\w+)\s*\}\}", source)):
+        message = f'{{{{ }}}} is for text. In a formula, write {tag[1]} alone, or "Hello, " & {tag[1]}.'
+        raise CellFault(message)
+    if formula_first and (day := _BARE_DATE.search(_unquoted(source))):
+        raise CellFault(f"{day[0]} would be read as a sum. Write a date as DATE(2026, 12, 31).")
+    code = read_expression(source, names, formula_first=formula_first)
+    if formula_first and isinstance(code.expression, ast.Tuple) and not source.startswith("("):
+        raise CellFault("Write a number with no commas, as 1500 or 1.5, and a list as VSTACK(a, b).")
+    return code
+
+
 def _assignments(source: str, lines: list[str], names: Names | None, *, formula_first: bool) -> Code:
     steps = []
     for line in lines:
@@ -193,7 +214,8 @@ def _assignments(source: str, lines: list[str], names: Names | None, *, formula_
         rest = f"{name} {sign} ({rest})" if sign else rest
         if not rest:
             raise CellFault(f'Write a formula after "{name} =". To leave it blank, write {name} = ""')
-        steps.append((name, read_expression(rest, names, formula_first=formula_first)))
+        # At the first reading only the name counts, so that one fault does not leave it unknown.
+        steps.append((name, _read_value(rest, names, formula_first) if names else _roughly(rest)))
     outlines = [ast.Assign([ast.Name(name, ast.Store())], code.expression) for name, code in steps]  # type: ignore[arg-type]
     return _in_steps(source, steps, outlines)
 
@@ -204,7 +226,7 @@ def read_set(source: str, names: Names | None, save_as: str | None) -> Code:
     first = _ASSIGNMENT.fullmatch(lines[0]) if lines else None
     is_named = first and (not save_as or first[1] == save_as or first[2] or len(lines) > 1)
     if source.startswith("=") or (save_as and not is_named):
-        return read_expression(source, names, formula_first=True)
+        return _read_value(source, names, True)
     return _assignments(source, lines, names, formula_first=True)
 
 
@@ -261,16 +283,22 @@ def _call_with_formulas(source: str, names: Names | None, refusal: CellFault | N
     steps: list[tuple[str, Code]] = []
     plain: list[str] = []
     groups: dict[str, list[str]] = {}
-    group = ""
+    # Whatever is named before "set" says which row.
+    group = "where" if any(re.match(r"(?i)set\s+[^\s=]", piece) for piece in pieces) else ""
     for piece in filter(None, map(str.strip, pieces)):
         alias = f"_argument_{len(steps)}"
         named = _ARGUMENT.fullmatch(piece)
+        if not named and re.match(r"(?i)where\s", piece):
+            raise CellFault(
+                "After where, write column = value. For other tests, use a set row with a formula such as "
+                "FILTER(Rooms, Rooms[seats] > 4)."
+            )
         try:
             steps.append((alias, read_expression(named[4] if named else piece, names)))
         except CellFault as fault:
             raise (refusal if refusal and not looks_like_formula(inside) else fault) from None
         group = _GROUPS[named[1].lower()] if named and named[1] else group
-        if named and group:
+        if named and group and (named[3], named[1]) != ("table", None):
             groups.setdefault(group, []).append(f"{(named[2] or named[3])!r}: {alias}")
         elif named:
             plain.append(f"{'_'.join((named[2] or named[3]).split())}={alias}")

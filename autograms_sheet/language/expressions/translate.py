@@ -88,6 +88,11 @@ def _spelled(python: ast.expr, outer_rank: int = 0) -> str:
             return f"NOT({_call('ISBLANK', left)})"
         case ast.Compare(left, [ast.In()], [ast.List(items) | ast.Tuple(items)]) if items:
             return _call("OR", *(ast.Compare(left, [ast.Eq()], [item]) for item in items))
+        case ast.Compare(left, [ast.In()], [ast.Subscript(slice=ast.Name()) as column]):
+            return _spelled(
+                ast.Compare(ast.Call(ast.Name("COUNTIF"), [column, left], []), [ast.Gt()], [ast.Constant(0)]),
+                outer_rank,
+            )
         case ast.Compare(left, [_, _, *_] as signs, others):
             triples = zip([left, *others], signs, others, strict=False)
             return _call("AND", *(ast.Compare(one, [sign], [other]) for one, sign, other in triples))

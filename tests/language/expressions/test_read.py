@@ -43,6 +43,7 @@ def ruled(rule):
         ("3 * 1.1 <= 3.3 * n / 2", True),
         ("IF(n > 5, TRUE, FALSE)", False),
         ("max(Tenants[monthly rent]) > 600", True),
+        ("len(n) < 2", True),
         ("sum(n, 1, 1) > 3", True),
         ("size = “large”", True),
         ("$n = 2", True),
@@ -88,6 +89,9 @@ def test_a_rule(chat, rule, holds):
         ('TODAY() > "2026-01-01"', "text-for-number", "DATE(2026, 12, 31)"),
         ("TODAY() > 2026-01-01", "bad-syntax", "TODAY() > date(2026, 1, 1)"),
         ('IF(n > 1, "yes", "no")', "formula-error", "TRUE or FALSE"),
+        ("size & pc", "formula-error", "gives text"),
+        ("Tenants[postcode] = pc", "formula-error", "COUNTIF(Tenants[postcode]"),
+        ("pc in Tenants[postcode]", "bad-syntax", "Write: COUNTIF(Tenants[postcode], pc) > 0"),
         ('="REP-" + n', "formula-error", "use &"),
     ],
 )
@@ -159,6 +163,11 @@ def test_tomorrow(chat):
     ("action", "instruction", "says"),
     [
         ("set", "n + 1", "where to keep its result"),
+        ("set", "a = 1,500", "no commas"),
+        ("set", "a = 2027-12-25", "DATE("),
+        ("set", "a = 17:30", "TIME(17, 30, 0)"),
+        ("set", 'a = "Hi {{ pc }}"', "& pc"),
+        ("tool", "find_rows(Tenants, where name > 5)", "FILTER("),
         ("set", "a =", "Write a formula"),
         ("set", "a = n / 0", "divides by zero"),
         ("python", "a = n^2", "POWER(n, 2)"),
@@ -218,7 +227,7 @@ def test_tables_are_changed_with_no_dictionary(chat):
     talk = chat(
         sheet(
             '| | tool | add_row(Tenants, postcode = "N" & n, name = "Cy", monthly rent = n * 100) | | | |',
-            '| | tool | update_row(Tenants, where name = "Cy", postcode = "N2", set [Monthly rent] = MAX(n, 7)) | | | |',
+            '| | tool | update_row(Tenants, name = "Cy", postcode = "N2", set [Monthly rent] = MAX(n, 7)) | | | |',
             "| | tool | find_rows(Tenants, where monthly rent = 7) | | | found |",
             "| | end | {{ found[name] }} {{ SUM(Tenants[monthly rent]) }} | | | |",
         ),
