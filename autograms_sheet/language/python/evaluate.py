@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from functools import lru_cache
 from typing import Any
+from unicodedata import category
 
 from autograms_sheet.language.data import as_text, copy_data
 from autograms_sheet.language.faults import no_value_yet
@@ -17,7 +18,7 @@ from autograms_sheet.language.python.fast_path import Outcome, quick_program
 from autograms_sheet.language.python.formulas import work_out
 from autograms_sheet.language.python.sandbox import read_literal, run_in_sandbox
 from autograms_sheet.language.python.sheet_values import OPERATORS, with_sheet_values
-from autograms_sheet.language.template.wording import Wording
+from autograms_sheet.language.showing import show
 
 # It has a word and a space, and is not JSON.
 _SENTENCE = re.compile(r"(?!\s*[{\[]).*?(?:[^\W\d_]{2}:? | [^\W\d_]{2})", re.DOTALL)
@@ -38,8 +39,14 @@ def _in_sentences(code: Code) -> dict[str, tuple[str, str]]:
 
 
 def _said(value: Any, before: str, after: str, locale: str) -> str:
-    wording = Wording(locale)
-    return wording.joined(map(wording, (before, value, after))).removeprefix(before).removesuffix(after)
+    """A link takes bare digits, and a sign that the author has typed is not doubled."""
+    if "://" in before.rpartition(" ")[2]:
+        return as_text(value)
+    text = show(value, locale)
+    signs = [
+        mark for mark in before.rstrip()[-1:] + after.lstrip()[:1] if mark == "%" or category(mark) == "Sc"
+    ]
+    return text.replace(signs[0], "").strip() if signs and isinstance(value, int | float) else text
 
 
 def _inserted(
