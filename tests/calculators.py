@@ -25,7 +25,7 @@ def calculator(path, cells, names, flow=None, formats=None, xml=None, **tabs):
     for title, rows in grids(flow, **tabs).items() if flow else ():
         tab = book.create_sheet(title)
         for row in rows:
-            tab.append([cell or None for cell in row])
+            tab.append([int(cell) if cell.isdecimal() else cell or None for cell in row])
     book.save(path)
     with ZipFile(path) as archive:
         parts = {name: archive.read(name).decode() for name in archive.namelist()}

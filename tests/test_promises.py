@@ -65,7 +65,7 @@ Agent AutogramsError AutogramsError.to_dict Memory Memory.done Memory.variables 
 Session Session.reply Session.done Session.variables Session.messages Problem.to_dict Turn.to_dict
 """
 COMMANDS = """
-new: file --template
+new: file --template --from
 validate: source --json --annotate --root --encoding
 chat: source --model --base-url --api-key-file --trace --json --session --store --restart --set --allow-tools --secret --allow-self-modify --root --encoding
 graph: source --output -o --root --encoding

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from autograms_sheet.authoring import places
-from autograms_sheet.authoring.grids import plain_tabs, put
+from autograms_sheet.authoring.grids import kept_tabs, plain_tabs, put
 from autograms_sheet.authoring.workbook import write_sheet
 from autograms_sheet.graph.model import Graph
 from autograms_sheet.problems import AutogramsError
@@ -15,4 +15,6 @@ def save_edited(graph: Graph, out: Path) -> None:
     tabs = plain_tabs(graph)
     for address, paths in places.relinked_imports(graph, out.absolute().parent).items():
         put(tabs[address.tab], address.row, address.column, paths)
-    write_sheet(tabs, out, hidden=[tab.name for tab in graph.book.tabs if tab.hidden])
+    write_sheet(
+        tabs, out, hidden=[tab.name for tab in graph.book.tabs if tab.hidden], kept=kept_tabs(graph, tabs)
+    )

@@ -1,5 +1,6 @@
 """A book as plain text that reads the same without its merged cells and number formats."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 from autograms_sheet.authoring.help_tab import is_help_tab
@@ -12,6 +13,7 @@ from autograms_sheet.language.columns import currency_sign, typed_column
 from autograms_sheet.language.tables import read_table
 from autograms_sheet.problems import Problems, fold
 from autograms_sheet.sheets.cells import Book, MarkKind, Row, Tab
+from autograms_sheet.sheets.limits import refusal
 from autograms_sheet.sheets.read import CSV_SUFFIXES
 
 Cells = list[list[str]]
@@ -63,6 +65,21 @@ def plain_tabs(graph: Graph) -> dict[str, Cells]:
             for number in totals - set(table.row_numbers):
                 tabs[tab.name][number - 1] = []
     return tabs
+
+
+def kept_tabs(graph: Graph, tabs: Mapping[str, Cells]) -> list[Tab]:
+    """If the agent has a calculator, the tabs that a copy with these `tabs` must take from its workbook."""
+    read = graph.calculators[""].tabs_read
+    own = {node.tab for node in graph.nodes.values()}
+    kept = []
+    for tab in own_tabs(graph.book) if read else ():
+        if tab.workbook and tab.name not in own and fold(tab.name) not in map(fold, SPECIAL_TABS):
+            if tabs.get(tab.name) == _plain(tab, graph.settings.locale):
+                kept.append(tab)
+            elif tab.name in read:
+                message = f'"{tab.name}" is part of a calculator, so it can be changed only in Excel.'
+                raise refusal("cannot-write", message)
+    return kept
 
 
 def _plain(tab: Tab, locale: str) -> Cells:

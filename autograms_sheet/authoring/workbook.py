@@ -1,6 +1,7 @@
 """Writes tabs of text as a workbook that is pleasant to edit in Excel and Google Sheets."""
 
-from collections.abc import Collection, Iterable, Mapping
+import io
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from openpyxl import Workbook
@@ -17,16 +18,21 @@ from autograms_sheet.graph.parse.rows import find_flow_header
 from autograms_sheet.graph.settings import SETTINGS
 from autograms_sheet.language.types import TYPE_NAMES, TYPE_OPENINGS
 from autograms_sheet.problems import Problems, column_letters, fold
+from autograms_sheet.sheets import stored
 from autograms_sheet.sheets.cells import Tab
-from autograms_sheet.sheets.limits import LAST_ROW
+from autograms_sheet.sheets.limits import LAST_ROW, refusal
 from autograms_sheet.sheets.write import (
     Grid,
     blank_workbook,
     legal_tab_names,
+    replace_files,
     save_workbook,
     set_text,
     write_tabs,
 )
+from autograms_sheet.sheets.xlsx.graft import graft
+from autograms_sheet.sheets.xlsx.package import Package
+from autograms_sheet.sheets.xlsx.stored import StoredXlsx
 
 _BAND = "FFEEF3FB"
 _SPARE_ROWS = 500
@@ -58,16 +64,35 @@ _TAB_HINTS = {
 }
 
 
-def write_sheet(tabs: Mapping[str, Grid], path: Path, *, hidden: Collection[str] = ()) -> None:
+def write_sheet(
+    tabs: Mapping[str, Grid], path: Path, *, hidden: Collection[str] = (), kept: Sequence[Tab] = ()
+) -> None:
     """Writes a styled .xlsx with a Help tab, or else plain CSV as `write_tabs` does.
 
-    Every cell keeps its address. A file already at `path` is replaced.
+    Every cell keeps its address. A file already at `path` is replaced. With `kept`, it is a copy of
+    the workbook that those tabs are in, where they stay as they are.
     """
     tabs = {name: grid for name, grid in tabs.items() if not is_help_tab(Tab.of(name, grid[:1]))}
-    if path.suffix.lower() == ".xlsx" and tabs:
+    if kept and isinstance(source := kept[0].workbook, StoredXlsx):
+        if path.suffix.lower() != ".xlsx":
+            raise refusal("cannot-write", "Only an .xlsx workbook can hold this agent's calculator.")
+        replace_files({path: workbook_with(source.package, tabs, [tab.name for tab in kept])})
+    elif path.suffix.lower() == ".xlsx" and tabs:
         save_workbook(styled_workbook(tabs, hidden), path)
     else:
         write_tabs(tabs, path)
+
+
+def workbook_with(
+    original: Package,
+    tabs: Mapping[str, Grid],
+    kept: Collection[str],
+    names: Iterable[stored.DefinedName] = (),
+) -> bytes:
+    """A copy of a workbook with these tabs and Help written afresh. Those in `kept` stay as they are."""
+    workbook, buffer = styled_workbook({**tabs, **dict.fromkeys(kept, ())}), io.BytesIO()
+    workbook.save(buffer)
+    return graft(original, buffer.getvalue(), set(workbook.sheetnames) - set(kept), names)
 
 
 def styled_workbook(tabs: Mapping[str, Grid], hidden: Collection[str] = ()) -> Workbook:

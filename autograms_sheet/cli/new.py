@@ -19,8 +19,14 @@ def new(
     template: Annotated[
         str, typer.Option(metavar="NAME", help=f"One of: {', '.join(templates())}.")
     ] = STARTER,
+    calculator: Annotated[
+        str | None,
+        typer.Option(
+            "--from", metavar="WORKBOOK", help="Draft the questions for a calculator, in a copy of it."
+        ),
+    ] = None,
 ) -> None:
-    """Start a sheet from a small working agent, or from a sample. Never overwrites.
+    """Start a sheet from a small working agent, a sample, or your own calculator. Never overwrites.
 
     Example: autograms-sheet new agent.xlsx --template support_triage
     """
@@ -28,7 +34,14 @@ def new(
         hint = did_you_mean(template, templates())
         message = f'there is no template "{template}".{hint} The templates are: {", ".join(templates())}.'
         raise typer.BadParameter(printable(message), param_hint="--template")
-    notes = write_new(sample, file)
+    if calculator is None:
+        notes = write_new(sample, file)
+    elif template != STARTER:
+        raise typer.BadParameter("give --template or --from, not both.", param_hint="--from")
+    else:
+        from autograms_sheet.authoring.calculator.draft import write_from_calculator
+
+        notes = write_from_calculator(calculator, file)
     name = str(file) if re.fullmatch(r"[\w./\\:-]+", str(file)) else f'"{file}"'
     steps = [
         "Open it in Excel or Google Sheets and make it yours. Then:",

@@ -42,13 +42,15 @@ class Attempt:
     unsound: Collection[str] = ()
 
 
-def build(tabs: Mapping[str, Grid], out: Path) -> Checked:
-    book = Book(out.stem, [Tab.of(name, grid) for name, grid in tabs.items()], out.absolute().parent)
+def build(tabs: Mapping[str, Grid], out: Path, kept: Collection[Tab] = ()) -> Checked:
+    """`kept` are a calculator's tabs, which have more to them than their text."""
+    found = {name: Tab.of(name, grid) for name, grid in tabs.items()} | {tab.name: tab for tab in kept}
+    book = Book(out.stem, list(found.values()), out.absolute().parent)
     return Checked(*build_graph(book))
 
 
-def check(tabs: Mapping[str, Grid], out: Path) -> Checked:
-    built = build(tabs, out)
+def check(tabs: Mapping[str, Grid], out: Path, kept: Collection[Tab] = ()) -> Checked:
+    built = build(tabs, out, kept)
     if built.errors:
         return built
     # A simulated conversation's changes to its own rows go no further than the simulation.

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from autograms_sheet.authoring.grids import Cells
+from autograms_sheet.authoring.grids import Cells, kept_tabs
 from autograms_sheet.authoring.workbook import write_sheet
 from autograms_sheet.design.changes import Change, list_changes
 from autograms_sheet.design.checking import Attempt
@@ -145,6 +145,11 @@ def revise(source: Graph, change: str, out: Path, models: Models, on_event: OnEv
         raise _gave_up(best.findings)
     reviser.update_tests(best)
     check_request(change, out)
-    write_sheet(best.tabs, out, hidden=[tab.name for tab in source.book.tabs if tab.hidden])
+    write_sheet(
+        best.tabs,
+        out,
+        hidden=[tab.name for tab in source.book.tabs if tab.hidden],
+        kept=kept_tabs(source, best.tabs),
+    )
     changes = list_changes(reviser.original, best.tabs)
     return replace(result, changes=changes, notes=[*result.notes, *best.findings, *reviser.notes])

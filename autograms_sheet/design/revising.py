@@ -6,7 +6,7 @@ from itertools import chain
 from pathlib import Path
 
 from autograms_sheet.authoring import places
-from autograms_sheet.authoring.grids import Cells, plain_tabs, put
+from autograms_sheet.authoring.grids import Cells, kept_tabs, plain_tabs, put
 from autograms_sheet.authoring.legacy import rewrite_legacy_columns
 from autograms_sheet.design.checking import Attempt, build, check
 from autograms_sheet.design.drafting import facts_left_out
@@ -41,10 +41,11 @@ class Reviser:
         self.notes = rewrite_legacy_columns(source, self._tabs)
         for address, paths in places.relinked_imports(source, out.absolute().parent).items():
             put(self._tabs[address.tab], address.row, address.column, paths)
-        if errors := build(self._tabs, out).errors:
+        self._kept = kept_tabs(source, self._tabs)
+        if errors := build(self._tabs, out, self._kept).errors:
             hint = f'The sheet would not work from "{out}". Save the copy beside it.'
             raise SheetError([Problem("error", "cannot-write", hint), *errors])
-        self._graph, problems = check(self._tabs, out)
+        self._graph, problems = check(self._tabs, out, self._kept)
         self._old_problems = {_gist(problem, self._tabs) for problem in problems}
         self.parts = list_parts(self._graph, self._tabs, change)
 
@@ -53,7 +54,7 @@ class Reviser:
         tabs, findings = apply_edits(self._graph, self._tabs, self.parts, edits)
         if tabs == self._tabs:
             return Attempt(tabs, findings or ["Nothing was changed."])
-        checked = check(tabs, self._out)
+        checked = check(tabs, self._out, self._kept)
         new = [problem for problem in checked.problems if _gist(problem, tabs) not in self._old_problems]
         findings += [_in_cell(problem, tabs) for problem in new]
         every_cell = "\n".join(map("\n".join, chain(*tabs.values(), *self._tabs.values())))

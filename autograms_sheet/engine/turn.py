@@ -10,6 +10,7 @@ from datetime import datetime
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal
 
+from autograms_sheet.engine.calculators import needs_results, with_results
 from autograms_sheet.engine.events import Event, Noted, OnEvent, Recovered, Said, Saved, ToolUsed
 from autograms_sheet.engine.history import Entry
 from autograms_sheet.engine.limits import Spent, makes_copies, size_of
@@ -235,6 +236,8 @@ class TurnContext:
 
         `at` is its cell or column; `extra` adds variables for it alone.
         """
+        if needs_results(self.graph, node, code, extra):
+            return await with_results(self.evaluate, self, node, code, at, extra)
         names = self._names(extra) if extra or not code.reads.isdisjoint(ALWAYS_SET) else self.variables
         try:
             host, tables, outcome = self.graph.host, self.tables(node), None
@@ -268,6 +271,8 @@ class TurnContext:
     ) -> str:
         if text is None:
             return ""
+        if needs_results(self.graph, node, text, extra):
+            return await with_results(self.render, self, node, text, at, extra)
         names = ChainMap(self._names(extra), self.tables(node)) if text.required or text.optional else {}  # type: ignore[arg-type]
         started = time.monotonic()
         try:

@@ -4,6 +4,7 @@ import ast
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 
+from autograms_sheet.graph.checks.calculators import check_calculators
 from autograms_sheet.graph.checks.calls import link_calls
 from autograms_sheet.graph.checks.columns import check_columns
 from autograms_sheet.graph.checks.flow import check_flow
@@ -21,8 +22,10 @@ from autograms_sheet.graph.parse.sheet import Sheet, read_sheets
 from autograms_sheet.graph.parse.targets import Directory
 from autograms_sheet.graph.parse.tools_tab import read_tools
 from autograms_sheet.graph.tools import Tool
-from autograms_sheet.graph.vocabulary import Variables, Vocabulary, own_name
+from autograms_sheet.graph.vocabulary import ALWAYS_SET, Variables, Vocabulary, own_name
 from autograms_sheet.language.faults import CellFault, reported
+from autograms_sheet.language.formula.calculator.results import Calculator
+from autograms_sheet.language.python.helpers import HELPERS
 from autograms_sheet.language.tables import Table, read_table
 from autograms_sheet.language.template.text import Text, parse_text
 from autograms_sheet.problems import Problem, Problems
@@ -152,9 +155,19 @@ def build_graph(book: Book, host: Mapping[str, object] | None = None) -> tuple[G
     variables = Variables(node for sheet in sheets for node in sheet.nodes)
     variables.names |= {*(host or ()), *own.settings.from_link}
     namespaces = {}
+    saved = variables.names - ALWAYS_SET
+    calculators = {
+        each.namespace: Calculator(each.book.tabs, saved, each.settings.locale, HELPERS) for each in sheets
+    }
     system_prompt = None
     for sheet in sheets:
-        vocabulary = Vocabulary(variables, sheet.data_tabs, host or (), is_python=has_python_values)
+        vocabulary = Vocabulary(
+            variables,
+            sheet.data_tabs,
+            host or (),
+            is_python=has_python_values,
+            calculator=calculators[sheet.namespace],
+        )
         sheet.read_nodes(vocabulary.names, problems)
         tools = _read_tools(sheet, vocabulary, problems)
         directory = _connect(sheet, vocabulary, problems)
@@ -176,10 +189,12 @@ def build_graph(book: Book, host: Mapping[str, object] | None = None) -> tuple[G
         system_prompt=_knowing_skippable(system_prompt, skippable),
         imported_files=tuple(sheet.path for sheet in sheets if sheet.path),
         host=host or {},
+        calculators=calculators,
         has_built_in_replies=_has_built_in_replies(own),
     )
     link_calls(graph, problems)
     check_columns(graph, problems)
+    check_calculators(graph, problems)
     check_tools(graph, problems)
     check_swarms(graph, problems)
     check_flow(graph, problems)

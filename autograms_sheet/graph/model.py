@@ -18,6 +18,7 @@ from autograms_sheet.problems import Address, fold
 if TYPE_CHECKING:
     from autograms_sheet.graph.settings import Settings
     from autograms_sheet.graph.tools import Allowance, Tool
+    from autograms_sheet.language.formula.calculator.results import Calculator
     from autograms_sheet.language.python.code import Call, Code, Loop
     from autograms_sheet.language.tables import Table
     from autograms_sheet.language.template.text import Text
@@ -255,7 +256,8 @@ class Namespace:
 class Graph:
     """`nodes` is in sheet order.
 
-    The agent's own namespace is "". Only a graph with errors lacks a `start`.
+    The agent's own namespace is "". Only a graph with errors lacks a `start`. Each namespace has
+    one of the `calculators`.
     """
 
     title: str
@@ -269,6 +271,7 @@ class Graph:
     imported_files: tuple[Path, ...] = ()
     # A Python agent's own functions and imports, which its cells may use.
     host: Mapping[str, object] = field(default_factory=dict)
+    calculators: Mapping[str, Calculator] = field(default_factory=dict)
     has_built_in_replies: bool = False
     # The full path or the link that it was read from, with "::" and the root function of a Python agent.
     source: str = ""

@@ -2,10 +2,12 @@
 
 import ast
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from copy import copy
 
 from autograms_sheet.graph.actions import Family
 from autograms_sheet.graph.model import Node
 from autograms_sheet.language.expressions.names import Kind, Names, kind_of
+from autograms_sheet.language.formula.calculator.results import Calculator
 from autograms_sheet.language.python.code import Code
 from autograms_sheet.language.python.helpers import HELPERS
 from autograms_sheet.language.python.raised import RAISED
@@ -93,7 +95,13 @@ class Vocabulary:
         host: Collection[str] = (),
         *,
         is_python: bool = False,
+        calculator: Calculator | None = None,
     ) -> None:
+        if calculator and calculator.names:
+            # A sheet's defined names are its own, unlike its variables.
+            variables = copy(variables)
+            variables.names = variables.names | calculator.names
+            variables.can_be_yes_no = variables.can_be_yes_no | calculator.names
         self.variables = variables
         self._tabs = {spell(own_name(tab)): tab for spell in (fold, str) for tab in data_tabs}
         self.tables_used: dict[str, Tab] = {}
@@ -104,6 +112,7 @@ class Vocabulary:
             lambda name: self.tab(name) is not None,
             host,
             is_python,
+            calculator=calculator,
         )
 
     def tab(self, name: str) -> Tab | None:

@@ -9,7 +9,7 @@ from functools import cache
 from typing import Any
 
 from autograms_sheet.language.faults import CellFault
-from autograms_sheet.language.values import NUMBER_TYPES, plain
+from autograms_sheet.language.values import NUMBER_TYPES, WITH_TEXT, plain
 
 MAX_WEIGHT = 20_000_000
 MAX_DEPTH = 100
@@ -38,7 +38,7 @@ def weigh(value: Any, limit: int = MAX_WEIGHT) -> int:
             elif isinstance(item, _COLLECTIONS):
                 weight += _ITEM_WEIGHT * len(item)
                 inner += item
-            elif type(item) not in SCALARS:
+            elif type(item) not in SCALARS and type(item) not in WITH_TEXT.values():
                 raise CellFault(
                     "This result cannot be kept. A variable holds text, a number, yes/no, a date, a time, "
                     "or a list or dictionary of those."

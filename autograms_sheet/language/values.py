@@ -14,6 +14,7 @@ Python agents), code and text keep Python's ways.
 
 import math
 from collections.abc import Callable
+from datetime import date, datetime, time, timedelta
 from decimal import ROUND_HALF_UP, Context, Decimal
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, Self
@@ -150,6 +151,8 @@ class _MoneyInt(Money, int): ...  # type: ignore[misc]
 class _MoneyFloat(Money, float): ...
 
 
+# Dates and times that are given a `text`, as their cell shows them. They are only ever said, never kept.
+WITH_TEXT = {kind: type(kind.__name__, (kind,), {}) for kind in (date, datetime, time, timedelta)}
 NUMBER_TYPES = frozenset({_ShownInt, _ShownFloat, _MoneyInt, _MoneyFloat})
 
 

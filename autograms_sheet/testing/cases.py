@@ -110,7 +110,7 @@ class _CaseReader:
         variables.names |= {"reply", *graph.host, *graph.settings.from_link}
         not_data = {*map(fold, SPECIAL_TABS), *(fold(node.tab) for node in graph.nodes.values())}
         data_tabs = [tab for tab in graph.book.tabs if fold(tab.name) not in not_data]
-        self._vocabulary = Vocabulary(variables, data_tabs)
+        self._vocabulary = Vocabulary(variables, data_tabs, calculator=graph.calculators[""])
 
     def _find(self, written: str) -> str | None:
         name = split_callable(written)[0]

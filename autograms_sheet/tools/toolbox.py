@@ -71,7 +71,9 @@ class Toolbox:
         own = graph.namespaces[namespace]
         if not self.rows.length:
             return own.table_rows
-        return {name: self.rows.view(graph, namespace, table).rows for name, table in own.tables.items()}
+        return {
+            name: self.rows.view(graph, namespace, table).snapshot() for name, table in own.tables.items()
+        }
 
     async def _listed(self, server: Tool) -> list[Tool]:
         try:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
+from autograms_sheet.language.formula.calculator.results import Calculator
 from autograms_sheet.language.python.helpers import HELPERS
 from autograms_sheet.language.tables import Table
 from autograms_sheet.problems import fold
@@ -32,6 +33,7 @@ class Names:
     functions: Container[str] = ()
     is_python: bool = False
     tables: dict[str, Table] = field(default_factory=dict)
+    calculator: Calculator | None = None
 
     def spelling(self, name: str) -> str:
         """As in Excel, letter case does not count. But the variable `slots` is not the table `Slots`."""

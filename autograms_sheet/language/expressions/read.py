@@ -86,7 +86,10 @@ def read_formula(source: str, names: Names | None) -> Code:
     formula = replace(formula, tree=changed(formula.tree, as_meant), names=spelt)
     refuse_doomed(formula.tree, known)
     reads = frozenset(spellings.values())
-    return Code(source, (ast.Expr(outline(formula.tree)),), reads, frozenset(), (), formula, known.tables)
+    if calculator := known.calculator:
+        reads |= calculator.inputs_behind([*(reads & calculator.names), *(a for a in formula.areas if a.top)])
+    statements = (ast.Expr(outline(formula.tree)),)
+    return Code(source, statements, reads, frozenset(), (), formula, known.tables, calculator=calculator)
 
 
 def _respelt(source: str) -> CellFault | None:

@@ -49,11 +49,7 @@ EQUIVALENTS = {
 
 
 def fifteen_digits(value: Any) -> Any:
-    return (
-        float(f"{value:.15g}")
-        if type(value) is float and not (value.is_integer() and abs(value) < 1e15)
-        else value
-    )
+    return float(f"{value:.15g}") if type(value) is float else value
 
 
 def number_as_text(value: Any) -> Any:
@@ -107,7 +103,7 @@ def formatted(value: Any, code: Any) -> Any:
 
 
 def folded(value: Any) -> Any:
-    return value.lower() if isinstance(value, str) else fifteen_digits(value)
+    return value.lower() if type(value) is str else fifteen_digits(value)
 
 
 def unique(rows: Any, by_column: Any, exactly_once: Any) -> Any:
@@ -163,9 +159,9 @@ def _in_case(change: Callable[[str], str]) -> Callable[[Any], Any]:
 
 def _on_each(mend: Callable[..., Any]) -> Callable[..., Any]:
     def mended(value: Any, *rest: Any) -> Any:
-        if type(value) is list:
-            return [[mend(each, *rest) for each in row] for row in value]
-        return mend(value, *rest)
+        if type(value) is not list:
+            return mend(value, *rest)
+        return [[mend(each, *rest) for each in row] for row in value]
 
     return mended
 

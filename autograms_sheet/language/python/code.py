@@ -16,6 +16,7 @@ from autograms_sheet.language.normalize import DOLLAR_PREFIX, respell, syntax_fa
 
 if TYPE_CHECKING:
     from autograms_sheet.language.formula import Formula
+    from autograms_sheet.language.formula.calculator.results import Calculator
     from autograms_sheet.language.tables import Table
 
 # `$name` inside quotes becomes this prefix and the name.
@@ -45,7 +46,7 @@ class Code:
 
     With a `formula` or `steps`, those are run, and the statements only outline them. Each step's result is
     known to the later ones by the name beside it. The result of one that `is_rule` must be a yes or a no.
-    `tables` are those of the formula's sheet.
+    `tables` and `calculator` are those of the formula's sheet.
     """
 
     source: str
@@ -57,6 +58,7 @@ class Code:
     tables: "Mapping[str, Table] | None" = None
     steps: tuple[tuple[str, "Code"], ...] = ()
     is_rule: bool = False
+    calculator: "Calculator | None" = None
 
     @property
     def expression(self) -> ast.expr | None:

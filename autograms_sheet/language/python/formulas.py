@@ -1,14 +1,28 @@
 """Works out a cell's formula, where some of its variables may have no value yet."""
 
+from collections import ChainMap
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import lru_cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from autograms_sheet.language.faults import no_value_yet
 from autograms_sheet.language.formula import Formula, FormulaError, Scope, evaluate_formula, holds
-from autograms_sheet.language.formula.tree import Call, Column, Constant, Error, Name, Tree, changed, walk
+from autograms_sheet.language.formula.tree import (
+    Area,
+    Call,
+    Column,
+    Constant,
+    Error,
+    Name,
+    Tree,
+    changed,
+    walk,
+)
 from autograms_sheet.language.python.code import Code
+
+if TYPE_CHECKING:
+    from autograms_sheet.language.formula.calculator.results import Calculator
 
 _CHOOSING = frozenset({"IF", "IFS", "SWITCH", "CHOOSE", "IFERROR"})
 
@@ -33,8 +47,30 @@ def as_list(result: Any) -> list[Any]:
 
 def work_out(code: Code, variables: Mapping[str, Any], rows: Mapping[str, Any]) -> Any:
     """`rows` are those of each table, as they now are."""
-    result = _result(code, Scope(variables, code.tables or {}, rows))
+    scope = Scope(variables, code.tables or {}, rows)
+    result = _with_calculator(code, code.calculator, scope) if code.calculator else _result(code, scope)
     return holds(result) if code.is_rule else result
+
+
+def _with_calculator(code: Code, calculator: "Calculator", scope: Scope) -> Any:
+    """A result that cannot be worked out is an error, which IF may pass over and IFERROR may catch."""
+    assert code.formula
+    values, faults = calculator.values(code.formula.names, scope)
+    errors = {name: Error(getattr(fault, "error", "#NULL!")) for name, fault in faults.items()}
+
+    def cells(area: Area) -> list[list[Any]]:
+        return calculator.work_out([area], scope).cells(area)
+
+    if errors:
+        tree = changed(
+            code.formula.tree, lambda part: errors.get(part.name, part) if isinstance(part, Name) else part
+        )
+        code = replace(code, formula=replace(code.formula, tree=tree))
+    variables = ChainMap(values, scope.variables) if values else scope.variables  # type: ignore[arg-type]
+    try:
+        return _result(code, scope._replace(variables=variables, cells=cells, locale=calculator.locale))
+    except FormulaError as error:
+        raise next((faults[name] for name in errors if errors[name].text == error.error), error) from None
 
 
 def _result(code: Code, scope: Scope) -> Any:

@@ -1,7 +1,10 @@
+import re
+from pathlib import Path
+
 import pytest
 
 from autograms_sheet.language.faults import CellFault
-from autograms_sheet.language.formula import FormulaSyntaxError, parse_formula
+from autograms_sheet.language.formula import FUNCTIONS, FormulaSyntaxError, parse_formula
 
 
 @pytest.mark.parametrize(
@@ -58,3 +61,9 @@ def test_a_mistake_has_a_cause_and_a_position(typed, position, cause):
 def test_functions_are_checked(typed, message):
     with pytest.raises(CellFault, match=message):
         parse_formula(typed).check()
+
+
+def test_the_manual_lists_the_functions():
+    page = (Path(__file__).parents[3] / "docs" / "calculators.md").read_text(encoding="utf-8")
+    table = page.partition("| for | functions |")[2].partition("\n\n")[0]
+    assert set(re.findall(r"[A-Z][A-Z.\d]*", table)) == FUNCTIONS.keys()

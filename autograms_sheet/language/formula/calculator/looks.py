@@ -5,10 +5,9 @@ from typing import Any
 
 from autograms_sheet.language.columns import Stored, as_shown
 from autograms_sheet.language.formula.serials import from_cell
+from autograms_sheet.language.values import WITH_TEXT
 from autograms_sheet.sheets.cells import MarkKind
 from autograms_sheet.sheets.xlsx.formats import show_number, show_text
-
-_WITH_TEXT = {kind: type(kind.__name__, (kind,), {}) for kind in (date, datetime, time, timedelta)}
 
 
 def as_formatted(cell: Any, code: str, locale: str, *, for_text: bool) -> Any:
@@ -24,7 +23,7 @@ def as_formatted(cell: Any, code: str, locale: str, *, for_text: bool) -> Any:
     if "-" not in mark.value:
         like = timedelta() if "[h" in code.lower() or mark.value.startswith("P") else time()
     value = from_cell(cell, like)
-    if for_text and type(value) in _WITH_TEXT:
-        value = _WITH_TEXT[type(value)](*value.__reduce__()[1])
+    if for_text and type(value) in WITH_TEXT:
+        value = WITH_TEXT[type(value)](*value.__reduce__()[1])
         value.text = text
     return value

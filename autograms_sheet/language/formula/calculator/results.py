@@ -1,6 +1,7 @@
 """A workbook's defined names as variables: those that rows save into go in, and the others come out."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from datetime import datetime
 from functools import cached_property
 from itertools import count, islice
@@ -40,10 +41,18 @@ def variable_for(name: DefinedName) -> str:
 
 
 class Calculator:
-    """`outputs` has each name that can be read, folded. Nothing is read from the tabs until one is."""
+    """Nothing is read from the tabs until a result is asked for.
+
+    `names` are the results as they are defined and in lower case, unless that is a tab's or is `reserved`.
+    """
 
     def __init__(
-        self, tabs: Sequence[Tab], variables: Collection[str], locale: str = "", added: Added | None = None
+        self,
+        tabs: Sequence[Tab],
+        variables: Collection[str],
+        locale: str = "",
+        reserved: Collection[str] = (),
+        added: Added | None = None,
     ) -> None:
         self._tabs, self.locale, self._references = tabs, locale, References(tabs, locale, added)
         self._grown: Calculator | None = None
@@ -58,6 +67,9 @@ class Calculator:
             variable: meant[fold(variable)] for variable in sorted(variables) if fold(variable) in meant
         }
         self.outputs = {key: name for key, name in meant.items() if name not in self.inputs.values()}
+        titles = {fold(tab.title) for tab in tabs}
+        spelt = {variable_for(name) for key, name in self.outputs.items() if key not in titles}
+        self.names = frozenset({*spelt, *map(str.lower, spelt)}.difference(reserved))
         self._needs: dict[Target, Needs] = {}
         self._lock = RLock()
 
@@ -112,13 +124,29 @@ class Calculator:
                 raise CellFault(f"{address}: {fault.message}", fault.code)
         return self._needs[target]
 
+    def inputs_behind(self, targets: Iterable[Target]) -> set[str]:
+        found = set()
+        for target in targets:
+            with suppress(CellFault):
+                found |= self.needs(target).inputs
+        return found
+
+    def values(
+        self, names: Iterable[str], scope: Scope, *, for_text: bool = False
+    ) -> tuple[dict[str, Any], dict[str, CellFault]]:
+        """Those of `names` that are results and can be worked out, and why the others cannot."""
+        wanted = [name for name in names if name in self.names and name not in scope.variables]
+        results = self.work_out(wanted, scope) if wanted else Results("")
+        values = {name: results.value(name, for_text=for_text) for name in wanted if name in results.found}
+        return values, {name: results.faults[name] for name in wanted if name not in values}
+
     def work_out(self, targets: Iterable[Target], scope: Scope) -> "Results":
         """Blocks while the engine works. What fails is raised only when it is read."""
         needs = {target: self.needs(target) for target in targets}
         if (added := self._added(scope)) != self._references.added:
             # An Excel table grows with its rows, which changes every formula that names it.
             if not (grown := self._grown) or grown._references.added != added:
-                grown = self._grown = Calculator(self._tabs, self.inputs, self.locale, added)
+                grown = self._grown = Calculator(self._tabs, self.inputs, self.locale, added=added)
                 grown._references.table_ends |= self._references.table_ends
             return grown.work_out(needs, scope)
         given, missing = self._given(scope)
