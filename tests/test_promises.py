@@ -85,6 +85,7 @@ compile: file --output -o --root
 ROUTES = """
 /api/sessions: post
 /api/sessions/{session}/messages: post
+/api/sessions/{session}/cancel: post
 /api/sessions/{session}: get delete
 /api/sessions/{session}/files: post
 /api/sessions/{session}/files/{name}: get

@@ -5,6 +5,7 @@ from typing import Any
 
 from autograms_sheet.engine.sheet_edits.carry_over import RowGone
 from autograms_sheet.problems import Address, AutogramsError, Conflict, ModelError
+from autograms_sheet.runtime.under_way import Cancelled
 from autograms_sheet.store.database import Unavailable
 from autograms_sheet.store.receipts import KeyReused
 from autograms_sheet.tools.failures import already_done
@@ -50,6 +51,8 @@ def refusal_for(error: Exception, is_operator: bool) -> Refusal:
     """Also logs the cause, for whoever runs the server."""
     if isinstance(error, Refusal):
         return error
+    if isinstance(error, Cancelled):
+        return Refusal(409, "cancelled", f"Cancelled. {already_done(error.__cause__ or error)}".strip())
     if isinstance(error, KeyReused):
         return Refusal(422, "key_reused", error.message)
     partly_done = (done := already_done(error)) and _PARTLY_DONE.format(done)

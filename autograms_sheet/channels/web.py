@@ -1,12 +1,13 @@
 """Conversations that a caller names by their session id: the chat page, the studio and the REST API."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import nullcontext
 from functools import partial
 
 from sqlalchemy import Connection
 
+from autograms_sheet.channels.formatting import formatter_for
 from autograms_sheet.channels.refusal import Refusal, has_ended, no_such_session
 from autograms_sheet.engine.dialogue.filled_in import link_of
 from autograms_sheet.engine.events import OnEvent
@@ -15,7 +16,7 @@ from autograms_sheet.engine.state import Link, State
 from autograms_sheet.language.uploads import Upload
 from autograms_sheet.runtime.conversation import Conversation
 from autograms_sheet.runtime.open_agent import LiveAgent
-from autograms_sheet.runtime.result import Json, asked_for, asks_for_file, buttons_for, turn_of
+from autograms_sheet.runtime.result import Json, asked_for, asks_for_file, buttons_for, offers_back, turn_of
 from autograms_sheet.runtime.under_way import TurnsUnderWay
 from autograms_sheet.store.deleting import forget
 from autograms_sheet.store.invitations import invitation
@@ -34,7 +35,7 @@ _USUAL: Json = {
 }
 _STALE = "The conversation has moved on in another window, so that was not sent. This is where it is now."
 _NO_INVITATION = "This link is incomplete, or no longer in use. Please ask whoever sent it for a new one."
-_FOR_VISITORS = ("session", "turn", *_USUAL)
+_FOR_VISITORS = ("session", "turn", "html", "back", *_USUAL)
 
 
 def _with_person(conversation: Conversation) -> Conversation:
@@ -60,9 +61,18 @@ class WebChannel:
             return stored
         raise no_such_session()
 
+    def html(self, parts: Sequence[tuple[str, str]]) -> Json:
+        html = formatter_for(self._agent.graph).html(parts)
+        return {"html": html} if html else {}
+
+    def back(self, state: State) -> Json:
+        return {"back": True} if offers_back(self._agent.interpreter, state) else {}
+
     def _result(self, state: State, **first: str) -> Json:
         result: Json = {**first, "turn": state.turns, "reply": state.reply, "done": state.done}
         result["sources"] = state.sources
+        said = [each for each in state.history.since(state.latest_turn_starts) if each.role == "agent"]
+        result |= self.html([(each.text, each.markup) for each in said]) | self.back(state)
         result |= {"with_person": state.with_person, "buttons": buttons_for(self._agent.interpreter, state)}
         return result | {"asks": asked_for(self._agent.interpreter, state)}
 
@@ -158,10 +168,12 @@ class WebChannel:
             if isinstance(message, Upload) and not asks_for_file(self._agent.interpreter, state):
                 raise Refusal(409, "no_file_wanted", "A file was sent, but none has been asked for.")
             outcome = await conversation.send(message, on_event, save=False)
+            settle()
             self._read_ahead(outcome, on_event)
             return outcome
 
-        return await self._go_on(name, turn, receipt, is_operator)
+        with self._turns.cancellable(name) as settle:
+            return await self._go_on(name, turn, receipt, is_operator)
 
     async def person_says(self, name: str, text: str, receipt: Receipt | None) -> Json:
         return await self._go_on(name, lambda each: _with_person(each).person_says(text, save=False), receipt)

@@ -13,7 +13,7 @@ _WINDOW_STEP = 50
 class Entry(NamedTuple):
     """`scope` is the call that it belongs to, and `category` AutoGRAMS 0.1's state category.
 
-    `sources` are those of an answer from documents, as JSON.
+    `sources` are those of an answer from documents, as JSON. `markup` says whose Markdown counts.
     """
 
     role: Literal["user", "agent", "thought"]
@@ -22,6 +22,7 @@ class Entry(NamedTuple):
     scope: int = 0
     category: str = ""
     sources: str = ""
+    markup: str = ""
 
     def to_list(self) -> list[Any]:
         fields = list(self)

@@ -28,6 +28,7 @@ from autograms_sheet.graph.versions import version_of
 from autograms_sheet.language.data import copy_data, weigh
 from autograms_sheet.language.faults import CellFault
 from autograms_sheet.language.python.host import Host
+from autograms_sheet.language.template.markup import markup_of
 from autograms_sheet.language.uploads import Upload
 from autograms_sheet.llm.protocol import Usage
 from autograms_sheet.problems import RunError, StoreError
@@ -196,6 +197,7 @@ class Interpreter:
     async def person_says(self, state: State, text: str, on_event: OnEvent | None = None) -> Outcome:
         """A reply from the person to whom the conversation was handed."""
         turn = self._handed_over(state, on_event)
+        turn.markup[text] = markup_of(text, "sheet")
         turn.say(turn.node, text)
         return _outcome(turn)
 

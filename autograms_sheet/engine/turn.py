@@ -28,6 +28,7 @@ from autograms_sheet.language.python.host import (
     run_on_host,
 )
 from autograms_sheet.language.python.sheet_values import with_sheet_values
+from autograms_sheet.language.template.markup import Span, markup_of, might_be_markdown
 from autograms_sheet.language.template.text import Text
 from autograms_sheet.language.uploads import Upload
 from autograms_sheet.llm.protocol import Message
@@ -43,6 +44,7 @@ if TYPE_CHECKING:
     from autograms_sheet.language.parsers import Reader
 
 MAX_MESSAGE_CHARACTERS = 100_000
+_REPEATED_FROM = 50
 
 
 # Of the other events, some are small, the history counts what is said and thought, and Saved is abridged.
@@ -114,6 +116,8 @@ class TurnContext:
         self.files = Files()
         self.entries: list[Entry] = []
         self.events: list[Event] = []
+        # The markup of the texts that the sheet or a model has written in this turn.
+        self.markup: dict[str, str] = {}
         self.is_forked = False
         self._forked_at = self._frames_inherited = 0
         self.has_user = True
@@ -274,18 +278,21 @@ class TurnContext:
         if needs_results(self.graph, node, text, extra):
             return await with_results(self.render, self, node, text, at, extra)
         names = ChainMap(self._names(extra), self.tables(node)) if text.required or text.optional else {}  # type: ignore[arg-type]
+        supplied: list[Span] = []
         started = time.monotonic()
         try:
             if shown := objects_as_text(text.required, self.variables, self.graph.host, self.globals):
                 names = ChainMap(shown, names)
             is_slow = text.jinja and text.jinja.has_loop
-            fill = partial(text.render, names, self.locale)
+            fill = partial(text.render, names, self.locale, supplied)
             rendered = await asyncio.to_thread(fill) if is_slow else fill()
         except CellFault as fault:
             raise RunError(fault.message, node.address(at) if isinstance(at, str) else at) from None
         finally:
             self.spent.add_code_time(node, time.monotonic() - started)
         self.spent.add_made(node, len(rendered))
+        if might_be_markdown(rendered):
+            self.markup[rendered] = markup_of(rendered, "sheet", supplied)
         return rendered
 
     def reader(self, node: Node) -> "Reader":
@@ -326,8 +333,22 @@ class TurnContext:
         category = node.cells.get("state category", "")
         self.spent.add_kept(node, len(text) + len(instruction))
         self.record_pending(category)
+        scope, markup = self.frame.history_scope, self._markup_of(text) if role == "agent" else ""
         self.entries.append(
-            Entry(role, valid_text(text), valid_text(instruction), self.frame.history_scope, category)
+            Entry(role, valid_text(text), valid_text(instruction), scope, category, "", markup)
+        )
+
+    def _markup_of(self, text: str) -> str:
+        """A text that is said again looks as it did. One from anywhere else is plain."""
+        if not might_be_markdown(text):
+            return ""
+        if text in self.markup:
+            return self.markup[text]
+        if text in (self.graph.settings.retry_message, self.graph.settings.not_found_message):
+            return markup_of(text, "sheet")
+        recent = self.state.history.since(max(0, self.state.history.length - _REPEATED_FROM))
+        return next(
+            (each.markup for each in reversed(recent) if each.text == text and each.role == "agent"), ""
         )
 
     def record_pending(self, category: str = "") -> None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, fields
 from keyword import iskeyword
 from typing import Annotated, Any
 
+from autograms_sheet.graph.colours import read_colour
 from autograms_sheet.graph.headers import Header, find_header_row, first_rows, read_header
 from autograms_sheet.language.types import check_locale
 from autograms_sheet.problems import Address, Problems, did_you_mean, fold
@@ -71,6 +72,8 @@ class Settings:
     """A field for each setting. One that is not plain text is annotated with what reads its cell."""
 
     title: str = ""
+    logo: str = ""
+    colour: Annotated[str, read_colour] = ""
     agent_id: str = ""
     system_prompt: str = ""
     start: str = ""
@@ -105,7 +108,7 @@ SETTINGS: dict[str, Callable[[str], Any]] = {
     for each in fields(Settings)
     if each.name != "addresses"
 }
-_SPELLINGS = dict.fromkeys(("built in replies", "builtin replies"), "built-in replies")
+_SPELLINGS = dict.fromkeys(("built in replies", "builtin replies"), "built-in replies") | {"color": "colour"}
 
 
 def _header(tab: Tab, problems: Problems) -> Header:

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from autograms_sheet.graph.build import build_graph
 from autograms_sheet.graph.model import Graph
+from autograms_sheet.graph.pictures import check_pictures
 from autograms_sheet.problems import Problems, SheetError
 from autograms_sheet.sheets.cells import Book
 from autograms_sheet.sheets.limits import refusal
@@ -87,7 +88,9 @@ def check_source(
             from autograms_sheet.tasks.documents import check_documents
 
             problems += check_documents(graph)
-        return replace(graph, source=_place_of(source, root)), problems
+        graph = replace(graph, source=_place_of(source, root))
+        problems += check_pictures(graph)
+        return graph, problems
     except SheetError as error:
         return None, Problems(error.problems)
 

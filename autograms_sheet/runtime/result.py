@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
+from autograms_sheet.engine.dialogue.built_in import can_go_back
 from autograms_sheet.engine.interpreter import Interpreter, Outcome
 from autograms_sheet.engine.state import State
 from autograms_sheet.graph.model import BranchKind
@@ -75,6 +76,15 @@ def asked_for(interpreter: Interpreter, state: State) -> Json | None:
 
 def asks_for_file(interpreter: Interpreter, state: State) -> bool:
     return (asked_for(interpreter, state) or {}).get("type") in UPLOAD_TYPES
+
+
+def offers_back(interpreter: Interpreter, state: State) -> bool:
+    if not (state.waiting_at and state.frames[-1].answers) or state.with_person or state.doubt or state.pause:
+        return False
+    with suppress(RunError):
+        turn = interpreter.begin_turn(state)
+        return can_go_back(turn, turn.node)
+    return False
 
 
 def buttons_for(interpreter: Interpreter, state: State) -> list[str]:

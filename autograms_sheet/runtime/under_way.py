@@ -1,10 +1,15 @@
 """The turns that a server is taking just now."""
 
 import asyncio
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 T = TypeVar("T")
+
+
+class Cancelled(Exception):
+    """Whoever sent the message has given up waiting."""
 
 
 def _unwatched(work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
@@ -16,6 +21,8 @@ def _unwatched(work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
 class TurnsUnderWay:
     def __init__(self) -> None:
         self._turns: set[asyncio.Task[Any]] = set()
+        self._cancellable: dict[asyncio.Task[Any], str] = {}
+        self._cancelled: set[asyncio.Task[Any]] = set()
         self._spare_work: asyncio.Task[None] | None = None
 
     def begin(self, turn: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
@@ -27,6 +34,28 @@ class TurnsUnderWay:
 
     async def take(self, turn: Coroutine[Any, Any, T]) -> T:
         return await asyncio.shield(self.begin(turn))
+
+    @contextmanager
+    def cancellable(self, session: str) -> Iterator[Callable[[], object]]:
+        """Gives what to call before saving, from when the turn can no longer be cancelled."""
+        task = asyncio.current_task()
+        assert task
+        self._cancellable[task] = session
+        try:
+            yield lambda: self._cancellable.pop(task, None)
+        except asyncio.CancelledError as error:
+            if task in self._cancelled and not task.uncancel():
+                raise Cancelled from error
+            raise
+        finally:
+            self._cancellable.pop(task, None)
+            self._cancelled.discard(task)
+
+    def cancel(self, session: str) -> None:
+        for task in [task for task, name in self._cancellable.items() if name == session]:
+            del self._cancellable[task]
+            self._cancelled.add(task)
+            task.cancel()
 
     def if_idle(self, work: Coroutine[Any, Any, None]) -> None:
         """For work that is worth doing only while one person chats alone. It replaces any earlier."""

@@ -15,6 +15,7 @@ from starlette.exceptions import HTTPException
 from autograms_sheet.channels.refusal import Refusal, log, refusal_for
 from autograms_sheet.problems import AutogramsError, StoreError, counted
 from autograms_sheet.runtime.reloader import Reloader
+from autograms_sheet.runtime.under_way import Cancelled
 from autograms_sheet.server.access import Access, Gate
 from autograms_sheet.server.responses import refusal_response
 from autograms_sheet.server.routes import files, openai, pages, sessions, studio
@@ -81,7 +82,7 @@ def create_app(reloader: Reloader, access: Access, keep_days: float | None = Non
         strict_content_type=False,
         lifespan=partial(_lifespan, reloader, keep_days),
         exception_handlers=dict.fromkeys(
-            (Refusal, AutogramsError, RequestValidationError, HTTPException, Exception), _explain
+            (Refusal, Cancelled, AutogramsError, RequestValidationError, HTTPException, Exception), _explain
         ),
     )
     app.state.access = access

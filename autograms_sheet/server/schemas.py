@@ -89,6 +89,8 @@ class Source(BaseModel):
 class Turn(BaseModel):
     turn: int = Field(description="Send it back with the next message.")
     reply: str | None = Field(description="Null if the agent said nothing.")
+    html: str | None = Field(None, description="The reply as safe HTML. Only if it has formatting.")
+    back: bool = Field(False, description='Whether to offer "Go back", as an ordinary message.')
     done: bool
     with_person: bool = Field(description="A person has taken over. Read the session for their replies.")
     buttons: list[str] = Field(description="Answers to offer. Send one as an ordinary message.")
@@ -106,6 +108,7 @@ class FirstTurn(Turn):
 class Message(BaseModel):
     role: Literal["user", "assistant"]
     content: str
+    html: str | None = None
     file: str | None = Field(None, description="On a message that was a file: its name under /files/.")
     name: Literal["person"] | None = Field(None, description="Only on replies from a person.")
     sources: list[Source] = Field([], description="Only on answers from documents.")
@@ -113,6 +116,7 @@ class Message(BaseModel):
 
 class Session(BaseModel):
     messages: list[Message]
+    back: bool = False
     turn: int
     done: bool
     with_person: bool

@@ -27,6 +27,8 @@ from autograms_sheet.store.versions import LatestIds, RowNow, steps_now
 
 _PREVIEW_CHARACTERS = 80
 _PREVIEW_ENTRIES = 20
+# Its place among the fields that follow the role and the text.
+_MARKUP = Entry._fields.index("markup") - 2
 _DAMAGED = " … (damaged)"
 _VERSION = (
     select(session_flows.c.digest).where(session_flows.c.session_id == sessions.c.id).scalar_subquery()
@@ -44,19 +46,22 @@ class Message(NamedTuple):
     text: str
     is_damaged: bool = False
     sources: tuple[dict[str, Any], ...] = ()
+    # The texts that it is made of, each with its markup.
+    parts: tuple[tuple[str, str], ...] = ()
 
 
-def _read_entry(saved: str) -> tuple[str, str, bool]:
-    """Its role and text, and whether it is damaged. If so, they are as much as can still be read."""
+def _read_entry(saved: str) -> tuple[str, str, str, bool]:
+    """Its role, text and markup, and whether it is damaged. If so, they are as much as can still be read."""
     for ending in ("", "]", '"]'):
         try:
             match json.loads(saved + ending):
-                case [("user" | "agent" | "thought") as role, str(text), *_]:
+                case [("user" | "agent" | "thought") as role, str(text), *rest]:
                     is_damaged = bool(ending or _UNDECODABLE.search(saved))
-                    return role, text + _DAMAGED * is_damaged, is_damaged
+                    markup = "" if is_damaged or len(rest) <= _MARKUP else str(rest[_MARKUP])
+                    return role, text + _DAMAGED * is_damaged, markup, is_damaged
         except (ValueError, TypeError, RecursionError):
             continue
-    return "unknown", f"{saved}{_DAMAGED}", True
+    return "unknown", f"{saved}{_DAMAGED}", "", True
 
 
 def _read_sources(saved: str) -> tuple[dict[str, Any], ...]:
@@ -76,16 +81,17 @@ def messages(
     query = select(*columns).where(entries.c.session_id.between(session_id, last_id or session_id))
     found: list[Message] = []
     for key, turn, time, by_person, saved in connection.execute(query.order_by(*entries.primary_key)).all():
-        role, text, is_damaged = _read_entry(saved)
+        role, text, markup, is_damaged = _read_entry(saved)
         if role == "thought" and not thoughts:
             continue
         which = key, turn, time, "person" if by_person else role
         sources = _read_sources(saved)
+        parts: tuple[tuple[str, str], ...] = ((text, markup),)
         if found and role == "agent" and found[-1][:4] == which:
             earlier = found.pop()
             text, is_damaged = f"{earlier.text}\n\n{text}", is_damaged or earlier.is_damaged
-            sources = earlier.sources + sources
-        found.append(Message(*which, text, is_damaged, sources))
+            sources, parts = earlier.sources + sources, earlier.parts + parts
+        found.append(Message(*which, text, is_damaged, sources, parts))
     return found
 
 
@@ -173,7 +179,7 @@ def _summaries(connection: Connection, which: Select[Any]) -> list[dict[str, Any
     )
     said: dict[int, list[str]] = defaultdict(list)
     for session_id, saved in connection.execute(recent.order_by(entries.c.position)):
-        role, text, _ = _read_entry(saved)
+        role, text, *_ = _read_entry(saved)
         if role == "user":
             said[session_id].append(text[:_PREVIEW_CHARACTERS])
     ids = LatestIds(connection)

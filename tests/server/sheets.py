@@ -35,3 +35,13 @@ LIST = """
     | add  | chat_exact | Next item?         |             | item    |
     |      | python     | items.append(item) | add         |         |
 """
+REPAIRS = """
+    | action | instruction | save as | type | optional |
+    | ask | **Welcome.** What needs mending? See [our promise](https://example.org/promise). | things | several of: A tap, The boiler, A window, A door or lock | |
+    | ask | How urgent is it, from 1 to 5? | urgency | 1 to 5 | |
+    | ask | Which day suits you? | day | date | |
+    | ask | At what time? | time | time | |
+    | ask | Your phone number? | phone | phone | yes |
+    | ask | Can you send a photo? | photo | photo | yes |
+    | end | Booked: {{ things }}, urgency {{ urgency }}, on {{ day.isoformat() }} at {{ time.strftime("%H.%M") }}. | | | |
+"""

@@ -259,7 +259,11 @@ def test_the_description_lists_the_promised_routes_and_fits_the_answers(serve):
     described = served.visitor.get("/openapi.json").json()
     assert sorted(described["paths"]) == [
         "/api/sessions",
-        *(f"/api/sessions/{{session}}{rest}" for rest in ("", "/give-back", "/messages", "/replies")),
+        "/api/sessions/{session}",
+        *(
+            f"/api/sessions/{{session}}/{rest}"
+            for rest in ("cancel", "files", "files/{name}", "give-back", "messages", "replies")
+        ),
         "/healthz",
         "/v1/chat/completions",
         "/v1/models",
@@ -267,8 +271,8 @@ def test_the_description_lists_the_promised_routes_and_fits_the_answers(serve):
     ]
     shapes = described["components"]["schemas"]
     opening = served.operator.post("/api/sessions").json()
-    assert set(opening) == set(shapes["FirstTurn"]["properties"])
-    assert set(served.visitor.get(f"/api/sessions/{opening['session']}").json()) == set(
+    assert {*opening, "html", "back"} == set(shapes["FirstTurn"]["properties"])
+    assert {*served.visitor.get(f"/api/sessions/{opening['session']}").json(), "back"} == set(
         shapes["Session"]["properties"]
     )
     assert set(httpx2.get(f"{served.url}/nope", trust_env=False).json()["error"]) == set(

@@ -18,6 +18,7 @@ from autograms_sheet.engine.turn import TurnContext, valid_text
 from autograms_sheet.graph.model import Node
 from autograms_sheet.graph.tools import TABLE_TOOLS, Tool
 from autograms_sheet.language.data import as_json, call_text
+from autograms_sheet.language.template.markup import markup_of_model
 from autograms_sheet.problems import ModelError, RunError, counted, did_you_mean, fold
 from autograms_sheet.tasks.acting import result_text
 from autograms_sheet.tasks.protocol import Acting, Move, ToolCard, ToolStep
@@ -263,6 +264,7 @@ async def pursue_goal(turn: TurnContext, node: Node, agreed: Pause | None = None
     elif node.save_as or node.output_variable:
         note_thought(turn, node, answer)
     else:
+        turn.markup.setdefault(answer, markup_of_model(answer, turn.message))
         turn.say(node, answer)
     return answer
 

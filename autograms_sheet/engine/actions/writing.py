@@ -12,6 +12,7 @@ from autograms_sheet.engine.turn import TurnContext
 from autograms_sheet.engine.uploads import photos_named
 from autograms_sheet.graph.model import Node
 from autograms_sheet.language.data import as_text
+from autograms_sheet.language.template.markup import markup_of_model
 from autograms_sheet.llm.protocol import OnText
 from autograms_sheet.problems import RunError, counted
 from autograms_sheet.tasks.protocol import Writing
@@ -52,6 +53,7 @@ async def write_reply(turn: TurnContext, node: Node, instruction: str) -> str:
     text: str = await _write(
         turn, node, task, (lambda piece: turn.emit(Said(piece))) if turn.is_streaming else None
     )
+    turn.markup.setdefault(text, markup_of_model(text, turn.message))
     turn.record(node, "agent", text, kept_instruction)
     return text
 
@@ -68,6 +70,7 @@ def with_ending(text: str, ending: str) -> str:
 async def write_with_ending(turn: TurnContext, node: Node, ending: str) -> str:
     task = replace(await writing_task(turn, node, "reply", ending), ending=ending)
     text = with_ending(await _write(turn, node, task), ending)
+    turn.markup.setdefault(text, markup_of_model(text, turn.message))
     turn.say(node, text, ending if turn.pending is None else "")
     return text
 

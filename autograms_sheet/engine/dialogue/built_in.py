@@ -63,6 +63,21 @@ def says_skip(turn: TurnContext, node: Node) -> bool:
     return fold(turn.message).strip(".!") == "skip" and not any("skip" in fold(each) for each in own)
 
 
+def can_go_back(turn: TurnContext, node: Node) -> bool:
+    state, answers = turn.state, turn.answers
+    is_open = answers and answers[-1].effects_before == state.effects and not state.interruptions
+    return bool(is_open and turn.graph.settings.corrections and allows_talk(turn, node))
+
+
+def says_back(turn: TurnContext, node: Node) -> bool:
+    """The Go back button needs no model either, unless the author has given its words a meaning."""
+    if fold(turn.message) != fold(phrase("Go back")) or not can_go_back(turn, node):
+        return False
+    own = [*(branch.condition for branch in node.branches), *(node.type.options if node.type else ())]
+    own += [each.cells.get("interjection", "") for each in turn.graph.nodes.values()]
+    return not (any(fold(turn.message) in fold(each) for each in own) or _is_named_by_rule(turn, node))
+
+
 def ask_as_before(turn: TurnContext, node: Node, why: str, *first: str) -> NoReturn:
     stay(turn, node, f"built-in reply: {why}", *first, question_asked(turn, node))
 

@@ -9,7 +9,13 @@ from autograms_sheet.engine.context import last_exchanges
 from autograms_sheet.engine.dialogue.accepting import accept, ask_again, is_refused, skip
 from autograms_sheet.engine.dialogue.answers import condition_spelt_by, spoken
 from autograms_sheet.engine.dialogue.asides import with_documents_heard
-from autograms_sheet.engine.dialogue.built_in import allows_talk, read_talk, reply_to_talk, says_skip
+from autograms_sheet.engine.dialogue.built_in import (
+    allows_talk,
+    read_talk,
+    reply_to_talk,
+    says_back,
+    says_skip,
+)
 from autograms_sheet.engine.dialogue.corrections import keep_for_later, read_correction
 from autograms_sheet.engine.dialogue.fields import Given, Wanted, asked_field, check_values, other_fields
 from autograms_sheet.engine.dialogue.interruptions import interjection_chosen
@@ -45,6 +51,8 @@ async def read_message(turn: TurnContext, node: Node) -> Next:
         return await _take_file(turn, node, turn.upload)
     if node.is_optional and says_skip(turn, node):
         return await skip(turn, node)
+    if says_back(turn, node):
+        return await reply_to_talk(turn, node, "back")
     if node.type is None:
         return await _read_sentence(turn, node, turn.message)
 

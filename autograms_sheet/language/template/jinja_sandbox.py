@@ -21,6 +21,7 @@ from jinja2.utils import Namespace
 from autograms_sheet.language.data import MAX_INTEGER_BITS, MAX_WEIGHT, as_text, weigh
 from autograms_sheet.language.faults import CellFault
 from autograms_sheet.language.python import operators
+from autograms_sheet.language.template.markup import Own
 from autograms_sheet.language.template.wording import Wording
 
 _SECONDS = 2
@@ -149,6 +150,8 @@ def _each(_context: Context, items: Iterable[Any], cost: int) -> Iterator[Any]:
 
 @pass_context
 def _finalize(_context: Context, value: Any) -> str:
+    if isinstance(value, Own):
+        return value
     if callable(value) and not isinstance(value, Undefined):
         name = getattr(value, "__name__", "name")
         raise CellFault(f'"{name}" has no value to show. If you mean the function, add brackets: {name}()')
@@ -259,6 +262,7 @@ ENVIRONMENT.filters |= {"join": _join, "string": _text, "sum": _sum, "round": _e
 ENVIRONMENT.filters = {name: _metered_filter(name, ENVIRONMENT.filters[name]) for name in _FILTERS} | {
     "?charged": pass_context(lambda _context, value: _charged(value)),
     "?each": _each,
+    "?own": pass_context(lambda _context, text: Own(text)),
     "?quoted": pass_context(lambda _context, text: _Quoted(text) if isinstance(text, str) else text),
     "?test": pass_context(lambda _context, a, sign, b: _TESTS[TESTS[sign]](a, b)),
     "?spelt": pass_context(lambda _context, *given: _either(operators.spelt, lambda reply, _: reply)(*given)),

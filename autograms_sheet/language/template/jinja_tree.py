@@ -17,6 +17,8 @@ class _AddMeters(NodeTransformer):
         self._loop_cost = loop_cost
 
     def generic_visit(self, node: nodes.Node, *args: Any, **kwargs: Any) -> nodes.Node:
+        if isinstance(node, nodes.TemplateData):
+            return _through("?own", nodes.Const(node.data, lineno=node.lineno))
         if isinstance(node, nodes.Add | nodes.Mul):
             node.left, node.right = map(_marked_if_text, (node.left, node.right))
         elif isinstance(node, nodes.Compare) and not (node.ops[1:] and node.find(nodes.Compare)):

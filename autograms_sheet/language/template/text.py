@@ -9,6 +9,7 @@ from autograms_sheet.language.expressions.names import Names
 from autograms_sheet.language.expressions.read import is_sheets_formula
 from autograms_sheet.language.faults import CellFault
 from autograms_sheet.language.python.code import Code
+from autograms_sheet.language.template.markup import Own, Span
 from autograms_sheet.language.template.parts import Block, Part, Tag, Variable, required_value
 from autograms_sheet.language.template.wording import Wording
 
@@ -47,11 +48,16 @@ class Text:
     def formulas(self) -> list[Code]:
         return self.jinja.formulas.found if self.jinja else []
 
-    def render(self, names: Mapping[str, Any], locale: str | None = None) -> str:
-        """With a `locale`, even a blank one, values are a spreadsheet's. With none they are Python's."""
+    def render(
+        self, names: Mapping[str, Any], locale: str | None = None, supplied: list[Span] | None = None
+    ) -> str:
+        """With a `locale`, even a blank one, values are a spreadsheet's. With none they are Python's.
+
+        `supplied` is filled with the places of the values.
+        """
         if len(self.parts) == 1 and len(self.source) <= MAX_CHARACTERS:
             return self.source
-        wording = Wording(locale)
+        wording = Wording(locale, supplied)
         skipped = {name for name in self.skippable if name in names and names[name] is None}
         if self.jinja:
             text = self.jinja.render(names, wording, skipped)
@@ -72,7 +78,7 @@ def _fill(
             if all(names.get(name) is not None for name in variables_in(part.parts)):
                 yield from _fill(part.parts, names, wording)
         elif isinstance(part, str):
-            yield part
+            yield Own(part)
 
 
 def variables_in(parts: list[Part]) -> set[str]:

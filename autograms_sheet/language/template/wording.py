@@ -1,12 +1,14 @@
 """Words the values in one text, each to suit what stands around it."""
 
 import re
+from bisect import bisect
 from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any
 
 from autograms_sheet.language.data import as_text
 from autograms_sheet.language.showing import show
+from autograms_sheet.language.template.markup import Own, Span
 from autograms_sheet.language.values import Money, Shown, tidy
 
 _LINK = re.compile(r"(?:://|mailto:|tel:)[^\s)>\]\"']*\Z")
@@ -19,8 +21,9 @@ _CURRENCY_WORD = r"(?i:pounds?|dollars?|euros?|rupees?|pence|cents?|yen)\b"
 class Wording:
     """With no `locale`, not even a blank one, values are written as Python writes them."""
 
-    def __init__(self, locale: str | None) -> None:
+    def __init__(self, locale: str | None, supplied: list[Span] | None = None) -> None:
         self.locale = locale
+        self._supplied = [] if supplied is None else supplied
         self._last_word = ""
         self._marked: dict[tuple[str, str, bool], None] = {}
 
@@ -40,14 +43,34 @@ class Wording:
 
     def joined(self, pieces: Iterable[str]) -> str:
         """The pieces must be made as they are asked for. A sign that the author typed is not doubled."""
-        written = []
+        written, length = [], 0
         for piece in pieces:
             written.append(piece)
+            if piece and not isinstance(piece, Own):
+                self._supplied.append((length, length + len(piece)))
+            length += len(piece)
             self._last_word = (self._last_word + piece[-2000:]).rpartition(" ")[2][-2000:]
         text = "".join(written)
         for marks in list(self._marked)[:20]:
             for doubled in _doubled(*marks):
-                text = doubled.sub(r"\g<before>\g<minus>\g<digits>\g<after>", text)
+                text = self._undoubled(doubled, text)
+        return text
+
+    def _undoubled(self, doubled: re.Pattern[str], text: str) -> str:
+        # The matches' ends, and how much shorter the text is by each.
+        ends, lost = [0], [0]
+
+        def single(found: re.Match[str]) -> str:
+            kept = found.expand(r"\g<before>\g<minus>\g<digits>\g<after>")
+            ends.append(found.end("digits"))
+            lost.append(lost[-1] + len(found[0]) - len(kept))
+            return kept
+
+        text = doubled.sub(single, text)
+        self._supplied[:] = [
+            (start - lost[bisect(ends, start) - 1], end - lost[bisect(ends, end) - 1])
+            for start, end in self._supplied
+        ]
         return text
 
 

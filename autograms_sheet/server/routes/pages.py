@@ -1,20 +1,25 @@
 """The web chat, the studio's page, and the files that they load."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from fastapi import APIRouter, Request, Response
-from starlette.responses import HTMLResponse
+from starlette.responses import FileResponse, HTMLResponse
 from starlette.staticfiles import StaticFiles
 from starlette.types import Scope
 
+from autograms_sheet.channels.formatting import formatter_for, picture_address
+from autograms_sheet.channels.refusal import Refusal
 from autograms_sheet.engine.dialogue.filled_in import link_of
+from autograms_sheet.graph.model import Graph
+from autograms_sheet.graph.pictures import PICTURE_TYPES, picture_file, picture_name
 from autograms_sheet.phrases import Phrases
 from autograms_sheet.phrases.languages import preferred
 from autograms_sheet.runtime.open_agent import LiveAgent
 from autograms_sheet.server.access import IsOperator
 from autograms_sheet.server.responses import json_response
 from autograms_sheet.server.service import TheService
-from autograms_sheet.server.theme import text_on
+from autograms_sheet.server.theme import style_sheet, text_on
 from autograms_sheet.store.receipts import digest
 from autograms_sheet.util.resources import TEMPLATES, render_template
 
@@ -49,20 +54,35 @@ def _phrases_for(request: Request, agent: LiveAgent) -> Phrases:
     return agent.graph.languages.phrases(request.query_params.get("language", ""), *browser)
 
 
+def _picture(graph: Graph, name: str) -> Path | None:
+    with suppress(ValueError):
+        return picture_file(graph, name) if name in formatter_for(graph).pictures else None
+    return None
+
+
 @router.api_route("/", methods=["GET", "HEAD"])
 async def chat_page(request: Request, service: TheService) -> Response:
     agent, query = service.agent, request.query_params
     # The page remembers a conversation for each link. What a mailing adds to an address makes no new one.
     given = link_of(agent.graph, query)
     filled = query.get("invite", sorted(given.values.items()) if given else None)
-    link, logo = "" if filled is None else digest(filled), "static/icon.svg"
+    link, named = "" if filled is None else digest(filled), picture_name(agent.graph.settings.logo)
+    logo = picture_address(named) if _picture(agent.graph, named) else "static/icon.svg"
     phrases = _phrases_for(request, agent)
     return _page("chat", agent, phrases=phrases, link=link, is_personal="invite" in query, logo=logo)
 
 
 @router.get("/theme.css")
 async def theme(service: TheService) -> Response:
-    return Response("", media_type="text/css")
+    colour = service.agent.graph.settings.colour
+    return Response(colour and style_sheet(colour), media_type="text/css")
+
+
+@router.get("/pictures/{name:path}")
+async def picture(service: TheService, name: str) -> Response:
+    if not (path := _picture(service.agent.graph, name)):
+        raise Refusal(404, "no_such_picture", "The sheet shows no such picture.")
+    return FileResponse(path, media_type=PICTURE_TYPES[Path(name).suffix.lower()])
 
 
 @router.get("/api/phrases")
@@ -81,6 +101,6 @@ async def studio_page(request: Request, service: TheService, is_operator: IsOper
 
 @router.get("/embed.js")
 async def embedding_script(request: Request, service: TheService) -> Response:
-    colour, phrases = _OWN_COLOUR, _phrases_for(request, service.agent)
+    colour, phrases = service.agent.graph.settings.colour or _OWN_COLOUR, _phrases_for(request, service.agent)
     script = render_template("web/embed.js", phrase=phrases, colour=colour, on_colour=text_on(colour))
     return Response(script, media_type="text/javascript")

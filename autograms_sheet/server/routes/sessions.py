@@ -83,6 +83,12 @@ async def send_message(
     )
 
 
+@router.post("/{session}/cancel", status_code=204)
+async def cancel_message(service: TheService, name: SessionName) -> None:
+    """A message that this server is still answering fails with 409 `cancelled`, and changes nothing."""
+    service.turns.cancel(name)
+
+
 def _as_message(message: reports.Message, state: State) -> Json:
     shown: Json = {"role": "user" if message.speaker == "user" else "assistant", "content": message.text}
     shown |= {"file": message.text} if message.speaker == "user" and message.text in state.files else {}
@@ -100,7 +106,12 @@ async def read_conversation(service: TheService, is_operator: IsOperator, name: 
     state = stored.state
     return json_response(
         {
-            "messages": [_as_message(each, state) for each in messages if each.turn <= state.turns],
+            "messages": [
+                _as_message(each, state) | service.web.html(each.parts)
+                for each in messages
+                if each.turn <= state.turns
+            ],
+            **service.web.back(state),
             "turn": state.turns,
             "done": state.done,
             "with_person": state.with_person,

@@ -108,6 +108,11 @@ async def conversations(service: TheService, limit: Annotated[int, Query(ge=1, l
 
 @router.get("/sessions/{session}")
 async def conversation(service: TheService, name: schemas.SessionName) -> Response:
+    def shown(message: reports.Message) -> Json:
+        fields = message._asdict()
+        html = service.web.html(fields.pop("parts"))
+        return fields | html
+
     def read(connection: Connection) -> Json:
         stored = service.web.find(connection, name)
         state = stored.state
@@ -116,7 +121,7 @@ async def conversation(service: TheService, name: schemas.SessionName) -> Respon
             "waiting_at": state.waiting_at and reports.rows_now(connection, stored.id)(state.waiting_at),
             "edits": digest(state.edits) if state.edits else None,
             "variables": as_json(state.public_variables()),
-            "messages": [message._asdict() for message in reports.messages(connection, stored.id)],
+            "messages": [shown(message) for message in reports.messages(connection, stored.id)],
             "files": list(state.files),
             "turns": reports.steps_by_turn(connection, stored.id),
         }
