@@ -1,5 +1,6 @@
 """Each sample passes its own Tests tab, given a model that routes the way a reader would."""
 
+import asyncio
 import json
 from pathlib import Path
 
@@ -8,6 +9,9 @@ import pytest
 from autograms_sheet import load
 from autograms_sheet.authoring.starter import templates
 from autograms_sheet.graph.data_flow import is_written_by_model
+from autograms_sheet.language.expressions.names import Names
+from autograms_sheet.language.expressions.read import read_rule
+from autograms_sheet.language.python.evaluate import evaluate_in_sandbox
 from tests.authoring.books import SAMPLES, cells, graph_of
 
 # The choices made on the way to each expected row, where they are not simply that row.
@@ -35,6 +39,11 @@ async def search_by_keyword(_models, _table, rows, query, _top):
     return [row for row in rows if word in row["question"]]
 
 
+def holds(rule, variables):
+    code = read_rule(rule, Names(dict.fromkeys(variables)))
+    return asyncio.run(evaluate_in_sandbox(code, variables, {}))[0]
+
+
 @pytest.mark.parametrize("name", SAMPLES)
 def test_a_sample_passes_its_tests(name, monkeypatch):
     monkeypatch.setattr("autograms_sheet.tasks.choose.Models.search_rows", search_by_keyword)
@@ -51,7 +60,7 @@ def test_a_sample_passes_its_tests(name, monkeypatch):
                 turn = session.send(user)
                 assert node in turn.visited, user
                 assert reply in turn.reply, user
-                assert eval(rule or "True", dict(turn.variables)), user
+                assert not rule or holds(rule, turn.variables), user
 
 
 @pytest.mark.parametrize("name", templates())

@@ -5,6 +5,7 @@ from html import escape
 
 import pytest
 from openpyxl import Workbook, load_workbook
+from openpyxl.workbook.defined_name import DefinedName
 from openpyxl.worksheet.table import Table
 
 from autograms_sheet.graph.build import build_graph
@@ -97,3 +98,15 @@ def test_a_set_row_and_its_copies(command, tmp_path, formula, said):
 def test_a_fault_is_named(tmp_path, variable, stored, code):
     problems = build_graph(read_book(workbook(tmp_path / "a.xlsx", rule=stored, variable=variable)))[1]
     assert [(each.code, each.address.cell) for each in problems.errors] == [(code, "E3")]
+
+
+def test_a_calculators_result_is_said_afresh(command, tmp_path):
+    made = Workbook()
+    made.active.append(["action", "instruction", "save as", "type"])
+    made.active.append(["ask", "How many?", "guests", "integer"])
+    made.active.append(["end", '="That is "&total'])
+    made.create_sheet("Quote").append([1, "=A1*30"])
+    for name, cell in (("guests", "Quote!$A$1"), ("total", "Quote!$B$1")):
+        made.defined_names[name] = DefinedName(name, attr_text=cell)
+    made.save(tmp_path / "a.xlsx")
+    assert last_reply(command, tmp_path / "a.xlsx", "3") == "That is 90"

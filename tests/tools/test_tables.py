@@ -79,15 +79,15 @@ def test_of_the_patients_who_race_for_one_time_one_gets_it(place, script_file):
         # Two interpreters share nothing but the database, as two servers would.
         opened = [stack.enter_context(open_agent(graph, model, store=place)) for _ in range(2)]
         states = asyncio.run(race([each.interpreter for each in opened]))
+        loser = next(state for state in states if "just taken" in state.reply)
+        again = asyncio.run(opened[0].interpreter.send(loser, "Thursday")).state
         tabs = {title[0]: table for title, table in Export(opened[0].store.database)}
         [booking] = tabs["Slots"].to_dict("records")
     [winner] = [state for state in states if "You are booked" in state.reply]
     assert booking["patient"] == winner.public_variables()["patient"]
     for loser in (state for state in states if state is not winner):
         assert "just taken" in loser.reply
-        assert [slot["time"] for slot in loser.public_variables()["slots"] if slot["day"] == "Thursday"] == [
-            time(10)
-        ]
+    assert again.public_variables()["times"] == [time(10)]
 
 
 def test_choices_from_a_column_follow_what_is_written_to_it(chat):

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 
+from autograms_sheet.graph.actions import Takes, find_action
 from autograms_sheet.graph.columns import column_named
 from autograms_sheet.graph.edits import with_cells
 from autograms_sheet.graph.headers import first_rows
@@ -84,6 +85,11 @@ def _is_agents_own(text: str, cell: StoredCell, is_worked_out: bool, names: Name
     return is_misspelt or is_worked_out or bool(formula.functions & _CHANGING and has_failed)
 
 
+def _says(action: str) -> bool:
+    found = find_action(action)
+    return found is not None and found.takes is Takes.TEXT
+
+
 def formulas_below(tab: Tab) -> int | None:
     """The header row of a flow, Settings or Tests tab that has formulas."""
     header = find_flow_header(tab, Problems())
@@ -102,6 +108,12 @@ def with_own_formulas(tab: Tab, header_row: int, names: Names, problems: Problem
     headers = {at: column_named(text) or fold(text) for at, text in enumerate(rows[header_row].cells, 1)}
     actions = next((at for at, name in headers.items() if name == "action"), 0)
     respeller = _Respeller(tab, cells, names, header_row)
+    # Once a row saves into a named cell, what Excel has stored for the other names is out of date.
+    defined = [each.name for each in tab.workbook.names]
+    results = dict.fromkeys(
+        defined if any(names.spelling(name) in names.variables for name in defined) else ()
+    )
+    with_results = replace(names, variables={**results, **names.variables})
     for (number, column), cell in cells.items():
         header = headers.get(column, "notes")
         if not cell.formula or number <= header_row or header in _NEVER_FORMULAS:
@@ -112,7 +124,9 @@ def with_own_formulas(tab: Tab, header_row: int, names: Names, problems: Problem
         is_worked_out = (header == "instruction" and action in ("set", "wait")) or (
             is_rule and (cell.is_error or not isinstance(cell.value, str | float))
         )
-        if not _is_agents_own(text := respeller.text(cell), cell, is_worked_out, names):
+        text = respeller.text(cell)
+        is_said = header in ("help", "invalid message") or (header == "instruction" and _says(action))
+        if not _is_agents_own(text, cell, is_worked_out, with_results if is_said else names):
             continue
         for name in respeller.doubtful:
             fixed = re.sub(r"(\D+)", r"$\1$", name.upper())
