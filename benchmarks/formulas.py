@@ -35,6 +35,10 @@ RULES = {
     "AND(LEN(plan) > 2, MAX(n, 5) < 99)": "len(plan) > 2 and max(n, 5) < 99",
     'LEFT(plan, 2) = "go"': 'plan[:2] == "go"',
     "ROUND(n / 7, 1) > 2": "round(n / 7, 1) > 2",
+    'ISNUMBER(SEARCH("ol", plan))': '"ol" in plan.lower()',
+    # These go to the engine. The first goes to Python's sandbox too, and the second does not.
+    "WEEKDAY(TODAY() + n, 2) > 5": "(today() + timedelta(n)).weekday() > 4",
+    'MID(plan, 2, 2) = "ol"': 'plan[1:3] == "ol"',
 }
 
 
@@ -82,11 +86,11 @@ async def rule_time(rule: str) -> float:
     state, node = (await interpreter.start()).state, interpreter.graph.nodes["go"]
     turn = TurnContext(interpreter.graph, interpreter.models, state, None, interpreter.tools)
     times = []
-    for _ in range(9):
+    for _ in range(30):
         started = time.perf_counter()
-        for _ in range(300):
+        for _ in range(20):
             await turn.evaluate(node, node.branches[0].rule, "conditions")
-        times.append((time.perf_counter() - started) / 300)
+        times.append((time.perf_counter() - started) / 20)
     return min(times)
 
 

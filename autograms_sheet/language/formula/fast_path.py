@@ -1,7 +1,7 @@
 """Works out the simplest formulas in this process, because a trip to the engine costs 100 times as much.
 
-Only comparisons, sums and logic on plain values are taken. Whatever else a formula holds, and whatever fails
-here, goes to the engine, which also words the error.
+Only sums, logic and a few functions of plain values are taken. Whatever else a formula holds, and whatever
+fails here, goes to the engine, which also words the error.
 """
 
 import operator
@@ -41,6 +41,38 @@ def _truth(value: Any) -> bool:
     raise _NotSimple
 
 
+def _text(value: Any) -> str:
+    if type(value) is str:
+        return value
+    raise _NotSimple
+
+
+def _count(value: Any) -> int:
+    if type(value) is int and value >= 0:
+        return value
+    raise _NotSimple
+
+
+def _round(number: Any, places: Any) -> float:
+    scaled = abs(_number(number)) * 10.0 ** _count(places)
+    # Python differs from Excel only at a half, or very near one.
+    if abs(scaled % 1 - 0.5) < 1e-4 or scaled > 1e9:
+        raise _NotSimple
+    return round(number, places)  # type: ignore[no-any-return]
+
+
+_FUNCTIONS: dict[tuple[str, int], Callable[..., Any]] = {
+    ("ABS", 1): lambda number: abs(_number(number)),
+    ("LEFT", 2): lambda text, count: _text(text)[: _count(count)],
+    ("LEN", 1): lambda text: len(_text(text)),
+    ("LOWER", 1): lambda text: _text(text).lower(),
+    ("MAX", 2): lambda one, other: max(_number(one), _number(other)),
+    ("MIN", 2): lambda one, other: min(_number(one), _number(other)),
+    ("MOD", 2): lambda number, divisor: _count(number) % _count(divisor),
+    ("ROUND", 2): _round,
+}
+
+
 def _comparison(sign: str, first: Step, second: Step) -> Step:
     compare, is_equality = (_ORDERS | _EQUALITIES)[sign], sign in _EQUALITIES
 
@@ -73,6 +105,15 @@ def _step(tree: Tree, *, is_last: bool = False) -> Step:
         case Call("AND" | "OR" as name, arguments) if arguments:
             join, steps = all if name == "AND" else any, list(map(_step, arguments))
             return lambda names: join([_truth(step(names)) for step in steps])
+        case Call(name, (only,)) if function := _FUNCTIONS.get((name, 1)):
+            first = _step(only)
+            return lambda names: function(first(names))
+        case Call(name, (left, right)) if function := _FUNCTIONS.get((name, 2)):
+            first, second = _step(left), _step(right)
+            return lambda names: function(first(names), second(names))
+        case Call("ISNUMBER", (Call("SEARCH", (Constant(str(word)), within)),)) if word.isalnum():
+            first, sought = _step(within), word.lower()
+            return lambda names: sought in _text(first(names)).lower()
         case Call("NOT", (argument,)):
             first = _step(argument)
             return lambda names: not _truth(first(names))

@@ -146,7 +146,7 @@ def graft(
     with ZipFile(buffer, "w", ZIP_DEFLATED) as archive:
         for part in original.parts():
             if part.lower() not in dropped:
-                archive.writestr(part, parts.pop(part.lower(), None) or b"".join(original.chunks(part)))
+                archive.writestr(part, parts.pop(part.lower(), b"") or b"".join(original.chunks(part)))
         for part, data in parts.items():
             archive.writestr(part, data)
     return buffer.getvalue()

@@ -65,9 +65,23 @@ def test_the_fast_path_agrees_with_the_engine(monkeypatch):
         "OR(a=b,NOT(c))",
         "a",
     ]
-    formulas += ["ISBLANK(a)", 'a=""', 'a="ANN"']
+    formulas += [
+        "ISBLANK(a)",
+        "ABS(a)",
+        "LEFT(a,b)",
+        "LEN(a)",
+        "LOWER(a)",
+        "MAX(a,b)",
+        "MIN(a,b)",
+        "MOD(a,b)",
+        "ROUND(a*b,1)",
+        "ROUND(a,b)",
+        'ISNUMBER(SEARCH("É",a))',
+        'a=""',
+        'a="ANN"',
+    ]
     chance, taken = random.Random(1), 0
-    for _ in range(4000):
+    for _ in range(5000):
         text, variables = chance.choice(formulas), {name: chance.choice(VALUES) for name in "abc"}
         if (quick := evaluate_simple(parse_formula(text), variables)) is not NOT_SIMPLE:
             taken += 1
