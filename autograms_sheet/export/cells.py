@@ -71,7 +71,13 @@ def cell_value(value: Any) -> Any:
         case list() | tuple() | set() | frozenset() | dict():
             data = as_json(value)
             is_flat = isinstance(data, list) and not any(isinstance(item, list | dict) for item in data)
-            return ", ".join(map(str, data)) if is_flat else json.dumps(data, ensure_ascii=False)
+            if is_flat:
+                # An item's place may be its meaning, so a blank keeps it and a comma does not shift it.
+                items = ["" if item is None else str(item) for item in data]
+                for separator in (", ", "; "):
+                    if len(items) < 2 or not any(separator[0] in item for item in items):
+                        return separator.join(items)
+            return json.dumps(data, ensure_ascii=False)
     return as_text(value)
 
 
