@@ -73,6 +73,18 @@ def convert(source: str | Path, out: Path, *, encoding: str | None = None) -> li
     return list(dict.fromkeys(notes))
 
 
+def convert_form(source: str | Path, out: Path, *, encoding: str | None = None) -> Problems:
+    """Writes an XLSForm as a sheet. Gives the cells that were not carried over as they are."""
+    from autograms_sheet.authoring.xlsform.sheet import sheet_of
+
+    book = read_book(source, encoding=encoding)
+    places.refuse_to_replace_source(source, build_graph(book)[0], out)
+    tabs, remarks = sheet_of(book)
+    check_can_hold(out, tabs)
+    write_sheet(tabs, out)
+    return remarks
+
+
 def _would_differ(cause: str, address: Address | None = None) -> SheetError:
     message = (
         f"Nothing was written, because {cause}. Retype the cells as plain text, or shorten the tab's name."

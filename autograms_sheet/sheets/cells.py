@@ -66,6 +66,7 @@ class Book:
     tabs: Sequence[Tab]
     folder: Path | None = None
     warnings: Sequence[Problem] = field(default_factory=tuple)
+    is_xls: bool = False
 
     def tab(self, name: str) -> Tab | None:
         exact = next((tab for tab in self.tabs if tab.name == name), None)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from autograms_sheet.problems import Problem, SheetError, did_you_mean, fold
 from autograms_sheet.sheets import limits
-from autograms_sheet.sheets.as_xlsx.rewrite import WORKBOOK_STARTS, as_xlsx
+from autograms_sheet.sheets.as_xlsx.rewrite import WORKBOOK_STARTS, XLS_START, as_xlsx
 from autograms_sheet.sheets.cells import Book, Tab
 from autograms_sheet.sheets.limits import refusal
 
@@ -39,10 +39,10 @@ def read_book(source: str | Path, *, encoding: str | None = None) -> Book:
     try:
         if path.is_dir():
             return _read_folder(path, encoding)
-        tabs, warnings = _read_tabs(path, _read_bytes(path), encoding)
+        tabs, warnings = _read_tabs(path, data := _read_bytes(path), encoding)
     except OSError as error:
         raise _unreadable(Path(error.filename or path), error) from None
-    return Book(path.stem, tabs, path.absolute().parent, warnings)
+    return Book(path.stem, tabs, path.absolute().parent, warnings, is_xls=data.startswith(XLS_START))
 
 
 def workbook_bytes(source: str | Path) -> bytes | None:

@@ -10,9 +10,10 @@ from autograms_sheet.graph.parse.stored_formulas import formulas_below, with_own
 from autograms_sheet.graph.settings import Settings, read_settings
 from autograms_sheet.graph.vocabulary import Variables, Vocabulary, own_name
 from autograms_sheet.language.expressions.names import Names
-from autograms_sheet.problems import Address, Problems, SheetError, closest, fold
+from autograms_sheet.problems import Address, Problem, Problems, SheetError, closest, fold
 from autograms_sheet.sheets.cells import Book, Tab
 from autograms_sheet.sheets.read import read_book
+from autograms_sheet.sheets.xlsform import IS_XLSFORM, form_tabs
 
 SPECIAL_TABS = ("Settings", "Tools", "Tests")
 
@@ -94,7 +95,7 @@ def _read_sheet(book: Book, namespace: str, problems: Problems) -> Sheet:
         variables.names |= {*draft.settings.from_link}
         names = Vocabulary(variables, draft.data_tabs).names
         tabs = [
-            with_own_formulas(tab, row, names, problems) if row else tab
+            with_own_formulas(tab, row, names, problems, is_xls=book.is_xls) if row else tab
             for tab, row in zip(book.tabs, header_rows, strict=True)
         ]
         book = replace(book, tabs=tabs)
@@ -119,7 +120,11 @@ def _sorted_tabs(book: Book, namespace: str, problems: Problems) -> Sheet:
                     f'The tab "{tab.name}" is read as a data table. If it is meant as "{meant}", rename it.'
                 )
                 problems.warning("unknown-tab", Address(tab.name, 1, 1), message)
-    if not any(flows):
+    if not flows and not namespace and form_tabs(book):
+        # Its settings tab is the form's own, so what was said of that is withdrawn.
+        advice = "Make a sheet of it first: autograms-sheet convert FORM -o agent.xlsx"
+        problems[:] = [Problem("error", IS_XLSFORM, f'"{book.name}" is an XLSForm. {advice}')]
+    elif not any(flows):
         _report_no_flow(book, bool(flows), problems)
     _make_nodes(sheet, [steps for steps in flows if steps], problems)
     return sheet

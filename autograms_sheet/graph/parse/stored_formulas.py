@@ -90,6 +90,13 @@ def _says(action: str) -> bool:
     return found is not None and found.takes is Takes.TEXT
 
 
+def _quoted_variable(formula: str, names: Names) -> str | None:
+    texts = (piece[0][1:-1] for piece in _PIECE.finditer(formula) if piece[0].startswith('"'))
+    return next(
+        (text for text in texts if text.isidentifier() and names.spelling(text) in names.variables), None
+    )
+
+
 def formulas_below(tab: Tab) -> int | None:
     """The header row of a flow, Settings or Tests tab that has formulas."""
     header = find_flow_header(tab, Problems())
@@ -101,7 +108,7 @@ def formulas_below(tab: Tab) -> int | None:
     return next((row.number for row in first_rows(tab) if needed in map(fold, row.cells)), None)
 
 
-def with_own_formulas(tab: Tab, header_row: int, names: Names, problems: Problems) -> Tab:
+def with_own_formulas(tab: Tab, header_row: int, names: Names, problems: Problems, *, is_xls: bool) -> Tab:
     """The tab, with each formula of the agent's own as text."""
     assert tab.workbook
     cells, rows = tab.workbook.cells(tab.title), {row.number: row for row in tab.rows()}
@@ -118,6 +125,14 @@ def with_own_formulas(tab: Tab, header_row: int, names: Names, problems: Problem
         header = headers.get(column, "notes")
         if not cell.formula or number <= header_row or header in _NEVER_FORMULAS:
             continue
+        if is_xls and (name := _quoted_variable(cell.formula, names)):
+            problems.error(
+                "two-meanings",
+                Address(tab.name, number, column),
+                f'This formula has the text "{name}", which is how LibreOffice saves the variable {name} '
+                "in an .xls file. Save the sheet as .xlsx or .ods, and check the formula. Or retype it with "
+                "no = in front.",
+            )
         action = fold(str(cells.get((number, actions), StoredCell(None)).value))
         # A rule may also be put together as text, as in ="guests > " & Limits!B2.
         is_rule = header in ("conditions", "only if", "valid if", "expect")

@@ -10,7 +10,8 @@ from autograms_sheet.sheets.limits import damaged
 from autograms_sheet.sheets.xlsx.package import Package
 
 ZIP_STARTS = (b"PK\x03\x04", b"PK\x05\x06")
-WORKBOOK_STARTS = (*ZIP_STARTS, b"\xd0\xcf\x11\xe0")
+XLS_START = b"\xd0\xcf\x11\xe0"
+WORKBOOK_STARTS = (*ZIP_STARTS, XLS_START)
 
 _FAULTS = (ValueError, LookupError, ArithmeticError, RecursionError, struct.error)
 

@@ -93,7 +93,7 @@ class Writer:
                 filled = (column for column, cell in cells.items() if cell.formula or cell.value is not None)
                 return Row(row + 1, [""] * (max(filled, default=-1) + 1))
 
-            part.write(f'<worksheet {_MAIN}><sheetFormatPr defaultColWidth="30" defaultRowHeight="15"/>')
+            part.write(f'<worksheet {_MAIN}><cols><col min="1" max="30" width="30" customWidth="1"/></cols>')
             part.write("<sheetData>")
             written = (write(row, cells) for row, cells in rows if cells)
             for _ in within_limits(name, (row for row in written if row.cells)):

@@ -109,10 +109,10 @@ def _rows(
         cells = {}
         for column, (kind, value) in enumerate(zip(sheet.row_types(row), sheet.row_values(row), strict=True)):
             if kind != xlrd.XL_CELL_EMPTY:
-                value = None if kind == xlrd.XL_CELL_BLANK else value
                 if kind in (xlrd.XL_CELL_BOOLEAN, xlrd.XL_CELL_ERROR):
                     value = bool(value) if kind == xlrd.XL_CELL_BOOLEAN else error_value(value)
                 code = formats[sheet.cell_xf_index(row, column)]
+                value = None if kind == xlrd.XL_CELL_BLANK else value
                 cells[column] = Cell(value, code, *formulas.get((row, column), ()))
         yield row, cells
 

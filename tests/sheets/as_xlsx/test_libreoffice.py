@@ -14,7 +14,7 @@ from openpyxl.worksheet.formula import ArrayFormula
 from autograms_sheet.authoring.compare import first_difference
 from autograms_sheet.authoring.starter import templates
 from autograms_sheet.problems import SheetError
-from autograms_sheet.runtime.loading import load_graph
+from autograms_sheet.runtime.loading import check_source, load_graph
 from autograms_sheet.sheets.read import read_book
 from tests.sheets.books import problem, save
 
@@ -58,6 +58,10 @@ FORMULAS = [
 ]
 
 
+ASK = [("action", "instruction", "save as", "type"), ("ask", "How many?", "nights", "integer")]
+USES_A_VARIABLE = [*ASK, ("set", "=IFERROR(nights*2,0)", "meals"), ("end", "{{ meals }}")]
+
+
 def odd_workbook(path):
     workbook = openpyxl.Workbook()
     values = workbook.active
@@ -81,13 +85,34 @@ def odd_workbook(path):
     return path
 
 
+def hotel_workbook(path):
+    def add_calculator(flow):
+        prices = flow.parent.create_sheet("Prices")
+        for name, value in (
+            ("nights", 1),
+            ("price", "=ROUND(nights*A3*IF(nights>6,0.9,1),2)"),
+            ("rate", 80.5),
+        ):
+            prices.append([value])
+            flow.parent.defined_names[name] = DefinedName(name, attr_text=f"Prices!$A${prices.max_row}")
+
+    return save(path, [ASK[0], ASK[1], ("end", "{{ price }}")], add_calculator)
+
+
 @pytest.fixture(scope="module")
 def saved(libreoffice, tmp_path_factory):
     folder = tmp_path_factory.mktemp("formats")
     odd = odd_workbook(folder / "odd.xlsx")
     libreoffice(odd, "xlsx")
     for suffix in ("xls", "ods"):
-        libreoffice(odd, suffix, save(folder / "small.xlsx"), *templates().values())
+        libreoffice(
+            odd,
+            suffix,
+            save(folder / "small.xlsx"),
+            hotel_workbook(folder / "hotel.xlsx"),
+            save(folder / "variable.xlsx", USES_A_VARIABLE),
+            *templates().values(),
+        )
     return folder / "converted"
 
 
@@ -114,6 +139,16 @@ def test_each_sample_gives_the_same_graph(saved, suffix):
         (before, warned), (after, warnings) = load_graph(original), load_graph(saved / f"{name}.{suffix}")
         assert (list(after.nodes), warnings) == (list(before.nodes), warned)
         assert first_difference(before, after, {id_: id_ for id_ in before.nodes}) is None
+
+
+def test_a_calculator_tab_works(saved, suffix, command):
+    assert "507.15" in command("chat", saved / f"hotel.{suffix}", say=["7"]).out
+
+
+def test_a_formula_on_a_variable_is_worked_out_or_named(saved, command):
+    assert "14" in command("chat", saved / "variable.ods", say=["7"]).out
+    error = check_source(saved / "variable.xls")[1].errors[0]
+    assert (str(error.address), "Save the sheet as .xlsx" in error.message) == ("Flow!B3", True)
 
 
 def test_commands_take_them(saved, suffix, command, contents, tmp_path):
