@@ -113,6 +113,9 @@ class Writer:
         self._names.append(f'<definedName name="{_xml(name)}"{scope}>{_xml(formula)}</definedName>')
 
     def _cell(self, address: str, cell: Cell) -> str:
+        if cell.formula.removesuffix("()") in ("TRUE", "FALSE"):
+            # LibreOffice saves a typed TRUE as a formula.
+            cell = Cell(cell.formula.startswith("TRUE"))
         value = cell.value
         if isinstance(value, ErrorValue):
             kind, stored = "e", value[:]

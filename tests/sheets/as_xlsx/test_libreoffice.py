@@ -130,7 +130,6 @@ def test_cells_read_as_they_are_shown(saved, suffix, contents):
 
 def test_formulas_and_names_are_those_that_were_typed(saved, suffix, formulas):
     found = formulas(saved / f"odd.{suffix}")
-    assert found.pop(("Values", "A20"), "=TRUE") == "=TRUE"
     assert found == formulas(saved.parent / "odd.xlsx")
 
 
