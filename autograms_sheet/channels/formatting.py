@@ -80,7 +80,7 @@ class Formatter:
         return None if html == _paragraph(text) else html
 
 
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=2)
 def formatter_for(graph: Graph) -> Formatter:
     return Formatter(graph)
 

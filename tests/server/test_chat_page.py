@@ -4,8 +4,9 @@ import re
 import struct
 
 from autograms_sheet.util.resources import TEMPLATES
+from tests.documents import word_models  # noqa: F401
 from tests.server.browsing import PHONE, Site, browser, expect, messages, photograph, press, say, visit  # noqa: F401
-from tests.server.conftest import TOKEN
+from tests.server.conftest import TOKEN, until
 from tests.server.sheets import COUNTER, REPAIRS, TWO_QUESTIONS, WRITER
 from tests.server.test_invitations import invite  # noqa: F401
 
@@ -82,6 +83,9 @@ def test_a_form_on_a_phone_has_a_control_for_each_type(serve, visit, tmp_path):
     expect(studio.get_by_alt_text("IMG_1.jpg")).to_have_js_property("naturalHeight", 2048)
     expect(studio.locator("#reading strong")).to_have_text("Welcome.")
     photograph(studio, "studio-photo")
+    with studio.expect_download() as download:
+        studio.get_by_role("link", name="Export").click()
+    assert download.value.suggested_filename == "results.zip"
 
 
 def test_a_file_that_is_too_large_is_not_sent_and_another_is_a_link(serve, visit, tmp_path):
@@ -97,7 +101,7 @@ def test_a_file_that_is_too_large_is_not_sent_and_another_is_a_link(serve, visit
     assert download.value.path().read_bytes() == b"Sam"
 
 
-def test_the_sheet_is_formatted_and_what_others_supply_is_not(serve, visit, tmp_path):
+def test_the_sheet_is_formatted_and_what_others_supply_is_not(serve, visit, tmp_path, word_models):
     (tmp_path / "map.svg").write_bytes((TEMPLATES / "web/static/icon.svg").read_bytes())
     (tmp_path / "rules.txt").write_text(
         "Dogs are welcome in the garden, if they are kept on a **lead** <b>outside</b>."
@@ -156,6 +160,18 @@ def test_what_is_half_typed_or_has_failed_outlasts_a_reload_but_not_starting_ove
     expect(box(page)).to_have_value("")
     page.reload()
     expect(messages(page)).to_have_text(["Hello."])
+    expect(box(page)).to_have_value("")
+
+
+def test_a_message_that_only_seemed_to_fail_is_not_offered_again(serve, visit):
+    page = visit(serve(COUNTER).url)
+    lost = {"status": 500, "json": {"error": {"code": "unavailable", "message": "Lost."}}}
+    page.clock.install()
+    page.route("**/messages", lambda route: (route.fetch(), route.fulfill(**lost)))
+    say(page, "one")
+    until(lambda: page.clock.fast_forward(5000) or box(page).input_value() == "one")
+    page.reload()
+    expect(messages(page)).to_have_text(["Hello.", "one", "1: one"])
     expect(box(page)).to_have_value("")
 
 

@@ -65,6 +65,13 @@ class Firefox:
     def run(self, script):
         return self.driver.execute_script(script, sandbox=None)
 
+    def resize(self, width, height):
+        """The page alone, since a window cannot be as narrow as a phone."""
+        with self.driver.using_context("chrome"):
+            self.driver.execute_script(
+                f"gBrowser.tabpanels.style.cssText = 'max-width: {width}px; max-height: {height}px'"
+            )
+
     def find(self, selector, using="css selector"):
         return until(lambda: self.driver.find_elements(using, selector))[0]
 
@@ -97,7 +104,9 @@ def firefox(tmp_path_factory):
         "workspace": str(folder),
         "gecko_log": str(folder / "log"),
     }
-    driver = Marionette(headless=True, prefs=preferences, **options)
+    driver = Marionette(
+        headless=True, app_args=["--remote-allow-system-access"], prefs=preferences, **options
+    )
     driver.start_session({"acceptInsecureCerts": True})
     yield Firefox(driver)
     driver.quit(in_app=False)
@@ -106,7 +115,7 @@ def firefox(tmp_path_factory):
 
 def test_a_form_and_a_large_photo_at_a_phone_s_size(serve, behind_nginx, firefox, tmp_path):
     served = serve(REPAIRS, public=True, hosts=["localhost"])
-    firefox.driver.set_window_rect(width=375, height=750)
+    firefox.resize(375, 667)
     firefox.driver.navigate(behind_nginx(served))
     firefox.press("A tap")
     assert firefox.find(".bubble strong").text == "Welcome."
@@ -137,7 +146,7 @@ def noise(width, height):
 
 def test_a_reply_streams_and_a_draft_outlasts_a_reload(serve, behind_nginx, firefox):
     served = serve(WRITER, public=True, hosts=["localhost"])
-    firefox.driver.set_window_rect(width=1200, height=800)
+    firefox.resize(1200, 600)
     firefox.driver.navigate(behind_nginx(served))
     firefox.shows("Hello.")
     firefox.find(".send[aria-disabled=false]")

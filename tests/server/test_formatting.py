@@ -140,6 +140,7 @@ def test_only_the_pictures_that_the_sheet_names_are_served(serve, tmp_path):
     served = serve(SHEET + rows, name="own/agent.xlsx", public=True)
     found = served.visitor.get("/pictures/our maps/map (2).png")
     assert (found.content, found.headers["content-type"]) == (b"content", "image/png")
+    assert served.visitor.get(found.url, headers={"If-None-Match": found.headers["etag"]}).status_code == 304
     for name in (*refused[:4], "..%2Fabove.png", "noted.png", "other.png", "agent.xlsx", "%00.png"):
         assert served.visitor.get(f"/pictures/{name}").status_code == 404
     warned = [each.address.row for each in check_source(served.source)[1] if each.code == "no-picture"]

@@ -1,7 +1,7 @@
 """Who wrote which part of a reply, so that a page can format the writer's Markdown and nobody else's."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import Literal
 
 Span = tuple[int, int]
@@ -22,9 +22,11 @@ def might_be_markdown(text: str) -> bool:
     return len(text) <= _LONGEST and bool(_MIGHT_BE_MARKDOWN.search(text))
 
 
-def markup_of(text: str, writer: Literal["sheet", "model"], supplied: Iterable[Span] = ()) -> str:
+def markup_of(text: str, writer: Literal["sheet", "model"], supplied: Sequence[Span] = ()) -> str:
     """The writer, then where each piece that others supplied starts and ends. Blank stands for plain text."""
-    if not might_be_markdown(text):
+    starts, ends = [start for start, _ in supplied], [end for _, end in supplied]
+    own = "x".join(text[a:b] for a, b in zip([0, *ends], [*starts, len(text)], strict=True))
+    if len(text) > _LONGEST or not might_be_markdown(own):
         return ""
     return " ".join([writer, *(f"{start} {end}" for start, end in supplied)])
 
@@ -32,7 +34,7 @@ def markup_of(text: str, writer: Literal["sheet", "model"], supplied: Iterable[S
 def markup_of_model(text: str, message: str) -> str:
     """What it says back of the user's `message` is still the user's."""
     is_marked = might_be_markdown(message) and len(message) > 2
-    echoes = (found.span() for found in re.finditer(re.escape(message), text)) if is_marked else ()
+    echoes = [found.span() for found in re.finditer(re.escape(message), text)] if is_marked else []
     return markup_of(text, "model", echoes)
 
 

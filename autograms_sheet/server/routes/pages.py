@@ -4,7 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from fastapi import APIRouter, Request, Response
-from starlette.responses import FileResponse, HTMLResponse
+from starlette.responses import HTMLResponse
 from starlette.staticfiles import StaticFiles
 from starlette.types import Scope
 
@@ -79,10 +79,12 @@ async def theme(service: TheService) -> Response:
 
 
 @router.get("/pictures/{name:path}")
-async def picture(service: TheService, name: str) -> Response:
+async def picture(request: Request, service: TheService, name: str) -> Response:
     if not (path := _picture(service.agent.graph, name)):
         raise Refusal(404, "no_such_picture", "The sheet shows no such picture.")
-    return FileResponse(path, media_type=PICTURE_TYPES[Path(name).suffix.lower()])
+    response = static_files.file_response(path, path.stat(), request.scope)
+    response.headers["Content-Type"] = PICTURE_TYPES[Path(name).suffix.lower()]
+    return response
 
 
 @router.get("/api/phrases")

@@ -70,8 +70,12 @@ export class Chat {
     }
     const { pending } = this.memory.kept;
     if (!pending) return;
-    if (this.messages.length > pending.position) this.memory.keep({ session: this.session });
-    else if (!pending.hasFailed) await this.send(pending.message, pending.isTyped);
+    if (this.messages.length <= pending.position) return pending.hasFailed || this.send(pending.message, pending.isTyped);
+    // It did go through.
+    this.memory.keep({ session: this.session });
+    if (pending.hasFailed && this.composer.input.value === pending.message) this.composer.setText("");
+    this.note({ unsent: null });
+    this.show(this.status);
   }
 
   followOtherTab() {
@@ -97,7 +101,8 @@ export class Chat {
       text: content,
       file: file && attachment(this.session, file),
     }));
-    if (known === messages.length && status.with_person === this.status.with_person) return this.transcript.show(this.messages), status;
+    this.transcript.show(this.messages);
+    if (known === messages.length && status.with_person === this.status.with_person) return status;
     if (known) this.note({ unsent: null });
     this.show(status);
     this.transcript.announce(known || -1);

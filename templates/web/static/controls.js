@@ -40,7 +40,7 @@ export class Controls {
     const offer = (text, className) => this.button(text, () => this.send(text), className);
     const canSkip = buttons.at(-1) === phrase("Skip") && !asks?.options?.includes(buttons.at(-1));
     const answers = canSkip ? buttons.slice(0, -1) : buttons;
-    const ways = [back && offer(phrase("Go back"), "quiet back"), canSkip && offer(buttons.at(-1), "quiet skip")];
+    const ways = [back && offer(phrase("Go back"), "quiet back"), canSkip && offer(buttons.at(-1), "quiet")];
     const own =
       asks?.type === "several of" && asks.options ? this.several(asks.options)
       : asks?.type === "date" || asks?.type === "time" ? [this.picker(asks.type)]
