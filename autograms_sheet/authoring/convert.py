@@ -8,7 +8,15 @@ from typing import NamedTuple
 
 from autograms_sheet.authoring import places
 from autograms_sheet.authoring.compare import first_difference, pair_nodes
-from autograms_sheet.authoring.grids import Cells, add_setting, fit_one_file, own_tabs, plain_tabs, put
+from autograms_sheet.authoring.grids import (
+    Cells,
+    add_setting,
+    fit_one_file,
+    kept_tabs,
+    own_tabs,
+    plain_tabs,
+    put,
+)
 from autograms_sheet.authoring.legacy import rewrite_legacy_columns
 from autograms_sheet.authoring.workbook import write_sheet
 from autograms_sheet.graph.build import build_graph
@@ -42,18 +50,19 @@ def convert(source: str | Path, out: Path, *, encoding: str | None = None) -> li
     renamed = dict.fromkeys(tabs, "Flow") if is_lone_file else {}
     notes = _left_behind(source, graph, folder) + rewrite_legacy_columns(graph, tabs)
     lost_setting = fit_one_file(tabs, out)
+    kept = kept_tabs(graph, tabs)
     check_can_hold(out, tabs)
     for address, paths in places.relinked_imports(graph, folder).items():
         put(tabs[address.tab], address.row, address.column, paths)
         notes.append("The import setting now leads from the new place to the same files.")
 
-    trial = _try_out(tabs, renamed, out, folder)
+    trial = _try_out(tabs, renamed, out, folder, kept)
     ids = pair_nodes(graph, trial.graph, trial.tab_names)
     if ids.get(graph.start or "") != trial.graph.start and not trial.problems.errors:
         notes.append(
             f'The start setting is now "{_pin_start(graph, tabs)}", as another tab comes first here.'
         )
-        trial = _try_out(tabs, renamed, out, folder)
+        trial = _try_out(tabs, renamed, out, folder, kept)
         ids = pair_nodes(graph, trial.graph, trial.tab_names)
     if trial.problems.errors:
         raise _would_differ(f"the copy would have an error ({trial.problems.errors[0]})")
@@ -65,7 +74,7 @@ def convert(source: str | Path, out: Path, *, encoding: str | None = None) -> li
         notes += lost_setting
 
     hidden = [tab.name for tab in graph.book.tabs if tab.hidden]
-    write_sheet({renamed.get(name, name): grid for name, grid in tabs.items()}, out, hidden=hidden)
+    write_sheet({renamed.get(name, name): grid for name, grid in tabs.items()}, out, hidden=hidden, kept=kept)
     if is_folder(out):
         places.save_tab_order(out, list(trial.tab_names.values()), [t.name for t in trial.graph.book.tabs])
     if len(tabs) > 1 and not is_lone_file:
@@ -94,7 +103,9 @@ def _would_differ(cause: str, address: Address | None = None) -> SheetError:
 
 def _left_behind(source: str | Path, graph: Graph, folder: Path) -> list[str]:
     notes = []
-    if is_link(source) or Path(source).suffix.lower() in WORKBOOK_SUFFIXES:
+    if not graph.calculators[""].tabs_read and (
+        is_link(source) or Path(source).suffix.lower() in WORKBOOK_SUFFIXES
+    ):
         notes.append(
             "Only the cells' text is copied: formulas become their results; colours and comments stay behind."
         )
@@ -107,16 +118,18 @@ def _text_of(tab: Tab) -> list[tuple[int, int, str]]:
     return [(row.number, index, text) for row in tab.rows() for index, text in enumerate(row.cells) if text]
 
 
-def _try_out(tabs: dict[str, Cells], renamed: dict[str, str], out: Path, folder: Path) -> _Trial:
+def _try_out(
+    tabs: dict[str, Cells], renamed: dict[str, str], out: Path, folder: Path, kept: list[Tab]
+) -> _Trial:
     with TemporaryDirectory() as scratch:
         path = Path(scratch) / ("copy" if is_folder(out) else f"Flow{out.suffix}")
-        write_sheet({renamed.get(name, name): grid for name, grid in tabs.items()}, path)
+        write_sheet({renamed.get(name, name): grid for name, grid in tabs.items()}, path, kept=kept)
         book = replace(read_book(path), folder=folder)
     # Writing can rename and reorder tabs, so each is found by its contents.
     unmatched = {tab.name: _text_of(tab) for tab in own_tabs(book)}
     tab_names = {}
     for name, grid in tabs.items():
-        wanted = _text_of(Tab.of(name, grid))
+        wanted = _text_of(next((tab for tab in kept if tab.name == name), Tab.of(name, grid)))
         matches = [other for other, text in unmatched.items() if text == wanted]
         if not matches:
             raise _would_differ("some text in this tab would change in the copy", Address(name, 1, 1))

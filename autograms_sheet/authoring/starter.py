@@ -23,8 +23,7 @@ def find_template(name: str) -> Path | None:
 def write_new(template: Path, out: Path) -> list[str]:
     """Gives notes for the author. Writing the tabs afresh keeps the drop-downs and Help up to date."""
     from autograms_sheet.authoring.convert import convert
-    from autograms_sheet.authoring.grids import kept_tabs, plain_tabs
-    from autograms_sheet.authoring.workbook import write_sheet
+    from autograms_sheet.authoring.grids import plain_tabs
     from autograms_sheet.runtime.loading import load_graph
     from autograms_sheet.sheets.write import write_tabs
 
@@ -33,11 +32,7 @@ def write_new(template: Path, out: Path) -> list[str]:
     if template.stem == STARTER and out.suffix.lower() in CSV_SUFFIXES:
         write_tabs({"Flow": plain_tabs(load_graph(template)[0])["Flow"]}, out)
         return ["A CSV file holds the flow alone. For Settings and Tests too, make an .xlsx or a folder."]
-    graph = load_graph(template)[0]
-    if kept := kept_tabs(graph, tabs := plain_tabs(graph)):
-        write_sheet(tabs, out, kept=kept)
-    else:
-        convert(template, out)
+    convert(template, out)
     if any(node.changes_rows for node in load_graph(template)[0].nodes.values()):
         return ["This agent adds rows to itself, so give chat, test and simulate --allow-self-modify."]
     return []

@@ -101,3 +101,12 @@ def test_a_formula_that_cannot_be_used_is_named_at_once(run):
 def test_the_quote_sample_passes_its_own_tests(run, script_file):
     run("new", "quote.xlsx", "--template", "quote")
     assert "2 passed, 0 failed" in run("test", "quote.xlsx", "--model", script_file()).output
+
+
+def test_convert_keeps_a_calculator_or_refuses(run):
+    loan({})
+    run("new", "agent.xlsx", "--from", "loan.xlsx")
+    run("convert", "agent.xlsx", "-o", "again.xlsx")
+    assert openpyxl.load_workbook("again.xlsx")["Calc"]["B9"].value == LOAN["B9"]
+    assert cells("again.xlsx") == cells("agent.xlsx")
+    assert "Only an .xlsx" in run("convert", "agent.xlsx", "-o", "folder", status=1).output
