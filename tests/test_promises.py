@@ -78,6 +78,7 @@ invite: source table --output -o --url --store --root --encoding
 export: --output -o --store
 forget: --store --session --older-than
 convert: source --output -o --encoding
+translate: source --to --output -o --model --base-url --api-key-file --encoding
 design: request --output -o --from --model --base-url --api-key-file --trace --json --encoding
 optimize: source --output -o --data --call --expect --score --rule --only --connect --call-cost --max-calls --max-minutes --max-cases --rounds --seed --model --rewrite-model --base-url --api-key-file --no-cache --json --allow-tools --secret --allow-self-modify --encoding
 compile: file --output -o --root

@@ -5,7 +5,7 @@ import re
 import warnings
 from collections.abc import Callable, Collection, Mapping
 from copy import copy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 from zipfile import ZipFile
@@ -54,10 +54,10 @@ class Remark(NamedTuple):
 
 @dataclass(frozen=True)
 class Markup:
-    """What a command adds to a copy. What it added to an earlier copy is taken out first.
+    """What a command adds to a copy. With `is_added_tab`, what it added to an earlier copy is taken out.
 
     In a comment, whatever is above `divider` is the author's own. `colours` go from least to most pressing.
-    `fill_tab` gets the added tab, and each other tab's title in the copy.
+    `fill_tab` gets the added `tab`, if one is named, and each other tab's title in the copy.
     """
 
     divider: str
@@ -65,8 +65,11 @@ class Markup:
     remarks: Collection[Remark]
     tab: str
     fill_tab: Callable[[Worksheet, Mapping[str, str]], None]
-    is_added_tab: Callable[[Tab], bool]
+    is_added_tab: Callable[[Tab], bool] | None
     new_text: Mapping[Address, str] = field(default_factory=dict)
+
+    def replaces(self, tab: Tab) -> bool:
+        return bool(self.is_added_tab and self.is_added_tab(tab))
 
 
 def write_copy(source: str | Path, graph: Graph, markup: Markup, out: Path) -> list[str]:
@@ -78,7 +81,7 @@ def write_copy(source: str | Path, graph: Graph, markup: Markup, out: Path) -> l
         data, notes = faithful
         notes += [_REWRITTEN_NOTE] if Path(source).suffix.lower() in (".xls", ".xlsb", ".ods") else []
     else:
-        added = {tab.name for tab in graph.book.tabs if markup.is_added_tab(tab)}
+        added = {tab.name for tab in graph.book.tabs if markup.replaces(tab)}
         tabs = {name: grid for name, grid in plain_tabs(graph).items() if name not in added}
         for address, text in changes.items():
             put(tabs[address.tab], address.row, address.column, text)
@@ -103,15 +106,16 @@ def _faithful_copy(
     for tab in book.tabs:
         if tab.name not in sheets:
             return None
-        if markup.is_added_tab(tab):
+        if markup.replaces(tab):
             workbook.remove(sheets.pop(tab.name))
-        else:
+        elif markup.is_added_tab:
             _clear_marks(sheets[tab.name], markup)
     for address, text in sorted(changes.items()):
         _change(sheets[address.tab], address, text)
     data = restore_results(original, _marked(workbook, sheets, markup))
     try:
         copied, saved = (Book("", read_workbook(each, book.name)) for each in (data, original))
+        copied = replace(copied, tabs=[tab for tab in copied.tabs if tab.name in sheets])
         if _contents(copied, markup, changes) != _contents(saved, markup, changes):
             return None
     except SheetError:
@@ -131,7 +135,7 @@ def _has_extras(original: bytes) -> bool:
 def _contents(book: Book, markup: Markup, skipped: Collection[Address]) -> dict[Address, object]:
     found: dict[Address, object] = {}
     for tab in own_tabs(book):
-        for row in () if markup.is_added_tab(tab) else tab.rows():
+        for row in () if markup.replaces(tab) else tab.rows():
             for index, text in enumerate(row.cells):
                 address, mark = Address(tab.name, row.number, index + 1), row.marks.get(index)
                 if (text or mark) and address not in skipped:
@@ -152,18 +156,19 @@ def _change(sheet: Worksheet, address: Address, text: str) -> None:
 
 
 def _marked(workbook: Workbook, sheets: Mapping[str, Worksheet], markup: Markup) -> bytes:
+    if markup.tab:
+        added = workbook.create_sheet(legal_tab_names([*workbook.sheetnames, markup.tab])[-1])
+        markup.fill_tab(added, {name: sheet.title for name, sheet in sheets.items()})
+        workbook.active, sheets = added, {markup.tab: added, **sheets}
+        for sheet in workbook.worksheets:
+            # With two tabs selected, Excel would type every edit into both.
+            sheet.sheet_view.tabSelected = sheet is added
     by_cell: dict[Cell, list[Remark]] = {}
     for remark in markup.remarks:
         if remark.address.tab in sheets:
             by_cell.setdefault(_cell_at(sheets[remark.address.tab], remark.address), []).append(remark)
     for cell, remarks in by_cell.items():
         _mark(cell, remarks, markup)
-    added = workbook.create_sheet(legal_tab_names([*workbook.sheetnames, markup.tab])[-1])
-    markup.fill_tab(added, {name: sheet.title for name, sheet in sheets.items()})
-    workbook.active = added
-    for sheet in workbook.worksheets:
-        # With two tabs selected, Excel would type every edit into both.
-        sheet.sheet_view.tabSelected = sheet is added
     buffer = io.BytesIO()
     workbook.save(buffer)
     return buffer.getvalue()

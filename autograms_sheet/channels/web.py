@@ -8,15 +8,24 @@ from functools import partial
 from sqlalchemy import Connection
 
 from autograms_sheet.channels.formatting import formatter_for
-from autograms_sheet.channels.refusal import Refusal, has_ended, no_such_session
+from autograms_sheet.channels.refusal import Refusal, has_ended, no_such_session, refusing_in
 from autograms_sheet.engine.dialogue.filled_in import link_of
 from autograms_sheet.engine.events import OnEvent
 from autograms_sheet.engine.interpreter import Outcome
 from autograms_sheet.engine.state import Link, State
 from autograms_sheet.language.uploads import Upload
+from autograms_sheet.phrases import marked, phrase
 from autograms_sheet.runtime.conversation import Conversation
 from autograms_sheet.runtime.open_agent import LiveAgent
-from autograms_sheet.runtime.result import Json, asked_for, asks_for_file, buttons_for, offers_back, turn_of
+from autograms_sheet.runtime.result import (
+    Json,
+    asked_for,
+    asks_for_file,
+    buttons_for,
+    language_of,
+    offers_back,
+    turn_of,
+)
 from autograms_sheet.runtime.under_way import TurnsUnderWay
 from autograms_sheet.store.deleting import forget
 from autograms_sheet.store.invitations import invitation
@@ -32,9 +41,15 @@ _USUAL: Json = {
     "buttons": [],
     "asks": None,
     "sources": [],
+    "language": "en",
+    "direction": "ltr",
 }
-_STALE = "The conversation has moved on in another window, so that was not sent. This is where it is now."
-_NO_INVITATION = "This link is incomplete, or no longer in use. Please ask whoever sent it for a new one."
+_STALE = marked(
+    "The conversation has moved on in another window, so that was not sent. This is where it is now."
+)
+_NO_INVITATION = marked(
+    "This link is incomplete, or no longer in use. Please ask whoever sent it for a new one."
+)
 _FOR_VISITORS = ("session", "turn", "html", "back", *_USUAL)
 
 
@@ -70,7 +85,7 @@ class WebChannel:
 
     def _result(self, state: State, **first: str) -> Json:
         result: Json = {**first, "turn": state.turns, "reply": state.reply, "done": state.done}
-        result["sources"] = state.sources
+        result |= {"sources": state.sources, **language_of(self._agent.interpreter, state)}
         said = [each for each in state.history.since(state.latest_turn_starts) if each.role == "agent"]
         result |= self.html([(each.text, each.markup) for each in said]) | self.back(state)
         result |= {"with_person": state.with_person, "buttons": buttons_for(self._agent.interpreter, state)}
@@ -114,14 +129,14 @@ class WebChannel:
             return await self._save(conversation, outcome, receipt, is_operator, session=conversation.name)
 
     async def open_invitation(
-        self, name: str, variables: Json, on_event: OnEvent | None, is_operator: bool
+        self, name: str, variables: Json, browser: list[str], on_event: OnEvent | None, is_operator: bool
     ) -> Json:
         """A personal link has one conversation. Of `variables`, it takes only a language."""
         read = partial(invitation, agent=self._agent.id, name=name)
         if not name.isalnum() or (filled := await self._store.read(read)) is None:
-            raise Refusal(404, "no_such_invitation", _NO_INVITATION)
+            raise Refusal(404, "no_such_invitation", phrase(_NO_INVITATION))
         filled = {"language": variables.get("language")} | {k: v for k, v in filled.items() if v is not None}
-        link = link_of(self._agent.graph, filled, is_personal=True)
+        link = link_of(self._agent.graph, filled, is_personal=True, browser=browser)
         conversation = Conversation(self._agent, name, "invite", first_id=f"invite {name}", link=link)
         async with conversation.holding(partial(read_session, name=name)) as stored:
             if stored:
@@ -143,8 +158,9 @@ class WebChannel:
         async with conversation.holding(read) as (stored, earlier_result):
             if earlier_result:
                 return _shown(earlier_result, is_operator)
-            outcome = await turn(conversation.go_on_from(stored))
-            return await self._save(conversation, outcome, receipt, is_operator)
+            with refusing_in(self._agent.graph.languages.phrases(stored.state.language)):
+                outcome = await turn(conversation.go_on_from(stored))
+                return await self._save(conversation, outcome, receipt, is_operator)
 
     async def send(
         self,
@@ -164,9 +180,9 @@ class WebChannel:
                 raise has_ended()
             # A person can make sense of a message that crossed with theirs.
             if answers not in (None, state.turns) and not state.with_person:
-                raise Refusal(409, "stale", _STALE)
+                raise Refusal(409, "stale", phrase(_STALE))
             if isinstance(message, Upload) and not asks_for_file(self._agent.interpreter, state):
-                raise Refusal(409, "no_file_wanted", "A file was sent, but none has been asked for.")
+                raise Refusal(409, "no_file_wanted", phrase("A file was sent, but none has been asked for."))
             outcome = await conversation.send(message, on_event, save=False)
             settle()
             self._read_ahead(outcome, on_event)

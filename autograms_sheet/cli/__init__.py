@@ -18,6 +18,7 @@ from autograms_sheet.cli import (
     serve,
     simulate,
     test,
+    translate,
     validate,
 )
 from autograms_sheet.cli.output import reporting_failures
@@ -46,6 +47,7 @@ for command in (
     export.export,
     forget.forget,
     convert.convert,
+    translate.translate,
     design.design,
     optimize.optimize,
     compile.compile,

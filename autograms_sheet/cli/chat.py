@@ -44,6 +44,13 @@ def _link(graph: "Graph", pairs: list[str]) -> "Link | None":
             raise typer.BadParameter(f'Write --set {name}=VALUE, with an "=" and no space around it.')
         if not link_of(graph, {name: True}):
             typer.echo(f'"{name}" is ignored. To fill it in, list it in the setting "from link".', err=True)
+        elif (
+            name == "language"
+            and name not in graph.settings.from_link
+            and not graph.languages.named(given[name])
+        ):
+            spoken = ", ".join(graph.languages.offered)
+            raise typer.BadParameter(f'This sheet does not speak "{given[name]}". It speaks: {spoken}.')
     return link_of(graph, given)
 
 

@@ -7,6 +7,7 @@ from autograms_sheet.engine.history import Entry, window_start
 from autograms_sheet.engine.turn import TurnContext
 from autograms_sheet.graph.model import Node
 from autograms_sheet.llm.protocol import Message
+from autograms_sheet.phrases.catalogue import babel_locale, base_of
 
 DEFAULT_PROMPT = "You are a helpful assistant. Keep your replies short and plain."
 _THOUGHTS_SHOWN = 2
@@ -92,6 +93,15 @@ def _as_meant(turn: TurnContext, node: Node, messages: list[Message]) -> list[Me
         if asked not in messages[last - 1].content:
             messages[last - 1] = Message("assistant", asked)
     return messages
+
+
+def language_to_write(turn: TurnContext) -> str:
+    """Its English name. A sheet that names no language, and is in only one, leaves it to the model."""
+    language, languages = turn.phrases.language, turn.graph.languages
+    is_named = turn.graph.settings.language and base_of(language) != "en"
+    if not (languages.others or language != languages.first or is_named):
+        return ""
+    return ((locale := babel_locale(language)) and locale.english_name) or language
 
 
 async def system_prompt(turn: TurnContext) -> str:

@@ -10,6 +10,7 @@ from autograms_sheet.engine.actions.self_modify import NEEDS_PERMISSION
 from autograms_sheet.engine.actions.writing import writing_task
 from autograms_sheet.engine.calls import open_frame
 from autograms_sheet.engine.dialogue.filled_in import fill_in
+from autograms_sheet.engine.dialogue.language import hear_language
 from autograms_sheet.engine.dialogue.read_message import question_ahead
 from autograms_sheet.engine.events import Entered, Event, ModelUsed, OnEvent
 from autograms_sheet.engine.loop import answer, run_from
@@ -31,6 +32,7 @@ from autograms_sheet.language.python.host import Host
 from autograms_sheet.language.template.markup import markup_of
 from autograms_sheet.language.uploads import Upload
 from autograms_sheet.llm.protocol import Usage
+from autograms_sheet.phrases import speaking
 from autograms_sheet.problems import RunError, StoreError
 from autograms_sheet.tasks import fetching
 from autograms_sheet.tasks.choose import Models
@@ -80,12 +82,14 @@ def _outcome(turn: TurnContext) -> Outcome:
 
 async def _run(turn: TurnContext, first: Node | Awaitable[Next | None] | None, commit: bool) -> Outcome:
     try:
-        await run_from(turn, first)
+        with speaking(lambda: turn.phrases):
+            await run_from(turn, first)
         outcome = _outcome(turn)
         if commit and outcome.tools:
             await outcome.tools.commit()
     except BaseException as error:
-        await turn.tools.drop(error)
+        with speaking(lambda: turn.phrases):
+            await turn.tools.drop(error)
         raise
     return outcome
 
@@ -186,6 +190,7 @@ class Interpreter:
             receive_file(turn, message)
         else:
             turn.receive(message)
+        hear_language(turn)
         await turn.tools.prepare(turn.graph, str(message))
         return await _run(turn, None if state.with_person else answer(turn, turn.node), commit)
 
@@ -230,6 +235,7 @@ class Interpreter:
         """
         turn = self.begin_turn(State(call_id) if call_id else State(), on_event)
         turn.has_user = False
+        hear_language(turn)
         try:
             callee = find_callee(self.graph, name.partition("(")[0].strip())
             check_arguments(callee.name, callee.parameters or (), len(positional), by_name)
@@ -246,8 +252,9 @@ class Interpreter:
             return
         turn = self.begin_turn(state, None)
         node = turn.node
-        if question := await question_ahead(turn, node):
-            await turn.model(node).read_ahead(question)
+        with speaking(lambda: turn.phrases):
+            if question := await question_ahead(turn, node):
+                await turn.model(node).read_ahead(question)
         rows = (turn.graph.nodes[each] for each in node.successors())
         writer = next((row for row in rows if row.action.family in (Family.WRITTEN, Family.THOUGHT)), None)
         if writer:

@@ -2,7 +2,8 @@
 
 import re
 
-from autograms_sheet.phrases import phrase
+from autograms_sheet.phrases import current, marked, phrase
+from autograms_sheet.phrases.catalogue import base_of
 from autograms_sheet.tasks.classify.wording import short_answer, topic_of
 from autograms_sheet.tasks.protocol import Option
 
@@ -31,11 +32,15 @@ _STARTS_WITH_VERB = re.compile(
 _PRONOUNS = {"they are": "I am", "they were": "I was", "they": "I", "their": "my", "themselves": "myself"}
 _PRONOUN = re.compile(rf"\b(?:{'|'.join(_PRONOUNS)})\b")
 _WORDS_OF_A_LABEL = 2
+_ANSWERS = {"yes": "Yes", "no": "No", "maybe": marked("Maybe")}
 
 
 def in_users_words(option: Option) -> str:
     if answer := short_answer(option.condition):
-        return phrase(answer.capitalize())
+        return phrase(_ANSWERS.get(answer) or marked("Not sure"))
+    if option.translation or base_of(current().language) != "en":
+        text = (option.translation or option.condition).strip('"“”').rstrip(".")
+        return text[:1].upper() + text[1:]
     text = topic_of(" ".join(option.condition.split()).strip('"“”')).rstrip(".")
     text = re.sub(r"^[A-Z](?=[a-z])", lambda first: first[0].lower(), text)
     for opening, replacement in _OPENINGS:

@@ -108,9 +108,17 @@ def without_words(node: Node) -> Choice:
     raise RunError(message, node.branches[0].condition_address)
 
 
-def _options(node: Node) -> list[Option]:
+def _translated(turn: TurnContext, owner: str, option: Option) -> Option:
+    """Its condition stays as it is, so that a choice outlasts an edit to the translation."""
+    if not (own := turn.translation.conditions.get((owner, option.condition))):
+        return option
+    return replace(option, examples=(*own.examples, *option.examples), translation=own.text)
+
+
+def _options(turn: TurnContext, node: Node) -> list[Option]:
     worded = (branch for branch in node.branches if branch.kind is BranchKind.WORDS)
-    return [Option(b.target.written or "next", b.condition, b.examples, row=b.target.label) for b in worded]
+    found = (Option(b.target.written or "next", b.condition, b.examples, row=b.target.label) for b in worded)
+    return [_translated(turn, node.id, option) for option in found]
 
 
 def _later_options(turn: TurnContext, node: Node) -> list[Option]:
@@ -118,15 +126,17 @@ def _later_options(turn: TurnContext, node: Node) -> list[Option]:
     targets = (branch.target for branch in node.branches if branch.kind is not BranchKind.WORDS)
     rows = (turn.graph.nodes[row] for target in targets for row in target.nodes)
     deciders = (row for row in rows if row.action.name == "transition")
-    return [option for row in deciders for option in _options(row)]
+    return [option for row in deciders for option in _options(turn, row)]
 
 
 async def build_question(
     turn: TurnContext, node: Node, interjections: Sequence[Node] = (), *, with_words: bool = True
 ) -> Question:
-    words = _options(node) if with_words else []
+    words = _options(turn, node) if with_words else []
     asides = [
-        Option(row.cells.get("name", row.id), aside.condition, aside.examples, True, row.id)
+        _translated(
+            turn, "", Option(row.cells.get("name", row.id), aside.condition, aside.examples, True, row.id)
+        )
         for row in interjections
         if (aside := row.interjection)
     ]

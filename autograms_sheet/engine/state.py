@@ -138,6 +138,7 @@ class Link:
     values: dict[str, Any]
     is_personal: bool = False
     used: list[str] = field(default_factory=list)
+    browsers_language: str = ""
 
 
 @dataclass(slots=True)
@@ -177,6 +178,8 @@ class State:
     failed_at: list[str] = field(default_factory=list)
     catch_up: CatchUp | None = None
     link: Link | None = None
+    # Blank until something has settled it.
+    language: str = ""
     files: dict[str, KeptFile] = field(default_factory=dict)
 
     @property
@@ -199,7 +202,13 @@ class State:
         """Back before the first row, with the history kept."""
         fresh = State(self.id, self.turns, scopes_opened=self.scopes_opened, effects=self.effects)
         link = self.link and replace(self.link, used=[])
-        return replace(fresh, history=self.history, link=link, files=self.files)
+        return replace(
+            fresh,
+            language=self.language,
+            history=self.history,
+            link=link,
+            files=self.files,
+        )
 
     @property
     def all_frames(self) -> list[Frame]:

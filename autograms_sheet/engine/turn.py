@@ -5,7 +5,8 @@ import copy
 import time
 from collections import ChainMap
 from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import dataclass
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal
@@ -15,7 +16,9 @@ from autograms_sheet.engine.events import Event, Noted, OnEvent, Recovered, Said
 from autograms_sheet.engine.history import Entry
 from autograms_sheet.engine.limits import Spent, makes_copies, size_of
 from autograms_sheet.engine.state import Answer, Frame, State
+from autograms_sheet.graph.actions import Family
 from autograms_sheet.graph.model import Graph, Node
+from autograms_sheet.graph.translations import LANGUAGE, Translation
 from autograms_sheet.graph.vocabulary import ALWAYS_SET
 from autograms_sheet.language.faults import CellFault, no_value_yet
 from autograms_sheet.language.python.code import Code
@@ -28,10 +31,13 @@ from autograms_sheet.language.python.host import (
     run_on_host,
 )
 from autograms_sheet.language.python.sheet_values import with_sheet_values
+from autograms_sheet.language.showing import showing
 from autograms_sheet.language.template.markup import Span, markup_of, might_be_markdown
 from autograms_sheet.language.template.text import Text
 from autograms_sheet.language.uploads import Upload
+from autograms_sheet.language.values import currency_of
 from autograms_sheet.llm.protocol import Message
+from autograms_sheet.phrases import Phrases, speaking
 from autograms_sheet.problems import Address, RunError
 from autograms_sheet.tasks.choose import Models
 from autograms_sheet.tasks.protocol import Model
@@ -143,6 +149,34 @@ class TurnContext:
         return self.state.frames[-1]
 
     @property
+    def phrases(self) -> Phrases:
+        return self.graph.languages.phrases(self.state.language)
+
+    @property
+    def translation(self) -> Translation:
+        return self.graph.translations[self.phrases.language]
+
+    def shown(self, value: Any) -> Any:
+        """The value as the user reads it: options in their language, and dates as their locale has them."""
+        return self.translation.shown(value, self._term)
+
+    def _term(self, text: str) -> str:
+        """An answer goes by its own row, so that a name such as "May" is left alone."""
+        own = self.translation
+        rows = (each for each in self.graph.nodes.values() if each.is_answered)
+        given = [
+            row
+            for row in rows
+            if (value := self.variables.get(row.save_as or "")) == text
+            or (isinstance(value, list) and text in value)
+        ]
+        chosen = [own.options.get(row.id, own.terms) for row in given if row.type and row.type.has_options]
+        is_typed = text == self.state.user_reply or any(
+            not row.type or row.type.kind != "lookup" for row in given
+        )
+        return chosen[-1].get(text, text) if chosen else text if is_typed else own.terms[text]
+
+    @property
     def answers(self) -> list[Answer]:
         """Those that can be gone back to, oldest first."""
         nodes = self.graph.nodes
@@ -218,6 +252,8 @@ class TurnContext:
 
     def save(self, name: str, value: Any) -> None:
         self.variables[name] = value
+        if name == LANGUAGE and self.graph.languages.others:
+            self.state.language = self.graph.languages.named(value) or self.state.language
         self.emit(Saved(name, value))
 
     def tables(self, node: Node) -> Mapping[str, Any]:
@@ -275,8 +311,14 @@ class TurnContext:
     ) -> str:
         if text is None:
             return ""
+        own, cell = self.translation, node.address(at) if isinstance(at, str) else at
+        # A cell that the agent has changed is no longer what was translated.
+        if cell in own.texts and at not in (self.state.edits.get(node.id) or ()):
+            return await self.render(node, *own.texts[cell], extra)
         if needs_results(self.graph, node, text, extra):
             return await with_results(self.render, self, node, text, at, extra)
+        # A thought may be saved and compared, so it is the same in every language.
+        is_said = self.locale is not None and node.action.family is not Family.THOUGHT
         names = ChainMap(self._names(extra), self.tables(node)) if text.required or text.optional else {}  # type: ignore[arg-type]
         supplied: list[Span] = []
         started = time.monotonic()
@@ -284,10 +326,11 @@ class TurnContext:
             if shown := objects_as_text(text.required, self.variables, self.graph.host, self.globals):
                 names = ChainMap(shown, names)
             is_slow = text.jinja and text.jinja.has_loop
-            fill = partial(text.render, names, self.locale, supplied)
-            rendered = await asyncio.to_thread(fill) if is_slow else fill()
+            fill = partial(text.render, names, own.locale if is_said else self.locale, supplied)
+            with showing(self.shown) if is_said else nullcontext():
+                rendered = await asyncio.to_thread(fill) if is_slow else fill()
         except CellFault as fault:
-            raise RunError(fault.message, node.address(at) if isinstance(at, str) else at) from None
+            raise RunError(fault.message, cell) from None
         finally:
             self.spent.add_code_time(node, time.monotonic() - started)
         self.spent.add_made(node, len(rendered))
@@ -297,10 +340,14 @@ class TurnContext:
 
     def reader(self, node: Node) -> "Reader":
         """Reads values of the row's type, or else text."""
-        if node.type and node.type.table and node.type.has_options:
-            view, name = self.table(node, node.type.table), (node.type, datetime.now().date())
-            return view.derived(node.type.column, name, partial(self._new_reader, node))
-        return self._new_reader(node)
+        with speaking(lambda: self.phrases):
+            if node.type and node.type.table and node.type.has_options:
+                view, name = (
+                    self.table(node, node.type.table),
+                    (node.type, datetime.now().date(), self.phrases),
+                )
+                return view.derived(node.type.column, name, partial(self._new_reader, node))
+            return self._new_reader(node)
 
     def _new_reader(self, node: Node) -> "Reader":
         from autograms_sheet.language.parsers import keys_of, reader_for
@@ -308,11 +355,12 @@ class TurnContext:
 
         spec = node.type or TypeSpec("text")
         options: Any = spec.options
+        locale, home = self.translation.locale, self.graph.settings.locale
+        if spec.kind == "money" and home and not spec.currency:
+            spec = replace(spec, currency=currency_of("", home))
         if spec.kind == "lookup":
             cells_with = partial(self.table(node, spec.table).cells_with, spec.column, keys_of)
-            return reader_for(
-                spec, locale=self.graph.settings.locale, now=datetime.now(), cells_with=cells_with
-            )
+            return reader_for(spec, locale=locale, now=datetime.now(), cells_with=cells_with)
         if spec.table:
             options = self.table(node, spec.table).distinct(spec.column)
         elif spec.variable:
@@ -326,7 +374,8 @@ class TurnContext:
                 "first."
             )
             raise RunError(message, node.address("type"))
-        return reader_for(spec, options=list(options), locale=self.graph.settings.locale, now=datetime.now())
+        relabel = partial(self.translation.labels, node.id)
+        return reader_for(spec, options=list(options), locale=locale, now=datetime.now(), relabel=relabel)
 
     def record(self, node: Node, role: Literal["agent", "thought"], text: str, instruction: str = "") -> None:
         """Adds to the history. The pending message goes first, under this row's category, as in 0.1."""

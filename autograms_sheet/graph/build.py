@@ -15,6 +15,7 @@ from autograms_sheet.graph.checks.options import type_options
 from autograms_sheet.graph.checks.swarms import check_swarms
 from autograms_sheet.graph.checks.talk import check_talk
 from autograms_sheet.graph.checks.tools import check_tools, link_tools
+from autograms_sheet.graph.checks.translations import TranslationReader
 from autograms_sheet.graph.model import Graph, Namespace, Node, RowFinder, TargetKind
 from autograms_sheet.graph.old_words import is_in_old_words
 from autograms_sheet.graph.parse.branches import BranchReader
@@ -154,6 +155,7 @@ def build_graph(book: Book, host: Mapping[str, object] | None = None) -> tuple[G
     has_python_values = _has_python_values(own)
     variables = Variables(node for sheet in sheets for node in sheet.nodes)
     variables.names |= {*(host or ()), *own.settings.from_link}
+    translated = TranslationReader(sheets, variables, problems)
     namespaces = {}
     saved = variables.names - ALWAYS_SET
     calculators = {
@@ -173,11 +175,18 @@ def build_graph(book: Book, host: Mapping[str, object] | None = None) -> tuple[G
         directory = _connect(sheet, vocabulary, problems)
         if sheet is own:
             system_prompt = _system_prompt(sheet, vocabulary, problems)
+        translated.read_texts(sheet, vocabulary)
         imports = tuple(dict.fromkeys(imported.namespace for imported in sheet.imports))
         tables = _read_tables(sheet, vocabulary, problems)
         namespaces[sheet.namespace] = Namespace(directory, tables, imports, tools)
+        translated.read_tables(sheet, namespaces[sheet.namespace], vocabulary)
     nodes = {node.id: node for sheet in sheets for node in sheet.nodes}
     skippable = _mark_skippable(nodes.values())
+    languages, translations = translated.finish()
+    for texts in (each.texts for each in translations.values()):
+        texts |= {
+            cell: (_knowing_skippable(text, skippable) or text, at) for cell, (text, at) in texts.items()
+        }
     graph = Graph(
         title=own.settings.title or book.name,
         nodes=nodes,
@@ -190,6 +199,8 @@ def build_graph(book: Book, host: Mapping[str, object] | None = None) -> tuple[G
         imported_files=tuple(sheet.path for sheet in sheets if sheet.path),
         host=host or {},
         calculators=calculators,
+        languages=languages,
+        translations=translations,
         has_built_in_replies=_has_built_in_replies(own),
     )
     link_calls(graph, problems)

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
 from autograms_sheet.graph.actions import Action, Family
-from autograms_sheet.language.translations import language_code
+from autograms_sheet.graph.translations import LANGUAGE, Translation
 from autograms_sheet.language.uploads import UPLOAD_TYPES
 from autograms_sheet.phrases.languages import Languages
 from autograms_sheet.problems import Address, fold
@@ -275,11 +275,9 @@ class Graph:
     has_built_in_replies: bool = False
     # The full path or the link that it was read from, with "::" and the root function of a Python agent.
     source: str = ""
-
-    @cached_property
-    def languages(self) -> Languages:
-        named = self.settings.language or self.settings.locale or "en"
-        return Languages(language_code(named) or named)
+    languages: Languages = field(default_factory=Languages)
+    # One for each language that can be spoken.
+    translations: Mapping[str, Translation] = field(default_factory=lambda: {"en": Translation()})
 
     def reachable(self, roots: Iterable[str], *, into_calls: bool = False) -> set[str]:
         return walk(roots, lambda row: self.nodes[row].successors(into_calls))
@@ -350,7 +348,8 @@ class Graph:
 
     @property
     def filled_by_link(self) -> tuple[str, ...]:
-        return self.settings.from_link
+        is_open = self.languages.others or self.languages.spare
+        return tuple(dict.fromkeys((*self.settings.from_link, *([LANGUAGE] if is_open else []))))
 
     @cached_property
     def worked_out(self) -> set[str]:

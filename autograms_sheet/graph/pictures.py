@@ -28,7 +28,10 @@ def own_texts(graph: Graph) -> Iterator[tuple[str, Address]]:
         yield from ((text, node.address(name)) for name, text in node.cells.items() if name.startswith(_SAID))
     for name, address in graph.settings.addresses.items():
         if name == "system prompt" or name.endswith(" message"):
-            yield getattr(graph.settings, name.replace(" ", "_")), address
+            text = getattr(graph.settings, name.replace(" ", "_"))
+            yield from ((graph.languages.phrases(each)(text), address) for each in graph.languages.offered)
+    for translation in graph.translations.values():
+        yield from ((text.source, address) for text, address in translation.texts.values())
 
 
 def named_pictures(graph: Graph) -> Iterator[tuple[str, Address]]:

@@ -9,6 +9,7 @@ from typing import Annotated, Any
 from autograms_sheet.graph.colours import read_colour
 from autograms_sheet.graph.headers import Header, find_header_row, first_rows, read_header
 from autograms_sheet.language.types import check_locale
+from autograms_sheet.phrases import marked
 from autograms_sheet.problems import Address, Problems, did_you_mean, fold
 from autograms_sheet.sheets.cells import Tab
 
@@ -91,11 +92,11 @@ class Settings:
     # The graph's own settings never leave it blank.
     python_values: Annotated[bool | None, read_switch] = None
     from_link: Annotated[tuple[str, ...], read_names] = ()
-    correction_message: str = "I have changed {name} to {value}."
-    too_late_message: str = "Sorry, it is too late to change {name}: I have already acted on it."
+    correction_message: str = marked("I have changed {name} to {value}.")
+    too_late_message: str = marked("Sorry, it is too late to change {name}: I have already acted on it.")
     retry_message: str = ""
     documents: Annotated[tuple[str, ...], _read_lines] = ()
-    not_found_message: str = "Sorry, I could not find that in the documents."
+    not_found_message: str = marked("Sorry, I could not find that in the documents.")
     similarity_shortcut: Annotated[bool | None, read_switch] = None
     format: Annotated[int, _read_format] = FORMAT
     addresses: Mapping[str, Address] = field(default_factory=dict)

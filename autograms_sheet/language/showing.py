@@ -2,7 +2,9 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from datetime import date, datetime, time, timedelta
 from typing import Any
 
@@ -23,6 +25,23 @@ _YES_NO = dict(
 )
 _LONGEST_ITEM = 60
 _SECONDS_IN = {"day": 86400, "hour": 3600, "minute": 60, "second": 1}
+
+
+_as_shown: ContextVar[Callable[[Any], Any]] = ContextVar("as shown", default=lambda value: value)
+
+
+@contextmanager
+def showing(change: Callable[[Any], Any]) -> Iterator[None]:
+    """Within it, a value goes through `change` as it is put into a text, but not as it is compared."""
+    token = _as_shown.set(change)
+    try:
+        yield
+    finally:
+        _as_shown.reset(token)
+
+
+def as_shown(value: Any) -> Any:
+    return _as_shown.get()(value)
 
 
 def show(value: Any, locale: str = "") -> str:

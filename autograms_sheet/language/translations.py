@@ -3,6 +3,7 @@
 import re
 from functools import cache
 
+from autograms_sheet.phrases import CATALOGUED
 from autograms_sheet.problems import fold
 
 _HEADER = re.compile(r"(.+?)\s*(?:::\s*(.+)|\(([^()]+)\))", re.DOTALL)
@@ -11,11 +12,12 @@ _CODE = re.compile(r"([a-z]{2,3})((?:[-_][a-z0-9]{2,8})*)", re.IGNORECASE)
 
 @cache
 def _codes() -> dict[str, str]:
-    """Each language's code, by that code and by its English name."""
+    """Each language's code, by that code and by its English name. A catalogued one, by its own too."""
     from babel import Locale
 
     names = {code: name for code, name in Locale("en").languages.items() if "_" not in code}
-    return {code: code for code in names} | {fold(name): code for code, name in names.items()}
+    own = {fold(Locale(code).languages[code]): code for code in CATALOGUED}
+    return own | {code: code for code in names} | {fold(name): code for code, name in names.items()}
 
 
 def language_code(written: str) -> str | None:

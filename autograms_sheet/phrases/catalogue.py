@@ -1,13 +1,16 @@
 """The catalogues are gettext's `.po` files, read as they are. A phrase is known by its English."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from babel import Locale
 
 FOLDER = Path(__file__).parent / "catalogues"
 CATALOGUED = ("en", "es", "fr", "de", "pt", "ar", "hi", "zh")
@@ -20,6 +23,16 @@ def base_of(language: str) -> str:
 
 
 @cache
+def babel_locale(tag: str) -> "Locale | None":
+    from babel import Locale, UnknownLocaleError
+
+    try:
+        return Locale.parse(tag.replace("-", "_"))
+    except (UnknownLocaleError, ValueError):
+        return None
+
+
+@cache
 def catalogue(language: str) -> dict[str, str]:
     if language == "en" or language not in CATALOGUED:
         return {}
@@ -27,6 +40,10 @@ def catalogue(language: str) -> dict[str, str]:
 
     with (FOLDER / f"{language}.po").open("rb") as file:
         return {str(each.id): str(each.string) for each in read_po(file) if each.id and each.string}
+
+
+def english_phrases() -> Collection[str]:
+    return catalogue("es").keys()
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,12 +61,8 @@ class Phrases:
     def direction(self) -> str:
         if self.language == "en":
             return "ltr"
-        from babel import Locale, UnknownLocaleError
-
-        try:
-            return Locale.parse(base_of(self.language)).text_direction
-        except (UnknownLocaleError, ValueError):
-            return "ltr"
+        locale = babel_locale(self.language) or babel_locale(base_of(self.language))
+        return locale.text_direction if locale else "ltr"
 
     def __call__(self, english: str, /, **values: object) -> str:
         # Not `str.format`, which would let a sheet reach into the values.

@@ -3,23 +3,12 @@
 import re
 from collections.abc import Sequence
 from datetime import date, time
-from functools import cache
 from typing import TYPE_CHECKING, Literal
 
-from autograms_sheet.phrases.catalogue import base_of, current, phrase
+from autograms_sheet.phrases.catalogue import babel_locale, base_of, current, phrase
 
 if TYPE_CHECKING:
     from babel import Locale
-
-
-@cache
-def babel_locale(tag: str) -> "Locale | None":
-    from babel import Locale, UnknownLocaleError
-
-    try:
-        return Locale.parse(tag.replace("-", "_"))
-    except (UnknownLocaleError, ValueError):
-        return None
 
 
 def abroad() -> "Locale | None":

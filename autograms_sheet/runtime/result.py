@@ -92,15 +92,21 @@ def buttons_for(interpreter: Interpreter, state: State) -> list[str]:
         return []
     with suppress(RunError):
         state = interpreter.up_to_date(state)
+        phrase = interpreter.graph.languages.phrases(state.language)
+        yes_no = [phrase("Yes"), phrase("No")]
         if state.doubt:
-            return list(state.doubt.labels)
+            return yes_no if state.doubt.is_yes_or_no else list(state.doubt.labels)
         if state.pause:
-            return ["Yes", "No"]
+            return yes_no
         node = interpreter.graph_of(state).nodes.get(state.waiting_at or "")
-        skip = ["Skip"] if node and node.is_optional else []
+        skip = [phrase("Skip")] if node and node.is_optional else []
         if node and node.type:
             return [*interpreter.begin_turn(state).reader(node).buttons, *skip]
-        if node and {fold(b.condition) for b in node.branches if b.kind is BranchKind.WORDS} == {"yes", "no"}:
-            return ["Yes", "No", *skip]
-        return skip
+        words = {fold(b.condition) for b in node.branches if b.kind is BranchKind.WORDS} if node else None
+        return [*yes_no, *skip] if words in ({"yes", "no"}, {*map(fold, yes_no)}) else skip
     return []
+
+
+def language_of(interpreter: Interpreter, state: State) -> Json:
+    phrases = interpreter.graph.languages.phrases(state.language)
+    return {"language": phrases.language, "direction": phrases.direction}

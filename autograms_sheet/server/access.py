@@ -20,6 +20,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from autograms_sheet.channels.refusal import Refusal
 from autograms_sheet.language.uploads import MAX_UPLOAD_BYTES, MAX_UPLOAD_MEGABYTES
+from autograms_sheet.phrases import Phrases, phrase, speaking
+from autograms_sheet.phrases.languages import Languages, preferred
 from autograms_sheet.server.responses import refusal_response
 from autograms_sheet.util.hosts import ip_address, is_loopback
 
@@ -131,8 +133,23 @@ def _too_large(headers: Headers, is_upload: bool) -> Refusal | None:
     if int(headers.get("content-length", 0)) <= (MAX_UPLOAD_BYTES if is_upload else MAX_BODY_BYTES):
         return None
     if is_upload:
-        return Refusal(413, "too_large", f"That file is too large. The limit is {MAX_UPLOAD_MEGABYTES} MB.")
-    return Refusal(413, "too_long", f"That is too long: a request holds {MAX_BODY_BYTES:,} bytes at most.")
+        return Refusal(
+            413,
+            "too_large",
+            phrase("That file is too large. The limit is {size} MB.", size=MAX_UPLOAD_MEGABYTES),
+        )
+    return Refusal(
+        413,
+        "too_long",
+        phrase("That is too long: a request holds {size} bytes at most.", size=f"{MAX_BODY_BYTES:,}"),
+    )
+
+
+def phrases_for(request: HTTPConnection) -> Phrases:
+    """By `?language=`, else the browser's."""
+    browser = preferred(request.headers.get("accept-language", ""))
+    languages: Languages = request.app.state.service.agent.graph.languages
+    return languages.phrases(request.query_params.get("language", ""), *browser)
 
 
 class Gate:
@@ -151,7 +168,9 @@ class Gate:
             return None
         limit = self._limits[scope["method"] in ("GET", "HEAD")]
         if wait := math.ceil(limit.seconds_to_wait((scope.get("client") or [""])[0], time.monotonic())):
-            return Refusal(429, "too_fast", "That is too many messages. Please wait a moment.", None, wait)
+            return Refusal(
+                429, "too_fast", phrase("That is too many messages. Please wait a moment."), None, wait
+            )
         return None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -171,8 +190,9 @@ class Gate:
         scope["is_operator"] = self._access.is_operator(connection)
         headers, is_upload = connection.headers, bool(_UPLOAD_PATH.search(scope["path"]))
         app = self._for_uploads if is_upload else self._app
-        refusal = self._access.refusal(headers) or self._too_fast(scope) or _too_large(headers, is_upload)
-        return await (refusal_response(refusal) if refusal else app)(scope, receive, send_with_policy)
+        with speaking(lambda: phrases_for(connection)):
+            refusal = self._access.refusal(headers) or self._too_fast(scope) or _too_large(headers, is_upload)
+            return await (refusal_response(refusal) if refusal else app)(scope, receive, send_with_policy)
 
 
 async def _is_operator(request: Request) -> bool:

@@ -6,6 +6,7 @@ from fastapi import Depends, Header
 from pydantic import BaseModel, Field
 
 from autograms_sheet.channels.refusal import Refusal, no_such_session
+from autograms_sheet.phrases import phrase
 from autograms_sheet.store.receipts import Receipt, digest
 
 MAX_MESSAGE_CHARACTERS = 32_000
@@ -31,7 +32,11 @@ def checked_message(message: str) -> str:
         raise Refusal(
             413,
             "too_long",
-            f"That message has {len(message):,} characters, and the limit is {MAX_MESSAGE_CHARACTERS:,}.",
+            phrase(
+                "That message has {count} characters, and the limit is {limit}.",
+                count=f"{len(message):,}",
+                limit=f"{MAX_MESSAGE_CHARACTERS:,}",
+            ),
         )
     return message
 
@@ -86,7 +91,12 @@ class Source(BaseModel):
     quote: str = Field(description="The document's own words. It is plain text, not markup.")
 
 
-class Turn(BaseModel):
+class Spoken(BaseModel):
+    language: str = Field(description='The conversation\'s, such as "es". It may change from turn to turn.')
+    direction: Literal["ltr", "rtl"]
+
+
+class Turn(Spoken):
     turn: int = Field(description="Send it back with the next message.")
     reply: str | None = Field(description="Null if the agent said nothing.")
     html: str | None = Field(None, description="The reply as safe HTML. Only if it has formatting.")
@@ -114,7 +124,7 @@ class Message(BaseModel):
     sources: list[Source] = Field([], description="Only on answers from documents.")
 
 
-class Session(BaseModel):
+class Session(Spoken):
     messages: list[Message]
     back: bool = False
     turn: int

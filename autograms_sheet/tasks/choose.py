@@ -12,10 +12,11 @@ from autograms_sheet.graph.model import Graph
 from autograms_sheet.language.data import as_text
 from autograms_sheet.llm.names import kind_of, language_model_of
 from autograms_sheet.llm.protocol import LanguageModel
+from autograms_sheet.phrases import current
 from autograms_sheet.problems import ModelError
 from autograms_sheet.tasks.classify.setup import Setup
 from autograms_sheet.tasks.names import Names, default_name, reader_chooses
-from autograms_sheet.tasks.needs import is_english_graph
+from autograms_sheet.tasks.needs import is_all_english, is_english_graph, is_english_talk
 from autograms_sheet.tasks.prompted import PromptedModel
 from autograms_sheet.tasks.protocol import Model
 from autograms_sheet.tasks.scripted import ScriptedModel, read_script
@@ -77,7 +78,7 @@ class Models:
         from autograms_sheet.embeddings.embedder import Embedder, Ranker
         from autograms_sheet.knowledge.table_search import TableSearch
 
-        embedding, *ranking = for_tables(is_english=self.is_english)
+        embedding, *ranking = for_tables(is_english=is_all_english(self._graph))
         return TableSearch(Embedder(embedding), *map(Ranker, ranking))
 
     async def search_rows(self, table: str, rows: Rows, query: str, top: int) -> Rows:
@@ -95,7 +96,8 @@ class Models:
         from autograms_sheet.knowledge.document_search import DocumentSearch
         from autograms_sheet.tasks.documents import models_for
 
-        return DocumentSearch(lambda shelf: models_for(shelf, is_english=self.is_english))
+        is_english = is_all_english(self._graph)
+        return DocumentSearch(lambda shelf: models_for(shelf, is_english=is_english))
 
     async def index_documents(self, graph: Graph) -> None:
         if graph.settings.documents and any(node.action.name == "answer" for node in graph.nodes.values()):
@@ -138,7 +140,7 @@ class Models:
         return Setup(
             reader_chooses(self._graph, name),
             kind_of(name) == "server",
-            lambda: self.is_english,
+            lambda: is_english_talk(self._graph, current().language, self.is_english),
             self._at_hand.get(name, lambda: True),
         )
 
@@ -159,9 +161,9 @@ class Models:
                 announce(note)
         if graph is self._graph:
             return
-        before = self.is_english, self._graph.settings.similarity_shortcut
+        before = self.is_english, self._graph.languages.others, self._graph.settings.similarity_shortcut
         self._graph, self.is_english = graph, is_english_graph(graph)
-        if before == (self.is_english, graph.settings.similarity_shortcut):
+        if before == (self.is_english, graph.languages.others, graph.settings.similarity_shortcut):
             return
         # The work is now shared in another way, and that is the way that models were fetched for.
         vars(self).pop("_search", None)

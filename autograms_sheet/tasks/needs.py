@@ -4,14 +4,16 @@ It follows `classify/classifier.py`. `validate` uses it, so it imports nothing h
 """
 
 from collections.abc import Iterator
+from copy import copy
 from functools import cached_property
 
 from autograms_sheet.embeddings.files import LARGE_ENGLISH, MULTILINGUAL, MeaningModel, for_tables
 from autograms_sheet.graph.actions import Family
 from autograms_sheet.graph.model import BranchKind, Graph, Node, TargetKind
 from autograms_sheet.llm.names import kind_of, language_model_of
+from autograms_sheet.phrases.catalogue import base_of
 from autograms_sheet.tasks.classify.judged import is_judged_by_model
-from autograms_sheet.tasks.classify.wording import short_answer
+from autograms_sheet.tasks.classify.wording import can_do_alone, short_answer
 from autograms_sheet.tasks.names import Names, reader_chooses
 from autograms_sheet.tasks.need import Need, Source
 from autograms_sheet.understanding.english import is_english_sheet
@@ -29,6 +31,15 @@ def _sheets_words(graph: Graph) -> Iterator[str]:
 
 def is_english_graph(graph: Graph) -> bool:
     return is_english_sheet(graph.settings.language or graph.settings.locale, _sheets_words(graph))
+
+
+def is_english_talk(graph: Graph, language: str, is_english_sheet: bool) -> bool:
+    return base_of(language) == "en" if language in graph.languages.others else is_english_sheet
+
+
+def is_all_english(graph: Graph) -> bool:
+    """If not, one index serves questions in every language."""
+    return is_english_graph(graph) and all(base_of(each) == "en" for each in graph.languages.others)
 
 
 def _conditions(node: Node) -> list[str]:
@@ -64,12 +75,20 @@ class Needs:
         self._graph, self._names = graph, names.after_edit(graph)
         self._may_self_modify, self._callee = may_self_modify, callee
         self._rows = _rows_in_play(graph, callee)
+        self._language = graph.languages.first
+
+    @cached_property
+    def _in_each_language(self) -> list["Needs"]:
+        copies = [copy(self) for _ in self._graph.languages.offered]
+        for own, language in zip(copies, self._graph.languages.offered, strict=True):
+            own._language = language
+        return copies
 
     @cached_property
     def models(self) -> list[Need]:
         found: dict[Source, dict[str, dict[str, Node]]] = {}
         for node in self._rows:
-            for source, why, row in self._of_row(node):
+            for source, why, row in (each for own in self._in_each_language for each in own._of_row(node)):
                 found.setdefault(source, {}).setdefault(why, {})[row.id] = row
         return [Need(source, rows, self._graph.host) for source, rows in found.items()]
 
@@ -81,12 +100,12 @@ class Needs:
             if self._reads_message(node) and (name := self._model_of(node)):
                 reads = reader_chooses(graph, name) and (graph.interjections or self._must_understand(node))
                 if graph.has_built_in_replies or reads:
-                    return self._is_english
+                    return any(own._is_english for own in self._in_each_language)
         return False
 
     @cached_property
     def _is_english(self) -> bool:
-        return is_english_graph(self._graph)
+        return is_english_talk(self._graph, self._language, is_english_graph(self._graph))
 
     @cached_property
     def _out_of_earshot(self) -> set[str]:
@@ -133,15 +152,15 @@ class Needs:
             if reader_chooses(self._graph, main):
                 yield self._for_choosing, _SELF_MODIFYING, node
 
-    @property
+    @cached_property
     def _for_search(self) -> tuple[MeaningModel, ...]:
-        return for_tables(is_english=self._is_english)
+        return for_tables(is_english=is_all_english(self._graph))
 
     @cached_property
     def _for_documents(self) -> tuple[MeaningModel, MeaningModel]:
         from autograms_sheet.tasks.documents import models_for, shelf_of
 
-        return models_for(shelf_of(self._graph), is_english=self._is_english)
+        return models_for(shelf_of(self._graph), is_english=is_all_english(self._graph))
 
     @property
     def _for_choosing(self) -> MeaningModel:
@@ -162,7 +181,12 @@ class Needs:
             ):
                 yield 'to understand messages, as "similarity shortcut" is no'
         elif must_understand and not self._is_english:
-            yield "to understand messages, as the sheet is not in English"
+            asides = [row.interjection.condition for row in graph.interjections if row.interjection]
+            # Going without depends on asking back.
+            if not (
+                graph.has_built_in_replies and can_do_alone(self._language, [*_conditions(node), *asides])
+            ):
+                yield "to understand messages, as the sheet is not in English"
 
     def _meaning_jobs(self, node: Node, name: str) -> Iterator[tuple[str, Node]]:
         graph, why = self._graph, "to choose a branch"

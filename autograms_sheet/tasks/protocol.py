@@ -30,6 +30,8 @@ class Writing:
     temperature: float | None = None
     schema: Mapping[str, Any] | None = None
     ending: str = ""
+    # The English name of the language to write in, if that needs saying.
+    language: str = ""
     # The files that the instruction names, as data addresses. One that cannot be shown is blank.
     photos: Sequence[str] = ()
 
@@ -54,6 +56,8 @@ class Option:
     examples: Sequence[str] = ()
     is_interjection: bool = False
     row: str = ""
+    # The condition in the conversation's language, if that is not the sheet's first.
+    translation: str = ""
 
 
 @dataclass(frozen=True, slots=True)

@@ -54,6 +54,7 @@ def build_request(task: Writing, context_tokens: int) -> tuple[Request, int]:
         instruction=task.instruction,
         schema=task.schema,
         ending=task.ending,
+        language=task.language,
         has_unseen_file=not all(task.photos),
     ).strip()
     max_tokens = min(MAX_REPLY_TOKENS, context_tokens // 4)

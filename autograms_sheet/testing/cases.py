@@ -107,7 +107,7 @@ class _CaseReader:
     def __init__(self, graph: Graph, problems: Problems) -> None:
         self._graph, self._problems = graph, problems
         variables = Variables(graph.nodes.values())
-        variables.names |= {"reply", *graph.host, *graph.settings.from_link}
+        variables.names |= {"reply", *graph.host, *graph.filled_by_link}
         not_data = {*map(fold, SPECIAL_TABS), *(fold(node.tab) for node in graph.nodes.values())}
         data_tabs = [tab for tab in graph.book.tabs if fold(tab.name) not in not_data]
         self._vocabulary = Vocabulary(variables, data_tabs, calculator=graph.calculators[""])

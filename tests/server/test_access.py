@@ -79,7 +79,17 @@ def test_a_visitor_sees_replies_and_nothing_else(serve):
             for each in (False, True)
         ]
     seen.append(served.visitor.get(f"/api/sessions/{session}"))
-    assert set(seen[3].json()) == {"turn", "reply", "done", "with_person", "buttons", "asks", "sources"}
+    assert set(seen[3].json()) == {
+        "turn",
+        "reply",
+        "done",
+        "with_person",
+        "buttons",
+        "asks",
+        "sources",
+        "language",
+        "direction",
+    }
     assert not re.findall('PLUM|FIG|secret"|plan"|/private|C4', "".join(each.text for each in seen))
     assert "PLUM" in served.operator.get(f"/api/studio/sessions/{session}").text
 

@@ -64,7 +64,7 @@ def classifier(model, embedder=None, **setup):
     """With an embedder, the sheet is in a language that the reader lacks, so likeness may choose."""
     made = Classifier(model, Setup(bool(embedder), is_english=lambda: not embedder, **setup))
     if embedder:
-        made._likeness = Likeness(embedder)
+        made._likenesses = {False: Likeness(embedder)}
     return made
 
 

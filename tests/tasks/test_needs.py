@@ -109,8 +109,10 @@ def needs_of(rows, model="local", may_self_modify=False, **tabs):
         (SEARCHES, {"FAQ": FAQ}, {ENGLISH, ENGLISH_RANKER}),
         (SEARCHES, {"FAQ": FAQ, **SPANISH}, {MULTILINGUAL}),
         (PLAIN, SPANISH, set()),
-        (FORM, SPANISH, {DEFAULT_MODEL}),
-        (YES_NO, SPANISH, {DEFAULT_MODEL, MULTILINGUAL}),
+        (FORM, SPANISH, set()),
+        (YES_NO, SPANISH, {MULTILINGUAL}),
+        (FORM, settings("language", "Polish"), {DEFAULT_MODEL}),
+        (WORDS, settings("language", "Arabic"), {DEFAULT_MODEL, MULTILINGUAL}),
         (WORDS, settings("similarity shortcut", "no"), {DEFAULT_MODEL}),
         (PLAIN, settings("similarity shortcut", "no"), {DEFAULT_MODEL}),
         (CHANGES, {}, set()),
@@ -200,7 +202,7 @@ def test_a_chat_moves_to_an_edited_sheet_only_once_its_models_are_here(sheet_fil
     hub.is_offline = False
     refresh(reloader, force=True)
     assert (agent.interpreter is first, first.models.is_english) == (False, False)
-    assert set(hub) == {DEFAULT_MODEL, MULTILINGUAL}
+    assert set(hub) == {MULTILINGUAL}
 
 
 def test_so_does_a_server(sheet_file, hub):

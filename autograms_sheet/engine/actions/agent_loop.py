@@ -9,7 +9,7 @@ from typing import Any
 
 from autograms_sheet.engine.actions.tool_calls import failure_of, make_call, may_repeat, place_of
 from autograms_sheet.engine.actions.writing import note_thought
-from autograms_sheet.engine.context import messages_for_writing, system_prompt
+from autograms_sheet.engine.context import language_to_write, messages_for_writing, system_prompt
 from autograms_sheet.engine.dialogue.consent import ask_first
 from autograms_sheet.engine.events import ModelUsed, Noted, ToolUsed
 from autograms_sheet.engine.limits import LimitReached
@@ -224,8 +224,9 @@ async def _begin(turn: TurnContext, node: Node, pause: Pause | None) -> _Run:
     }
     tools = [each for each in found.values() if tables.headers or each.builtin not in TABLE_TOOLS]
     history = messages_for_writing(turn, node)
+    language = "" if node.results else language_to_write(turn)
     task = Acting(
-        await system_prompt(turn),
+        await system_prompt(turn) + (language and f"\nGive your answer in {language}."),
         history[: pause.messages] if pause else history,
         pause.goal if pause else await turn.render(node, node.text),
         [ToolCard(each.name, each.description, schema_of(each, tables)) for each in tools],

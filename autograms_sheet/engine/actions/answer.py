@@ -9,6 +9,7 @@ from autograms_sheet.engine.events import LookedUp, ModelUsed, Noted
 from autograms_sheet.engine.turn import TurnContext
 from autograms_sheet.graph.model import Node
 from autograms_sheet.knowledge.sources import Hit
+from autograms_sheet.phrases import marked, phrase
 from autograms_sheet.tasks.answering import Grounded, Unfounded, ask_model, read_answer
 
 _REPLY_WORDS = 110
@@ -36,9 +37,11 @@ def with_source(found: Grounded) -> str:
     places = []
     for document in dict.fromkeys(source.document for source in found.sources):
         pages = sorted({each.page for each in found.sources if each.document == document and each.page})
-        label = "pages" if pages[1:] else "page"
-        places.append(f"{document}, {label} {', '.join(map(str, pages))}" if pages else document)
-    reply = f"{found.text}\n\nSource: {'; '.join(places)}"
+        place = marked("{document}, pages {numbers}") if pages[1:] else marked("{document}, page {numbers}")
+        places.append(
+            phrase(place, document=document, numbers=", ".join(map(str, pages))) if pages else document
+        )
+    reply = f"{found.text}\n\n" + phrase("Source: {places}", places="; ".join(places))
     room = min(_REPLY_WORDS - count_words(reply), _HEADING_WORDS)
     return (
         f"{reply} ({shortened(found.heading, room)})"
@@ -50,7 +53,7 @@ def with_source(found: Grounded) -> str:
 async def answer_from_documents(turn: TurnContext, node: Node) -> str | None:
     question = (await turn.render(node, node.text) if node.text else turn.state.user_reply).strip()
     found = await _written(turn, node, question, await turn.models.search_documents(turn.graph, question))
-    reply = with_source(found) if found else turn.graph.settings.not_found_message
+    reply = with_source(found) if found else phrase(turn.graph.settings.not_found_message)
     # Going over old ground after a correction, only what has changed is news.
     if not (turn.is_correcting and any(entry.text == reply for entry in entries_in_scope(turn))):
         turn.emit(LookedUp(node, question, found.sources if found else ()))

@@ -5,7 +5,12 @@ from dataclasses import replace
 from difflib import SequenceMatcher
 from typing import Any, Literal
 
-from autograms_sheet.engine.context import messages_for_writing, system_prompt, too_old_to_show
+from autograms_sheet.engine.context import (
+    language_to_write,
+    messages_for_writing,
+    system_prompt,
+    too_old_to_show,
+)
 from autograms_sheet.engine.events import ModelUsed, Noted, Said, Thought
 from autograms_sheet.engine.limits import size_of
 from autograms_sheet.engine.turn import TurnContext
@@ -24,8 +29,9 @@ async def writing_task(
     turn: TurnContext, node: Node, purpose: Literal["reply", "thought"], instruction: str
 ) -> Writing:
     temperature = turn.graph.settings.temperature if node.temperature is None else node.temperature
+    prompt, language = await system_prompt(turn), language_to_write(turn) if purpose == "reply" else ""
     return Writing(
-        purpose, await system_prompt(turn), messages_for_writing(turn, node), instruction, temperature
+        purpose, prompt, messages_for_writing(turn, node), instruction, temperature, language=language
     )
 
 

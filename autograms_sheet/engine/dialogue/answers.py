@@ -21,6 +21,7 @@ from autograms_sheet.graph.model import Branch, BranchKind, Node
 from autograms_sheet.language.data import copy_data
 from autograms_sheet.language.showing import show
 from autograms_sheet.llm.protocol import Message
+from autograms_sheet.phrases import phrase
 from autograms_sheet.problems import fold
 
 # How far back a correction can reach. Each answer kept holds a copy of the variables worked out before it.
@@ -28,12 +29,25 @@ _ANSWERS_KEPT = 12
 _ANSWERS_KEPT_FOR_REVIEW = 200
 
 
-def spoken(value: Any, locale: str = "") -> str:
+def spoken(value: Any) -> str:
+    """For the trace, and to compare with a condition."""
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, list):
-        return ", ".join(show(item, locale) for item in value) or "none"
-    return show(value, locale)
+        return ", ".join(show(item) for item in value) or "none"
+    return show(value)
+
+
+def for_user(turn: TurnContext, value: Any) -> str:
+    if isinstance(value, bool):
+        return phrase("Yes" if value else "No").lower()
+    if isinstance(value, list):
+        return ", ".join(for_user(turn, item) for item in value) or phrase("none")
+    return show(turn.shown(value), turn.translation.locale)
+
+
+def label_of(turn: TurnContext, variable: str | None) -> str:
+    return turn.translation.names.get(variable or "") or (variable or phrase("that answer")).replace("_", " ")
 
 
 def condition_spelt_by(node: Node, value: Any) -> int | None:

@@ -14,6 +14,7 @@ from autograms_sheet.engine.state import Doubt
 from autograms_sheet.engine.turn import TurnContext
 from autograms_sheet.graph.actions import Family
 from autograms_sheet.graph.model import BranchKind, Node
+from autograms_sheet.graph.translations import Condition
 from autograms_sheet.phrases import marked, phrase
 from autograms_sheet.problems import fold
 from autograms_sheet.tasks.protocol import Understanding
@@ -57,10 +58,19 @@ async def read_talk(turn: TurnContext, node: Node, understanding: Understanding)
     return await reply_to_talk(turn, node, act)
 
 
+def _own_words(turn: TurnContext, node: Node) -> list[str]:
+    conditions = [branch.condition for branch in node.branches]
+    translated = (turn.translation.conditions.get((node.id, each), Condition()).text for each in conditions)
+    options = (*(node.type.options if node.type else ()), *turn.translation.options.get(node.id, {}).values())
+    return [*conditions, *translated, *options]
+
+
 def says_skip(turn: TurnContext, node: Node) -> bool:
     """The Skip button needs no model, unless the author has given that word a meaning."""
-    own = [*(branch.condition for branch in node.branches), *(node.type.options if node.type else ())]
-    return fold(turn.message).strip(".!") == "skip" and not any("skip" in fold(each) for each in own)
+    said = fold(turn.message).strip(".!")
+    return said in ("skip", fold(phrase("Skip"))) and not any(
+        said in fold(each) for each in _own_words(turn, node)
+    )
 
 
 def can_go_back(turn: TurnContext, node: Node) -> bool:
@@ -73,8 +83,7 @@ def says_back(turn: TurnContext, node: Node) -> bool:
     """The Go back button needs no model either, unless the author has given its words a meaning."""
     if fold(turn.message) != fold(phrase("Go back")) or not can_go_back(turn, node):
         return False
-    own = [*(branch.condition for branch in node.branches), *(node.type.options if node.type else ())]
-    own += [each.cells.get("interjection", "") for each in turn.graph.nodes.values()]
+    own = _own_words(turn, node) + [each.cells.get("interjection", "") for each in turn.graph.nodes.values()]
     return not (any(fold(turn.message) in fold(each) for each in own) or _is_named_by_rule(turn, node))
 
 

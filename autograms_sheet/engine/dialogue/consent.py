@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from autograms_sheet.engine.asking_back import is_doubtful
-from autograms_sheet.engine.dialogue.answers import spoken
+from autograms_sheet.engine.dialogue.answers import for_user, label_of, spoken
 from autograms_sheet.engine.dialogue.built_in import reply_to_talk
 from autograms_sheet.engine.dialogue.corrections import read_correction
 from autograms_sheet.engine.dialogue.fields import YES_OR_NO, check_values, other_fields, yes_or_no_reader
@@ -24,11 +24,11 @@ from autograms_sheet.understanding.encoding import TALK
 _QUESTION = "Does the user agree to exactly this, with nothing changed?"
 
 
-def _shown(value: Any) -> str:
+def _shown(turn: TurnContext, value: Any) -> str:
     if isinstance(value, dict):
-        return ", ".join(f"{name} = {_shown(item)}" for name, item in value.items())
+        return ", ".join(f"{name} = {_shown(turn, item)}" for name, item in value.items())
     # Indented, so that a line inside a value cannot pass for another argument.
-    return "\n    ".join(spoken(value).splitlines()) or phrase("(blank)")
+    return "\n    ".join(for_user(turn, value).splitlines()) or phrase("(blank)")
 
 
 def ask_first(turn: TurnContext, node: Node, tool: Tool, pause: Pause, earlier: Record | None = None) -> None:
@@ -45,7 +45,7 @@ def ask_first(turn: TurnContext, node: Node, tool: Tool, pause: Pause, earlier: 
         question = f"{what_was_done([earlier])} {question}"
     # Only with confirm has the author said that users may see the arguments.
     shown = pause.arguments if tool.confirm else {}
-    details = [f"- {name.replace('_', ' ')}: {_shown(value)}" for name, value in shown.items()]
+    details = [f"- {label_of(turn, name)}: {_shown(turn, value)}" for name, value in shown.items()]
     wording = "\n".join([question, *details])
     turn.say(node, wording)
     turn.state.pause = pause

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any, NoReturn
 
 from autograms_sheet.engine.asking_back import offer
-from autograms_sheet.engine.dialogue.answers import spoken
+from autograms_sheet.engine.dialogue.answers import for_user, label_of, spoken
 from autograms_sheet.engine.dialogue.fields import Given, Wanted
 from autograms_sheet.engine.dialogue.form_rules import objection_to
 from autograms_sheet.engine.events import Noted
@@ -18,10 +18,6 @@ from autograms_sheet.tasks.protocol import VERY_SURE, Understanding
 ASK_AFRESH = object()
 
 
-def label_of(node: Node) -> str:
-    return (node.save_as or phrase("that answer")).replace("_", " ")
-
-
 def go_back(turn: TurnContext, node: Node, corrections: Mapping[str, Any]) -> Node | None:
     """Undoes the flow as far as the first corrected row, which is returned; None if it is too late.
 
@@ -31,13 +27,16 @@ def go_back(turn: TurnContext, node: Node, corrections: Mapping[str, Any]) -> No
     start = next((index for index, answer in enumerate(frame.answers) if answer.row in corrections), None)
     if start is None or frame.answers[start].effects_before != state.effects:
         row = next(iter(corrections)) if start is None else frame.answers[start].row
-        turn.say(node, phrase(settings.too_late_message, name=label_of(nodes[row])))
+        turn.say(node, phrase(settings.too_late_message, name=label_of(turn, nodes[row].save_as)))
         return None
     undone, first = frame.answers[start:], frame.answers[start]
     for row, value in corrections.items():
         if value is not ASK_AFRESH:
-            shown = spoken(value, settings.locale)
-            turn.say(node, phrase(settings.correction_message, name=label_of(nodes[row]), value=shown))
+            shown = for_user(turn, value)
+            turn.say(
+                node,
+                phrase(settings.correction_message, name=label_of(turn, nodes[row].save_as), value=shown),
+            )
     del frame.answers[start:]
     for answer in undone:
         if answer.row not in corrections:
@@ -77,7 +76,10 @@ async def _refuse_invalid(turn: TurnContext, node: Node, corrections: dict[str, 
         ):
             del corrections[row.id], corrected[row.save_as or ""]
             turn.emit(Noted(row, f"not corrected: {row.cells['valid if']} does not hold"))
-            turn.say(node, " ".join([objection, phrase("I have not changed {name}.", name=label_of(row))]))
+            turn.say(
+                node,
+                " ".join([objection, phrase("I have not changed {name}.", name=label_of(turn, row.save_as))]),
+            )
     return len(corrections) < count
 
 
@@ -109,9 +111,9 @@ async def read_correction(
 def _confirm_change(turn: TurnContext, node: Node, corrections: dict[str, Any], given: Given) -> NoReturn:
     """The doubt also holds the value, if any, that the same message gave for the row's own question."""
     answer = [given.values[node.id]] if node.id in given.values and node.action.name == "ask" else []
-    nodes, locale = turn.graph.nodes, turn.graph.settings.locale
+    nodes = turn.graph.nodes
     changes = [
-        phrase("{name} to {value}", name=label_of(nodes[row]), value=spoken(value, locale))
+        phrase("{name} to {value}", name=label_of(turn, nodes[row].save_as), value=for_user(turn, value))
         for row, value in corrections.items()
     ]
     question = phrase("Shall I change {changes}?", changes=listed(changes))

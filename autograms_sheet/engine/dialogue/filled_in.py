@@ -1,16 +1,18 @@
 """Variables that arrive with a link, and the questions that they answer."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from datetime import date, time
 from typing import Any
 
 from autograms_sheet.engine.dialogue.form_rules import objection_to
+from autograms_sheet.engine.dialogue.language import choose_language
 from autograms_sheet.engine.events import Entered, Noted
 from autograms_sheet.engine.state import Answer, Link
 from autograms_sheet.engine.turn import TurnContext
 from autograms_sheet.graph.model import Graph, Node
+from autograms_sheet.graph.translations import LANGUAGE
 from autograms_sheet.language.data import as_text
 from autograms_sheet.problems import RunError, fold
 
@@ -21,13 +23,16 @@ def _is_plain(value: Any) -> bool:
     return math.isfinite(value) if isinstance(value, float) else isinstance(value, str | int | date | time)
 
 
-def link_of(graph: Graph, given: Mapping[str, Any], *, is_personal: bool = False) -> Link | None:
-    """Keeps the values that the sheet lists, under its own spelling of their names."""
+def link_of(
+    graph: Graph, given: Mapping[str, Any], *, is_personal: bool = False, browser: Sequence[str] = ()
+) -> Link | None:
+    """Keeps the values that the sheet lists, as it spells their names. `browser` has its languages."""
     listed = {fold(name): name for name in graph.filled_by_link}
     values = {listed[fold(name)]: value for name, value in given.items() if fold(name) in listed}
     values = {name: value.strip() if isinstance(value, str) else value for name, value in values.items()}
     values = {name: value for name, value in values.items() if _is_plain(value) and value not in ("", [])}
-    return Link(values, is_personal) if values else None
+    language = graph.languages.closest(*browser) if graph.languages.others else None
+    return Link(values, is_personal, browsers_language=language or "") if values or language else None
 
 
 def _as_answer(turn: TurnContext, row: Node, given: Any) -> Any:
@@ -36,6 +41,9 @@ def _as_answer(turn: TurnContext, row: Node, given: Any) -> Any:
 
     if row.type is None:
         return as_text(given)
+    if row.save_as == LANGUAGE and turn.graph.languages.others:
+        named = turn.graph.languages.named
+        given = next((each for each in row.type.options if named(each) == named(given)), given)
     for each in (given, as_text(given)):
         with suppress(Unreadable):
             return turn.reader(row).check(each)
@@ -44,8 +52,11 @@ def _as_answer(turn: TurnContext, row: Node, given: Any) -> Any:
 
 async def fill_in(turn: TurnContext) -> None:
     """At the start, so that a greeting can use them. One that is missing, or not fit to use yet, is blank."""
+    choose_language(turn)
     given = turn.state.link.values if turn.state.link else {}
     for name in turn.graph.settings.from_link:
+        if name == LANGUAGE and turn.graph.languages.others:
+            continue
         row = next(
             (each for each in turn.graph.nodes.values() if each.is_answered and each.save_as == name), None
         )

@@ -37,6 +37,7 @@ from autograms_sheet.engine.turn import TurnContext
 from autograms_sheet.engine.uploads import has_room_for, keep_file
 from autograms_sheet.graph.model import Node
 from autograms_sheet.language.uploads import Upload
+from autograms_sheet.phrases import phrase
 from autograms_sheet.problems import RunError, fold
 from autograms_sheet.tasks.protocol import SURE, VERY_SURE, Question, Understanding
 from autograms_sheet.understanding.encoding import TALK
@@ -97,7 +98,9 @@ async def _take_file(turn: TurnContext, node: Node, upload: Upload) -> Next:
     except Unreadable as unreadable:
         return ask_again(turn, node, "the file does not fit the type", unreadable.reason)
     if not has_room_for(turn, upload):
-        return ask_again(turn, node, "there is no room for the file", "Sorry, I cannot take any more files.")
+        return ask_again(
+            turn, node, "there is no room for the file", phrase("Sorry, I cannot take any more files.")
+        )
     if await is_refused(turn, node, turn.message):
         return node
     keep_file(turn, node, upload)
@@ -212,7 +215,9 @@ def _is_doubtful_answer(
     if understanding.method == "user" and understanding.choice is not None:
         # The user has picked the answer itself, whatever was made of their first message.
         picked = fold(question.options[understanding.choice].condition)
-        if picked in map(fold, asked.reader.buttons):
+        if picked in map(
+            fold, (*asked.reader.buttons, *(asked.node.type.options if asked.node.type else ()))
+        ):
             return True
     confidence = understanding.value_confidence.get(asked.field.name, 1)
     if asked.field.is_free_text or confidence >= VERY_SURE:

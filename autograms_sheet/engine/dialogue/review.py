@@ -3,8 +3,7 @@
 from typing import NoReturn
 
 from autograms_sheet.engine.asking_back import offer, stay
-from autograms_sheet.engine.dialogue.answers import spoken
-from autograms_sheet.engine.dialogue.corrections import label_of
+from autograms_sheet.engine.dialogue.answers import for_user, label_of
 from autograms_sheet.engine.state import Doubt
 from autograms_sheet.engine.turn import TurnContext
 from autograms_sheet.graph.model import Node
@@ -26,12 +25,8 @@ def read_back(turn: TurnContext, node: Node) -> str:
     for name in _reviewed(turn, node):
         value = turn.variables[name]
         # Indented, so that a line inside an answer cannot pass for another answer.
-        shown = (
-            phrase("(skipped)")
-            if value is None
-            else "\n    ".join(spoken(value, turn.graph.settings.locale).splitlines())
-        )
-        lines.append(f"- {name.replace('_', ' ')}: {shown}")
+        shown = phrase("(skipped)") if value is None else "\n    ".join(for_user(turn, value).splitlines())
+        lines.append(f"- {label_of(turn, name)}: {shown}")
     return "\n".join([*lines, "", phrase("Is that right?")])
 
 
@@ -42,7 +37,7 @@ def ask_what_to_change(turn: TurnContext, node: Node) -> NoReturn:
     # A variable that was worked out is changed through the answers behind it.
     is_all_asked = set(names) <= {row.save_as for row in rows}
     offered = {
-        label_of(row).capitalize(): row.id
+        label_of(turn, row.save_as).capitalize(): row.id
         for row in rows
         if row.is_answered and row.id not in acted_on and (row.save_as in names or not is_all_asked)
     }

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from datetime import datetime
 
-from autograms_sheet.language.parsers.choices import ChoiceReader
+from autograms_sheet.language.parsers.choices import ChoiceReader, Relabel
 from autograms_sheet.language.parsers.contacts import EmailReader, PhoneReader
 from autograms_sheet.language.parsers.dates import DateReader
 from autograms_sheet.language.parsers.locales import Conventions, conventions_for
@@ -42,6 +42,7 @@ def reader_for(
     locale: str = "",
     now: datetime,
     cells_with: CellsWith | None = None,
+    relabel: Relabel | None = None,
 ) -> Reader:
     """`options` are those of a type that names a table or variable; `locale` is a checked one.
 
@@ -49,7 +50,7 @@ def reader_for(
     """
     conventions = conventions_for(locale)
     if spec.has_options:
-        one = ChoiceReader(conventions, now, spec.values or spec.options or options, spec.options)
+        one = ChoiceReader(conventions, now, spec.values or spec.options or options, spec.options, relabel)
         return one if spec.kind == "one of" else SeveralReader(conventions, now, one)
     if spec.kind == "lookup":
         return LookupReader(

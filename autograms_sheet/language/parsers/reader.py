@@ -38,10 +38,6 @@ def lowered(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", visible(text)).replace("’", "'").lower().split())
 
 
-def either(choices: Sequence[str]) -> str:
-    return f"{', '.join(choices[:-1])} or {choices[-1]}" if len(choices) > 1 else "".join(choices)
-
-
 def _is_in_word(character: str, *, mark: bool = False) -> bool:
     """From Thai on, most scripts have no spaces, and only a mark shows that a word goes on."""
     kind = unicodedata.category(character)[0] if character else ""

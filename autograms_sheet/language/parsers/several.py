@@ -82,7 +82,7 @@ class SeveralReader(Reader):
         # Beside "Year 3", a 3 cannot also mean the third option.
         self._is_counted = bool(self.buttons) and not re.search(r"\d", "".join(self._labels))
         self._own = {shown: lowered(label) for label, shown in one.shown.items()}
-        self._wholes = {lowered(phrase("all")): "all", lowered(phrase("none")): "none"}
+        self._wholes = {lowered(phrase(word)): word.lower() for word in (marked("all"), "none", "None")}
         self.hint = (
             phrase(
                 'Please choose any of {options}, or say "all" or "none".', options=self._listed(self._labels)

@@ -155,7 +155,7 @@ def _finalize(_context: Context, value: Any) -> str:
     if callable(value) and not isinstance(value, Undefined):
         name = getattr(value, "__name__", "name")
         raise CellFault(f'"{name}" has no value to show. If you mean the function, add brackets: {name}()')
-    text = _text(_charged(value))
+    text = _text(current_wording().shown(_charged(value)))
     _spend(len(text))
     return text
 
@@ -163,7 +163,7 @@ def _finalize(_context: Context, value: Any) -> str:
 def _join(items: Iterable[Any], d: str = "", attribute: str | int | None = None) -> str:
     """Jinja's join, but each item looks as it does alone. The parameters keep Jinja's names."""
     picked = items if attribute is None else map(make_attrgetter(ENVIRONMENT, attribute), items)
-    return as_text(d).join(map(_text, picked))
+    return as_text(d).join(map(_text, map(current_wording().shown, picked)))
 
 
 def _sum(items: Iterable[Any], attribute: str | int | None = None, start: Any = 0) -> Any:

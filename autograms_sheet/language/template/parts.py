@@ -27,7 +27,7 @@ def required_value(name: str, names: Mapping[str, Any], wording: Wording | None 
     if name not in names:
         raise no_value_yet(name)
     if wording and wording.locale is not None:
-        return wording(names[name])
+        return wording(wording.shown(names[name]))
     if names[name] is None:
         raise CellFault(f'"{name}" is empty (None). To leave that part out when it is, write ?{{ ${name} }}')
     return as_text(names[name])

@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Any
 
 from autograms_sheet.language.data import as_text
-from autograms_sheet.language.showing import show
+from autograms_sheet.language.showing import as_shown, show
 from autograms_sheet.language.template.markup import Own, Span
 from autograms_sheet.language.values import Money, Shown, tidy
 
@@ -40,6 +40,10 @@ class Wording:
         if isinstance(value, Shown) and (parts := _AROUND_DIGITS.fullmatch(text)) and any(parts.groups()):
             self._marked[parts[1], parts[2], isinstance(value, Money)] = None
         return text
+
+    def shown(self, value: Any) -> Any:
+        """For a value on its way out, and not one that is still being worked on. A link keeps its own."""
+        return value if _LINK.search(self._last_word) else as_shown(value)
 
     def joined(self, pieces: Iterable[str]) -> str:
         """The pieces must be made as they are asked for. A sign that the author typed is not doubled."""

@@ -14,9 +14,9 @@ from autograms_sheet.engine.dialogue.filled_in import link_of
 from autograms_sheet.graph.model import Graph
 from autograms_sheet.graph.pictures import PICTURE_TYPES, picture_file, picture_name
 from autograms_sheet.phrases import Phrases
-from autograms_sheet.phrases.languages import preferred
+from autograms_sheet.phrases.catalogue import english_phrases
 from autograms_sheet.runtime.open_agent import LiveAgent
-from autograms_sheet.server.access import IsOperator
+from autograms_sheet.server.access import IsOperator, phrases_for
 from autograms_sheet.server.responses import json_response
 from autograms_sheet.server.service import TheService
 from autograms_sheet.server.theme import style_sheet, text_on
@@ -45,13 +45,9 @@ def _page(
     graph = agent.graph
     phrases = phrases or graph.languages.phrases()
     values |= {"phrase": phrases, "language": phrases.language, "direction": phrases.direction}
-    page = render_template(f"web/{name}.html", title=graph.title, agent=agent.id, **{"link": ""} | values)
+    values |= {"title": phrases(graph.title), "agent": agent.id}
+    page = render_template(f"web/{name}.html", **{"link": ""} | values)
     return HTMLResponse(page, status)
-
-
-def _phrases_for(request: Request, agent: LiveAgent) -> Phrases:
-    browser = preferred(request.headers.get("accept-language", ""))
-    return agent.graph.languages.phrases(request.query_params.get("language", ""), *browser)
 
 
 def _picture(graph: Graph, name: str) -> Path | None:
@@ -68,7 +64,7 @@ async def chat_page(request: Request, service: TheService) -> Response:
     filled = query.get("invite", sorted(given.values.items()) if given else None)
     link, named = "" if filled is None else digest(filled), picture_name(agent.graph.settings.logo)
     logo = picture_address(named) if _picture(agent.graph, named) else "static/icon.svg"
-    phrases = _phrases_for(request, agent)
+    phrases = phrases_for(request)
     return _page("chat", agent, phrases=phrases, link=link, is_personal="invite" in query, logo=logo)
 
 
@@ -90,8 +86,10 @@ async def picture(request: Request, service: TheService, name: str) -> Response:
 @router.get("/api/phrases")
 async def page_phrases(request: Request, service: TheService) -> Response:
     """For `?language=`, else the browser's. A phrase that is not listed is said as it is, in English."""
-    own = _phrases_for(request, service.agent)
-    return json_response({"language": own.language, "direction": own.direction, "phrases": own.by_english})
+    own = phrases_for(request)
+    # The sheet's own messages are translated as phrases are, and are not for everyone to list.
+    listed = {english: text for english, text in own.by_english.items() if english in english_phrases()}
+    return json_response({"language": own.language, "direction": own.direction, "phrases": listed})
 
 
 @router.get("/studio")
@@ -103,6 +101,6 @@ async def studio_page(request: Request, service: TheService, is_operator: IsOper
 
 @router.get("/embed.js")
 async def embedding_script(request: Request, service: TheService) -> Response:
-    colour, phrases = service.agent.graph.settings.colour or _OWN_COLOUR, _phrases_for(request, service.agent)
+    colour, phrases = service.agent.graph.settings.colour or _OWN_COLOUR, phrases_for(request)
     script = render_template("web/embed.js", phrase=phrases, colour=colour, on_colour=text_on(colour))
     return Response(script, media_type="text/javascript")

@@ -2,16 +2,17 @@
 
 from collections.abc import Callable, Coroutine
 from functools import partial
-from typing import Any
+from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends, Response
+from fastapi import APIRouter, Depends, Header, Response
 from sqlalchemy import Connection
 
 from autograms_sheet.channels.refusal import Refusal
 from autograms_sheet.engine.dialogue.filled_in import link_of
 from autograms_sheet.engine.events import OnEvent, passing_text_to
 from autograms_sheet.engine.state import State
-from autograms_sheet.runtime.result import Json, asked_for, buttons_for
+from autograms_sheet.phrases.languages import preferred
+from autograms_sheet.runtime.result import Json, asked_for, buttons_for, language_of
 from autograms_sheet.server import schemas
 from autograms_sheet.server.access import IsOperator, require_operator
 from autograms_sheet.server.responses import json_response
@@ -49,17 +50,18 @@ async def start_conversation(
     is_operator: IsOperator,
     body: schemas.Opening | None = None,
     idempotency_key: IdempotencyKey = None,
+    accept_language: Annotated[str, Header(description="Used if `variables` names no `language`.")] = "",
 ) -> Response:
-    body = body or schemas.Opening.model_validate({})
-    link = link_of(service.agent.graph, body.variables)
-    filled = [schemas.checked_message(str(link.values))] if link else []
+    body, browser = body or schemas.Opening.model_validate({}), preferred(accept_language)
+    link = link_of(service.agent.graph, body.variables, browser=browser)
+    filled = [schemas.checked_message(str(link.values))] if link and link.values else []
     receipt = schemas.receipt_without_session(
         service.agent.id, idempotency_key, is_operator, "start", *filled
     )
     start = (
         partial(service.web.start, "web", receipt, link=link)
         if body.invite is None
-        else partial(service.web.open_invitation, body.invite, body.variables)
+        else partial(service.web.open_invitation, body.invite, body.variables, browser)
     )
     return await answer(service, lambda on_event: start(on_event, is_operator), body.stream, is_operator)
 
@@ -117,6 +119,7 @@ async def read_conversation(service: TheService, is_operator: IsOperator, name: 
             "with_person": state.with_person,
             "buttons": buttons_for(service.agent.interpreter, state),
             "asks": asked_for(service.agent.interpreter, state),
+            **language_of(service.agent.interpreter, state),
         }
     )
 

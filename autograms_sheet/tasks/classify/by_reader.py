@@ -9,10 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from autograms_sheet.language.parsers import Unreadable
+from autograms_sheet.tasks.classify.commands import command_in
 from autograms_sheet.tasks.classify.finding import find_values, is_closed
 from autograms_sheet.tasks.classify.likeness import Likeness
 from autograms_sheet.tasks.classify.spans import Found
-from autograms_sheet.tasks.classify.wording import last_asked, plain, short_answer
+from autograms_sheet.tasks.classify.wording import last_asked, short_answer
 from autograms_sheet.tasks.protocol import VERY_SURE, Option, Question, Understanding
 from autograms_sheet.understanding import reader
 from autograms_sheet.understanding.choosing import Evidence, log_odds
@@ -23,17 +24,7 @@ _MOST_READ = 6
 _LONGEST_TALK = 300
 # Taking an answer for talk costs the user a turn, and most messages are answers.
 _SURE_OF_ACT = 0.75
-# One word gives the network little to go by. After "Hello." it gives "First" 89% as a wish to start over,
-# and "pardon" under 30% as a wish to hear it again. So these are listed, and any other must be all but sure.
-_COMMANDS: dict[str, Act] = {
-    **dict.fromkeys(("go back", "undo"), "back"),
-    **dict.fromkeys(("repeat", "pardon"), "repeat"),
-    **dict.fromkeys(("stop", "quit"), "stop"),
-    "start over": "restart",
-    "skip": "skip",
-    "wait": "wait",
-    "why": "why",
-}
+# One word gives the network little to go by, so one that is no listed command must be all but sure.
 _SURE_OF_ONE_WORD = 0.95
 _UNREAD = -5.0
 _WORTH_OFFERING = 0.05
@@ -103,7 +94,7 @@ async def choose(likeness: Likeness, question: Question, acts: Mapping[Act, floa
 
 
 def clear_act(acts: Mapping[Act, float], message: str) -> Act | None:
-    if command := _COMMANDS.get(plain(message[:_LONGEST_TALK])):
+    if command := command_in(message):
         return command
     act = max(acts, key=lambda each: acts[each])
     if act in TALK and len(message) > _LONGEST_TALK:

@@ -7,11 +7,12 @@ from functools import cached_property
 
 from autograms_sheet.embeddings.embedder import LARGE_ENGLISH, MULTILINGUAL, Embedder
 from autograms_sheet.llm.protocol import LanguageModel
+from autograms_sheet.phrases import current
 from autograms_sheet.problems import ModelError
-from autograms_sheet.tasks.classify import by_model, by_reader, request
+from autograms_sheet.tasks.classify import abroad, by_model, by_reader, request
 from autograms_sheet.tasks.classify.likeness import Likeness
 from autograms_sheet.tasks.classify.setup import Setup
-from autograms_sheet.tasks.classify.wording import exact_match, not_contradicted, users_message
+from autograms_sheet.tasks.classify.wording import can_do_alone, exact_match, not_contradicted, users_message
 from autograms_sheet.tasks.protocol import SURE, Question, Understanding
 from autograms_sheet.understanding import reader
 from autograms_sheet.understanding.english import is_foreign
@@ -29,8 +30,12 @@ class Classifier:
         self._model, self._setup = language_model, setup
 
     @cached_property
+    def _likenesses(self) -> dict[bool, Likeness]:
+        return {True: Likeness(Embedder(LARGE_ENGLISH)), False: Likeness(Embedder(MULTILINGUAL))}
+
+    @property
     def _likeness(self) -> Likeness:
-        return Likeness(Embedder(LARGE_ENGLISH if self._setup.is_english() else MULTILINGUAL))
+        return self._likenesses[self._setup.is_english()]
 
     def _is_for_reader(self, question: Question) -> bool:
         return self._setup.reader_chooses and not question.needs_language_model and self._setup.is_english()
@@ -47,13 +52,24 @@ class Classifier:
         if same is None and len(kept := not_contradicted(question, message)) < len(question.options):
             return (await self.understand(question.narrowed(kept))).among(kept)
         setup = self._setup
+        likeness = self._likeness if setup.reader_chooses and not question.needs_language_model else None
+        is_english = setup.is_english()
+        is_abroad = same is None and not (is_english and current().language == "en")
+        if is_abroad and (talk := await abroad.talk_in(None if is_english else likeness, question)):
+            return talk
+        if (
+            likeness
+            and not is_english
+            and not setup.is_at_hand()
+            and can_do_alone(current().language, [each.condition for each in question.options])
+        ):
+            return await abroad.understand(likeness, question, same)
         if self._is_for_reader(question) and not ((foreign := is_foreign(message)) and setup.is_at_hand()):
             found = await by_reader.understand(self._likeness, question, same)
             found = _as_a_guess(question, found) if foreign else found
             is_in_doubt = bool(found.likely) and (found.confidence or 0) < SURE
             if not (is_in_doubt and (setup.is_server or (not question.may_ask_back and setup.is_at_hand()))):
                 return found
-        likeness = self._likeness if setup.reader_chooses and not question.needs_language_model else None
         return await by_model.understand(self._model, setup, likeness, question, same)
 
     async def read_ahead(self, question: Question) -> None:

@@ -2,9 +2,11 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from autograms_sheet.language.parsers.vocabulary import PLAIN_NO, PLAIN_YES
+from autograms_sheet.phrases import CATALOGUED, Phrases, phrase
+from autograms_sheet.phrases.catalogue import base_of
 from autograms_sheet.tasks.protocol import Option, Question
 
 
@@ -103,6 +105,13 @@ def yes_or_no(condition: str) -> bool | None:
     return {"yes": True, "no": False}.get(short_answer(condition))
 
 
+def can_do_alone(language: str, conditions: Iterable[str]) -> bool:
+    """Whether a row can be read in this language with no language model. Refusals are known in only a few."""
+    base, bare = base_of(language), [Phrases(language)(each).casefold() for each in ("Yes", "No")]
+    is_plain = all(yes_or_no(each) is not None or plain(each) in bare for each in conditions)
+    return base in ("es", "fr", "de", "pt") or (base in CATALOGUED[1:] and is_plain)
+
+
 def is_yes_no_pair(options: Sequence[Option]) -> bool:
     return len(options) == 2 and {yes_or_no(option.condition) for option in options} == {True, False}
 
@@ -127,6 +136,8 @@ def is_neither_yes_nor_no(question: Question, message: str) -> bool:
 
 def _plain_answer(message: str) -> bool | None:
     said = plain(message)
+    if said in (buttons := [plain(phrase("Yes")), plain(phrase("No"))]) and "?" not in message:
+        return said == buttons[0]
     return None if "?" in message else True if said in PLAIN_YES else False if said in PLAIN_NO else None
 
 
@@ -159,7 +170,8 @@ def exact_match(question: Question, message: str) -> int | None:
             question.question and not option.is_interjection
         )
         meaning = yes_or_no(option.condition)
-        repeats = said == plain(option.condition) if meaning is None else meaning == answer
+        wordings = (plain(option.condition), plain(option.translation))
+        repeats = said in wordings if meaning is None else meaning == answer
         if said in map(plain, option.examples) or (repeats and not is_judged):
             matches.append(index)
     return matches[0] if len(matches) == 1 else None
