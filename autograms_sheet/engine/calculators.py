@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable, Collection, Mapping
+from collections.abc import Awaitable, Callable, Collection, Mapping, MutableMapping
 from typing import Any, Protocol, TypeVar
 
 from autograms_sheet.engine.limits import Spent
@@ -18,7 +18,7 @@ T = TypeVar("T")
 
 class _Turn(Protocol):
     graph: Graph
-    variables: dict[str, Any]
+    variables: MutableMapping[str, Any]
     spent: Spent
 
     def tables(self, node: Node) -> Mapping[str, Any]: ...
