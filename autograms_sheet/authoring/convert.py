@@ -111,6 +111,8 @@ def _left_behind(source: str | Path, graph: Graph, folder: Path) -> list[str]:
         )
     if graph.book.tab("Tools") and graph.book.folder and graph.book.folder.resolve() != folder.resolve():
         notes.append(f'Copy any files that the Tools tab names into "{folder}".')
+    if graph.settings.documents and graph.book.folder and graph.book.folder.resolve() != folder.resolve():
+        notes.append(f'Copy the documents that the Settings list into "{folder}".')
     return notes
 
 

@@ -80,14 +80,12 @@ def _sources_of(quote: str, passages: Sequence[Passage]) -> tuple[Passage, tuple
     raise Unfounded("it quotes what the passages do not say")
 
 
-def _drawn_from(text: str, passages: Sequence[Passage]) -> Passage:
-    """For a server that ignores the schema: the passage that has most of the answer's words."""
+def _drawn_from(text: str, passages: Sequence[Passage]) -> Passage | None:
+    """The passage that has most of the answer's words, if one has."""
     words = set(re.findall(r"\w{4,}", text.casefold()))
     shared = {each: sum(word[:5] in each.text.casefold() for word in words) for each in passages}
     best = max(shared, key=shared.__getitem__)
-    if 2 * shared[best] <= len(words):
-        raise Unfounded("it quotes nothing from the passages")
-    return best
+    return best if 2 * shared[best] > len(words) else None
 
 
 def read_answer(completion: Completion, question: str, passages: Sequence[Passage]) -> Grounded | None:
@@ -105,11 +103,15 @@ def read_answer(completion: Completion, question: str, passages: Sequence[Passag
             raise Unfounded("it is not in the form that was asked for")
     for quoted in _QUOTED.findall(text):
         _sources_of("".join(quoted), passages)
-    known = "\n".join([question, *(f"{each.heading}\n{each.text}" for each in passages)])
-    if not all(_found(each, known) for each in _EXACT.findall(text)):
-        raise Unfounded("it gives a figure or an address that the passages do not")
     cited = [_sources_of(str(quote), passages) for quote in quotes]
-    if not cited:
-        cited = [(passage := _drawn_from(text, passages), passage.sources)]
+    # A server may ignore the schema, and a small model may quote one passage but copy from another.
+    origin = _drawn_from(text, passages)
+    if origin and not cited:
+        cited = [(origin, origin.sources)]
+    if not cited or (origin and not _drawn_from(text, [passage for passage, _ in cited])):
+        raise Unfounded("it does not quote the passage that it draws on")
+    known = "\n".join([question, *(f"{each.heading}\n{each.text}" for each, _ in cited)])
+    if not all(_found(each, known) for each in _EXACT.findall(text)):
+        raise Unfounded("it gives a figure or an address that the quoted passages do not")
     sources = dict.fromkeys(source for _, found in cited for source in found)
     return Grounded(text.strip(), tuple(sources), cited[0][0].heading)

@@ -72,10 +72,10 @@ def test_sources_reach_a_visitor_a_resumed_page_the_studio_and_the_export(desk, 
     ]
 
 
-def written(desk, reply):
+def written(desk, reply, question=f"{QUESTION} to rent each flat"):
     with StandIn(reply if isinstance(reply, str) else json.dumps(reply)) as server:
         with load(desk, model="any", base_url=server.url) as agent:
-            turn = agent.start().send(QUESTION)
+            turn = agent.start().send(question)
         return turn, server.requests
 
 
@@ -101,6 +101,8 @@ def test_a_servers_model_writes_from_the_passages_and_is_quoted_in_the_documents
         {"quotes": [PETS], "answer": "It says:\n> dogs are always welcome"},
         {"quotes": [PETS], "answer": "Yes, apply at https://dogs.example/apply"},
         {"quotes": [PETS], "answer": "Yes, and it costs £250."},
+        {"quotes": [PETS], "answer": "Yes, so ring 0117 496 0123."},
+        {"quotes": [PETS], "answer": "Rent is due on the first day of each month."},
         {"quotes": [], "answer": "Everybody loves puppies."},
         {"quotes": [""], "answer": "No."},
         {"answer": ["No."]},
@@ -119,12 +121,18 @@ def test_an_unfounded_answer_gives_way_to_the_passage_itself(desk, reply):
     [
         ({"quotes": [], "answer": None}, None),
         ("Dogs do need permission, written down.", "Dogs do need permission, written down."),
-        ({"quotes": [PETS], "answer": 'It\'s "one cat", so ring 0117 496 0123.'}, 'It\'s "one cat", so ring 0117 496 0123.'),
+        ({"quotes": [PETS], "answer": 'It\'s "one cat", or dogs with permission.'}, 'It\'s "one cat", or dogs with permission.'),
     ],
 )  # fmt: skip
 def test_the_model_may_decline_ignore_the_schema_or_quote_truly(desk, reply, found):
     turn, _ = written(desk, reply)
     assert (turn.variables["found"], turn.sources) == (found, SOURCES if found else [])
+
+
+@stand_ins
+def test_the_model_is_not_asked_when_no_passage_bears_on_the_question(desk):
+    turn, requests = written(desk, {"quotes": [PETS], "answer": "Yes, there is a gym."}, "is there a gym")
+    assert (turn.variables["found"], requests) == (None, [])
 
 
 def test_validate_names_the_small_models_and_no_language_model(desk, command, tmp_path):

@@ -14,12 +14,15 @@ from autograms_sheet.tasks.answering import Grounded, Unfounded, ask_model, read
 
 _REPLY_WORDS = 110
 _HEADING_WORDS = 12
+# Shown a passage that has nothing to do with the question, a small model quotes it and makes up an answer.
+_UNRELATED = -10.5
 
 
 async def _written(turn: TurnContext, node: Node, question: str, hits: list[Hit]) -> Grounded | None:
     """A server's model writes the answer. Otherwise, or if that is unfounded, the best passage is quoted."""
-    if hits and (model := turn.models.answer_writer(node.cells.get("model"))):
-        passages, started = [*dict.fromkeys(hit.passage for hit in hits)], time.perf_counter()
+    passages = [*dict.fromkeys(hit.passage for hit in hits if hit.relevance > _UNRELATED)]
+    if passages and (model := turn.models.answer_writer(node.cells.get("model"))):
+        started = time.perf_counter()
         completion = await ask_model(model, await writing_task(turn, node, "reply", question), passages)
         turn.emit(ModelUsed(node, "answer", completion.usage, time.perf_counter() - started))
         try:
