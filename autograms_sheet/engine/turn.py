@@ -15,6 +15,7 @@ from autograms_sheet.engine.calculators import needs_results, with_results
 from autograms_sheet.engine.events import Event, Noted, OnEvent, Recovered, Said, Saved, ToolUsed
 from autograms_sheet.engine.history import Entry
 from autograms_sheet.engine.limits import Spent, makes_copies, size_of
+from autograms_sheet.engine.options import worked_out_options
 from autograms_sheet.engine.state import Answer, Frame, State
 from autograms_sheet.graph.actions import Family
 from autograms_sheet.graph.model import Graph, Node
@@ -363,6 +364,8 @@ class TurnContext:
             return reader_for(spec, locale=locale, now=datetime.now(), cells_with=cells_with)
         if spec.table:
             options = self.table(node, spec.table).distinct(spec.column)
+        elif spec.formula:
+            options = worked_out_options(node, self._names(), self.tables(node))
         elif spec.variable:
             if spec.variable not in self.variables:
                 raise RunError(no_value_yet(spec.variable).message, node.address("type"))

@@ -23,6 +23,23 @@ def test_an_error_fails_the_row_at_its_cell_and_saves_nothing(chat):
     assert raised.value.address.cell == "C3"
 
 
+def test_options_come_from_a_formula_and_a_correction_makes_them_stale(chat):
+    talk = chat(
+        """
+        | action | instruction                   | save as | type                                                    |
+        | ask    | Day?                          | day     | one of: Slots[day]                                      |
+        | ask    | Who?                          | doctor  | one of: UNIQUE(FILTER(Slots[doctor], Slots[day] = day)) |
+        | set    | who = UPPER(doctor & " " & day) |       |                                                         |
+        | ask    | How many?                     | n       | integer                                                 |
+        | end    | {{ who }}                     |         |                                                         |
+        """,
+        Slots=SLOTS,
+    )
+    talk.send("Monday").send("Ann")
+    assert talk.send("make that Tuesday", generations=[{"day": "Tuesday"}]).reply.endswith("Who?")
+    assert talk.send("Bo").send("1").reply == "BO TUESDAY"
+
+
 @pytest.mark.parametrize(("answer", "reply"), [("yes", "on"), ("no", "off"), ("skip", "skipped")])
 def test_a_yes_or_no_equals_its_word(chat, answer, reply):
     flow = """

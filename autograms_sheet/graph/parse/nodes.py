@@ -8,12 +8,13 @@ from autograms_sheet.graph.columns import CHOICE_COLUMNS
 from autograms_sheet.graph.model import Interjection, Node
 from autograms_sheet.graph.parse.rows import FlowRow
 from autograms_sheet.graph.parse.tools_tab import split_allowance
+from autograms_sheet.graph.parse.types import read_type
 from autograms_sheet.graph.settings import read_count, read_switch, read_temperature
 from autograms_sheet.language.expressions.read import read_call, read_loop, read_python, read_set
 from autograms_sheet.language.faults import CellFault
 from autograms_sheet.language.normalize import split_outside_brackets
 from autograms_sheet.language.python.code import is_variable_name
-from autograms_sheet.language.types import TypeSpec, parse_type
+from autograms_sheet.language.types import TypeSpec
 from autograms_sheet.problems import Problems, did_you_mean
 
 # Stands in for an action that could not be read, so that the row's other cells are still checked.
@@ -207,7 +208,9 @@ def read_node(step: FlowRow, node_id: str, tab_names: Collection[str], problems:
         step.read("instruction", lambda source: _read_instruction(node, step, source), problems)
     if not cells.keys() <= {"name", "action", "instruction", "transitions", "conditions"}:
         node.save_as = step.read("save as", _variable_name, problems)
-        node.type = step.read("type", lambda text: parse_type(text, tab_names), problems, "bad-type")
+        node.type = step.read(
+            "type", lambda text: read_type(text, tab_names, step.names), problems, "bad-type"
+        )
         node.for_each = step.read("for each", lambda text: read_loop(text, step.names), problems)
         node.temperature = step.read("temperature", read_temperature, problems)
         node.exchanges_shown = step.read("transition context", read_count, problems) or 1
