@@ -57,8 +57,8 @@ async def with_results(
         values, faults = await asyncio.to_thread(
             calculator.values, _names_read(used), scope, for_text=isinstance(used, Text)
         )
-    except CellFault as fault:
-        raise RunError(fault.message, address) from None
+    except CellFault as refused:
+        raise RunError(refused.message, address) from None
     finally:
         turn.spent.add_code_time(node, time.monotonic() - started)
     for name, fault in sorted(faults.items()) if isinstance(used, Text) else ():

@@ -13,7 +13,8 @@ from autograms_sheet.problems import Address, Problems
 
 def _uses(graph: Graph) -> Iterator[tuple[Code | Text, Address, str]]:
     for node in graph.nodes.values():
-        yield from ((used, address, node.namespace) for used, address in (*code_in(node), *texts_in(node)))
+        yield from ((code, address, node.namespace) for code, address in code_in(node))
+        yield from ((text, address, node.namespace) for text, address in texts_in(node))
     if graph.system_prompt:
         yield graph.system_prompt, graph.settings.addresses["system prompt"], ""
 
@@ -24,7 +25,8 @@ def check_calculators(graph: Graph, problems: Problems) -> None:
         calculator, codes = graph.calculators[namespace], [used] if isinstance(used, Code) else used.formulas
         names = used.reads if isinstance(used, Code) else used.required | used.optional
         areas = [area for code in codes for formula in code.formulas for area in formula.areas if area.top]
-        for target in (*sorted(names & calculator.names), *areas):
+        wanted: list[Target] = [*sorted(names & calculator.names), *areas]
+        for target in wanted:
             targets.setdefault((calculator, target), address)
     for (calculator, target), address in targets.items():
         with reported(problems, address):

@@ -105,11 +105,11 @@ def _step(tree: Tree, *, is_last: bool = False) -> Step:
         case Call("AND" | "OR" as name, arguments) if arguments:
             join, steps = all if name == "AND" else any, list(map(_step, arguments))
             return lambda names: join([_truth(step(names)) for step in steps])
-        case Call(name, (only,)) if function := _FUNCTIONS.get((name, 1)):
-            first = _step(only)
+        case Call(name, (only,)) if (name, 1) in _FUNCTIONS:
+            function, first = _FUNCTIONS[name, 1], _step(only)
             return lambda names: function(first(names))
-        case Call(name, (left, right)) if function := _FUNCTIONS.get((name, 2)):
-            first, second = _step(left), _step(right)
+        case Call(name, (left, right)) if (name, 2) in _FUNCTIONS:
+            function, first, second = _FUNCTIONS[name, 2], _step(left), _step(right)
             return lambda names: function(first(names), second(names))
         case Call("ISNUMBER", (Call("SEARCH", (Constant(str(word)), within)),)) if word.isalnum():
             first, sought = _step(within), word.lower()
