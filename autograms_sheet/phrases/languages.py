@@ -68,5 +68,6 @@ class Languages:
         }
 
     def phrases(self, language: str = "", *browser: str) -> Phrases:
+        language = language or ("" if browser else self.first)
         found = language if language in self._phrases else self.named(language) or self.closest(*browser)
         return self._phrases[found or self.first]

@@ -54,7 +54,7 @@ def read_phrases(book: Book, problems: Problems) -> PhrasesTab | None:
     for row in header.records(PHRASE, problems):
         written = _plain(row.cells.get(PHRASE, ""))
         if not (english := known.get(written) or known.get(written.lower())):
-            hint = did_you_mean(written, english_phrases()) or " The manual's page on languages lists them."
+            hint = did_you_mean(written, english_phrases()) or " Copy it as the agent says it in English."
             message = f'The agent has no phrase "{written}", so this row is ignored.{hint}'
             if row.cells:
                 problems.warning("unknown-phrase", row.address(PHRASE), message)
