@@ -1,6 +1,7 @@
 """New sheets, copied from the samples."""
 
 import os
+import shutil
 from pathlib import Path
 
 from autograms_sheet.problems import fold
@@ -32,7 +33,12 @@ def write_new(template: Path, out: Path) -> list[str]:
     if template.stem == STARTER and out.suffix.lower() in CSV_SUFFIXES:
         write_tabs({"Flow": plain_tabs(load_graph(template)[0])["Flow"]}, out)
         return ["A CSV file holds the flow alone. For Settings and Tests too, make an .xlsx or a folder."]
+    graph, notes = load_graph(template)[0], []
     convert(template, out)
-    if any(node.changes_rows for node in load_graph(template)[0].nodes.values()):
-        return ["This agent adds rows to itself, so give chat, test and simulate --allow-self-modify."]
-    return []
+    if any(node.changes_rows for node in graph.nodes.values()):
+        notes.append("This agent adds rows to itself, so give chat, test and simulate --allow-self-modify.")
+    for name in graph.settings.documents:
+        notes.append(f"It answers from {name}, beside it. Put your own documents in the setting documents.")
+        if not os.path.lexists(copy := (out if out.is_dir() else out.parent) / name):
+            shutil.copyfile(template.with_name(name), copy)
+    return notes

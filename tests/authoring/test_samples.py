@@ -72,3 +72,11 @@ def test_a_sample_has_the_help_tab_of_a_new_workbook(run, name):
 def test_support_triage_has_no_row_that_a_model_writes():
     nodes = graph_of(templates()["support_triage"]).nodes.values()
     assert [node.name for node in nodes if is_written_by_model(node)] == []
+
+
+@pytest.mark.real_model
+@pytest.mark.parametrize("name", ["repairs_line", "feedback_survey"])
+def test_a_copy_of_a_sample_passes_its_tests_with_no_language_model(command, tmp_path, name):
+    command("new", tmp_path / "mine.xlsx", "--template", name)
+    ran = command("test", tmp_path / "mine.xlsx", "--model", "local")
+    assert ran.status == 0 and "\n0 model calls" in ran.out, ran.out
