@@ -308,6 +308,12 @@ def test_next_weeks_slots_do_not_take_this_weeks_bookings():
     assert match_rows(week(10) + week(17), week(17) + week(24)).same == {at + 6: at for at in range(6)}
 
 
+def test_a_like_name_alone_does_not_move_a_booking_to_a_row_elsewhere():
+    old = [("Heron", "1", ""), ("Avocet", "2", ""), ("Gannet", "3", "")]
+    match = match_rows(old, [("Avocetwing", "9", ""), old[0], old[2]], {1})
+    assert (match.same, match.maybe) == ({0: 1, 2: 2}, {1: [0]})
+
+
 def test_a_whole_column_of_a_large_table_can_be_edited_at_once():
     old = [(f"part {number}", str(number % 50), "") for number in range(5000)]
     new = [(name, f"{price}.5", "") for name, price, _ in reversed(old)]

@@ -161,7 +161,12 @@ class _Matcher:
     def _is_convincing(self, pair: _Pair) -> bool:
         is_mostly_alike = sum(pair.agreement) >= max(pair.differences, _NEARLY) or not pair.differences
         is_placed = pair.is_in_place or self.is_sorted or pair.shares_rare_value
-        return bool(self._name(pair)) or (is_mostly_alike and is_placed)
+        # A name that is only alike is not enough for a row that has moved, and has nothing else in common.
+        name = self._name(pair)
+        is_named = name == 1 or (
+            name and (pair.is_in_place or not pair.differences or sum(pair.agreement) > 1)
+        )
+        return bool(is_named) or (is_mostly_alike and is_placed)
 
     def _beats(self, pair: _Pair, rival: _Pair) -> bool:
         leads = [ours - theirs for ours, theirs in zip(pair.agreement, rival.agreement, strict=True)]
