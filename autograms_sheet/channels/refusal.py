@@ -71,7 +71,9 @@ def refusal_for(error: Exception, is_operator: bool) -> Refusal:
         error.body["error"]["message"] = say(str(error))
         return error
     if isinstance(error, Cancelled):
-        return Refusal(409, "cancelled", f"Cancelled. {already_done(error.__cause__ or error)}".strip())
+        return Refusal(
+            409, "cancelled", f"{phrase('Cancelled.')} {already_done(error.__cause__ or error)}".strip()
+        )
     if isinstance(error, KeyReused):
         return Refusal(422, "key_reused", error.message)
     partly_done = (done := already_done(error)) and say(_PARTLY_DONE, done=done)

@@ -336,7 +336,10 @@ class TurnContext:
             self.spent.add_code_time(node, time.monotonic() - started)
         self.spent.add_made(node, len(rendered))
         if might_be_markdown(rendered):
-            self.markup[rendered] = markup_of(rendered, "sheet", supplied)
+            # A row that the agent has changed may hold anyone's words.
+            self.markup[rendered] = (
+                "" if node.id in self.state.edits else markup_of(rendered, "sheet", supplied)
+            )
         return rendered
 
     def reader(self, node: Node) -> "Reader":
@@ -396,7 +399,8 @@ class TurnContext:
             return ""
         if text in self.markup:
             return self.markup[text]
-        if text in (self.graph.settings.retry_message, self.graph.settings.not_found_message):
+        settings = self.graph.settings
+        if text in map(self.phrases, (settings.retry_message, settings.not_found_message)):
             return markup_of(text, "sheet")
         recent = self.state.history.since(max(0, self.state.history.length - _REPEATED_FROM))
         return next(

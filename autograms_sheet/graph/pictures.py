@@ -25,7 +25,7 @@ def picture_name(written: str) -> str:
 def own_texts(graph: Graph) -> Iterator[tuple[str, Address]]:
     """The cells whose words reach a visitor, or a model that writes to one."""
     for node in graph.nodes.values():
-        yield from ((text, node.address(name)) for name, text in node.cells.items() if name.startswith(_SAID))
+        yield from ((text, node.address(name)) for name, text in node.cells.items() if name in _SAID)
     for name, address in graph.settings.addresses.items():
         if name == "system prompt" or name.endswith(" message"):
             text = getattr(graph.settings, name.replace(" ", "_"))

@@ -101,6 +101,9 @@ class Access:
 
     def policy(self, path: str) -> str:
         local_pages = "file: http://localhost:* http://127.0.0.1:*"
+        if path.startswith("/pictures/"):
+            # A drawing keeps its own styles, and can run nothing even when it is opened alone.
+            return "default-src 'none'; style-src 'unsafe-inline'; img-src data:; font-src data:; sandbox"
         if path != "/":
             return f"{_POLICY}; frame-ancestors 'none'"
         return _POLICY if self.is_public else f"{_POLICY}; frame-ancestors {local_pages}"

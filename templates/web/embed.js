@@ -50,6 +50,7 @@
   });
   setOpen(Boolean(withStorage((storage) => storage.getItem(memory))));
   const host = document.createElement("autograms-chat");
+  Object.assign(host, { role: "complementary", ariaLabel: label });
   host.attachShadow({ mode: "open" }).append(button, frame);
   if (document.body) document.body.append(host);
   else addEventListener("DOMContentLoaded", () => document.body.append(host));

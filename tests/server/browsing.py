@@ -63,7 +63,8 @@ def visit(browser):  # noqa: F811
 def photograph(page, name):
     """Every screen that is worth a picture must also pass axe-core's checks."""
     page.evaluate(AXE)
-    assert page.evaluate(f"() => {FIND_BARRIERS}") == []
+    barriers = page.evaluate(f"() => {FIND_BARRIERS}")
+    assert not barriers, barriers
     if folder := os.environ.get("SCREENSHOTS"):
         page.wait_for_timeout(700)
         page.screenshot(path=Path(folder, f"{name}.png"), full_page=True)

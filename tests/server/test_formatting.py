@@ -123,6 +123,26 @@ def test_a_model_that_says_back_the_visitor_s_words_leaves_them_plain(serve):
     assert (turn["reply"], "html" in turn) == ("You said **x**", False)
 
 
+def test_a_row_that_the_agent_has_changed_is_plain(serve):
+    flow = """
+        | name | action     | instruction                                            |
+        | hi   | chat_exact | Hello.                                                 |
+        |      | python     | self.update_node(name="last", instruction=user_reply) |
+        | last | end        | Bye.                                                   |
+    """
+    served = serve(flow, allow_self_modify=True)
+    turn = served.send(served.start(), "**x**").json()
+    assert (turn["reply"], "html" in turn) == ("**x**", False)
+
+
+def test_a_translation_has_its_own_picture(serve, tmp_path):
+    (tmp_path / "mapa.png").write_bytes(b"mapa")
+    served = serve("| action | instruction | instruction (es) |\n| end | Here. | ![Aquí](mapa.png) |")
+    turn = served.caller.post("/api/sessions", json={"variables": {"language": "es"}}).json()
+    assert '<img src="pictures/mapa.png" alt="Aquí">' in turn["html"]
+    assert served.visitor.get("/pictures/mapa.png").content == b"mapa"
+
+
 def test_only_the_pictures_that_the_sheet_names_are_served(serve, tmp_path):
     (tmp_path / "own" / "our maps").mkdir(parents=True)
     for name in ("own/our maps/map (2).png", "own/noted.png", "own/other.png", "own/keys.txt", "above.png"):
@@ -140,6 +160,7 @@ def test_only_the_pictures_that_the_sheet_names_are_served(serve, tmp_path):
     served = serve(SHEET + rows, name="own/agent.xlsx", public=True)
     found = served.visitor.get("/pictures/our maps/map (2).png")
     assert (found.content, found.headers["content-type"]) == (b"content", "image/png")
+    assert "sandbox" in found.headers["content-security-policy"]
     assert served.visitor.get(found.url, headers={"If-None-Match": found.headers["etag"]}).status_code == 304
     for name in (*refused[:4], "..%2Fabove.png", "noted.png", "other.png", "agent.xlsx", "%00.png"):
         assert served.visitor.get(f"/pictures/{name}").status_code == 404

@@ -28,7 +28,7 @@ def test_a_booking_on_a_phone_with_buttons_and_a_reload(serve, visit):
     press(page, "A table")
     expect(messages(page).last).to_have_text("For how many people?")
     say(page, "four")
-    expect(page.locator(".choices button")).to_have_text(["Yes", "No"])
+    expect(page.locator(".choices button")).to_have_text(["Yes", "No", "Go back"])
     before = messages(page).all_inner_texts()
     page.reload()
     expect(messages(page)).to_have_text(before)
@@ -120,7 +120,7 @@ def test_the_studio_s_snippet_embeds_the_chat_in_another_site(serve, visit):
     press(studio, "Share")
     photograph(studio, "studio-share")
     with Site() as site:
-        site.page = f"<!doctype html><style>button {{ display: none }}</style><h1>Our menu</h1>{studio.input_value('#snippet')}"
+        site.page = f"<!doctype html><html lang=en><title>Menu</title><style>button {{ display: none }}</style><main><h1>Our menu</h1></main>{studio.input_value('#snippet')}"
         page = visit(site.address)
         assert [frame.url for frame in page.frames[1:]] in ([""], ["about:blank"])
         press(page, "Chat")
