@@ -7,6 +7,7 @@ from autograms_sheet.graph.build import build_graph
 from autograms_sheet.graph.columns import HINTS, column_named, flow_grid
 from autograms_sheet.graph.model import Graph
 from autograms_sheet.language.data import as_text
+from autograms_sheet.language.translations import join_header, language_code, split_header
 from autograms_sheet.problems import AutogramsError, Problem, Problems, did_you_mean, fold
 from autograms_sheet.runtime.loading import Made, check_source, load_graph
 from autograms_sheet.sheets.cells import Book, Tab
@@ -25,6 +26,9 @@ def _cell(value: object) -> str:
 def _column(keyword: str) -> str:
     if column := column_named(keyword):
         return column
+    name, language = split_header(keyword) if keyword.endswith(")") else keyword.rpartition("_")[::2]
+    if (column := column_named(name)) and (code := language_code(language)):
+        return join_header(column, code)
     keywords = [name.replace(" ", "_") for name in HINTS]
     hint = did_you_mean(keyword, keywords) or f" There are: {', '.join(keywords)}."
     raise AutogramsError(f'A row has no column "{keyword}".{hint}')
@@ -76,7 +80,9 @@ class GraphBuilder(Made):
         # One text may hold several branches, so only two lists can be laid out a pair a row.
         is_paired = all(isinstance(value, list | tuple) for value in given.values())
         for column, value in cells.items():
-            is_spread = is_paired and column in _BRANCH_COLUMNS and isinstance(value, list | tuple)
+            is_spread = (
+                is_paired and split_header(column)[0] in _BRANCH_COLUMNS and isinstance(value, list | tuple)
+            )
             for index, part in enumerate(value if is_spread else [value]):
                 lines += [{}] if index == len(lines) else []
                 lines[index][column] = _cell(part)

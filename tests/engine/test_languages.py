@@ -2,6 +2,7 @@
 
 import pytest
 
+from autograms_sheet import GraphBuilder, load
 from autograms_sheet.engine.dialogue.filled_in import link_of
 from autograms_sheet.engine.state import State
 from autograms_sheet.engine.state_json import dump_state, load_state
@@ -239,3 +240,19 @@ def test_settings_are_translated_and_a_model_is_told_the_language(opened):
     assert reply[0].content == "Sois gentil. fr"
     assert reply[-1].content.endswith("Write it in French.]") and "French" not in thought[-1].content
     assert talk.send("2,5", generations=["Salut"]).reply.startswith("Encore ?")
+
+
+def test_a_program_can_build_and_choose_a_language(script_file):
+    builder = GraphBuilder()
+    builder.add_node(
+        "hi",
+        "ask",
+        "Size?",
+        save_as="size",
+        type="one of: big, small",
+        instruction_fr="Taille ?",
+        **{"type (fr)": "grand, petit"},
+    )
+    with load(builder, script_file()) as agent:
+        session = agent.start({"language": "French"})
+        assert session.send("petit").variables == {"language": "fr", "size": "small"}

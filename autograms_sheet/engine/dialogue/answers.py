@@ -22,6 +22,7 @@ from autograms_sheet.language.data import copy_data
 from autograms_sheet.language.showing import show
 from autograms_sheet.llm.protocol import Message
 from autograms_sheet.phrases import phrase
+from autograms_sheet.phrases.formats import abroad, listed
 from autograms_sheet.problems import fold
 
 # How far back a correction can reach. Each answer kept holds a copy of the variables worked out before it.
@@ -42,7 +43,8 @@ def for_user(turn: TurnContext, value: Any) -> str:
     if isinstance(value, bool):
         return phrase("Yes" if value else "No").lower()
     if isinstance(value, list):
-        return ", ".join(for_user(turn, item) for item in value) or phrase("none")
+        items = [for_user(turn, item) for item in value]
+        return (listed(items) if abroad() else ", ".join(items)) or phrase("none")
     return show(turn.shown(value), turn.translation.locale)
 
 
