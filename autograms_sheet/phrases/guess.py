@@ -34,9 +34,9 @@ _WORDS = {
         und nicht mit für wie welche wann wo ja nein deutsch mein meine heiße kann wir viele in an name
         willkommen möchten""",
     "pt": """olá oi bom boa obrigado obrigada quero gostaria preciso tenho você seu sua uma os é não
-        com para por favor que qual quando quantos quantas onde português meu minha sou chamo estou está
+        para por favor que qual quando quantos quantas onde português meu minha sou chamo estou está
         posso quer ajuda em se nome deseja""",
-    "it": """ciao buongiorno grazie vorrei voglio sono è che non per una un gli quale quando quanti
+    "it": """ciao buongiorno grazie vorrei voglio sono è che una un gli quale quando quanti
         dove italiano mio chiamo bisogno vuole sì posso tuo nome in""",
     "nl": """hallo goedemorgen bedankt ik graag heb uw je is een het en niet voor hoe welke
         wanneer waar hoeveel ja nee nederlands mijn naam in""",
@@ -59,4 +59,10 @@ def guess_language(text: str, among: Collection[str] = ()) -> str | None:
         counts["en"] *= 2
     most = max(counts.values())
     leaders = [each for each, count in counts.items() if count == most and (each in bases or not among)]
-    return bases.get(leaders[0], leaders[0]) if most and len(leaders) == 1 else None
+    if not most or len(leaders) != 1:
+        return None
+    # With all languages to choose from, a borrowed word or two is not enough.
+    is_clear = (
+        among or leaders[0] == "en" or (len(_SETS[leaders[0]] & {*words}) > 1 and 8 * most > len(words))
+    )
+    return bases.get(leaders[0], leaders[0]) if is_clear else None

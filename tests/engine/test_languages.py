@@ -256,3 +256,10 @@ def test_a_program_can_build_and_choose_a_language(script_file):
     with load(builder, script_file()) as agent:
         session = agent.start({"language": "French"})
         assert session.send("petit").variables == {"language": "fr", "size": "small"}
+
+
+def test_a_slot_shown_without_its_zero_is_still_the_morning(opened):
+    flow = "| action | instruction | save as | type |\n| ask | When? | slot | one of: 09:00, 16:00 |"
+    talk = opened(flow, "es")
+    assert buttons(talk) == ["9:00", "16:00"]
+    assert "slot" not in talk.send("21:00").variables

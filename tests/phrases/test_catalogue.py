@@ -86,3 +86,10 @@ def test_each_command_has_one_meaning(language):
 )
 def test_a_language_is_told_only_from_clear_signs(text, language):
     assert guess_language(text, CATALOGUED) == language
+
+
+@pytest.mark.parametrize(
+    "text", ["Price per night?", "Hola! Pick one.", "Sign up: example.com", "Crème brûlée et al."]
+)
+def test_a_borrowed_word_does_not_make_a_sheet_foreign(text):
+    assert guess_language(text) is None

@@ -137,7 +137,7 @@ class ChoiceReader(Reader):
             with suppress(Unreadable):
                 if isinstance(option, date):
                     values[dates][label] = [dates.check(option)]
-                elif isinstance(option, time) and label == _label(option):
+                elif isinstance(option, time) and (label == _label(option) or label not in self.shown):
                     values[times][label] = [option]
                 elif _CLOCK.fullmatch(label):
                     values[times][label] = times.readings(label)
