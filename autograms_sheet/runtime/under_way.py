@@ -5,6 +5,8 @@ from collections.abc import Callable, Coroutine, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
+from autograms_sheet.tools.attempt import calls_under_way
+
 T = TypeVar("T")
 
 
@@ -21,7 +23,7 @@ def _unwatched(work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
 class TurnsUnderWay:
     def __init__(self) -> None:
         self._turns: set[asyncio.Task[Any]] = set()
-        self._cancellable: dict[asyncio.Task[Any], str] = {}
+        self._cancellable: dict[asyncio.Task[Any], tuple[str, set[str]]] = {}
         self._cancelled: set[asyncio.Task[Any]] = set()
         self._spare_work: asyncio.Task[None] | None = None
 
@@ -40,7 +42,8 @@ class TurnsUnderWay:
         """Gives what to call before saving, from when the turn can no longer be cancelled."""
         task = asyncio.current_task()
         assert task
-        self._cancellable[task] = session
+        token = calls_under_way.set(set())
+        self._cancellable[task] = session, calls_under_way.get()
         try:
             yield lambda: self._cancellable.pop(task, None)
         except asyncio.CancelledError as error:
@@ -48,14 +51,20 @@ class TurnsUnderWay:
                 raise Cancelled from error
             raise
         finally:
+            calls_under_way.reset(token)
             self._cancellable.pop(task, None)
             self._cancelled.discard(task)
 
-    def cancel(self, session: str) -> None:
-        for task in [task for task, name in self._cancellable.items() if name == session]:
+    def cancel(self, session: str) -> bool:
+        """False in the middle of an outside call, which must be left to end."""
+        found = {task: calls for task, (name, calls) in self._cancellable.items() if name == session}
+        if any(found.values()):
+            return False
+        for task in found:
             del self._cancellable[task]
             self._cancelled.add(task)
             task.cancel()
+        return True
 
     def if_idle(self, work: Coroutine[Any, Any, None]) -> None:
         """For work that is worth doing only while one person chats alone. It replaces any earlier."""

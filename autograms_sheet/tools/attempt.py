@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterable
+from contextvars import ContextVar
 from dataclasses import replace
 from itertools import count
 from typing import Any
@@ -19,6 +20,9 @@ from autograms_sheet.tools.failures import InDoubt, ToolFailed, note_already_don
 from autograms_sheet.tools.journal import Record, TurnKey
 from autograms_sheet.tools.tables.shared import Hold
 from autograms_sheet.tools.toolbox import Toolbox
+
+# For whoever might cancel the turn: the calls that this would leave in doubt.
+calls_under_way: ContextVar[set[str]] = ContextVar("calls_under_way")
 
 
 def digest(*parts: Any) -> str:
@@ -164,6 +168,8 @@ class Attempt:
                 self._taken[key] = copy_data(replace(record, key=key))
             return record, False
         self._taken[key] = record
+        under_way = set() if tool.only_reads else calls_under_way.get(set())
+        under_way.add(key)
         try:
             if not await journal.begin(conversation, record):
                 raise _left_in_doubt(record)
@@ -179,9 +185,11 @@ class Attempt:
                 ) from None
             del self._taken[key]
             await journal.forget(conversation, record)
+            under_way.discard(key)
             raise ToolFailed(failure.message, failure.address) from None
         self._taken[key] = copy_data(replace(record, is_open=False))
         await journal.finish(conversation, record)
+        under_way.discard(key)
         return record, False
 
     @property

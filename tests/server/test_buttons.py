@@ -40,20 +40,25 @@ class Shop(Loopback):
     def answer(self, method, path, headers, body):
         self.orders += 1
         self.is_open.wait(30)
-        return Answer(b"{}")
+        # The parrot passes over a note with this word, and says back the user's message.
+        return Answer(b"PLUM")
 
 
-def test_cancelling_an_outside_call_says_so_and_does_not_make_it_twice(serve):
-    flow = "| action | instruction |\n| chat_exact | Order? |\n| tool | order() |\n| end | Done. |"
+def test_an_outside_call_is_left_to_end_and_is_not_made_again_after_a_cancel(serve):
+    flow = "| action | instruction |\n| chat_exact | Order? |\n| tool | order() |\n| chat | Confirm FIG. |"
     with Shop() as shop, ThreadPoolExecutor() as threads:
         tools = f"| name | kind | target |\n| order | http | POST {shop.address}/orders |"
         served = serve(flow, tabs={"Tools": tools}, public=True, allow_tools=True)
         session = served.start()
-        sending = threads.submit(served.send, session, "yes")
+        sending = threads.submit(served.send, session, "slow")
         until(lambda: shop.orders)
-        served.visitor.post(f"/api/sessions/{session}/cancel")
-        error = sending.result().json()["error"]
-        assert (error["code"], "order" in error["message"]) == ("cancelled", True)
-        assert served.texts(session) == ["Order?"]
+        too_soon = served.visitor.post(f"/api/sessions/{session}/cancel")
         shop.is_open.set()
-        assert shop.orders == 1
+        assert too_soon.json()["error"]["code"] == "too_late"
+        assert until(lambda: served.parrot.heard) == ["slow"]
+        assert served.visitor.post(f"/api/sessions/{session}/cancel").status_code == 204
+        error = sending.result().json()["error"]
+        assert (error["code"], error["message"]) == ("cancelled", 'Cancelled. "order" was already done.')
+        assert served.texts(session) == ["Order?"]
+        served.parrot.is_stalling = False
+        assert (served.send(session, "slow").json()["reply"], shop.orders) == ("You said slow", 1)

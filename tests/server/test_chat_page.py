@@ -139,6 +139,12 @@ def test_a_model_that_hangs_gets_a_notice_and_can_be_cancelled(serve, visit):
     page.clock.fast_forward(5000)
     expect(page.get_by_role("status")).to_have_text("This is taking longer than usual.")
     photograph(page, "slow")
+    too_late = {"status": 409, "json": {"error": {"code": "too_late", "message": "Too late."}}}
+    page.route("**/cancel", lambda route: route.fulfill(**too_late), times=1)
+    press(page, "Cancel")
+    expect(page.get_by_role("alert")).to_have_text("Too late.")
+    page.clock.fast_forward(5000)
+    expect(messages(page).last).to_have_text("You said")
     press(page, "Cancel")
     expect(page.get_by_role("status")).to_have_text("Cancelled.")
     expect(box(page)).to_have_value("slow")

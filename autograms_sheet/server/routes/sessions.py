@@ -11,6 +11,7 @@ from autograms_sheet.channels.refusal import Refusal
 from autograms_sheet.engine.dialogue.filled_in import link_of
 from autograms_sheet.engine.events import OnEvent, passing_text_to
 from autograms_sheet.engine.state import State
+from autograms_sheet.phrases import phrase
 from autograms_sheet.phrases.languages import preferred
 from autograms_sheet.runtime.result import Json, asked_for, buttons_for, language_of
 from autograms_sheet.server import schemas
@@ -88,7 +89,8 @@ async def send_message(
 @router.post("/{session}/cancel", status_code=204)
 async def cancel_message(service: TheService, name: SessionName) -> None:
     """A message that this server is still answering fails with 409 `cancelled`, and changes nothing."""
-    service.turns.cancel(name)
+    if not service.turns.cancel(name):
+        raise Refusal(409, "too_late", phrase("That is being done now, and cannot be cancelled."))
 
 
 def _as_message(message: reports.Message, state: State) -> Json:

@@ -221,8 +221,10 @@ export class Chat {
   async cancel() {
     const { stopper, session } = this;
     if (session) {
-      request(`api/sessions/${session}/cancel`, { method: "POST" }).catch(() => {});
-      await pause(SECONDS_TO_CANCEL);
+      const waited = pause(SECONDS_TO_CANCEL);
+      const refusal = await Promise.race([waited, request(`api/sessions/${session}/cancel`, { method: "POST" }).catch((failure) => failure)]);
+      if (refusal?.code === "too_late") return stopper === this.stopper && this.status.isSlow && this.show(this.status, refusal, true);
+      await waited;
     }
     stopper?.abort(Object.assign(new Failure({ code: "cancelled", message: phrase("Cancelled.") }), { mayPass: true }));
   }
