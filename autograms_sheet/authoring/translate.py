@@ -86,7 +86,9 @@ class Draft:
             )
         self._known: dict[tuple[str, str], str] = {}
         self._added: dict[tuple[str, str], int] = {}
-        for each in _originals(self.graph):
+        # New columns come in the order of their kinds.
+        order = {kind: place for place, kind in enumerate(originals.FLOW_COLUMNS)}
+        for each in sorted(_originals(self.graph), key=lambda each: order.get(each.kind, len(order))):
             text, address = each.columns.cell(each.address, self.language, Problems()) or ("", None)
             if not text and each.need is not Need.ALLOWED:
                 columns, name = each.columns, each.columns.headers[each.address.column - 1]
