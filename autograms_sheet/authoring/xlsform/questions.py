@@ -75,7 +75,7 @@ class Question:
         elif source.kind == "datetime":
             self._ask_day_and_time(line)
         else:
-            line = self._ask(line)
+            line = rows.add(source, "ask", **line)
         self._value = replace(self._value, is_typed=self._value.kind == "text")
         if source.kind == "acknowledge":
             self._limits += [Value(variable, "boolean")] * is_required
@@ -192,21 +192,12 @@ class Question:
         shown = literal(written) if is_fixed else f"{{{{ {v.settled(default).formula} }}}}"
         return default, f'(Say "skip" for {shown}.)'
 
-    def _ask(self, line: Line) -> Line:
-        """Options that have to be worked out get a row of their own."""
-        kind, _, options = line["type"].partition(": ")
-        if options.endswith(")"):
-            offered = self._rows.names.new(f"{line['save as']}_options")
-            self._rows.add(self._source, "set", options, save_as=offered, only_if=line["only if"])
-            line = line | {"type": f"{kind}: ${offered}"}
-        return self._rows.add(self._source, "ask", **line)
-
     def _ask_part(self, line: Line, ending: str, said: str, **cells: str) -> str:
         variable = self._rows.names.new(f"{self._variable}_{ending}")
         wording = {
             column: f"{text} ({said})" for column, text in line.items() if column.startswith("instruction")
         }
-        self._ask(line | wording | {"save as": variable} | cells)
+        self._rows.add(self._source, "ask", **line | wording | {"save as": variable} | cells)
         return variable
 
     def _ask_day_and_time(self, line: Line) -> None:
