@@ -36,9 +36,11 @@ RULES = {
     'LEFT(plan, 2) = "go"': 'plan[:2] == "go"',
     "ROUND(n / 7, 1) > 2": "round(n / 7, 1) > 2",
     'ISNUMBER(SEARCH("ol", plan))': '"ol" in plan.lower()',
-    # These go to the engine. The first goes to Python's sandbox too, and the second does not.
     "WEEKDAY(TODAY() + n, 2) > 5": "(today() + timedelta(n)).weekday() > 4",
     'MID(plan, 2, 2) = "ol"': 'plan[1:3] == "ol"',
+    'UPPER(TRIM(plan)) = "GOLD"': 'plan.strip().upper() == "GOLD"',
+    # This one goes to the engine.
+    'SUBSTITUTE(plan, "g", "b") = "bold"': 'plan.replace("g", "b") == "bold"',
 }
 
 

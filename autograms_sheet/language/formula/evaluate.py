@@ -22,7 +22,7 @@ _FEW_ROWS = 50
 
 
 def evaluate_formula(formula: Formula, scope: Scope) -> Any:
-    if (value := evaluate_simple(formula, scope.variables)) is not NOT_SIMPLE:
+    if not scope.now and (value := evaluate_simple(formula, scope.variables)) is not NOT_SIMPLE:
         return value
     formula.check()
     tree = narrow(bind(formula.tree, scope), work_out := partial(_work_out, scope.locale))

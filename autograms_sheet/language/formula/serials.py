@@ -13,7 +13,7 @@ from autograms_sheet.sheets.xlsx.dates import serial_of
 _EPOCH = datetime(1899, 12, 30)
 _DAY = timedelta(days=1)
 # Excel counts a 29 February 1900 that never was.
-_MARCH_1900 = 61
+MARCH_1900 = 61
 
 
 def to_cell(value: Any) -> float | str | bool | None:
@@ -32,7 +32,7 @@ def to_cell(value: Any) -> float | str | bool | None:
         return serial_of(value)
     if isinstance(value, date):
         serial = serial_of(value if isinstance(value, datetime) else datetime.combine(value, time()))
-        return serial - (1 < serial < _MARCH_1900)
+        return serial - (1 < serial < MARCH_1900)
     return as_text(value).encode("utf-8", "replace").decode()
 
 
@@ -52,7 +52,7 @@ def from_cell(cell: Any, like: Any = None) -> Any:
         if isinstance(like, time):
             return (_EPOCH + timedelta(seconds=round(cell % 1 * 86400))).time()
         if isinstance(like, date) and cell:
-            moment = _EPOCH + timedelta(days=0 < cell < _MARCH_1900 - 1, seconds=round(cell * 86400))
+            moment = _EPOCH + timedelta(days=0 < cell < MARCH_1900 - 1, seconds=round(cell * 86400))
             return moment if isinstance(like, datetime) or moment.time() != time() else moment.date()
     except OverflowError:
         raise FormulaError("Num") from None

@@ -1,7 +1,7 @@
 """The fast path and the index change no result."""
 
 import random
-from datetime import date
+from datetime import date, time
 
 import pytest
 
@@ -41,6 +41,7 @@ VALUES = [
     "é",
 ]
 VALUES += ["a*", ">1", "TRUE", "50%", 0.5, "2027-01-05", date(2027, 1, 5), Money(4.35, "GBP"), 10**16 + 1]
+VALUES += [time(17, 30), date(1900, 2, 1), " a  b"]
 
 
 def outcome(text, scope):
@@ -80,8 +81,11 @@ def test_the_fast_path_agrees_with_the_engine(monkeypatch):
         'a=""',
         'a="ANN"',
     ]
+    formulas += """MID(a,b,2) MID(a,2,b) RIGHT(a,b) RIGHT(a) LEFT(a) UPPER(a) TRIM(a) EXACT(a,b) INT(a*b) a&b
+        IF(a>b,a,c) IF(a=b,1,c)*2 YEAR(a) MONTH(a+30) DAY(a) WEEKDAY(a) WEEKDAY(a,2) WEEKDAY(a,b) a<TODAY()+b
+        a>=DATE(2027,1,5) a=DATE(2026,13,5) a>DATE(27,1,5) a>=TIME(17,30,0) a<TIME(25,0,0) a-b>3""".split()  # noqa: SIM905
     chance, taken = random.Random(1), 0
-    for _ in range(5000):
+    for _ in range(9000):
         text, variables = chance.choice(formulas), {name: chance.choice(VALUES) for name in "abc"}
         if (quick := evaluate_simple(parse_formula(text), variables)) is not NOT_SIMPLE:
             taken += 1
