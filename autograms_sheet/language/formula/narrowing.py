@@ -58,6 +58,18 @@ _indexes: WeakKeyDictionary[Table, dict[str, _Index]] = WeakKeyDictionary()
 _lock = Lock()
 
 
+def _find(column: Operand, cell: Any) -> list[int]:
+    assert column.table
+    with _lock:
+        indexes = _indexes.setdefault(column.table, {})
+        return indexes.setdefault(column.columns[0], _Index(column.columns[0])).find(column.rows, cell)
+
+
+def cells_like(column: Operand, cell: Any) -> list[Any]:
+    """Those of a table's column that read the same, whether they are text or numbers."""
+    return [column.rows[position][column.columns[0]] for position in _find(column, cell)]
+
+
 def narrow(tree: Tree, work_out: WorkOut) -> Tree:
     if not isinstance(tree, Call):
         return tree
@@ -73,9 +85,7 @@ def narrow(tree: Tree, work_out: WorkOut) -> Tree:
         cell = wanted.value if isinstance(wanted, Constant) else _value_of(wanted, work_out)
         if not _is_indexed(cell, is_typed=isinstance(wanted, Constant), is_criterion="IF" in call.name):
             continue
-        with _lock:
-            indexes = _indexes.setdefault(column.table, {})
-            found = indexes.setdefault(column.columns[0], _Index(column.columns[0])).find(column.rows, cell)
+        found = _find(column, cell)
         if len(found) * 2 > len(column.rows):
             continue
         # A range cannot be empty, and a row that does not match does no harm.

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from autograms_sheet.language.faults import no_value_yet
 from autograms_sheet.language.formula import Formula, FormulaError, Scope, evaluate_formula, holds
+from autograms_sheet.language.formula.answers import as_answered
 from autograms_sheet.language.formula.tree import (
     Area,
     Call,
@@ -81,7 +82,7 @@ def _result(code: Code, scope: Scope) -> Any:
     given = {name: known.get(name) for name in code.reads if name in known or name in blanks}
     scope = scope._replace(variables=given)
     if not blanks and all(name in given or name in scope.tables for name in code.reads):
-        return evaluate_formula(formula, scope)
+        return evaluate_formula(as_answered(formula, scope), scope)
     # A row is one thing, blank or not. So is a list, where a rule asks nothing else.
     whole = (
         formula.tree.arguments[0]
@@ -104,10 +105,10 @@ def _result(code: Code, scope: Scope) -> Any:
 
     formula = replace(formula, tree=changed(formula.tree, settled))
     if not missing:
-        return evaluate_formula(formula, scope)
+        return evaluate_formula(as_answered(formula, scope), scope)
     if formula.functions & _CHOOSING:
         try:
-            return evaluate_formula(formula, scope)
+            return evaluate_formula(as_answered(formula, scope), scope)
         except FormulaError as error:
             if error.error != "#NAME?":
                 raise
