@@ -246,6 +246,21 @@ def test_an_arabic_sheet_is_right_to_left_and_all_in_arabic(serve, visit):
     assert re.findall(r'"[^"\n]*[A-Za-z][^"\n]*"|: .*[A-Za-z].*', page.locator("body").aria_snapshot()) == []
 
 
+def test_the_page_turns_round_when_the_conversation_changes_language(serve, visit):
+    flow = """
+        | action     | instruction | instruction (ar) | save as  | type           |
+        | ask        | Language?   |                  | language | one of: en, ar |
+        | chat_exact | Hello.      | مرحبًا.           |          |                |
+    """
+    page = visit(serve(flow).url)
+    say(page, "ar")
+    for _ in ("as it comes", "after a reload"):
+        expect(messages(page).last).to_have_text("مرحبًا.")
+        expect(page.locator("html")).to_have_attribute("dir", "rtl")
+        expect(box(page)).to_have_attribute("placeholder", "اكتب رسالة")
+        page.reload()
+
+
 def test_an_american_sheet_offers_times_on_its_own_clock(serve, visit):
     page = visit(serve(NAMES, tabs={"settings": {"locale": "en-US"}}).url)
     press(page, "4:00 PM")
