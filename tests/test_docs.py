@@ -141,8 +141,9 @@ def anchors(text):
 
 @pytest.mark.parametrize("page", PAGES)
 def test_links_lead_somewhere(page):
-    broken = []
-    for link in re.findall(r"\]\((?!https?:)([^)\s]+)\)|<img src=\"([^\"]+)", PAGES[page]):
+    # Markdown that is shown as code is no link.
+    broken, text = [], re.sub(r"`[^`\n]+`", "", PAGES[page])
+    for link in re.findall(r"\]\((?!https?:)([^)\s]+)\)|<img src=\"([^\"]+)", text):
         path, _, anchor = "".join(link).partition("#")
         target = ((ROOT / page).parent / path) if path else ROOT / page
         if not target.exists() or (anchor and anchor not in anchors(target.read_text(encoding="utf-8"))):
