@@ -12,6 +12,7 @@ from autograms_sheet.graph.checks.forms import check_forms
 from autograms_sheet.graph.checks.groups import read_guards
 from autograms_sheet.graph.checks.names import check_names, check_tables, check_text
 from autograms_sheet.graph.checks.options import type_options
+from autograms_sheet.graph.checks.sums import check_sums
 from autograms_sheet.graph.checks.swarms import check_swarms
 from autograms_sheet.graph.checks.talk import check_talk
 from autograms_sheet.graph.checks.tools import check_tools, link_tools
@@ -211,5 +212,6 @@ def build_graph(book: Book, host: Mapping[str, object] | None = None) -> tuple[G
     check_flow(graph, problems)
     check_talk(graph, problems)
     check_forms(graph, problems)
+    check_sums(graph, problems)
     type_options(graph, problems)
     return graph, _in_sheet_order(problems, book)

@@ -6,7 +6,7 @@ from autograms_sheet.language.expressions.names import Kind, Names
 from autograms_sheet.language.expressions.translate import quoted
 from autograms_sheet.language.faults import CellFault
 from autograms_sheet.language.formula import FormulaSyntaxError
-from autograms_sheet.language.formula.tree import Call, Column, Constant, Name, Tree, walk
+from autograms_sheet.language.formula.tree import Area, Call, Column, Constant, Name, Tree, walk
 
 _COMPARING = ("=", "<>", "<", "<=", ">", ">=")
 _GIVING = {
@@ -64,6 +64,11 @@ def refuse_doomed(tree: Tree, names: Names) -> None:
                     kind = _kind(other, names)
                     if _kind(one, names) is Kind.TEXT and kind in (Kind.NUMBER, Kind.MOMENT):
                         raise _text_beside_number(one, kind)
+            case Call("VLOOKUP", (_, Area(left=left, right=right), Constant(float(number)), *_)) if (
+                left and number > right - left + 1
+            ):
+                message = f"VLOOKUP asks for column {number:g}, and its range has only {right - left + 1}."
+                raise CellFault(f"{message} Widen the range, or correct the number.", "formula-error")
             case Call(":", (Constant(), _)):
                 raise FormulaSyntaxError("a time is written as TIME(17, 30, 0).")
             case Call("/", (_, Constant(0))):
