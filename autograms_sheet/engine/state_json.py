@@ -24,7 +24,7 @@ from autograms_sheet.engine.state import (
     State,
 )
 from autograms_sheet.graph.versions import FlowVersion
-from autograms_sheet.language.values import Money, Shown
+from autograms_sheet.language.values import MOMENT_TYPES, Money, Shown, plain, with_text
 from autograms_sheet.problems import AutogramsError
 
 # Format 2 added the doubt and the version of the flow, which a state in format 1 simply lacks.
@@ -60,6 +60,7 @@ _FROM_JSON: dict[str, Callable[[Any], Any]] = {
     "timedelta": lambda parts: timedelta(*parts),
     "bytes": bytes.fromhex,
     "shown": lambda parts: Shown(*parts),
+    "with text": lambda parts: with_text(*parts),
     "money": lambda parts: Money(*parts),
 }
 
@@ -92,6 +93,8 @@ class _Encoder:
             return value
         if isinstance(value, Shown):
             return {"$": "money" if isinstance(value, Money) else "shown", "value": value.__reduce__()[1]}
+        if type(value) in MOMENT_TYPES:
+            return {"$": "with text", "value": [self.encode(plain(value)), getattr(value, "text", "")]}
         if isinstance(value, (str, int)) or (isinstance(value, float) and math.isfinite(value)):
             return value
         if id(value) not in self._shared:

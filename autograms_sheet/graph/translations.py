@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 LANGUAGE = "language"
 _IN_FIGURES = re.compile(r"\d\d?:\d\d(:\d\d)?|\d{4}-\d\d-\d\d.*")
+_ENGLISH = re.compile(r"\b(Jan|Feb|Ma[ry]|Apr|Ju[nl]|Aug|Sep|Oct|Nov|Dec|Mon|Tue|Wed|Thu|Fri|Sat|Sun|[AP]M)")
 _HALF_A_DAY = re.compile(r"([1-9]|1[0-2]):\d\d")
 
 
@@ -39,6 +40,7 @@ class Translation:
     terms: dict[str, str] = field(default_factory=dict)
     # What a review or a correction calls each variable.
     names: dict[str, str] = field(default_factory=dict)
+    is_first: bool = False
 
     def shown(self, value: Any, term: Callable[[str], str]) -> Any:
         """With dates and times written out, and text put through `term`."""
@@ -49,9 +51,14 @@ class Translation:
                 return [self.shown(item, term) for item in value]
             case dict():
                 return {name: self.shown(item, term) for name, item in value.items()}
-            case date() | time() if self.locale and not hasattr(value, "text"):
+            case date() | time() if self.locale and not self._keeps_look(value):
                 return self._written(value)
         return value
+
+    def _keeps_look(self, value: date | time) -> bool:
+        """A cell's 3/4/2027 is misread abroad, and a workbook's formats give English names everywhere."""
+        text = getattr(value, "text", "")
+        return bool(text) and self.is_first and (self.locale.startswith("en") or not _ENGLISH.search(text))
 
     def _written(self, value: date | time) -> str:
         locale = babel_locale(self.locale)

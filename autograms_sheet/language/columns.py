@@ -10,7 +10,7 @@ from autograms_sheet.language.parsers.dates import spoken_date
 from autograms_sheet.language.parsers.locales import conventions_for
 from autograms_sheet.language.parsers.numbers import numeral_readings
 from autograms_sheet.language.showing import in_locale, show
-from autograms_sheet.language.values import SIGNS, Money, Shown, currency_of
+from autograms_sheet.language.values import SIGNS, Money, Shown, currency_of, with_text
 
 # Identifiers, not quantities: a leading zero or plus, more digits than Excel keeps, a phone number's groups.
 _CODE = re.compile(r"0\d[\d -]*|\+\d[\d ()-]*|\d{16,}|\(?\d{3}\)?[ -]\d{3}[ -]\d{3,4}")
@@ -164,6 +164,16 @@ def _numbers_as_shown(values: list[object], texts: Sequence[str], locale: str) -
     return values
 
 
+def _moments_as_shown(values: list[object], texts: Sequence[str]) -> list[object]:
+    cells = list(zip(values, map(_shown, texts), strict=True))
+    known = {
+        (value, text): with_text(value, text)
+        for value, text in set(cells)
+        if value is not None and text.removesuffix("00:00:00").rstrip("T ") not in (show(value), str(value))
+    }
+    return [known.get(cell, cell[0]) for cell in cells]
+
+
 def typed_column(texts: Sequence[str], locale: str) -> tuple[list[object], Doubt | None]:
     """The texts as numbers, booleans, dates or times if they are such, but for stray words like "tbc"."""
     doubt = None
@@ -202,6 +212,8 @@ def typed_column(texts: Sequence[str], locale: str) -> tuple[list[object], Doubt
             break
         if kind == "numbers":
             values = _numbers_as_shown(values, typed, locale)
+        elif kind in ("dates", "times"):
+            values = _moments_as_shown(values, typed)
         if strays:
             values = [_shown(t) if t in strays else value for t, value in zip(texts, values, strict=True)]
         return values, doubt

@@ -9,7 +9,7 @@ from functools import cache
 from typing import Any
 
 from autograms_sheet.language.faults import CellFault
-from autograms_sheet.language.values import NUMBER_TYPES, WITH_TEXT, plain
+from autograms_sheet.language.values import MOMENT_TYPES, NUMBER_TYPES, plain
 
 MAX_WEIGHT = 20_000_000
 MAX_DEPTH = 100
@@ -17,7 +17,8 @@ MAX_DEPTH = 100
 MAX_INTEGER_BITS = 14_000
 _ITEM_WEIGHT = 10
 
-SCALARS = NUMBER_TYPES | {type(None), bool, int, float, complex, str, bytes, date, time, datetime, timedelta}
+FORMATTED = NUMBER_TYPES | MOMENT_TYPES
+SCALARS = FORMATTED | {type(None), bool, int, float, complex, str, bytes, date, time, datetime, timedelta}
 _COLLECTIONS = (list, tuple, set, frozenset)
 
 
@@ -38,7 +39,7 @@ def weigh(value: Any, limit: int = MAX_WEIGHT) -> int:
             elif isinstance(item, _COLLECTIONS):
                 weight += _ITEM_WEIGHT * len(item)
                 inner += item
-            elif type(item) not in SCALARS and type(item) not in WITH_TEXT.values():
+            elif type(item) not in SCALARS:
                 raise CellFault(
                     "This result cannot be kept. A variable holds text, a number, yes/no, a date, a time, "
                     "or a list or dictionary of those."
@@ -74,12 +75,12 @@ def copy_data(value: Any, seen: dict[int, Any] | None = None) -> Any:
 
 
 def without_formats(value: Any, number: Callable[[Any], Any] = plain) -> Any:
-    """A copy in which `number` has made each amount, or number from a cell, something plain."""
+    """A copy in which `number` has made each amount, or number or date from a cell, something plain."""
     if isinstance(value, dict):
         return {plain(key): without_formats(item, number) for key, item in value.items()}
     if type(value) in _COLLECTIONS:
         return type(value)(without_formats(item, number) for item in value)
-    return number(value) if type(value) in NUMBER_TYPES else value
+    return number(value) if type(value) in FORMATTED else value
 
 
 def as_text(value: Any) -> str:

@@ -51,7 +51,7 @@ def tidy(number: Any, scale: float = 0.0) -> Any:
 def plain(value: Any) -> Any:
     if isinstance(value, Shown):
         return int(value) if isinstance(value, int) else float(value)
-    return value
+    return with_text(value, "") if type(value) in MOMENT_TYPES else value
 
 
 def exact(number: float | Decimal) -> Decimal:
@@ -151,8 +151,27 @@ class _MoneyInt(Money, int): ...  # type: ignore[misc]
 class _MoneyFloat(Money, float): ...
 
 
-# Dates and times that are given a `text`, as their cell shows them. They are only ever said, never kept.
-WITH_TEXT = {kind: type(kind.__name__, (kind,), {}) for kind in (date, datetime, time, timedelta)}
+def with_text(moment: Any, text: str) -> Any:
+    """A date or a time that is said as its cell shows it. What is worked out from it has no `text`."""
+    kind: Any = next(kind for kind in WITH_TEXT if isinstance(moment, kind))
+    made = (WITH_TEXT[kind] if text else kind)(*kind.__reduce__(moment)[1])
+    if text:
+        made.text = text
+    return made
+
+
+class _WithText:
+    def __reduce_ex__(self, _: Any) -> tuple[Any, ...]:
+        return with_text, (with_text(self, ""), getattr(self, "text", ""))
+
+    def __repr__(self) -> str:
+        return repr(with_text(self, ""))
+
+
+WITH_TEXT: dict[type, Any] = {
+    kind: type(kind.__name__, (_WithText, kind), {}) for kind in (datetime, date, time, timedelta)
+}
+MOMENT_TYPES = frozenset(WITH_TEXT.values())
 NUMBER_TYPES = frozenset({_ShownInt, _ShownFloat, _MoneyInt, _MoneyFloat})
 
 

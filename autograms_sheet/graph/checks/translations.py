@@ -163,7 +163,7 @@ class TranslationReader:
         reworded = {
             language or first: wordings for language, wordings in (tab.wordings if tab else {}).items()
         }
-        translations = {first: Translation(_locale_of(first, settings.locale, is_first=True))}
+        translations = {first: Translation(_locale_of(first, settings.locale, is_first=True), is_first=True)}
         for language, address in self._headers.items():
             translations[language], messages = self._readings[language]
             own = translations[language]

@@ -3,7 +3,7 @@
 from functools import partial
 from typing import Any
 
-from autograms_sheet.language.data import weigh
+from autograms_sheet.language.data import FORMATTED, weigh
 from autograms_sheet.language.faults import CellFault
 from autograms_sheet.language.formula.errors import FormulaError
 from autograms_sheet.language.formula.fast_path import NOT_SIMPLE, evaluate_simple
@@ -15,10 +15,11 @@ from autograms_sheet.language.formula.serials import from_cell
 from autograms_sheet.language.formula.shapes import Shape, shape_of
 from autograms_sheet.language.formula.translate import Translator
 from autograms_sheet.language.formula.tree import Call, Constant, Tree, walk
-from autograms_sheet.language.values import Shown
 
 # Parts of tables that are larger stay in the engine from one formula to the next.
 _FEW_ROWS = 50
+# More rows than these are not searched for how a result was shown.
+_MOST_LOOKS = 1000
 
 
 def evaluate_formula(formula: Formula, scope: Scope) -> Any:
@@ -29,9 +30,7 @@ def evaluate_formula(formula: Formula, scope: Scope) -> Any:
     cells, shape = work_out(tree), shape_of(tree, {})
     if isinstance(tree, Call) and tree.name == "FILTER" and tree.arguments[2:] == (Constant(cells),):
         shape = Shape()
-    result = _result(
-        cells, shape, _as_shown(tree) if any(isinstance(each, Shown) for each in shape.likes) else {}
-    )
+    result = _result(cells, shape, _as_shown(tree) if any(map(_has_look, shape.likes)) else {})
     weigh(result)
     return result
 
@@ -67,17 +66,21 @@ def _work_out(locale: str, tree: Tree) -> Any:
         return engine.ask("work_out", Translator(locale).whole(tree).text, passing)
 
 
+def _has_look(value: Any) -> bool:
+    return type(value) in FORMATTED
+
+
 def _as_shown(tree: Tree) -> dict[Any, Any]:
     """A cell that is looked up keeps its look, such as 15%."""
-    few = (part for part in walk(tree) if isinstance(part, Operand) and len(part.rows) <= _FEW_ROWS)
+    few = (part for part in walk(tree) if isinstance(part, Operand) and len(part.rows) <= _MOST_LOOKS)
     cells = (row[column] for part in few for row in part.rows for column in part.columns)
-    return {(cell, getattr(cell, "currency", None)): cell for cell in cells if isinstance(cell, Shown)}
+    return {(cell, getattr(cell, "currency", None)): cell for cell in cells if _has_look(cell)}
 
 
 def _result(cells: Any, shape: Shape, shown: dict[Any, Any]) -> Any:
     def value(cell: Any, like: Any) -> Any:
         found = from_cell(cell, like)
-        is_shown = isinstance(like, Shown) and type(cell) is float
+        is_shown = _has_look(like) and type(cell) is float
         return shown.get((found, getattr(like, "currency", None)), found) if is_shown else found
 
     grid = cells if isinstance(cells, list) else [[cells]]

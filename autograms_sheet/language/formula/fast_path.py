@@ -15,7 +15,7 @@ from autograms_sheet.language.formula.mends import fifteen_digits, minus
 from autograms_sheet.language.formula.parse import Formula
 from autograms_sheet.language.formula.serials import MARCH_1900, to_cell
 from autograms_sheet.language.formula.tree import Call, Constant, Name, Tree
-from autograms_sheet.language.values import NUMBER_TYPES, plain, tidy
+from autograms_sheet.language.values import NUMBER_TYPES, WITH_TEXT, plain, tidy
 
 NOT_SIMPLE: Any = object()
 
@@ -85,7 +85,7 @@ def _mid(text: Any, start: Any, count: Any) -> str:
 
 
 def _whole(number: Any) -> int:
-    return math.floor(number if type(_number(number)) is int else fifteen_digits(number))
+    return math.floor(float(fifteen_digits(_number(number))))
 
 
 def _day(serial: Any) -> date:
@@ -132,7 +132,7 @@ _OF_DATES: dict[tuple[str, int], Callable[..., Any]] = {
 }
 # Where only a number counts, as in a comparison, these stand for theirs. Elsewhere a result keeps its kind.
 _Bare = Mapping[type, Callable[[Any], Any]]
-_DATES: _Bare = {date: _serial, time: to_cell}
+_DATES: _Bare = {date: _serial, WITH_TEXT[date]: _serial, time: to_cell, WITH_TEXT[time]: to_cell}
 _DATES_AND_AMOUNTS: _Bare = {**_DATES, **dict.fromkeys(NUMBER_TYPES, plain)}
 
 

@@ -245,7 +245,7 @@ class ChoiceReader(Reader):
         if not found[1].startswith(("earl", "late")):
             index = position_named(found[1], len(options))
             return NOT_PLAIN if index is None else options[index]
-        if len({type(option) for option in options}) > 1 or not isinstance(options[0], date | time):
+        if len({type(option).__name__ for option in options}) > 1 or not isinstance(options[0], date | time):
             return NOT_PLAIN
         return (min if found[1].startswith("earl") else max)(options, key=str)
 

@@ -10,10 +10,10 @@ from functools import cached_property
 from itertools import chain
 from typing import Any
 
-from autograms_sheet.language.data import SCALARS
+from autograms_sheet.language.data import FORMATTED, SCALARS
 from autograms_sheet.language.python import operators
 from autograms_sheet.language.python.code import Code
-from autograms_sheet.language.values import NUMBER_TYPES, Money, Shown, tidy
+from autograms_sheet.language.values import MOMENT_TYPES, WITH_TEXT, Money, Shown, tidy
 from autograms_sheet.problems import fold
 
 _LISTS = (list, tuple, set, frozenset)
@@ -63,6 +63,10 @@ class _Source:
             if isinstance(each, int | float) and isinstance(found.get(each, each), Shown | type(each)):
                 found[each] = each
         return found
+
+    @cached_property
+    def moments(self) -> dict[Any, Any]:
+        return {each: each for each in self.options if type(each) in MOMENT_TYPES}
 
     @cached_property
     def sample(self) -> float:
@@ -210,6 +214,8 @@ def _restore(value: Any, source: _Source, seen: set[int]) -> Any:
         if isinstance(cell := source.numbers.get(value), Shown):
             return cell
         return Money(value, source.sample.currency) if isinstance(source.sample, Money) else tidy(value)
+    if type(value) in WITH_TEXT:
+        return source.moments.get(value, value)
     if not isinstance(value, (dict, *_LISTS)) or id(value) in seen:
         return value
     if isinstance(value, dict):
@@ -231,7 +237,7 @@ def _restore(value: Any, source: _Source, seen: set[int]) -> Any:
 
 def _has_formats(values: Iterable[Any]) -> bool:
     holders: list[Any] = [list(values)]
-    while holders and NUMBER_TYPES.isdisjoint(map(type, _contents(holders))):
+    while holders and FORMATTED.isdisjoint(map(type, _contents(holders))):
         holders = [*{id(each): each for each in _contents(holders) if type(each) not in SCALARS}.values()]
     return bool(holders)
 

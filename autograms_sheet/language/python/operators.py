@@ -58,6 +58,8 @@ def add(a: Any, b: Any) -> Any:
                 "save them the type number. To join, write str(a) + str(b)."
             )
         return a + b
+    if isinstance(a, date) and isinstance(b, time) and not isinstance(a, datetime):
+        return datetime(a.year, a.month, a.day, b.hour, b.minute, b.second)
     a, b = _days(b, _operand(a)), _days(a, _operand(b))
     return _sum_of(a + b, a, b)
 
@@ -192,7 +194,7 @@ def _like(a: Any, b: Any) -> Any:
         return a if isinstance(b, str) else _read_as(a, b)
     if isinstance(a, timedelta) and isinstance(b, (int, float)):
         return a.total_seconds() / 86400
-    if type(a) is date and isinstance(b, datetime):
+    if isinstance(a, date) and isinstance(b, datetime) and not isinstance(a, datetime):
         return datetime(a.year, a.month, a.day)
     return a
 

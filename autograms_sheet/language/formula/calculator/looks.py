@@ -5,13 +5,13 @@ from typing import Any
 
 from autograms_sheet.language.columns import Stored, as_shown
 from autograms_sheet.language.formula.serials import from_cell
-from autograms_sheet.language.values import WITH_TEXT
+from autograms_sheet.language.values import WITH_TEXT, with_text
 from autograms_sheet.sheets.cells import MarkKind
 from autograms_sheet.sheets.xlsx.formats import show_number, show_text
 
 
 def as_formatted(cell: Any, code: str, locale: str, *, for_text: bool) -> Any:
-    """A number always keeps its look. A date keeps it only `for_text`, since that cannot be stored."""
+    """A number or a date always keeps its look. Text takes its format's words only `for_text`."""
     if code in ("General", "@") or cell is None or isinstance(cell, bool):
         return from_cell(cell)
     if isinstance(cell, str):
@@ -23,7 +23,4 @@ def as_formatted(cell: Any, code: str, locale: str, *, for_text: bool) -> Any:
     if "-" not in mark.value:
         like = timedelta() if "[h" in code.lower() or mark.value.startswith("P") else time()
     value = from_cell(cell, like)
-    if for_text and type(value) in WITH_TEXT:
-        value = WITH_TEXT[type(value)](*value.__reduce__()[1])
-        value.text = text
-    return value
+    return with_text(value, text) if type(value) in WITH_TEXT else value
