@@ -65,9 +65,9 @@ def cell_value(value: Any) -> Any:
         case datetime(tzinfo=zone) | time(tzinfo=zone) if zone:
             return as_text(value)
         case date(year=year) if year >= 1900:
-            return value
+            return plain(value)
         case time():
-            return value
+            return plain(value)
         case list() | tuple() | set() | frozenset() | dict():
             data = as_json(value)
             is_flat = isinstance(data, list) and not any(isinstance(item, list | dict) for item in data)

@@ -169,7 +169,7 @@ def _moments_as_shown(values: list[object], texts: Sequence[str]) -> list[object
     known = {
         (value, text): with_text(value, text)
         for value, text in set(cells)
-        if value is not None and text.removesuffix("00:00:00").rstrip("T ") not in (show(value), str(value))
+        if value is not None and text != show(value) and not text.startswith(str(value))
     }
     return [known.get(cell, cell[0]) for cell in cells]
 

@@ -6,6 +6,7 @@ from datetime import date, time
 import pytest
 
 from autograms_sheet.engine.state_json import dump_value, load_value
+from autograms_sheet.export.cells import cell_value
 from autograms_sheet.language.data import as_json
 from autograms_sheet.language.showing import show
 from autograms_sheet.language.values import with_text
@@ -49,3 +50,4 @@ def test_the_look_is_stored_but_not_sent_to_programs(moment):
             moment.isoformat(),
             repr(moment),
         )
+        assert type(cell_value(copy)) is type(moment)

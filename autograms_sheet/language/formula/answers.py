@@ -8,7 +8,7 @@ from dataclasses import replace
 from datetime import date, datetime, time
 from typing import Any
 
-from autograms_sheet.language.formula.mends import read
+from autograms_sheet.language.formula.mends import as_typed
 from autograms_sheet.language.formula.narrowing import cells_like
 from autograms_sheet.language.formula.operands import Operand, Scope, bind
 from autograms_sheet.language.formula.parse import Formula
@@ -21,6 +21,7 @@ _TOTALS = frozenset({"AVERAGE", "MAX", "MEDIAN", "MIN", "PRODUCT", "SUM"})
 _LOOKUPS = frozenset({"HLOOKUP", "INDEX", "LOOKUP", "VLOOKUP", "XLOOKUP"})
 _NUMBERS = _TOTALS | {*"+-*/^%", "DATE", "ROUND", "TIME", "TODAY"}
 _JOINS = frozenset({"&", "CONCAT", "CONCATENATE", "TEXTJOIN"})
+_IN_NO_CELL = Constant("\uffff")
 _FORMATS = {datetime: "yyyy-mm-dd hh:mm", date: "yyyy-mm-dd", time: "hh:mm"}
 
 
@@ -55,6 +56,10 @@ class _Reading:
         operand = self._operand(tree)
         return operand.rows[0][0] if operand and not operand.is_many else None
 
+    def _is_blank(self, tree: Tree) -> bool:
+        operand = self._operand(tree)
+        return bool(operand and not operand.is_many and operand.rows[0][0] is None)
+
     def _holds_numbers(self, tree: Tree) -> bool:
         if isinstance(tree, Call | Constant):
             return tree.name in _NUMBERS if isinstance(tree, Call) else _is_number(tree.value)
@@ -65,10 +70,7 @@ class _Reading:
         """`wanted` as text or as a number, whichever it is looked for among."""
         value = self._value(wanted)
         if isinstance(value, str) and self._holds_numbers(among):
-            digits = value.strip()
-            number = (
-                float(digits) if digits.isdecimal() and len(digits) < 16 else read(value, self._scope.locale)
-            )
+            number = as_typed(value, self._scope.locale)
             return Constant(number) if isinstance(number, float) else wanted
         if type(value) is int and (column := self._operand(among)) and column.table and not column.likes[0]:
             cells = set(cells_like(column, value))
@@ -107,6 +109,11 @@ class _Reading:
         match part:
             case Call(sign, (left, right)) if sign in COMPARISONS:
                 return Call(sign, (self._compared(sign, left, right), self._compared(sign, right, left)))
+            # As with VLOOKUP and MATCH, an answer that was skipped does not match someone else's row.
+            case Call("XLOOKUP" | "XMATCH" as name, (Name() as wanted, *rest)) if len(rest) <= (
+                3 if name == "XLOOKUP" else 1
+            ) and self._is_blank(wanted):
+                return Call(name, (_IN_NO_CELL, *rest))
             case Call("XLOOKUP" | "VLOOKUP" | "MATCH" | "XMATCH" | "LOOKUP" as name, (wanted, among, *rest)):
                 return Call(name, (self._matched(wanted, among), among, *rest))
             case Call(name, arguments) if name in _TOTALS:

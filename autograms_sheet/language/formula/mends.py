@@ -49,7 +49,10 @@ EQUIVALENTS = {
 
 
 def fifteen_digits(value: Any) -> Any:
-    return float(f"{value:.15g}") if type(value) is float else value
+    # Writing a number out is slow, and a calculator does this thousands of times. Most are whole pence.
+    if type(value) is not float or (-1e12 < value < 1e12 and round(value * 100) / 100 == value):
+        return value
+    return float(f"{value:.15g}")
 
 
 def number_as_text(value: Any) -> Any:
@@ -83,6 +86,13 @@ def read(value: Any, locale: str) -> Any:
     if isinstance(found, str | bool):
         return error_cell("#VALUE!") if doubt else value
     return to_cell(found)
+
+
+def as_typed(text: str, locale: str) -> float | str:
+    """What the text would be if it were typed into a cell that is meant for a number."""
+    digits = text.strip()
+    number = float(digits) if digits.isdecimal() and len(digits) < 16 else read(text, locale)
+    return number if isinstance(number, float) else text
 
 
 def formatted(value: Any, code: Any) -> Any:
@@ -163,7 +173,10 @@ def _on_each(mend: Callable[..., Any]) -> Callable[..., Any]:
             return mend(value, *rest)
         return [[mend(each, *rest) for each in row] for row in value]
 
-    return mended
+    def of_one(value: Any) -> Any:
+        return mended(value) if type(value) is list else mend(value)
+
+    return of_one if mend.__code__.co_argcount == 1 else mended
 
 
 MENDED: dict[str, Callable[..., Any]] = {

@@ -61,3 +61,16 @@ def test_the_result(result, formula, answer, kind, said):
 def test_a_word_among_prices_is_no_amount(result, formula):
     with pytest.raises(RunError, match="text where a number is needed"):
         result(formula, "Cy")
+
+
+@pytest.mark.parametrize(
+    "formula",
+    ['XLOOKUP(v, Tenants[since], Tenants[name], "none")', 'IFERROR(XMATCH(v, Tenants[since]), "none")'],
+)
+def test_a_skipped_answer_matches_no_blank_cell(chat, formula):
+    flow = f"""
+        | action | instruction         | save as | optional |
+        | ask    | Since?              | v       | yes      |
+        | end    | {{{{ {formula} }}}} |         |          |
+    """
+    assert chat(flow, Tenants=TENANTS).send("skip").reply == "none"

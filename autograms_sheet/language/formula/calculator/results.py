@@ -14,6 +14,7 @@ from autograms_sheet.language.formula.calculator.looks import as_formatted
 from autograms_sheet.language.formula.calculator.plan import Plan, address_of, ranges_read
 from autograms_sheet.language.formula.calculator.references import Added, Cell, Range, References
 from autograms_sheet.language.formula.errors import FormulaError
+from autograms_sheet.language.formula.mends import as_typed
 from autograms_sheet.language.formula.operands import Scope, operand_of
 from autograms_sheet.language.formula.process import worker
 from autograms_sheet.language.formula.serials import to_cell
@@ -217,7 +218,10 @@ class Calculator:
             if len(values) > len(places):
                 room = f"its name covers only {counted(len(places), 'cell')}. Give the name more."
                 raise CellFault(f'"{variable}" has {len(values)} values, but {room}')
-            given |= dict.fromkeys(places) | dict(zip(places, values, strict=False))
+            given |= dict.fromkeys(places)
+            for place, value in zip(places, values, strict=False):
+                is_for_number = isinstance(value, str) and type(cells.grid[place[1:]].value) in (int, float)
+                given[place] = as_typed(str(value), self.locale) if is_for_number else value
         return given, {place: variable for place, variable in missing.items() if place not in given}
 
     def _written(self, scope: Scope) -> Cells:

@@ -143,3 +143,8 @@ def test_a_users_text_is_no_formula_or_pattern(build, said):
 def test_a_calculator_agrees_with_libreoffice(tmp_path):
     compared, differences = calculator_differences(CALCULATORS["shipping"], 1, 2, tmp_path)
     assert (compared > 100, differences) == (True, [])
+
+
+def test_digits_given_as_text_are_a_number_where_the_authors_value_is_one(build):
+    out = build({"A2": "k9", "B1": '=SUM(A1,1)&" "&IF(A1>5000,"big","small")&" "&ISTEXT(A2)'})
+    assert out(n="1003", m="12") == "1004 small TRUE"
