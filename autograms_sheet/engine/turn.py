@@ -355,6 +355,7 @@ class TurnContext:
 
     def _new_reader(self, node: Node) -> "Reader":
         from autograms_sheet.language.parsers import keys_of, reader_for
+        from autograms_sheet.language.parsers.numbers import asks_for_percent
         from autograms_sheet.language.types import TypeSpec
 
         spec = node.type or TypeSpec("text")
@@ -362,6 +363,8 @@ class TurnContext:
         locale, home = self.translation.locale, self.graph.settings.locale
         if spec.kind == "money" and home and not spec.currency:
             spec = replace(spec, currency=currency_of("", home))
+        if spec.kind in ("number", "integer") and node.text and asks_for_percent(node.text.source):
+            spec = replace(spec, is_percent=True)
         if spec.kind == "lookup":
             cells_with = partial(self.table(node, spec.table).cells_with, spec.column, keys_of)
             return reader_for(spec, locale=locale, now=datetime.now(), cells_with=cells_with)

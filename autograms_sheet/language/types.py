@@ -22,6 +22,7 @@ class TypeSpec:
     variable: str = ""
     limits: tuple[int, int] | None = None
     currency: str = ""
+    is_percent: bool = False
     values: tuple[object, ...] = ()
     formula: Any = None  # A Code, which is defined in terms of tables, and so of types.
 

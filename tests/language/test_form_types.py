@@ -200,3 +200,19 @@ def test_no_text_causes_a_crash(cell):
         with suppress(Unreadable):
             value = read(cell, message, "en-GB")
             assert subject.check(value) == value
+
+
+@pytest.mark.parametrize(
+    ("question", "answer", "saved"),
+    [
+        ("Rate? (in per cent)", "6%", 6),
+        ("What percentage?", "4.5 %", 4.5),
+        ("Rate, in %?", "six percent", 6),
+        ("Rate?", "6%", None),
+        ("How many, at 10% off?", "6%", None),
+    ],
+)
+def test_a_per_cent_sign_is_read_where_the_question_asks_for_one(chat, question, answer, saved):
+    flow = f"| action | instruction | save as | type |\n| ask | {question} | n | number |\n| end | Bye | | |"
+    talk = chat(flow).send(answer, generations=[] if saved else ["null"])
+    assert talk.state.frames[-1].variables.get("n") == saved

@@ -62,4 +62,7 @@ def reader_for(
         return UploadReader(conventions, now, spec.kind)
     if spec.limits:
         return RangeReader(conventions, now, *spec.limits)
-    return _READERS[spec.kind](conventions, now)
+    reader = _READERS[spec.kind](conventions, now)
+    if isinstance(reader, NumberReader):
+        reader.is_percent = spec.is_percent
+    return reader

@@ -48,6 +48,7 @@ _IMPLIED = {
     r"dozen": 12,
 }
 _NOT_JUST_ONE = re.compile(r"\b(?:and|plus|with|or|each|half|minus|under|over|than|couple)\b|[+&]")
+_PER_CENT = re.compile(r"(?<!\{)[%％٪](?!\})|per ?cent(?:age)?\b", re.IGNORECASE)
 _LONGEST_NUMERAL = 40
 
 
@@ -62,12 +63,20 @@ def numeral_readings(numeral: str) -> dict[str, int | float]:
     return readings
 
 
+def asks_for_percent(question: str) -> bool:
+    """ "Rate, in %?" does. "How many, at 10% off?" only quotes one."""
+    return any(not re.search(r"[\d}] ?$", question[: each.start()]) for each in _PER_CENT.finditer(question))
+
+
 class NumberReader(Reader):
     description = "a number"
     hint = lazy_phrase("Please give a number.")
     _json_type = "number"
+    # Unless the question asks for a percentage, 6% may mean 6 or 0.06.
+    is_percent = False
 
     def _read(self, message: str) -> object:
+        message = _PER_CENT.sub("", message) if self.is_percent else message
         typed = text = self._typed(self._bare(message))
         if not _AMOUNT.fullmatch(typed) and any(map(str.isalnum, typed)):
             if (value := fraction_value(typed, self._conventions)) is not None:
