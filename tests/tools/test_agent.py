@@ -348,11 +348,11 @@ def test_a_parameters_choices_are_shown_only_from_a_table_that_the_row_names(cha
         |            | agent      | Help.<br>tools: open{limits} | end         |
         | open(code) | decide     |                              | return 1    |
     """
-    doors = "| code |\n| blue heron |\n| red kite |"
-    calls = [("open", json.dumps({"code": code})) for code in ("owl", "heron", "red kite")]
+    doors = "| code |\n| blue heron |\n| red kite |\n| green gull |"
+    calls = [("open", json.dumps({"code": code})) for code in ("owl", "heron", "green", "red kite")]
     server.queue(natively(*calls), "Done.")
     talk = chat(flow, model=server.model, Doors=doors, Tools=OPENER).send("Go")
-    assert [outcome == 1 for _, outcome in used(talk)] == [False, is_shown, True]
+    assert [outcome == 1 for _, outcome in used(talk)] == [False, False, is_shown, True]
     assert ("blue" in json.dumps(server.requests)) == is_shown
 
 

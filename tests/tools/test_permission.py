@@ -112,7 +112,7 @@ def test_a_secret_reaches_its_host_but_no_prompt_trace_or_store(
         """
         | name  | action     | instruction     | save as | on error |
         | a     | tool       | t()             | got     |          |
-        |       | agent      | Check {{ got }} |         |          |
+        |       | agent      | Check {{ got }}<br>tools: t |         |          |
         |       | tool       | t()             |         | sorry    |
         | sorry | chat_exact | {{ error }}     |         |          |
         """,

@@ -14,7 +14,11 @@ from autograms_sheet.authoring.xlsform.questions import Question, default_of, ki
 from autograms_sheet.authoring.xlsform.rows import REFERENCE, Rows, literal, rule, together, translated
 from autograms_sheet.authoring.xlsform.types import ASKED, DATA_FILES, LEFT_OUT, WORKED_OUT
 from autograms_sheet.authoring.xlsform.values import Value
+from autograms_sheet.language.translations import split_header
+from autograms_sheet.phrases.catalogue import Phrases, marked
 from autograms_sheet.problems import did_you_mean
+
+_CLOSING = marked("Thank you. That is everything.")
 
 _EXPRESSIONS = (
     *("relevant", "constraint", "calculation", "default", "choice filter", "repeat count", "required"),
@@ -83,7 +87,13 @@ class Flow:
         for each in (each for each in self._variables if each.kind in ("start", "today")):
             self._prepare(each, [])
         self._write_within(self._rows.form.root)
-        self._rows.add(self._rows.form.root, "end", "Thank you. That is everything.")
+        form = self._rows.form
+        languages = {split_header(column)[1] for line in self._rows.lines for column in line}
+        closing = {
+            each: Phrases(each).by_english.get(_CLOSING, "") for each in sorted(filter(None, languages))
+        }
+        line = self._rows.add(form.root, "end", Phrases(form.language or "en")(_CLOSING))
+        line |= translated("instruction", closing)
 
     def _write_within(self, container: Field) -> None:
         """The whole form, or one pass of a repeat."""

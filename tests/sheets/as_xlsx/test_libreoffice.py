@@ -113,6 +113,7 @@ def saved(libreoffice, tmp_path_factory):
             save(folder / "variable.xlsx", USES_A_VARIABLE),
             *templates().values(),
         )
+    shutil.copy(templates()["repairs_line"].with_name("repairs_policy.md"), folder / "converted")
     return folder / "converted"
 
 
