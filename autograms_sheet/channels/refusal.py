@@ -11,7 +11,7 @@ from autograms_sheet.problems import Address, AutogramsError, Conflict, ModelErr
 from autograms_sheet.runtime.under_way import Cancelled
 from autograms_sheet.store.database import Unavailable
 from autograms_sheet.store.receipts import KeyReused
-from autograms_sheet.tools.failures import already_done
+from autograms_sheet.tools.failures import InDoubt, already_done
 
 log = logging.getLogger("autograms_sheet.server")
 
@@ -19,6 +19,9 @@ _TRY_AGAIN = marked("Sorry, that did not go through. Please try again in a momen
 _FAILED = marked("Sorry, something went wrong, and that message did not count.")
 _PARTLY_DONE = marked(
     "Sorry, something went wrong part of the way through. {done} Send your message again to go on."
+)
+_IN_DOUBT = marked(
+    "Sorry, something went wrong part of the way through. {done} To go on, put your message in other words."
 )
 # The kind of error, its status, its code, and what a visitor reads.
 _KINDS: list[tuple[type[Exception], int, str, str]] = [
@@ -76,7 +79,9 @@ def refusal_for(error: Exception, is_operator: bool) -> Refusal:
         )
     if isinstance(error, KeyReused):
         return Refusal(422, "key_reused", error.message)
-    partly_done = (done := already_done(error)) and say(_PARTLY_DONE, done=done)
+    # The same message would meet the same doubt. Another is asked whether to make the call again.
+    advice = _IN_DOUBT if isinstance(error, InDoubt) else _PARTLY_DONE
+    partly_done = (done := already_done(error)) and say(advice, done=done)
     if not isinstance(error, AutogramsError):
         log.error("A request failed.", exc_info=error)
         return Refusal(500, "turn_failed", partly_done or say(_FAILED))

@@ -228,8 +228,9 @@ def test_an_answer_that_leaves_it_unknown_is_in_doubt(allowed, shop, report, sta
     shop.reply = lambda request: Answer(b"", status)
     talk = allowed(**report()).start()
     for _ in range(2):
-        with pytest.raises(RunError, match=r'in doubt.*"report" may already have been done'):
+        with pytest.raises(RunError, match=r'in doubt.*"report" may already have been done') as failed:
             talk.send("the lift")
+        assert refusal_for(failed.value, False).body["error"]["message"].endswith("in other words.")
     assert (
         talk.send("stuck").send("no").reply
         == '"report" may already have been done. I have not done it again.'
