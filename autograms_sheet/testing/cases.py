@@ -4,11 +4,9 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import parse_qsl
 
-from autograms_sheet.engine.dialogue.filled_in import link_of
-from autograms_sheet.engine.state import Link
 from autograms_sheet.graph.headers import Header, find_header_row, first_rows, read_header
 from autograms_sheet.graph.model import Graph
 from autograms_sheet.graph.parse.nodes import split_callable
@@ -22,6 +20,9 @@ from autograms_sheet.problems import Address, Problems, SheetError, did_you_mean
 from autograms_sheet.sheets.cells import Tab
 from autograms_sheet.sheets.read import read_book
 from autograms_sheet.sheets.text import ERROR_TEXTS
+
+if TYPE_CHECKING:
+    from autograms_sheet.engine.state import Link
 
 COLUMNS = ("test", "user", "expect node", "expect reply", "expect")
 _LINK = re.compile(r"\(link:? +\??(.*=.*)\)", re.IGNORECASE)
@@ -58,7 +59,7 @@ class CaseTurn:
     address: Address
     message: str | None
     expectations: list[Expectation] = field(default_factory=list)
-    link: Link | None = None
+    link: "Link | None" = None
 
 
 @dataclass
@@ -160,7 +161,10 @@ class _CaseReader:
         if text := cells.get("expect"):
             yield from self._rules(text, header.address(row, "expect"))
 
-    def _link(self, query: str, address: Address) -> Link | None:
+    def _link(self, query: str, address: Address) -> "Link | None":
+        # Not at the top, as validate would then wait for the whole engine.
+        from autograms_sheet.engine.dialogue.filled_in import link_of
+
         given = dict(parse_qsl(query, keep_blank_values=True))
         for name in (each for each in given if not link_of(self._graph, {each: True})):
             message = f'A link cannot fill in "{name}". List it in the setting "from link".'

@@ -59,7 +59,7 @@ def late_turn_seconds(take_turn: Callable[[], str]) -> float:
 def connect(path: Path) -> sqlite3.Connection:
     """With the settings that autograms-sheet uses, so that no side waits longer for the disk."""
     connection = sqlite3.connect(path, check_same_thread=False)
-    connection.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL")
+    connection.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL")
     return connection
 
 
