@@ -194,6 +194,14 @@ class Interpreter:
         await turn.tools.prepare(turn.graph, str(message))
         return await _run(turn, None if state.with_person else answer(turn, turn.node), commit)
 
+    async def fire(self, state: State, on_event: OnEvent | None = None, *, commit: bool = True) -> Outcome:
+        """The turn that is taken when the state's timer is due. It may say nothing, and may set another."""
+        if state.timer is None:
+            raise RunError("This conversation is not waiting for any time to pass.")
+        turn = self.begin_turn(state, on_event)
+        turn.state.timer = None
+        return await _run(turn, None, commit)
+
     def _handed_over(self, state: State, on_event: OnEvent | None) -> TurnContext:
         if not state.with_person:
             raise RunError("This conversation is with the agent, not with a person.")

@@ -93,6 +93,14 @@ class Doubt:
 
 
 @dataclass(slots=True)
+class Timer:
+    """When the agent goes on from `row` by itself. `due` is in seconds since the epoch, by the real clock."""
+
+    due: float
+    row: str = ""
+
+
+@dataclass(slots=True)
 class Interruption:
     """The row that an interjection broke into, and the calls that were open there."""
 
@@ -181,6 +189,7 @@ class State:
     # Blank until something has settled it.
     language: str = ""
     files: dict[str, KeptFile] = field(default_factory=dict)
+    timer: Timer | None = None
 
     @property
     def reply(self) -> str | None:

@@ -22,6 +22,7 @@ from autograms_sheet.engine.state import (
     Pause,
     Repeat,
     State,
+    Timer,
 )
 from autograms_sheet.graph.versions import FlowVersion
 from autograms_sheet.language.values import MOMENT_TYPES, Money, Shown, plain, with_text
@@ -42,6 +43,7 @@ _RECORDS: dict[str, type] = {
     "doubt": Doubt,
     "catch up": CatchUp,
     "detour": Detour,
+    "timer": Timer,
 }
 _RECORD_TAGS = {record: tag for tag, record in _RECORDS.items()}
 _APART = ("history", "flow")
@@ -186,7 +188,7 @@ def _fits(value: Any, hint: Any) -> bool:
         return type(value) is hint and all(
             _fits(getattr(value, name), each) for name, each in _hints(hint).items()
         )
-    return hint is Any or isinstance(value, origin or hint)
+    return hint is Any or isinstance(value, (int, float) if hint is float else origin or hint)
 
 
 def load_state(text: str) -> State:

@@ -213,6 +213,11 @@ class Conversation:
         turn = self.agent.interpreter.send(await self.current_state(), message, on_event, commit=False)
         return await self._take(turn, message, save)
 
+    async def fire(self, on_event: OnEvent | None = None, *, save: bool = True) -> Outcome:
+        """The turn that is taken when `state.timer` is due."""
+        turn = self.agent.interpreter.fire(await self.current_state(), on_event, commit=False)
+        return await self._take(turn, "", save)
+
     async def give_back(self, on_event: OnEvent | None = None, *, save: bool = True) -> Outcome:
         """Ends a handoff."""
         return await self._take(
