@@ -215,6 +215,29 @@ def _add_uploads(connection: Connection) -> None:
     Table("autograms_uploads", _with_sessions(), *columns, *content).create(connection)
 
 
+def _contact_id() -> Column[int]:
+    owner = ForeignKey("autograms_contacts.id", ondelete="CASCADE")
+    return Column("contact_id", owner, nullable=False, index=True)
+
+
+def _add_contacts(connection: Connection) -> None:
+    made = _with_sessions()
+    Table(
+        "autograms_contacts",
+        made,
+        *_keys(id=Integer),
+        *_required(agent=Text, channel=Text, address=Text, digest=Text),
+        Column("session_id", ForeignKey("autograms_sessions.id", ondelete="SET NULL"), index=True),
+        *_required(made=Float),
+        Column("heard", Float),
+        Index("autograms_contacts_by_address", "digest", "agent", "channel", unique=True),
+        sqlite_autoincrement=True,
+    )
+    Table("autograms_contact_sessions", made, _session_id(primary_key=True), _contact_id())
+    Table("autograms_opt_outs", made, *_keys(digest=Text, agent=Text, channel=Text))
+    made.create_all(connection, checkfirst=True)
+
+
 # A store at version n has had the first n applied. Add to the end; never change one that is released.
 MIGRATIONS: list[Callable[[Connection], None]] = [
     _add_conversations,
@@ -226,6 +249,7 @@ MIGRATIONS: list[Callable[[Connection], None]] = [
     _add_holds,
     _add_invitations,
     _add_uploads,
+    _add_contacts,
 ]
 
 

@@ -190,6 +190,38 @@ invitations = Table(
     Column("filled", Text, nullable=False),
 )
 
+# A person on a channel. `session_id` is their latest conversation, and `heard` when they last wrote.
+contacts = Table(
+    "autograms_contacts",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("agent", Text, nullable=False),
+    Column("channel", Text, nullable=False),
+    Column("address", Text, nullable=False),
+    Column("digest", Text, nullable=False),
+    Column("session_id", ForeignKey(sessions.c.id, ondelete="SET NULL"), index=True),
+    Column("made", Float, nullable=False),
+    Column("heard", Float),
+    Index("autograms_contacts_by_address", "digest", "agent", "channel", unique=True),
+    sqlite_autoincrement=True,
+)
+
+
+def _contact_id() -> Column[int]:
+    return Column("contact_id", ForeignKey(contacts.c.id, ondelete="CASCADE"), nullable=False, index=True)
+
+
+contact_sessions = Table("autograms_contact_sessions", metadata, _session_id(), _contact_id())
+
+# By a digest of the address, since an opt-out must outlast all else that is known of the person.
+opt_outs = Table(
+    "autograms_opt_outs",
+    metadata,
+    Column("digest", Text, primary_key=True),
+    Column("agent", Text, primary_key=True),
+    Column("channel", Text, primary_key=True),
+)
+
 # By State.id, not by session: an opening turn calls tools before its session is saved.
 tool_calls = Table(
     "autograms_tool_calls",

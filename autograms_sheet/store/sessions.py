@@ -4,7 +4,7 @@ import json
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
 
 from sqlalchemy import Connection, bindparam, func, literal, select
 from sqlalchemy.exc import IntegrityError
@@ -36,8 +36,11 @@ _ENTRIES = (
 )
 
 
+MessagingVia = Literal["telegram", "slack", "whatsapp", "sms"]
 # Where a conversation began.
-Via = Literal["terminal", "web", "invite", "openai", "studio", "python"]
+Via = Literal["terminal", "web", "invite", "openai", "studio", "python", MessagingVia]
+# A conversation that began on one of these belongs to a contact.
+MESSAGING: tuple[MessagingVia, ...] = get_args(MessagingVia)
 
 
 class Stored(NamedTuple):
