@@ -18,6 +18,7 @@ from autograms_sheet.phrases.catalogue import english_phrases
 from autograms_sheet.runtime.open_agent import LiveAgent
 from autograms_sheet.server.access import IsOperator, phrases_for
 from autograms_sheet.server.responses import json_response
+from autograms_sheet.server.routes.studio.screens import SCREENS
 from autograms_sheet.server.service import TheService
 from autograms_sheet.server.theme import style_sheet, text_on
 from autograms_sheet.store.receipts import digest
@@ -96,7 +97,7 @@ async def page_phrases(request: Request, service: TheService) -> Response:
 async def studio_page(request: Request, service: TheService, is_operator: IsOperator) -> Response:
     if not is_operator:
         return _page("sign_in", service.agent, 401)
-    return _page("studio", service.agent, is_private=not request.app.state.access.is_public)
+    return _page("studio", service.agent, screens=SCREENS, is_private=not request.app.state.access.is_public)
 
 
 @router.get("/embed.js")

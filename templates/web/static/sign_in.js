@@ -4,7 +4,7 @@ import { byId } from "./dom.js";
 async function signIn(token) {
   try {
     await request("api/studio/sign-in", { method: "POST", headers: { Authorization: `Bearer ${token.replace(/[^!-~]/g, "")}` } });
-    location.replace(location.pathname);
+    location.reload();
   } catch (failure) {
     document.querySelector(".trouble").textContent = failure.code === "token_needed" ? "That is not the token." : failure.message;
   }
@@ -13,7 +13,7 @@ async function signIn(token) {
 // The link that the server prints carries the token after #, which browsers send to nobody.
 function useLink() {
   const token = location.hash.slice(1);
-  history.replaceState(null, "", location.pathname);
+  history.replaceState(null, "", location.pathname + location.search);
   if (token) signIn(token);
 }
 

@@ -12,7 +12,7 @@ function drawn(tag, attributes, ...children) {
 
 export class Graph {
   constructor() {
-    Object.assign(this, { canvas: byId("canvas"), boxes: new Map(), places: {}, look: () => {} });
+    Object.assign(this, { canvas: byId("canvas"), boxes: new Map(), rows: {}, look: () => {} });
     byId("zoom-in").onclick = () => this.zoom(this.scale * 1.25);
     byId("zoom-out").onclick = () => this.zoom(this.scale / 1.25);
     byId("zoom-fit").onclick = () => this.svg && this.zoom(Math.min(this.fitting("Width"), this.fitting("Height")));
@@ -37,11 +37,12 @@ export class Graph {
     if (path !== this.path) return;
     // The next refresh asks again.
     if (!picture) return void (this.path = null);
-    this.places = picture.places;
+    this.rows = picture.rows;
     this.put(picture.svg, picture.trouble);
     this.boxes = new Map([...this.canvas.querySelectorAll("[data-node]")].map((box) => [box.dataset.node, box]));
     this.shownRow = null;
     this.look();
+    this.reveal(this.pointed);
   }
 
   put(source, trouble) {
@@ -77,6 +78,7 @@ export class Graph {
   }
 
   point(row) {
+    this.pointed = row;
     for (const [id, box] of this.boxes) box.classList.toggle("pointed", id === row);
     this.reveal(row);
   }
@@ -87,6 +89,7 @@ export class Graph {
       for (const badge of this.canvas.querySelectorAll(".badge")) badge.remove();
       for (const part of this.canvas.querySelectorAll(".node, .arrow")) part.classList.remove("current", "visited", "unreached", "pointed");
       look();
+      this.boxes.get(this.pointed)?.classList.add("pointed");
     };
     this.look();
   }

@@ -1,4 +1,5 @@
 import { byId, counted, element, redraw } from "./dom.js";
+import { graph, rowButton, rowLabel, rowPlace } from "./studio_frame.js";
 
 const LONGEST_UNFOLDED = 80;
 const KINDS = { thought: "Thought: ", failure: "Failed: ", unanswered: "Not in the documents: " };
@@ -11,24 +12,23 @@ function variable([name, value]) {
   return element("div", {}, element("dt", { dir: "auto" }, name), element("dd", { dir: "auto" }, shown));
 }
 
-function step({ kind, node, detail, to }, graph) {
-  const row = (id) => element("button", { className: "row", dir: "auto", title: graph.places[id] ?? "", onclick: () => graph.point(id) }, id);
-  if (kind === "row") return element("li", { className: "step row" }, row(node));
+function step({ kind, node, detail, to }) {
+  if (kind === "row") return element("li", { className: "step row" }, rowButton(node));
   const text = element("span", { dir: "auto" }, (KINDS[kind] ?? "") + detail);
-  return element("li", { className: `step ${kind}` }, text, kind === "branch" && to !== node && element("b", {}, ` →\u00a0${to}`));
+  return element("li", { className: `step ${kind}` }, text, kind === "branch" && to !== node && element("b", {}, ` →\u00a0${rowLabel(to)}`));
 }
 
-function turn({ turn: number, steps, said }, graph) {
+function turn({ turn: number, steps, said }) {
   const heading = said ? element("q", { dir: "auto" }, said) : number === 1 ? "Opening" : "The agent went on";
-  return element("li", { className: "turn" }, element("h3", {}, heading), element("ol", {}, ...steps.map((each) => step(each, graph))));
+  return element("li", { className: "turn" }, element("h3", {}, heading), element("ol", {}, ...steps.map(step)));
 }
 
 // Shows one conversation's variables, reasons and path, or none.
-export function inspect(graph, { variables = {}, turns = [], messages = [], waiting_at } = {}) {
+export function inspect({ variables = {}, turns = [], messages = [], waiting_at } = {}) {
   const said = new Map(messages.filter(({ speaker }) => speaker === "user").map((message) => [message.turn, message.text]));
   const newestFirst = turns.map((each) => ({ ...each, said: said.get(each.turn) })).reverse();
   const steps = turns.flatMap((each) => each.steps);
   redraw(byId("variables"), variables, () => Object.entries(variables).map(variable));
-  redraw(byId("turns"), [newestFirst, turns.map(({ steps }) => steps.map(({ node }) => graph.places[node]))], () => newestFirst.map((each) => turn(each, graph)));
+  redraw(byId("turns"), [newestFirst, turns.map(({ steps }) => steps.map(({ node }) => [rowLabel(node), rowPlace(node)]))], () => newestFirst.map(turn));
   graph.showPath(steps, waiting_at ?? steps.findLast(({ kind }) => kind === "row")?.node);
 }
