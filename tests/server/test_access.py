@@ -48,7 +48,9 @@ def test_every_operator_s_route_needs_the_token(serve, public):
 
     served = serve(COUNTER, public=public)
     session = served.start()
-    routes = [(method, route.path) for route in studio.router.routes for method in route.methods]
+    routers = [studio.frame.router, *(screen.router for screen in studio.SCREENS)]
+    own = [route for router in routers for route in router.routes]
+    routes = [(method, f"/api/studio{route.path}") for route in own for method in route.methods]
     routes += [("GET", "/studio"), ("DELETE", "/api/sessions/{session}")]
     routes += [("POST", f"/api/sessions/{{session}}/{name}") for name in ("replies", "give-back")]
     for headers in (
@@ -59,7 +61,7 @@ def test_every_operator_s_route_needs_the_token(serve, public):
     ):
         for method, path in routes:
             response = served.visitor.request(
-                method, path.format(session=session), headers=headers, json={"message": "hi"}
+                method, re.sub("{.*?}", session, path), headers=headers, json={"message": "hi"}
             )
             assert response.status_code == 401, path
     assert served.operator.get("/studio").status_code == 200

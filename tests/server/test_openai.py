@@ -174,7 +174,7 @@ def test_a_person_s_reply_comes_with_the_next_message(serve):
     chat = FrontEnd(served := serve(SHOP))
     assert chat.say("A question") == "Let me get someone from the team."
     assert "A person has your message" in chat.say("Dogs?")
-    [waiting] = served.operator.get("/api/studio/status").json()["waiting"]
+    [waiting] = served.operator.get("/api/studio/waiting").json()["conversations"]
     served.operator.post(f"/api/sessions/{waiting['session']}/replies", json={"message": "Yes, on a lead."})
     assert chat.say("Anyone?") == "Yes, on a lead."
     served.operator.post(f"/api/sessions/{waiting['session']}/give-back")

@@ -183,7 +183,7 @@ def test_a_person_replies_and_gives_the_conversation_back(serve):
     assert code(served.operator.post(f"{path}/replies", json={"message": "Hi"})) == (409, "with_agent")
     assert served.send(session, "A question").json()["with_person"]
     assert served.send(session, "Are dogs welcome?").json()["reply"] is None
-    [waiting] = served.operator.get("/api/studio/status").json()["waiting"]
+    [waiting] = served.operator.get("/api/studio/waiting").json()["conversations"]
     assert (waiting["session"], waiting["preview"]) == (session, "A question · Are dogs welcome?")
     assert code(served.operator.post(f"{path}/replies", json={"message": " "})) == (422, "bad_request")
     served.operator.post(f"{path}/replies", json={"message": "They are."})
@@ -192,7 +192,7 @@ def test_a_person_replies_and_gives_the_conversation_back(serve):
         {"role": "assistant", "content": "They are.", "name": "person"},
         {"role": "assistant", "content": "That is all arranged. See you soon!"},
     ]
-    assert served.operator.get("/api/studio/status").json()["waiting"] == []
+    assert served.operator.get("/api/studio/waiting").json()["conversations"] == []
 
 
 def test_conversations_can_be_deleted_and_old_ones_expire(serve):
