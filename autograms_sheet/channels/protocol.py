@@ -120,6 +120,8 @@ class Adapter(ABC):
     # Pieces a second: in all, and to one contact over time. A few at once to one contact are allowed.
     rate: float
     contact_rate: float
+    # Whether it can reach somebody who has never written.
+    can_write_first = True
 
     @abstractmethod
     async def check(self) -> str:
