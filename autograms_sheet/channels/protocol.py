@@ -19,9 +19,11 @@ class ChannelError(AutogramsError):
 class TryLater(ChannelError):
     """Down or busy. `seconds` is the wait that the service asked for, if it did."""
 
-    def __init__(self, message: str, seconds: float | None = None) -> None:
+    def __init__(self, message: str, seconds: float | None = None, is_for_contact: bool = False) -> None:
         super().__init__(message)
         self.seconds = seconds
+        # Whether other contacts' messages can go meanwhile.
+        self.is_for_contact = is_for_contact
 
 
 class Undeliverable(ChannelError):

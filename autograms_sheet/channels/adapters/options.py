@@ -46,5 +46,5 @@ def button_value(turn: int, label: str) -> str:
 
 def pressed(value: str, title: str) -> tuple[str, int | None]:
     """The label, and the turn that offered it. A button that is not ours gives its title."""
-    found = re.fullmatch(r"([0-9]{1,9}):(.+)", value, re.DOTALL)
+    found = re.fullmatch(r"([0-9]{1,18}):(.+)", value, re.DOTALL)
     return (found[2], int(found[1])) if found else (title, None)
