@@ -8,7 +8,7 @@ def at(*degrees):
 
 
 def test_the_biggest_group_comes_first_with_its_most_central_member():
-    assert group_by_meaning(at(180, 0, 90, 25, 12, 95), 0.85) == [[4, 1, 3], [2, 5], [0]]
+    assert group_by_meaning(at(180, 0, 90, 25, 12, 95), 0.85) == [[4, 1, 3], [5, 2], [0]]
 
 
 def test_a_chain_of_near_texts_does_not_join_its_ends():
