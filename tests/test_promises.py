@@ -67,7 +67,7 @@ Session Session.reply Session.done Session.variables Session.messages Problem.to
 COMMANDS = """
 new: file --template --from
 validate: source --json --annotate --root --encoding
-chat: source --model --base-url --api-key-file --trace --json --session --store --restart --set --allow-tools --secret --allow-self-modify --root --encoding
+chat: source --model --base-url --api-key-file --trace --json --session --store --restart --set --contact --allow-tools --secret --allow-self-modify --root --encoding
 graph: source --output -o --root --encoding
 run: source --call --args --model --base-url --api-key-file --trace --json --store --allow-tools --secret --allow-self-modify --root --encoding
 batch: source table --call --output -o --spread --parallel --restart --store --model --base-url --api-key-file --allow-tools --secret --allow-self-modify --root --encoding

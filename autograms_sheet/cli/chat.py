@@ -34,16 +34,18 @@ DEFAULT_STORE = "conversations.db"
 _TURNS_REMEMBERED = 200
 
 
-def _link(graph: "Graph", pairs: list[str]) -> "Link | None":
-    from autograms_sheet.engine.dialogue.filled_in import link_of
+def _link(graph: "Graph", pairs: list[str], contact: str | None) -> "Link | None":
+    from autograms_sheet.engine.dialogue.filled_in import can_pretend, pretend_link
 
     given = {}
     for pair in pairs:
         name, equals, given[name] = pair.partition("=")
         if not equals:
             raise typer.BadParameter(f'Write --set {name}=VALUE, with an "=" and no space around it.')
-        if not link_of(graph, {name: True}):
-            typer.echo(f'"{name}" is ignored. To fill it in, list it in the setting "from link".', err=True)
+        if not can_pretend(graph, name, contact):
+            needs_contact = name == "contact" or name in graph.settings.remember
+            fix = "add --contact ADDRESS" if needs_contact else 'list it in the setting "from link"'
+            typer.echo(f'"{name}" is ignored. To fill it in, {fix}.', err=True)
         elif (
             name == "language"
             and name not in graph.settings.from_link
@@ -51,7 +53,7 @@ def _link(graph: "Graph", pairs: list[str]) -> "Link | None":
         ):
             spoken = ", ".join(graph.languages.offered)
             raise typer.BadParameter(f'This sheet does not speak "{given[name]}". It speaks: {spoken}.')
-    return link_of(graph, given)
+    return pretend_link(graph, given, contact)
 
 
 def _talk_in_json(
@@ -109,6 +111,10 @@ def chat(
         list[str] | None,
         typer.Option("--set", metavar="NAME=VALUE", help='Fill in a variable that "from link" lists.'),
     ] = None,
+    contact: Annotated[
+        str | None,
+        typer.Option(metavar="ADDRESS", help="Talk as this sender. --set then gives what is remembered too."),
+    ] = None,
     allow_tools: AllowTools = False,
     secret: Secrets = None,
     allow_self_modify: AllowSelfModify = False,
@@ -130,7 +136,7 @@ def chat(
 
     graph, warnings = load_graph(source, encoding=encoding, root=root)
     print_problems(warnings)
-    link = _link(graph, filled or [])
+    link = _link(graph, filled or [], contact)
     place = store or (DEFAULT_STORE if session else None)
     note_unkept_rows(graph, place)
     with running(

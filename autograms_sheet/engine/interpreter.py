@@ -9,7 +9,7 @@ from typing import Any
 from autograms_sheet.engine.actions.self_modify import NEEDS_PERMISSION
 from autograms_sheet.engine.actions.writing import writing_task
 from autograms_sheet.engine.calls import open_frame
-from autograms_sheet.engine.dialogue.filled_in import fill_in
+from autograms_sheet.engine.dialogue.filled_in import fill_in, give_contact
 from autograms_sheet.engine.dialogue.language import hear_language
 from autograms_sheet.engine.dialogue.read_message import question_ahead
 from autograms_sheet.engine.events import Entered, Event, ModelUsed, OnEvent
@@ -154,6 +154,7 @@ class Interpreter:
         turn = TurnContext(self.graph_of(state), self.models, state, on_event, self.tools)
         turn.sheet, turn.may_self_modify = self.graph, self.allow_self_modify
         turn.run_from, turn.files = run_from, self.files
+        give_contact(turn)
         return turn
 
     async def start(

@@ -141,12 +141,22 @@ class KeptFile:
 
 @dataclass(slots=True)
 class Link:
-    """The variables that the conversation's link filled in. A personal link's cannot be corrected."""
+    """The variables that the conversation's link filled in. A personal link's cannot be corrected.
+
+    On a channel, `contact` is the sender's address, and `remembered` comes from their last conversation.
+    """
 
     values: dict[str, Any]
     is_personal: bool = False
     used: list[str] = field(default_factory=list)
     browsers_language: str = ""
+    contact: str | None = None
+    remembered: dict[str, Any] = field(default_factory=dict)
+
+    def afresh(self, variables: dict[str, Any]) -> "Link":
+        """For a restart, which must not bring back what has been corrected since."""
+        latest = {name: variables[name] for name in self.remembered if variables.get(name) is not None}
+        return replace(self, used=[], remembered=self.remembered | latest)
 
 
 @dataclass(slots=True)
@@ -210,7 +220,7 @@ class State:
     def restarted(self) -> "State":
         """Back before the first row, with the history kept."""
         fresh = State(self.id, self.turns, scopes_opened=self.scopes_opened, effects=self.effects)
-        link = self.link and replace(self.link, used=[])
+        link = self.link and self.link.afresh(self.frames[0].variables)
         return replace(
             fresh,
             language=self.language,

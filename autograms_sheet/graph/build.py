@@ -7,6 +7,7 @@ from dataclasses import replace
 from autograms_sheet.graph.checks.calculators import check_calculators
 from autograms_sheet.graph.checks.calls import link_calls
 from autograms_sheet.graph.checks.columns import check_columns
+from autograms_sheet.graph.checks.contacts import check_remembered, reads_contact
 from autograms_sheet.graph.checks.flow import check_flow
 from autograms_sheet.graph.checks.forms import check_forms
 from autograms_sheet.graph.checks.groups import read_guards
@@ -23,8 +24,9 @@ from autograms_sheet.graph.parse.branches import BranchReader
 from autograms_sheet.graph.parse.sheet import Sheet, read_sheets
 from autograms_sheet.graph.parse.targets import Directory
 from autograms_sheet.graph.parse.tools_tab import read_tools
+from autograms_sheet.graph.settings import CONTACT
 from autograms_sheet.graph.tools import Tool
-from autograms_sheet.graph.vocabulary import ALWAYS_SET, Variables, Vocabulary, own_name
+from autograms_sheet.graph.vocabulary import ALWAYS_SET, Variables, Vocabulary, is_free, own_name
 from autograms_sheet.language.faults import CellFault, reported
 from autograms_sheet.language.formula.calculator.results import Calculator
 from autograms_sheet.language.python.helpers import HELPERS
@@ -162,6 +164,9 @@ def build_graph(book: Book, host: Mapping[str, object] | None = None) -> tuple[G
     calculators = {
         each.namespace: Calculator(each.book.tabs, saved, each.settings.locale, HELPERS) for each in sheets
     }
+    tabs = [tab for sheet in sheets for tab in sheet.data_tabs]
+    if has_contact := is_free(CONTACT, variables, tabs, calculators.values()):
+        variables.names.add(CONTACT)
     system_prompt = None
     for sheet in sheets:
         vocabulary = Vocabulary(
@@ -204,6 +209,8 @@ def build_graph(book: Book, host: Mapping[str, object] | None = None) -> tuple[G
         translations=translations,
         has_built_in_replies=_has_built_in_replies(own),
     )
+    if has_contact and reads_contact(graph):
+        graph = replace(graph, uses_contact=True)
     link_calls(graph, problems)
     check_columns(graph, problems)
     check_calculators(graph, problems)
@@ -213,5 +220,6 @@ def build_graph(book: Book, host: Mapping[str, object] | None = None) -> tuple[G
     check_talk(graph, problems)
     check_forms(graph, problems)
     check_sums(graph, problems)
+    check_remembered(graph, problems)
     type_options(graph, problems)
     return graph, _in_sheet_order(problems, book)

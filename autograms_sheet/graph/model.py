@@ -273,6 +273,8 @@ class Graph:
     host: Mapping[str, object] = field(default_factory=dict)
     calculators: Mapping[str, Calculator] = field(default_factory=dict)
     has_built_in_replies: bool = False
+    # Whether a cell reads the sender's address.
+    uses_contact: bool = False
     # The full path or the link that it was read from, with "::" and the root function of a Python agent.
     source: str = ""
     languages: Languages = field(default_factory=Languages)
@@ -354,7 +356,7 @@ class Graph:
     @cached_property
     def worked_out(self) -> set[str]:
         """What a correction works out afresh: the variables that rows outside interjections may change."""
-        names: set[str | None] = {*self.settings.from_link}
+        names: set[str | None] = {*self.settings.from_link, *self.settings.remember}
         for node in map(self.nodes.__getitem__, self.reachable([*self.main_flow, *self.callable_rows])):
             names |= {node.output_variable, None if node.action.waits else node.save_as}
             for code in filter(None, (node.code, node.call.arguments if node.call else None)):

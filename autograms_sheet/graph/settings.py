@@ -14,6 +14,7 @@ from autograms_sheet.problems import Address, Problems, did_you_mean, fold
 from autograms_sheet.sheets.cells import Tab
 
 FORMAT = 1
+CONTACT = "contact"
 SETTINGS_HEADER = ("setting", "value")
 NO_BUILT_IN_REPLIES = ("built-in replies", "no")
 PYTHON_VALUES = ("python values", "yes")
@@ -54,6 +55,11 @@ def read_names(text: str) -> tuple[str, ...]:
     for name in names:
         if not name.isidentifier() or name.startswith("_") or name == "user_reply" or iskeyword(name):
             raise ValueError(f'"{name}" cannot be filled in. List variables, such as: student, first_name')
+        if fold(name) == CONTACT:
+            raise ValueError(
+                f'"{name}" is the address that a message comes from, which only its channel can fill in. '
+                "Take it off this list, or give your own variable another name."
+            )
     return names
 
 
@@ -92,6 +98,7 @@ class Settings:
     # The graph's own settings never leave it blank.
     python_values: Annotated[bool | None, read_switch] = None
     from_link: Annotated[tuple[str, ...], read_names] = ()
+    remember: Annotated[tuple[str, ...], read_names] = ()
     correction_message: str = marked("I have changed {name} to {value}.")
     too_late_message: str = marked("Sorry, it is too late to change {name}: I have already acted on it.")
     retry_message: str = ""

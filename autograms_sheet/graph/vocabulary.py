@@ -85,6 +85,12 @@ class Variables:
         self.names |= results | anything | ({"error", RAISED} if "on error" in node.cells else set())
 
 
+def is_free(name: str, variables: Variables, tabs: Iterable[Tab], calculators: Iterable[Calculator]) -> bool:
+    """Whether the sheet has no variable, table or defined name that is called that."""
+    defined = (each for calculator in calculators for each in calculator.names)
+    return name not in map(fold, (*variables.names, *map(own_name, tabs), *defined))
+
+
 class Vocabulary:
     """The names that one sheet knows. It notes each table that a cell uses, by the spelling used."""
 

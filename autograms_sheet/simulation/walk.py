@@ -16,6 +16,7 @@ from autograms_sheet.engine.state import Link
 from autograms_sheet.engine.turn import TurnContext
 from autograms_sheet.graph.data_flow import deciding_code, working_code
 from autograms_sheet.graph.model import Graph, Node
+from autograms_sheet.graph.settings import CONTACT
 from autograms_sheet.language.python.code import Code
 from autograms_sheet.language.python.fast_path import quick_program
 from autograms_sheet.problems import Problem, RunError
@@ -127,6 +128,8 @@ class _Walker:
         self.stand_in.begin(answer, state.visible_variables() if state else {}, plan)
         interpreter = self._apart(place)
         link = Link(dict(answer.value)) if answer.value and not state else None
+        if link and self.graph.uses_contact:
+            link.contact = link.values.pop(CONTACT)
         result = await self._watched(lambda watch: take_turn(interpreter, state, answer.message, watch, link))
         largest = max(abs(answer.value) if type(answer.value) in (int, float) else 0, place.largest_answer)
         lines = [Line("user", answer.message)] if state else []
@@ -200,11 +203,12 @@ class _Walker:
                 yield node
 
     def _openings(self) -> Iterator[Answer]:
-        """With no link, and with each guess at a variable that only a link can fill in."""
+        """With no link, and with each guess at a variable that only a link or a channel fills in."""
         yield Answer("")
         start, tables = self.graph.nodes[self.graph.start or ""], self.graph.namespaces[""].table_rows
         asked = {node.save_as for node in self.graph.nodes.values() if node.is_answered}
-        names = [name for name in self.graph.settings.from_link if name not in asked]
+        given = dict.fromkeys((*self.graph.settings.from_link, *self.graph.settings.remember))
+        names = [name for name in given if name not in asked] + [CONTACT] * self.graph.uses_contact
         guesses = [guess_values(None, self.clues.about_names(start, {name}), tables) for name in names]
         for values in islice(product(*guesses), _ARGUMENT_LISTS) if names else ():
             yield Answer("", value=dict(zip(names, values, strict=True)))

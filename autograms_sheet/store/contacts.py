@@ -9,6 +9,7 @@ from sqlalchemy import ColumnElement, Connection, exists, select
 from autograms_sheet.store.database import Database
 from autograms_sheet.store.receipts import digest
 from autograms_sheet.store.schema import contact_sessions, contacts, opt_outs, sessions
+from autograms_sheet.store.sessions import Stored
 
 _PHONE_NUMBER = re.compile(r"\+?[\d\s().-]+", re.ASCII)
 _OWN_OPT_OUT = [opt_outs.c[name] == contacts.c[name] for name in ("digest", "agent", "channel")]
@@ -38,6 +39,11 @@ def address_digest(address: str) -> str:
     """The same however a phone number is spaced."""
     address = address.strip()
     return digest("contact", re.sub(r"\D", "", address) if _PHONE_NUMBER.fullmatch(address) else address)
+
+
+def turn_mark(stored: Stored) -> int:
+    """What a button carries. A turn's number alone would come round again in the next conversation."""
+    return stored.id * 100_000 + stored.state.turns
 
 
 def _one(connection: Connection, *which: ColumnElement[bool]) -> Contact | None:

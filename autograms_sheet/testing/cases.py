@@ -11,6 +11,7 @@ from autograms_sheet.graph.headers import Header, find_header_row, first_rows, r
 from autograms_sheet.graph.model import Graph
 from autograms_sheet.graph.parse.nodes import split_callable
 from autograms_sheet.graph.parse.sheet import SPECIAL_TABS
+from autograms_sheet.graph.settings import CONTACT
 from autograms_sheet.graph.vocabulary import Variables, Vocabulary
 from autograms_sheet.language.expressions.read import read_rule
 from autograms_sheet.language.faults import CellFault
@@ -25,7 +26,8 @@ if TYPE_CHECKING:
     from autograms_sheet.engine.state import Link
 
 COLUMNS = ("test", "user", "expect node", "expect reply", "expect")
-_LINK = re.compile(r"\(link:? +\??(.*=.*)\)", re.IGNORECASE)
+_LINK = re.compile(r"\(link:? +\??(?P<query>.*=.*)\)", re.IGNORECASE)
+_CONTACT = re.compile(r"\(contact:? +(?P<contact>[^\s=]+)(?: +(?P<query>.*=.*))?\)", re.IGNORECASE)
 _SPELLINGS = {name: name for name in (*COLUMNS, "notes")} | {"expect row": "expect node"}
 
 
@@ -109,6 +111,7 @@ class _CaseReader:
         self._graph, self._problems = graph, problems
         variables = Variables(graph.nodes.values())
         variables.names |= {"reply", *graph.host, *graph.filled_by_link}
+        variables.names |= {CONTACT} if graph.uses_contact else set()
         not_data = {*map(fold, SPECIAL_TABS), *(fold(node.tab) for node in graph.nodes.values())}
         data_tabs = [tab for tab in graph.book.tabs if fold(tab.name) not in not_data]
         self._vocabulary = Vocabulary(variables, data_tabs, calculator=graph.calculators[""])
@@ -161,15 +164,20 @@ class _CaseReader:
         if text := cells.get("expect"):
             yield from self._rules(text, header.address(row, "expect"))
 
-    def _link(self, query: str, address: Address) -> "Link | None":
+    def _link(self, written: re.Match[str], address: Address) -> "Link | None":
         # Not at the top, as validate would then wait for the whole engine.
-        from autograms_sheet.engine.dialogue.filled_in import link_of
+        from autograms_sheet.engine.dialogue.filled_in import can_pretend, pretend_link
 
-        given = dict(parse_qsl(query, keep_blank_values=True))
-        for name in (each for each in given if not link_of(self._graph, {each: True})):
-            message = f'A link cannot fill in "{name}". List it in the setting "from link".'
+        given = dict(parse_qsl(written["query"] or "", keep_blank_values=True))
+        contact = written.groupdict().get("contact")
+        for name in (each for each in given if not can_pretend(self._graph, each, contact)):
+            message = (
+                f'"{name}" is not remembered. List it in the setting "remember".'
+                if contact
+                else f'A link cannot fill in "{name}". List it in the setting "from link".'
+            )
             self._problems.error("unknown-variable", address, message)
-        return link_of(self._graph, given)
+        return pretend_link(self._graph, given, contact)
 
     def read(self, header: Header) -> list[Case]:
         cases: list[Case] = []
@@ -182,9 +190,9 @@ class _CaseReader:
             if not cases or _is_switched_off(cases[-1]):
                 continue
             header.report_broken_cells(row, cells, self._problems)
-            steps = cases[-1].steps
-            if len(steps) == 1 and (link := _LINK.fullmatch(cells.get("user", ""))):
-                steps[0].link = self._link(link[1], header.address(row.number, "user"))
+            steps, user = cases[-1].steps, cells.get("user", "")
+            if len(steps) == 1 and (link := _LINK.fullmatch(user) or _CONTACT.fullmatch(user)):
+                steps[0].link = self._link(link, header.address(row.number, "user"))
             elif "user" in cells:
                 steps.append(CaseTurn(header.address(row.number, "user"), cells["user"]))
             steps[-1].expectations += self._expectations(header, row.number, cells)

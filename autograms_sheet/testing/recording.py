@@ -108,7 +108,8 @@ def _rules(outcome: Outcome, changeable: set[str]) -> Iterator[str]:
 def _cells(message: str | None, outcome: Outcome, changeable: set[str]) -> dict[str, str]:
     named = [e.node.id for e in outcome.events if isinstance(e, Entered) and "name" in e.node.cells]
     if message is None and (link := outcome.state.link):
-        message = f"(link {urlencode({name: as_text(value) for name, value in link.values.items()})})"
+        query = urlencode({name: as_text(value) for name, value in (link.remembered | link.values).items()})
+        message = f"(contact {link.contact} {query}".strip() + ")" if link.contact else f"(link {query})"
     return {
         "user": SOME_FILE if isinstance(message, Upload) else message or "",
         "expect node": named[-1] if named else "end" if outcome.state.done else "",

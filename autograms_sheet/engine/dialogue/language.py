@@ -14,7 +14,9 @@ def choose_language(turn: TurnContext) -> None:
     asked = languages.named(link.values.get(LANGUAGE)) if link else None
     if link and not asked:
         link.values.pop(LANGUAGE, None)
-    state.language = asked or state.language or (link.browsers_language if link else "")
+    if link and not state.language:
+        state.language = languages.named(link.remembered.get(LANGUAGE)) or link.browsers_language
+    state.language = asked or state.language
     if languages.others or asked:
         chosen = state.language
         turn.save(LANGUAGE, turn.phrases.language)

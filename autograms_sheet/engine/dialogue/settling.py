@@ -73,7 +73,7 @@ async def settle_doubt(turn: TurnContext, node: Node, doubt: Doubt) -> Node | No
         case "restart":
             turn.state = state.restarted()
             turn.set_frames(turn.state.frames)
-            await fill_in(turn)
+            await fill_in(turn, asks_again=True)
             start = turn.graph.nodes[turn.graph.start or ""]
             turn.emit(Decided(node, None, start.id, "built-in reply: starts again"))
             return start

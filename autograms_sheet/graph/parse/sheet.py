@@ -7,9 +7,10 @@ from autograms_sheet.graph.model import Node
 from autograms_sheet.graph.parse.nodes import read_node, split_callable
 from autograms_sheet.graph.parse.rows import FlowRow, find_flow_header, read_steps
 from autograms_sheet.graph.parse.stored_formulas import formulas_below, with_own_formulas
-from autograms_sheet.graph.settings import Settings, read_settings
-from autograms_sheet.graph.vocabulary import Variables, Vocabulary, own_name
+from autograms_sheet.graph.settings import CONTACT, Settings, read_settings
+from autograms_sheet.graph.vocabulary import Variables, Vocabulary, is_free, own_name
 from autograms_sheet.language.expressions.names import Names
+from autograms_sheet.language.formula.calculator.results import Calculator
 from autograms_sheet.problems import Address, Problem, Problems, SheetError, closest, fold
 from autograms_sheet.sheets.cells import Book, Tab
 from autograms_sheet.sheets.read import read_book
@@ -93,6 +94,8 @@ def _read_sheet(book: Book, namespace: str, problems: Problems) -> Sheet:
         draft = _sorted_tabs(book, namespace, Problems())
         variables = Variables(draft.nodes)
         variables.names |= {*draft.settings.from_link}
+        if is_free(CONTACT, variables, draft.data_tabs, [Calculator(book.tabs, ())]):
+            variables.names.add(CONTACT)
         names = Vocabulary(variables, draft.data_tabs).names
         tabs = [
             with_own_formulas(tab, row, names, problems, is_xls=book.is_xls) if row else tab
