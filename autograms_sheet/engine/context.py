@@ -2,12 +2,14 @@
 
 from functools import lru_cache
 from itertools import chain
+from typing import Literal
 
 from autograms_sheet.engine.history import Entry, window_start
 from autograms_sheet.engine.turn import TurnContext
 from autograms_sheet.graph.model import Node
 from autograms_sheet.llm.protocol import Message
 from autograms_sheet.phrases.catalogue import babel_locale, base_of
+from autograms_sheet.tasks.protocol import Writing
 
 DEFAULT_PROMPT = "You are a helpful assistant. Keep your replies short and plain."
 _THOUGHTS_SHOWN = 2
@@ -116,3 +118,13 @@ async def system_prompt(turn: TurnContext) -> str:
         finally:
             turn.variables = inner
     return "\n".join(default if line is None else line for line in lines)
+
+
+async def writing_task(
+    turn: TurnContext, node: Node, purpose: Literal["reply", "thought"], instruction: str
+) -> Writing:
+    temperature = turn.graph.settings.temperature if node.temperature is None else node.temperature
+    prompt, language = await system_prompt(turn), language_to_write(turn) if purpose == "reply" else ""
+    return Writing(
+        purpose, prompt, messages_for_writing(turn, node), instruction, temperature, language=language
+    )

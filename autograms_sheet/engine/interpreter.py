@@ -7,8 +7,8 @@ from functools import cached_property
 from typing import Any
 
 from autograms_sheet.engine.actions.self_modify import NEEDS_PERMISSION
-from autograms_sheet.engine.actions.writing import writing_task
 from autograms_sheet.engine.calls import open_frame
+from autograms_sheet.engine.context import writing_task
 from autograms_sheet.engine.dialogue.filled_in import fill_in, give_contact
 from autograms_sheet.engine.dialogue.language import hear_language
 from autograms_sheet.engine.dialogue.read_message import question_ahead
@@ -83,7 +83,10 @@ def _outcome(turn: TurnContext) -> Outcome:
 async def _run(turn: TurnContext, first: Node | Awaitable[Next | None] | None, commit: bool) -> Outcome:
     try:
         with speaking(lambda: turn.phrases):
-            await run_from(turn, first)
+            try:
+                await run_from(turn, first)
+            finally:
+                turn.drop_head_start()
         outcome = _outcome(turn)
         if commit and outcome.tools:
             await outcome.tools.commit()

@@ -12,7 +12,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, Literal
 
 from autograms_sheet.engine.calculators import needs_results, with_results
-from autograms_sheet.engine.events import Event, Noted, OnEvent, Recovered, Said, Saved, ToolUsed
+from autograms_sheet.engine.events import Event, ModelUsed, Noted, OnEvent, Recovered, Said, Saved, ToolUsed
 from autograms_sheet.engine.history import Entry
 from autograms_sheet.engine.limits import Spent, makes_copies, size_of
 from autograms_sheet.engine.options import worked_out_options
@@ -37,10 +37,11 @@ from autograms_sheet.language.template.markup import Span, markup_of, might_be_m
 from autograms_sheet.language.template.text import Text
 from autograms_sheet.language.uploads import Upload
 from autograms_sheet.language.values import currency_of
-from autograms_sheet.llm.protocol import Message
+from autograms_sheet.llm.protocol import Message, Usage
 from autograms_sheet.phrases import Phrases, speaking
 from autograms_sheet.problems import Address, RunError
 from autograms_sheet.tasks.choose import Models
+from autograms_sheet.tasks.head_start import HeadStart
 from autograms_sheet.tasks.protocol import Model
 from autograms_sheet.tools.attempt import Attempt
 from autograms_sheet.tools.journal import TurnKey
@@ -139,6 +140,7 @@ class TurnContext:
         # Once the user has said what they meant: the exchange that was in doubt, and what it meant.
         self.restated: Restated | None = None
         self.is_streaming = on_event is not None
+        self.head_start: HeadStart | None = None
         self._on_event = on_event
         self._models_in_use: dict[int, Model] = {}
         # The arguments and results of the calls that this turn is running at once.
@@ -209,7 +211,7 @@ class TurnContext:
         branch = copy.copy(self)
         branch.state, branch.entries, branch.has_user = self.state.copy(), list(self.entries), False
         branch.is_forked, branch.is_streaming, branch._forked_at = True, False, len(self.entries)
-        branch.variables = branch.state.visible_variables()
+        branch.variables, branch.head_start = branch.state.visible_variables(), None
         branch._frames_inherited, branch.gathering = len(self.state.frames), None
         self.spent.forks.add(branch)
         branch.record_pending()
@@ -247,6 +249,12 @@ class TurnContext:
         if id(model) not in self._models_in_use:
             self._models_in_use[id(model)] = model.for_turn(self.state.turns)
         return self._models_in_use[id(model)]
+
+    def drop_head_start(self) -> None:
+        if self.head_start:
+            self.head_start.cancel()
+            self.head_start = None
+            self.emit(ModelUsed(self.node, "a reply begun early, and not used", Usage(requests=1), 0))
 
     def has_built_in_replies(self, node: Node) -> bool:
         return self.graph.has_built_in_replies and self.has_user and self.model(node).reads_messages

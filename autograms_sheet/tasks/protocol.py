@@ -1,6 +1,6 @@
 """What the engine asks of a model: to write, to understand a message, and to act."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
 from typing import TYPE_CHECKING, Any, Literal, Protocol
@@ -14,6 +14,9 @@ if TYPE_CHECKING:
 # The reader's confidence is calibrated, so these are the chances of being right that are acted on.
 SURE = 0.6
 VERY_SURE = 0.85
+
+# Called while a slow server reads a message, with the option that it will probably choose.
+Meanwhile = Callable[[int | None], Awaitable[None]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,9 +110,13 @@ class Question:
     # Whether to look out for talk about the conversation, such as "go back".
     allows_talk: bool = False
     may_ask_back: bool = False
+    meanwhile: Meanwhile | None = field(default=None, compare=False, repr=False)
 
     def narrowed(self, kept: Sequence[int]) -> "Question":
-        return replace(self, options=[self.options[index] for index in kept])
+        options, meanwhile = [self.options[index] for index in kept], self.meanwhile
+        if not meanwhile:
+            return replace(self, options=options)
+        return replace(self, options=options, meanwhile=lambda n: meanwhile(None if n is None else kept[n]))
 
 
 @dataclass(frozen=True, slots=True)

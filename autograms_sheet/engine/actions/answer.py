@@ -3,8 +3,7 @@
 import json
 import time
 
-from autograms_sheet.engine.actions.writing import writing_task
-from autograms_sheet.engine.context import entries_in_scope
+from autograms_sheet.engine.context import entries_in_scope, writing_task
 from autograms_sheet.engine.events import LookedUp, ModelUsed, Noted
 from autograms_sheet.engine.turn import TurnContext
 from autograms_sheet.graph.model import Node

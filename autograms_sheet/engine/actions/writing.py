@@ -3,13 +3,11 @@
 import time
 from dataclasses import replace
 from difflib import SequenceMatcher
-from typing import Any, Literal
+from typing import Any
 
 from autograms_sheet.engine.context import (
-    language_to_write,
-    messages_for_writing,
-    system_prompt,
     too_old_to_show,
+    writing_task,
 )
 from autograms_sheet.engine.events import ModelUsed, Noted, Said, Thought
 from autograms_sheet.engine.limits import size_of
@@ -25,21 +23,17 @@ from autograms_sheet.tasks.protocol import Writing
 _LONG_ENOUGH_OVERLAP = 40
 
 
-async def writing_task(
-    turn: TurnContext, node: Node, purpose: Literal["reply", "thought"], instruction: str
-) -> Writing:
-    temperature = turn.graph.settings.temperature if node.temperature is None else node.temperature
-    prompt, language = await system_prompt(turn), language_to_write(turn) if purpose == "reply" else ""
-    return Writing(
-        purpose, prompt, messages_for_writing(turn, node), instruction, temperature, language=language
-    )
-
-
 async def _write(turn: TurnContext, node: Node, task: Writing, on_text: OnText | None = None) -> Any:
     started = time.perf_counter()
     if photos := await photos_named(turn, node):
         task = replace(task, photos=photos)
-    written = await turn.model(node).write(task, on_text)
+    model, begun = turn.model(node), turn.head_start
+    if begun and on_text and begun.is_for(model, task):
+        turn.head_start = None
+        written = await begun.finish(on_text)
+    else:
+        turn.drop_head_start()
+        written = await model.write(task, on_text)
     turn.emit(ModelUsed(node, task.purpose, written.usage, time.perf_counter() - started))
     if left_out := written.messages_left_out + too_old_to_show(turn):
         turn.emit(Noted(node, f"{counted(left_out, 'earlier message')} left out, to fit the model's context"))

@@ -19,6 +19,7 @@ from autograms_sheet.engine.dialogue.built_in import (
 from autograms_sheet.engine.dialogue.corrections import keep_for_later, read_correction
 from autograms_sheet.engine.dialogue.fields import Given, Wanted, asked_field, check_values, other_fields
 from autograms_sheet.engine.dialogue.interruptions import interjection_chosen
+from autograms_sheet.engine.dialogue.likely_reply import begin_likely_reply
 from autograms_sheet.engine.events import Noted
 from autograms_sheet.engine.limits import LimitReached
 from autograms_sheet.engine.routing import (
@@ -39,7 +40,7 @@ from autograms_sheet.graph.model import Node
 from autograms_sheet.language.uploads import Upload
 from autograms_sheet.phrases import phrase
 from autograms_sheet.problems import RunError, fold
-from autograms_sheet.tasks.protocol import SURE, VERY_SURE, Question, Understanding
+from autograms_sheet.tasks.protocol import SURE, VERY_SURE, Meanwhile, Question, Understanding
 from autograms_sheet.understanding.encoding import TALK
 
 _NOTHING_TO_ASK = Understanding(None, "exact match")
@@ -118,7 +119,8 @@ async def _read_sentence(turn: TurnContext, node: Node, value: Any) -> Next:
     except RunError as error:
         # A rule such as int(user_reply) > 3 must not fail a message that turns out to be an interjection.
         failure = error
-    reading = await _read(turn, node, None, with_words=not (ruled or failure))
+    meanwhile = None if failure else begin_likely_reply(turn, node, value, ruled)
+    reading = await _read(turn, node, None, with_words=not (ruled or failure), meanwhile=meanwhile)
     if not isinstance(reading, tuple):
         return reading
     if await is_refused(turn, node, value):
@@ -182,13 +184,20 @@ async def question_ahead(turn: TurnContext, node: Node) -> Question | None:
 
 
 async def _read(
-    turn: TurnContext, node: Node, asked: Wanted | None, *, with_words: bool
+    turn: TurnContext,
+    node: Node,
+    asked: Wanted | None,
+    *,
+    with_words: bool,
+    meanwhile: Meanwhile | None = None,
 ) -> Next | tuple[Understanding, Given]:
     """Where talk, an interjection or a correction leads; or else what the message gives the row itself."""
     wanted = [*([asked] if asked else []), *other_fields(turn, node)]
     if (question := await _question(turn, node, wanted, with_words=with_words)) is None:
         return _NOTHING_TO_ASK, Given()
-    understanding = await understand(turn, node, question)
+    understanding = await understand(
+        turn, node, replace(question, meanwhile=meanwhile) if meanwhile else question
+    )
     if following := await read_talk(turn, node, understanding):
         return following
     understanding = await with_documents_heard(turn, question, understanding)

@@ -3,7 +3,7 @@
 import asyncio
 from dataclasses import replace
 
-from autograms_sheet.llm.protocol import LanguageModel
+from autograms_sheet.llm.protocol import LanguageModel, Request
 from autograms_sheet.tasks.classify import request
 from autograms_sheet.tasks.classify.abroad import clearly_meant
 from autograms_sheet.tasks.classify.by_reader import act_for, clear_act
@@ -17,6 +17,8 @@ from autograms_sheet.understanding.encoding import TALK, Act
 from autograms_sheet.understanding.english import is_foreign
 
 _MOST_SHOWN, _SHORTLIST = 40, 25
+SECONDS_BEFORE_GUESSING = 0.1
+_MOST_GUESSED_AMONG = 5
 _UNCLEAR = Option("", "is unclear: it could equally mean two of these")
 # For a server, in a language that the reader lacks. So many more options would distract a small model.
 _TALK_OPTIONS: dict[Option, Act] = {
@@ -54,7 +56,9 @@ async def understand(
     if likeness and question.options and (alike := await _by_likeness(model, setup, likeness, question)):
         return alike
     added = [*(_TALK_OPTIONS if offers_talk else ()), *_unclear(setup, question)]
-    found = await ask_model(model, replace(question, options=[*question.options, *added]))
+    put = replace(question, options=[*question.options, *added])
+    is_guessing = setup.is_server and question.meanwhile
+    found = await (_ask_and_guess(model, setup, question, put) if is_guessing else ask_model(model, put))
     if found.choice is None:
         return replace(found, act=act)
     if found.choice >= len(question.options):
@@ -65,6 +69,33 @@ async def understand(
         others = [index for index in await _ranked(question) if index != found.choice]
         return replace(found, likely=[found.choice, *others[:1]])
     return found
+
+
+async def _ask_and_guess(
+    model: LanguageModel, setup: Setup, question: Question, put: Question
+) -> Understanding:
+    """The pause spares a quick server a second request, and puts this one first in a slow server's queue."""
+    assert question.meanwhile
+    # Getting the client ready is no part of the server's time.
+    await model.read_ahead(Request(()))
+    answer = asyncio.create_task(ask_model(model, put))
+    try:
+        await asyncio.wait([answer], timeout=SECONDS_BEFORE_GUESSING)
+        own = [each.condition for each in question.options if not each.is_interjection]
+        message = question.exchange[-1].content
+        can_guess = not own or (
+            len(own) <= _MOST_GUESSED_AMONG
+            and setup.is_english()
+            and not (question.needs_language_model or is_foreign(message))
+        )
+        if can_guess and not answer.done():
+            fits = await asyncio.to_thread(reader.fits, last_asked(question), message, own)
+            is_chosen = fits and (max(fits) > 0 or question.none_target is None)
+            if not answer.done():
+                await question.meanwhile(fits.index(max(fits)) if is_chosen else None)
+        return await answer
+    finally:
+        answer.cancel()
 
 
 async def _unless_claimed(model: LanguageModel, question: Question, act: Act) -> Understanding:
