@@ -8,8 +8,9 @@ from sqlalchemy import Connection
 from autograms_sheet.engine.events import Event
 from autograms_sheet.engine.state import State
 from autograms_sheet.runtime.open_agent import LiveAgent
+from autograms_sheet.runtime.queue_reply import queuing_reply
 from autograms_sheet.store.activity import activity_of
-from autograms_sheet.store.sessions import Also, Stored, Via
+from autograms_sheet.store.sessions import MESSAGING, Also, Stored, Via
 from autograms_sheet.store.uploads import add_uploads
 
 
@@ -26,6 +27,9 @@ async def save_turn(
     """With no `before` the conversation is new. If `before` has another name, this one branches off there."""
     assert agent.store
     sessions, activity = agent.store.sessions, activity_of(agent.graph, events, by_person=by_person)
+    if (before.via if before else via) in MESSAGING:
+        # Last, since one of the others may be what gives a new conversation its contact.
+        extras = [*extras, queuing_reply(agent, before, state, events, by_person)]
 
     def also(connection: Connection, stored: Stored) -> None:
         add_uploads(connection, stored, events)

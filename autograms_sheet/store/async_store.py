@@ -36,9 +36,10 @@ class Busy(Unavailable):
 
 @dataclass
 class Held(Generic[T]):
-    """`found` is what was read once the lock was held."""
+    """`found` is what was read once the lock was held. `stands` tells whether it has not lapsed since."""
 
     found: T
+    stands: Callable[[Connection], bool]
     _release: Callable[[Connection], None]
     is_released: bool = False
 
@@ -135,7 +136,8 @@ class AsyncStore:
         def attempt(connection: Connection) -> Held[T] | None:
             if not self._leases.take(connection, name):
                 return None
-            return Held(read(connection), partial(self._leases.release, name=name))
+            stands = partial(self._leases.holds, name=name)
+            return Held(read(connection), stands, partial(self._leases.release, name=name))
 
         pause, deadline = 0.01, asyncio.get_running_loop().time() + _LONGEST_WAIT_SECONDS
         while not (

@@ -32,6 +32,9 @@ class Leases:
             .on_conflict_do_update(index_elements=["name"], set_=held, where=is_ours | (leases.c.until < now))
             .returning(leases.c.name)
         )
+        self._holds = leases.select().where(
+            is_ours, leases.c.name == bindparam("wanted"), leases.c.until > now
+        )
         self._release = leases.delete().where(is_ours, leases.c.name == bindparam("wanted"))
         # Skipping the rows that a turn is writing just now means that renewing never waits, or deadlocks.
         names = leases.select().with_only_columns(leases.c.name).with_for_update(skip_locked=True)
@@ -44,6 +47,9 @@ class Leases:
 
     def take(self, connection: Connection, name: str) -> bool:
         return connection.execute(self._take, {"wanted": name}).first() is not None
+
+    def holds(self, connection: Connection, name: str) -> bool:
+        return connection.execute(self._holds, {"wanted": name}).first() is not None
 
     def release(self, connection: Connection, name: str) -> None:
         connection.execute(self._release, {"wanted": name})

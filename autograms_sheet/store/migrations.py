@@ -238,6 +238,49 @@ def _add_contacts(connection: Connection) -> None:
     made.create_all(connection, checkfirst=True)
 
 
+def _add_outbox(connection: Connection) -> None:
+    Table("autograms_contacts", made := _with_sessions(), *_keys(id=Integer))
+    Table(
+        "autograms_outbox",
+        made,
+        *_keys(id=BigInteger().with_variant(Integer, "sqlite")),
+        _contact_id(),
+        _session_id(index=True),
+        *_required(agent=Text, channel=Text, made=Float, message=Text),
+        *_required(is_awaited=Boolean, despite_stop=Boolean, status=Text, tries=Integer),
+        *(Column("due", Float), Column("expires", Float), Column("pieces", Text), Column("reason", Text)),
+        Index("autograms_outbox_by_due", "agent", "channel", "is_awaited", "due"),
+        Index("autograms_outbox_by_status", "agent", "status"),
+        sqlite_autoincrement=True,
+    )
+    message = ForeignKey("autograms_outbox.id", ondelete="CASCADE")
+    Table(
+        "autograms_sent_pieces",
+        made,
+        Column("outbox_id", BigInteger, message, primary_key=True),
+        Column("message_id", Text, primary_key=True, index=True),
+    )
+    columns = _required(since=Float, reason=Text, paused_until=Float)
+    Table("autograms_outages", made, *_keys(agent=Text, channel=Text), *columns)
+    made.create_all(connection, checkfirst=True)
+
+
+def _add_timers(connection: Connection) -> None:
+    made = _with_sessions()
+    Table(
+        "autograms_timers",
+        made,
+        _session_id(primary_key=True),
+        *_required(agent=Text, via=Text, due=Float, tries=Integer),
+        *(Column("next_try", Float), Column("reason", Text)),
+        Index("autograms_timers_by_due", "agent", "via", "next_try"),
+        Index("autograms_timers_by_tries", "agent", "tries"),
+    )
+    turns = _required(first_turn=Integer, last_turn=Integer, asked=Integer)
+    Table("autograms_firings", made, _session_id(primary_key=True), *turns)
+    made.create_all(connection, checkfirst=True)
+
+
 # A store at version n has had the first n applied. Add to the end; never change one that is released.
 MIGRATIONS: list[Callable[[Connection], None]] = [
     _add_conversations,
@@ -250,6 +293,8 @@ MIGRATIONS: list[Callable[[Connection], None]] = [
     _add_invitations,
     _add_uploads,
     _add_contacts,
+    _add_outbox,
+    _add_timers,
 ]
 
 

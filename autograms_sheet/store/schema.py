@@ -222,6 +222,75 @@ opt_outs = Table(
     Column("channel", Text, primary_key=True),
 )
 
+# What is to be sent to contacts. `due` is when to try next, and is null once that is over.
+outbox = Table(
+    "autograms_outbox",
+    metadata,
+    Column("id", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
+    _contact_id(),
+    Column("session_id", ForeignKey(sessions.c.id, ondelete="CASCADE"), index=True),
+    Column("agent", Text, nullable=False),
+    Column("channel", Text, nullable=False),
+    Column("made", Float, nullable=False),
+    Column("message", Text, nullable=False),
+    Column("is_awaited", Boolean, nullable=False),
+    Column("despite_stop", Boolean, nullable=False),
+    Column("status", Text, nullable=False),
+    Column("tries", Integer, nullable=False),
+    Column("due", Float),
+    Column("expires", Float),
+    # What is left of a message that has been sent in part.
+    Column("pieces", Text),
+    Column("reason", Text),
+    Index("autograms_outbox_by_due", "agent", "channel", "is_awaited", "due"),
+    Index("autograms_outbox_by_status", "agent", "status"),
+    sqlite_autoincrement=True,
+)
+
+# The ids by which a service may later report that a message did not arrive.
+sent_pieces = Table(
+    "autograms_sent_pieces",
+    metadata,
+    Column("outbox_id", BigInteger, ForeignKey(outbox.c.id, ondelete="CASCADE"), primary_key=True),
+    Column("message_id", Text, primary_key=True, index=True),
+)
+
+# Channels that are down, or that have asked for a pause.
+outages = Table(
+    "autograms_outages",
+    metadata,
+    Column("agent", Text, primary_key=True),
+    Column("channel", Text, primary_key=True),
+    Column("since", Float, nullable=False),
+    Column("reason", Text, nullable=False),
+    Column("paused_until", Float, nullable=False),
+)
+
+# A copy of each state's timer. `next_try` is null once firing it has been given up.
+timers = Table(
+    "autograms_timers",
+    metadata,
+    _session_id(),
+    Column("agent", Text, nullable=False),
+    Column("via", Text, nullable=False),
+    Column("due", Float, nullable=False),
+    Column("tries", Integer, nullable=False),
+    Column("next_try", Float),
+    Column("reason", Text),
+    Index("autograms_timers_by_due", "agent", "via", "next_try"),
+    Index("autograms_timers_by_tries", "agent", "tries"),
+)
+
+# Only timers took the turns after `first_turn`, up to `last_turn`. The question has stood since `asked`.
+firings = Table(
+    "autograms_firings",
+    metadata,
+    _session_id(),
+    Column("first_turn", Integer, nullable=False),
+    Column("last_turn", Integer, nullable=False),
+    Column("asked", Integer, nullable=False),
+)
+
 # By State.id, not by session: an opening turn calls tools before its session is saved.
 tool_calls = Table(
     "autograms_tool_calls",

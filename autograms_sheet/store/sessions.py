@@ -16,6 +16,7 @@ from autograms_sheet.problems import Conflict
 from autograms_sheet.store.activity import Activity
 from autograms_sheet.store.database import Database, run_sql
 from autograms_sheet.store.schema import copies, counts, entries, sessions, trails, uploads
+from autograms_sheet.store.timers import Timers
 from autograms_sheet.store.versions import Versions
 
 TRAILS_KEPT = 100
@@ -110,6 +111,7 @@ class SessionStore:
     def __init__(self, place: str | Path, *, must_exist: bool = False) -> None:
         self.database = Database(place, must_exist=must_exist)
         self.versions = Versions(self.database)
+        self.timers = Timers(self.database)
         add = self.database.insert(counts)
         totals = {name: counts.c[name] + add.excluded[name] for name in _COUNTED}
         sql = self.database.sql
@@ -181,6 +183,10 @@ class SessionStore:
                         copies.insert().from_select(list(copies.c), origin).returning(copies.c.origin)
                     ).first():
                         raise Conflict("The conversation that this one goes on from has just been deleted.")
+                    # Its user has answered here, so the original must not chase them.
+                    self.timers.cancel(connection, copied_from.id)
+                if state.timer:
+                    self.timers.set(connection, stored.id, agent, via, state.timer.due)
                 if state.version:
                     self.versions.note(connection, stored.id, state.version)
                 self._add_turn(connection, stored, shared, activity)
@@ -209,6 +215,10 @@ class SessionStore:
                 self._take_back(connection, stored, activity)
             if (version := before.state.version) != state.version:
                 self.versions.move_records(connection, stored.agent, stored.id, version, state.version)
+            if state.timer:
+                self.timers.set(connection, stored.id, stored.agent, stored.via, state.timer.due)
+            elif before.state.timer:
+                self.timers.cancel(connection, stored.id)
             if not is_undone:
                 self._add_turn(connection, stored, before.state.history.length, activity)
             if also:
