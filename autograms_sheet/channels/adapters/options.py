@@ -8,11 +8,14 @@ from unicodedata import normalize
 from autograms_sheet.problems import fold
 
 _SHORT = 5
+# A phone company takes these for an opt-out, so nobody should have to type them.
+_EASY = re.compile(r"(?i)(?!stop|end|quit).{1,4}")
 
 
 def _keys(buttons: Sequence[str]) -> list[str]:
     """What to type for each. None where a key could be taken for an answer: "2" among 2, 4 and 6 guests."""
-    if len(buttons) < 2 or (len(buttons) == 2 and not any(" " in label for label in buttons)):
+    is_yes_or_no = len(buttons) == 2 and all(_EASY.fullmatch(label) for label in buttons)
+    if len(buttons) < 2 or is_yes_or_no:
         return []
     if not any(re.search(r"\d", label) for label in buttons):
         return [str(number) for number in range(1, len(buttons) + 1)]

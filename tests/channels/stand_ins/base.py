@@ -5,8 +5,12 @@ import threading
 from dataclasses import dataclass, field
 from email.parser import BytesParser
 from email.policy import HTTP
+from itertools import count
 from urllib.parse import parse_qsl, urlsplit
 
+import httpx2
+
+from autograms_sheet.channels.protocol import Request
 from tests.llm.stand_in import Answer, Loopback
 
 
@@ -63,6 +67,7 @@ class Service(Loopback):
         # Answers to give in place of taking the next messages.
         self.failures = []
         self.is_down = False
+        self.numbers = count(1)
         self.changed = threading.Condition()
 
     def answer(self, method, path, headers, body):
@@ -93,3 +98,22 @@ class Service(Loopback):
 
         self.wait_until(lambda: len(theirs()) >= at_least, seconds)
         return theirs()
+
+
+class Caller(Service):
+    """A service that calls a webhook. Its `says` gives the signed Request, or after `connect` the response."""
+
+    def __init__(self, path):
+        super().__init__()
+        self._path, self.webhook, self._post = path, f"https://agent.example.org{path}", None
+
+    def connect(self, site, request=httpx2.request):
+        """`site` is the address of a server under test. `request` may be a test client's."""
+        self.webhook, self._post = site.rstrip("/") + self._path, request
+
+    def calls(self, method, url, headers, body):
+        self.last = Request(method, url, headers, body)
+        return self.repeats() if self._post else self.last
+
+    def repeats(self):
+        return self._post(self.last.method, self.last.url, headers=self.last.headers, content=self.last.body)
