@@ -65,7 +65,9 @@ class Slack(Listener):
 
     def __init__(self) -> None:
         if not find_spec("websockets"):
-            raise WrongKey('Slack needs one more package. Install it with: pip install ".[slack]"')
+            raise WrongKey(
+                'Slack needs an extra. In the folder of autograms-sheet, run: pip install ".[slack]"'
+            )
         self._tokens = {name: variable(name, where) for name, where in _WHERE.items()}
         address = web_address("SLACK_API_URL", "https://slack.com/api")
         self._api = Api("Slack", address, [*self._tokens.values()], self._bearer(_BOT), ["slack.com"])
@@ -159,7 +161,7 @@ class Slack(Listener):
                     envelope = json.loads(frame)
                     if envelope.get("reason") == "link_disabled":
                         raise WrongKey("Socket Mode is off. Switch it on, on your Slack app's page.")
-                    if envelope.get("type") == "disconnect":
+                    if envelope.get("reason") in ("warning", "refresh_requested"):
                         return  # Slack asks for a new connection every few hours.
                     if "envelope_id" in envelope:
                         await self._take(socket, envelope, receive)

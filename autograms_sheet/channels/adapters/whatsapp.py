@@ -90,7 +90,7 @@ def _same(given: str, expected: str) -> bool:
 
 class WhatsApp(Webhook):
     name = "whatsapp"
-    # Meta allows one message to a person every 6 seconds, but lends up to 45 ahead, and says when it is enough.
+    # Meta allows one message to a person every 6 seconds, but lends ahead, and says when it is enough.
     rate, contact_rate = 80, 1
 
     def __init__(self) -> None:

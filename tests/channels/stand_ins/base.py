@@ -53,7 +53,7 @@ def fields_of(path, headers, body):
                 data if part.get_filename() else data.decode()
             )
     elif kind.startswith("application/x-www-form-urlencoded"):
-        fields |= parse_qsl(body.decode(), keep_blank_values=True)
+        fields |= parse_qsl(body.decode(errors="replace"), keep_blank_values=True)
     return fields
 
 
