@@ -12,7 +12,11 @@ from autograms_sheet.problems import AutogramsError
 from autograms_sheet.util.hosts import is_loopback
 
 _HIDDEN = "[secret]"
-_OUR_OWN = ("OPENAI_API_KEY", "SMTP_PASSWORD", "AUTOGRAMS_TOKEN", "AUTOGRAMS_STORE")
+_OUR_OWN = (
+    *("OPENAI_API_KEY", "SMTP_PASSWORD", "AUTOGRAMS_TOKEN", "AUTOGRAMS_STORE"),
+    *("TELEGRAM_BOT_TOKEN", "SLACK_BOT_TOKEN", "SLACK_APP_TOKEN", "TWILIO_AUTH_TOKEN"),
+    *("WHATSAPP_TOKEN", "WHATSAPP_APP_SECRET", "WHATSAPP_VERIFY_TOKEN"),
+)
 # Local model servers take any key, and hiding every "x" or "none" would spoil results.
 _SHORTEST_OWN = 8
 

@@ -13,6 +13,7 @@ from autograms_sheet.channels.adapters import adapter_named, calls
 from autograms_sheet.channels.adapters.calls import Api
 from autograms_sheet.channels.protocol import TryLater, Undeliverable, WrongKey
 from autograms_sheet.problems import AutogramsError
+from autograms_sheet.tools.secrets import Secrets
 from tests.channels.adapters.harness import PNG
 from tests.llm.stand_in import Answer, Loopback
 
@@ -94,6 +95,15 @@ def test_a_wrong_key_is_named_and_never_shown(each, monkeypatch):
         with pytest.raises(WrongKey, match=name) as raised:
             attempt()
         assert "mistyped" not in "".join(traceback.format_exception(raised.value))
+
+
+def test_a_sheets_tools_are_kept_from_the_keys(each):
+    secrets = Secrets({})
+    keys = {
+        name: value for name, value in each.service.environment.items() if name.endswith(("TOKEN", "SECRET"))
+    }
+    assert keys.keys().isdisjoint(secrets.environment_without_secrets())
+    assert set(secrets.scrubbed(keys).values()) == {"[secret]"}
 
 
 def test_each_missing_variable_is_named(each, monkeypatch):

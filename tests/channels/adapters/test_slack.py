@@ -17,7 +17,7 @@ def test_slacks_own_sdk_works_with_the_stand_in(line):
     web = WebClient(BOT_TOKEN, base_url=f"{service.address}/api/")
     web.files_upload_v2(channel="DU0SAM", file=PNG, filename="map.png")
     assert service.sent[0].picture == PNG
-    client = SocketModeClient(APP_TOKEN, web_client=web)
+    client = SocketModeClient(APP_TOKEN, web_client=web, ping_interval=1)
 
     def acknowledge(client, request):
         client.send_socket_mode_response(SocketModeResponse(request.envelope_id))
