@@ -20,8 +20,8 @@ DECLARED = {
     for requirement in map(Requirement, lines)
 }
 # SQLAlchemy imports its driver by the name in the store's address. Of dateparser, only the data is read.
-# markdown-it-py imports linkify-it-py.
-LOADED_BY_NAME = {"psycopg", "dateparser", "linkify-it-py"}
+# markdown-it-py imports linkify-it-py, and zoneinfo reads tzdata where the system has no zones.
+LOADED_BY_NAME = {"psycopg", "dateparser", "linkify-it-py", "tzdata"}
 # pydantic-monty holds no code: it installs a client and a runtime that match.
 INSTALLED_THROUGH = {"pydantic-monty-client": "pydantic-monty"}
 # compression is standard from Python 3.14.

@@ -1,6 +1,7 @@
 """The Python interface: load an agent, talk to it, save and resume."""
 
 from collections.abc import Callable, Mapping
+from datetime import datetime
 from pathlib import Path
 from typing import Any, Self
 
@@ -10,6 +11,7 @@ from autograms_sheet.engine.history import transcript
 from autograms_sheet.engine.interpreter import Outcome
 from autograms_sheet.engine.state import Link, State
 from autograms_sheet.engine.state_json import dump_state, load_state
+from autograms_sheet.language.clock import Clock, real_time
 from autograms_sheet.language.data import copy_data
 from autograms_sheet.language.uploads import read_upload
 from autograms_sheet.llm.openai.keys import ApiKeys, openai_key
@@ -69,6 +71,24 @@ class Session:
     def send_file(self, path: str | Path, *, on_text: Callable[[str], None] | None = None) -> Turn:
         """Answers a question of the type file or photo."""
         return self.send(read_upload(Path(path)), on_text=on_text)
+
+    @property
+    def due(self) -> datetime | None:
+        """When a timeout or a wait is over, by the real clock. None if no timer is running."""
+        timer, zone = self._state.timer, self._conversation.agent.graph.settings.time_zone
+        return Clock(zone).aware(timer.due) if timer else None
+
+    def fire(self, *, on_text: Callable[[str], None] | None = None) -> Turn | None:
+        """The turn that the agent takes by itself, if that is `due`. Else None, and nothing happens."""
+        if not ((timer := self._state.timer) and timer.due <= real_time()):
+            return None
+        outcome = wait_for(self._conversation.fire(passing_text_to(on_text)))
+        return turn_of(outcome, self._conversation.agent.interpreter)
+
+    def move_clock(self, how_long: str = "", *, on_text: Callable[[str], None] | None = None) -> Turn:
+        """For trying a sheet out: "2 days", "until Monday 9:00", or by default as far as the next timer."""
+        outcome = wait_for(self._conversation.pass_time(how_long, passing_text_to(on_text)))
+        return turn_of(outcome, self._conversation.agent.interpreter)
 
     def restart(self) -> Turn:
         """Goes back to the first row with no variables. The history is kept."""

@@ -1,7 +1,5 @@
 """The `chat` command."""
 
-import sys
-from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -60,8 +58,8 @@ def _talk_in_json(
     conversation: "Conversation", reloader: "Reloader", display: "Display", restart: bool
 ) -> bool:
     """Prints a line a turn. A failed turn prints its error, and the next line is still read."""
-    from autograms_sheet.cli.terminal import file_named, refresh
-    from autograms_sheet.language.uploads import read_upload
+    from autograms_sheet.cli.terminal import Alarm, refresh, turn_for
+    from autograms_sheet.cli.typing_in import from_a_pipe
     from autograms_sheet.runtime.result import turn_of
     from autograms_sheet.util.blocking import in_background, wait_for
 
@@ -70,19 +68,24 @@ def _talk_in_json(
         print_json(turn_of(outcome, conversation.agent.interpreter).to_dict())
         return outcome.state.done
 
-    if conversation.state is None or restart:
+    is_resumed = conversation.state is not None and not restart
+    if not is_resumed:
         if take(conversation.start):
             return True
     else:
         conversation.agent.interpreter.up_to_date(wait_for(conversation.current_state()))
     in_background(conversation.agent.interpreter.warm_up())
     all_went_well = True
-    for line in sys.stdin:
+    alarm, read_line = Alarm(conversation), from_a_pipe(has_timers=conversation.agent.graph.has_timers)
+    is_overdue = is_resumed and alarm.is_due
+    while True:
+        try:
+            line, is_overdue = None if is_overdue else read_line(alarm.due), False
+        except EOFError:
+            break
         refresh(reloader)
         try:
-            message = line.rstrip("\r\n").removeprefix("\ufeff")
-            file = file_named(conversation, message)
-            if take(partial(conversation.send, read_upload(file) if file else message)):
+            if take(alarm.turn() if line is None else turn_for(conversation, line.removeprefix("\ufeff"))):
                 break
         except AutogramsError as error:
             print_failure(error, as_json=True)

@@ -2,8 +2,8 @@
 
 import re
 import sys
+import time
 from collections import Counter
-from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -13,8 +13,12 @@ import typer
 from autograms_sheet.cli.display import AGENT, Display, TakeTurn
 from autograms_sheet.cli.output import print_failure, print_problems, printable
 from autograms_sheet.cli.trace import shortened
+from autograms_sheet.cli.typing_in import at_a_prompt, from_a_pipe
 from autograms_sheet.engine.events import Decided, Entered
 from autograms_sheet.engine.sheet_edits.carry_over import RowGone
+from autograms_sheet.engine.timers import written
+from autograms_sheet.language.clock import Clock
+from autograms_sheet.language.lengths import moving_of_clock
 from autograms_sheet.language.uploads import read_upload
 from autograms_sheet.problems import AutogramsError, counted, did_you_mean
 from autograms_sheet.runtime.conversation import Conversation
@@ -38,15 +42,6 @@ COMMANDS = {
 }
 
 
-def _line_reader() -> Callable[[], str]:
-    if not (sys.stdin.isatty() and sys.stdout.isatty()):
-        return input
-    from prompt_toolkit import PromptSession
-
-    session: PromptSession[str] = PromptSession([("bold ansigreen", "You: ")])
-    return session.prompt
-
-
 def refresh(reloader: Reloader, *, force: bool = False) -> None:
     if reloader.has_changed() or force:
         is_reloaded = wait_for(reloader.switch_to(reloader.read()))
@@ -64,12 +59,46 @@ def file_named(conversation: Conversation, line: str) -> Path | None:
     return None
 
 
+def turn_for(conversation: Conversation, line: str) -> TakeTurn:
+    """A line sends the file that it names, or moves the clock, or else is a message."""
+    if file := file_named(conversation, line):
+        return lambda on_event: conversation.send(read_upload(file), on_event)
+    if (how_long := moving_of_clock(line)) is not None:
+        return partial(conversation.pass_time, how_long)
+    return partial(conversation.send, line)
+
+
+class Alarm:
+    """Says when to fire the conversation's timer. One that has failed, or been undone, is left alone."""
+
+    def __init__(self, conversation: Conversation) -> None:
+        self._conversation = conversation
+        self._left: float | None = None
+
+    @property
+    def due(self) -> float | None:
+        timer = self._conversation.state and self._conversation.state.timer
+        return timer.due if timer and timer.due != self._left else None
+
+    @property
+    def is_due(self) -> bool:
+        return (due := self.due) is not None and due <= time.time()
+
+    def switch_off(self) -> None:
+        self._left = self.due
+
+    def turn(self) -> TakeTurn:
+        self.switch_off()
+        return self._conversation.fire
+
+
 class Terminal:
     def __init__(self, conversation: Conversation, reloader: Reloader, display: Display) -> None:
         self._conversation = conversation
         self._reloader = reloader
         self._display = display
         self._is_interactive = sys.stdin.isatty()
+        self._alarm = Alarm(conversation)
         self.has_failed = False
 
     def _take(self, turn: TakeTurn) -> None:
@@ -102,6 +131,11 @@ class Terminal:
             elif state.done and self._is_interactive:
                 announce(
                     "The conversation has ended. Press Enter to leave, or type /restart, /undo or /test."
+                )
+            if state.timer and state.timer.kind == "wait":
+                zone = self._conversation.agent.graph.settings.time_zone
+                announce(
+                    f"Waiting until {written(Clock(zone), state.timer.ends)}. Type (wait) to skip ahead."
                 )
 
     def _repeat_last_reply(self) -> None:
@@ -149,6 +183,8 @@ class Terminal:
                     announce(f"Undone, except for what cannot be taken back: {done}")
                 else:
                     announce("Undone.")
+                if self._alarm.is_due:
+                    self._alarm.switch_off()
                 self._repeat_last_reply()
             case "/vars":
                 lines = [
@@ -173,21 +209,24 @@ class Terminal:
                 self._take(conversation.give_back)
             case "/help":
                 announce("\n".join(f"{name:10}{summary}" for name, summary in COMMANDS.items()))
+                announce("(wait 2 days) moves the clock on, and (wait) moves it to the next timer.")
 
     def _handle(self, line: str) -> None:
         command, _, argument = line.partition(" ")
         refresh(self._reloader, force=command == "/reload")
-        if file := file_named(self._conversation, line):
-            self._take(lambda on_event: self._conversation.send(read_upload(file), on_event))
-        elif command in COMMANDS:
+        if command in COMMANDS:
             try:
                 self._obey(command, argument.strip())
             except AutogramsError as error:
                 print_failure(error)
-        elif command.startswith("/") and not argument and (hint := did_you_mean(command, COMMANDS)):
+        elif (
+            command.startswith("/")
+            and not (argument or file_named(self._conversation, line))
+            and (hint := did_you_mean(command, COMMANDS))
+        ):
             announce(f"There is no command {command}.{hint}")
         else:
-            self._take(partial(self._conversation.send, line))
+            self._take(turn_for(self._conversation, line))
 
     def _open(self, restart: bool) -> None:
         conversation = self._conversation
@@ -206,19 +245,28 @@ class Terminal:
                 self._take(conversation.start)
         if conversation.state.done:
             announce("It has ended. Type /restart to start it again.")
+        elif self._alarm.is_due:
+            self._take(self._alarm.turn())
 
     def run(self, *, restart: bool) -> None:
         self._open(restart)
-        read_line = _line_reader()
+        has_timers = self._conversation.agent.graph.has_timers
+        is_at_prompt = self._is_interactive and sys.stdout.isatty()
+        read_line = at_a_prompt() if is_at_prompt else from_a_pipe(has_timers=has_timers)
         if self._is_interactive:
             in_background(self._conversation.agent.interpreter.warm_up())
         while state := self._conversation.state:
             # Reading ahead is only a hint, so its outcome is never looked at.
             if self._is_interactive:
                 in_background(self._conversation.agent.interpreter.read_ahead(state))
-            line = "/quit"
+            line: str | None = "/quit"
             with suppress(EOFError, KeyboardInterrupt):
-                line = read_line().strip().removeprefix("\ufeff")
+                line = read_line(self._alarm.due)
+            if line is None:
+                refresh(self._reloader)
+                self._take(self._alarm.turn())
+                continue
+            line = line.strip().removeprefix("\ufeff")
             if line == "/quit" or (state.done and not line.startswith("/")):
                 return
             if line:

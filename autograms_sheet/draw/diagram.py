@@ -93,9 +93,8 @@ def _phrases(node: Node, style: BoxStyle) -> Iterator[Phrase]:
     body, detail = styles.BODY.coloured(style.ink), styles.DETAIL.coloured(style.accent)
     italic = replace(body, italic=True)
     yield Phrase(display_name(node), styles.NAME.coloured(style.ink), node.address(), 6)
-    yield Phrase(
-        node.cells["action"] + " · waits" * node.action.waits + " · optional" * node.is_optional, detail
-    )
+    waits = " · waits" * (node.action.waits and not node.is_wait)
+    yield Phrase(node.cells["action"] + waits + " · optional" * node.is_optional, detail)
     if node.only_if:
         yield Phrase(f"only if {node.cells['only if']}", detail, node.address("only if"), 2)
     if instruction := node.cells.get("instruction"):
@@ -215,6 +214,7 @@ class _Builder:
             kind = ArrowKind[branch.kind.name]
             always = "if passed" if node.action.name == "end" else ""
             text = {ArrowKind.ALWAYS: always, ArrowKind.OTHERWISE: "otherwise"}.get(kind, branch.condition)
+            text += f" in {node.cells['timeout']}" if kind is ArrowKind.NO_REPLY else ""
             self._arrow(box, head, kind, count > 0, text, branch.condition_address).count = count
         if node.on_error:
             # Failures are not counted, so all that is known is when one cannot have happened.

@@ -79,8 +79,8 @@ _FAMILIES = {
     "END": BoxStyle(Shape.PILL, "#2f3a4a", "#2f3a4a", ink=PAPER, accent="#cdd5e0"),
     "TOOL": BoxStyle(Shape.CHEVRON, "#fbdfcb", "#d55e00", accent="#8f3f00"),
     "HANDOFF": BoxStyle(Shape.TRAPEZIUM, "#e6e0f7", "#6f56b8", accent="#503a94"),
+    "WAIT": BoxStyle(Shape.OCTAGON, "#e0f1f2", "#3f8a90", accent="#245f64"),
 }
-_OTHER_FAMILY = BoxStyle(Shape.OCTAGON, "#e0f1f2", "#3f8a90", accent="#245f64")
 
 START = BoxStyle(Shape.PILL, "#007a59", "#007a59", ink=PAPER)
 END = BoxStyle(Shape.PILL, "#2f3a4a", "#2f3a4a", ink=PAPER)
@@ -99,7 +99,7 @@ LEGEND = TextStyle(11.5, MUTED)
 
 
 def style_of(family: Family) -> BoxStyle:
-    return replace(_FAMILIES.get(family.name, _OTHER_FAMILY), meaning=family.value)
+    return replace(_FAMILIES[family.name], meaning=family.value)
 
 
 class ArrowKind(Enum):
@@ -109,6 +109,7 @@ class ArrowKind(Enum):
     RULE = auto()
     WORDS = auto()
     OTHERWISE = auto()
+    NO_REPLY = auto()
     ERROR = auto()
     INTERJECTION = auto()
     CALL = auto()
@@ -141,6 +142,9 @@ STROKES = {
     ArrowKind.RULE: Stroke(INK, TextStyle(11.5, bold=True), "rule", width=2.0, boxed=True),
     ArrowKind.WORDS: Stroke("#0072b2", TextStyle(12, "#00609a", italic=True), "words, judged by the model"),
     ArrowKind.OTHERWISE: Stroke("#7d8693", TextStyle(11.5, MUTED), "otherwise", dashes="6 4"),
+    ArrowKind.NO_REPLY: Stroke(
+        "#3f8a90", TextStyle(11.5, "#245f64"), "no reply in time", dashes="3 3", width=2.2
+    ),
     ArrowKind.ERROR: Stroke("#d55e00", TextStyle(11.5, "#a84a00"), "on error", dashes="9 3 2 3"),
     ArrowKind.INTERJECTION: Stroke(
         "#a8487f", TextStyle(12, "#8c3566", italic=True), "interjection", dashes="12 4"

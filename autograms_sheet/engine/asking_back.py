@@ -59,12 +59,12 @@ def _is_weighty(graph: Graph, node: Node, row: str, *, is_interjection: bool = F
     """Whether going there calls a tool, or ends a conversation that another branch would not."""
     if any(each.tools and not each.confirms for each in _rows_before_waiting(graph, row)):
         return True
-    ends_anyway = all(_is_final(graph, branch.target.label) for branch in node.branches)
+    ends_anyway = all(_is_final(graph, branch.target.label) for branch in node.answer_branches)
     return _is_final(graph, row) and (is_interjection or not ends_anyway)
 
 
 def has_weighty_branch(graph: Graph, node: Node) -> bool:
-    return any(_is_weighty(graph, node, branch.target.label) for branch in node.branches)
+    return any(_is_weighty(graph, node, branch.target.label) for branch in node.answer_branches)
 
 
 def is_doubtful(understanding: Understanding, *, is_weighty: bool) -> bool:

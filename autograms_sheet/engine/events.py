@@ -93,6 +93,13 @@ class Recovered(NamedTuple):
     error: RunError
 
 
+class Fired(NamedTuple):
+    """A timer that was due. What follows is stale if it arrives after `stale_at`, by the real clock."""
+
+    node: Node
+    stale_at: float
+
+
 class Noted(NamedTuple):
     """Something that an author should know, such as history being left out of a prompt."""
 
@@ -112,6 +119,7 @@ Event = (
     | ToolUsed
     | LookedUp
     | Recovered
+    | Fired
     | Noted
 )
 OnEvent = Callable[[Event], None]

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from autograms_sheet.engine.actions.self_modify import NEEDS_PERMISSION
+from autograms_sheet.engine.actions.waiting import go_on_by_timer
 from autograms_sheet.engine.calls import open_frame
 from autograms_sheet.engine.context import writing_task
 from autograms_sheet.engine.dialogue.filled_in import fill_in, give_contact
@@ -18,6 +19,7 @@ from autograms_sheet.engine.objects import drop_objects
 from autograms_sheet.engine.routing import Next
 from autograms_sheet.engine.sheet_edits.carry_over import RowGone, carried_over, with_own_edits
 from autograms_sheet.engine.state import State
+from autograms_sheet.engine.timers import move_clock, set_timer
 from autograms_sheet.engine.transitions import finish_row
 from autograms_sheet.engine.turn import Files, TurnContext
 from autograms_sheet.engine.uploads import receive_file
@@ -26,8 +28,10 @@ from autograms_sheet.graph.arguments import check_arguments
 from autograms_sheet.graph.checks.calls import find_callee
 from autograms_sheet.graph.model import Graph, Node
 from autograms_sheet.graph.versions import version_of
+from autograms_sheet.language.clock import telling_time
 from autograms_sheet.language.data import copy_data, weigh
 from autograms_sheet.language.faults import CellFault
+from autograms_sheet.language.lengths import end_of
 from autograms_sheet.language.python.host import Host
 from autograms_sheet.language.template.markup import markup_of
 from autograms_sheet.language.uploads import Upload
@@ -65,6 +69,7 @@ class Outcome:
 
 def _outcome(turn: TurnContext) -> Outcome:
     drop_objects(turn)
+    set_timer(turn)
     turn.record_pending()
     state = turn.state
     state.turns += 1
@@ -82,7 +87,7 @@ def _outcome(turn: TurnContext) -> Outcome:
 
 async def _run(turn: TurnContext, first: Node | Awaitable[Next | None] | None, commit: bool) -> Outcome:
     try:
-        with speaking(lambda: turn.phrases):
+        with speaking(lambda: turn.phrases), telling_time(turn.clock):
             try:
                 await run_from(turn, first)
             finally:
@@ -95,6 +100,18 @@ async def _run(turn: TurnContext, first: Node | Awaitable[Next | None] | None, c
             await turn.tools.drop(error)
         raise
     return outcome
+
+
+async def _fire_until(turn: TurnContext, until: float) -> None:
+    turn.state.doubt, turn.state.failed_tries = turn.doubt, turn.failed_tries
+    while (timer := turn.state.timer) and (due := timer.due + turn.state.clock_ahead) <= until:
+        # A hair past it, so that rounding cannot leave NOW() in the second before.
+        move_clock(turn.state, due + 0.001)
+        turn.begin_at_rest()
+        await run_from(turn, go_on_by_timer(turn))
+        set_timer(turn)
+    move_clock(turn.state, until)
+    turn.keeps_timeout = True
 
 
 @dataclass(frozen=True)
@@ -181,7 +198,8 @@ class Interpreter:
                 turn.node.address(),
             )
         await turn.tools.prepare(turn.graph, message)
-        await fill_in(turn)
+        with telling_time(turn.clock):
+            await fill_in(turn)
         return await _run(turn, turn.node, commit)
 
     async def send(
@@ -203,8 +221,24 @@ class Interpreter:
         if state.timer is None:
             raise RunError("This conversation is not waiting for any time to pass.")
         turn = self.begin_turn(state, on_event)
-        turn.state.timer = None
-        return await _run(turn, None, commit)
+        await turn.tools.prepare(turn.graph, "")
+        return await _run(turn, go_on_by_timer(turn), commit)
+
+    async def pass_time(
+        self, state: State, how_long: str, on_event: OnEvent | None = None, *, commit: bool = True
+    ) -> Outcome:
+        """Moves the conversation's clock. Each timer on the way fires on time, all in one turn.
+
+        With `how_long` blank, it is moved as far as the next timer.
+        """
+        turn = self.begin_turn(state, on_event)
+        try:
+            timer = None if how_long else turn.state.timer
+            until = timer.due + state.clock_ahead if timer else end_of(how_long, turn.clock())
+        except CellFault as fault:
+            raise RunError(fault.message) from None
+        await turn.tools.prepare(turn.graph, "")
+        return await _run(turn, _fire_until(turn, until), commit)
 
     def _handed_over(self, state: State, on_event: OnEvent | None) -> TurnContext:
         if not state.with_person:
@@ -214,6 +248,7 @@ class Interpreter:
     async def person_says(self, state: State, text: str, on_event: OnEvent | None = None) -> Outcome:
         """A reply from the person to whom the conversation was handed."""
         turn = self._handed_over(state, on_event)
+        turn.state.timer = None
         turn.markup[text] = markup_of(text, "sheet")
         turn.say(turn.node, text)
         return _outcome(turn)
@@ -223,7 +258,7 @@ class Interpreter:
     ) -> Outcome:
         """Ends a handoff: the agent goes on by that row's branches."""
         turn = self._handed_over(state, on_event)
-        turn.state.with_person = False
+        turn.state.with_person = turn.keeps_timeout = False
 
         await turn.tools.prepare(turn.graph, "")
         # If the handoff row has been deleted, this one comes after it.
@@ -264,7 +299,7 @@ class Interpreter:
             return
         turn = self.begin_turn(state, None)
         node = turn.node
-        with speaking(lambda: turn.phrases):
+        with speaking(lambda: turn.phrases), telling_time(turn.clock):
             if question := await question_ahead(turn, node):
                 await turn.model(node).read_ahead(question)
         rows = (turn.graph.nodes[each] for each in node.successors())

@@ -7,12 +7,13 @@ from autograms_sheet.engine.actions.agent_loop import refused
 from autograms_sheet.engine.actions.parallel import receive_inputs
 from autograms_sheet.engine.actions.rows import HANDLERS, NO_OUTPUT, STOP, use_tools
 from autograms_sheet.engine.actions.tool_calls import as_already_done
+from autograms_sheet.engine.actions.waiting import hold_question
 from autograms_sheet.engine.asking_back import StillWaiting
 from autograms_sheet.engine.calls import close_frame
 from autograms_sheet.engine.dialogue.answers import pass_if_answered
 from autograms_sheet.engine.dialogue.consent import read_consent
 from autograms_sheet.engine.dialogue.form_rules import pass_unless_wanted
-from autograms_sheet.engine.dialogue.read_message import read_at_decision, read_message
+from autograms_sheet.engine.dialogue.read_message import read_at_decision, read_message, read_unasked
 from autograms_sheet.engine.dialogue.settling import settle_doubt
 from autograms_sheet.engine.events import Entered, Recovered
 from autograms_sheet.engine.limits import LimitReached
@@ -75,6 +76,8 @@ async def _step(turn: TurnContext, node: Node) -> Next | None:
         turn.state.visited_steps.append(node.id)
     if node.action.waits and (branch := await pass_if_answered(turn, node)):
         return branch
+    if turn.is_late and (node.confirms or (node.action.waits and not node.is_wait)):
+        hold_question(turn, node)
     output = await HANDLERS[node.action.name](turn, node)
     if output is STOP:
         return None
@@ -119,6 +122,8 @@ async def answer(turn: TurnContext, node: Node) -> Next | None:
     """Where the user's message leads from the row that the conversation is at."""
     if turn.doubt and turn.doubt.kind == "edit":
         return ask_after_edit(turn, node, turn.doubt)
+    if turn.doubt and turn.doubt.kind == "unasked":
+        return await read_unasked(turn, node)
     if turn.doubt:
         if row := await settle_doubt(turn, node, turn.doubt):
             return row

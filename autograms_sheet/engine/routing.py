@@ -103,7 +103,7 @@ def without_words(node: Node) -> Choice:
     """The choice when no rule holds and there are no words to judge."""
     if otherwise := branches_of_kind(node, BranchKind.OTHERWISE):
         return Choice(otherwise[0], "otherwise: no rule holds")
-    rules = "; ".join(branch.condition for branch in node.branches)
+    rules = "; ".join(branch.condition for branch in node.answer_branches)
     message = f"None of this row's rules holds ({rules}). Add a branch with the condition otherwise."
     raise RunError(message, node.branches[0].condition_address)
 
@@ -123,7 +123,7 @@ def _options(turn: TurnContext, node: Node) -> list[Option]:
 
 def _later_options(turn: TurnContext, node: Node) -> list[Option]:
     """The words of the decide rows that the message reaches if it meets none of this row's own."""
-    targets = (branch.target for branch in node.branches if branch.kind is not BranchKind.WORDS)
+    targets = (branch.target for branch in node.answer_branches if branch.kind is not BranchKind.WORDS)
     rows = (turn.graph.nodes[row] for target in targets for row in target.nodes)
     deciders = (row for row in rows if row.action.name == "transition")
     return [option for row in deciders for option in _options(turn, row)]
@@ -152,7 +152,7 @@ async def build_question(
         none_row=otherwise.label if otherwise else "",
         question=await turn.render(node, node.question, column) if words else "",
         preamble=node.cells.get("question prompt", "") if words else "",
-        later=_later_options(turn, node) if node.action.waits else (),
+        later=_later_options(turn, node) if node.action.waits and not node.is_wait else (),
         needs_language_model=bool(words) and is_judged_by_model(turn.graph, node),
         may_ask_back=bool(turn.message) and turn.has_built_in_replies(node),
     )

@@ -79,10 +79,11 @@ class Doubt:
     for "branch", the words of a condition or interjection, or None; for "review", a row; for "change",
     the corrections, or None; for "stop" and "restart", whether to do it; for "guess", the plain answer
     that was meant, or None. For "edit", the question that the user was shown has gone from the sheet, and
-    the labels, if any, ask whether to go on without it.
+    the labels, if any, ask whether to go on without it. For "unasked", a timer was missed, and the row has
+    yet to put its question.
     """
 
-    kind: Literal["branch", "change", "review", "stop", "restart", "edit", "guess"]
+    kind: Literal["branch", "change", "review", "stop", "restart", "edit", "guess", "unasked"]
     message: str
     labels: list[str]
     meanings: list[Any]
@@ -94,10 +95,18 @@ class Doubt:
 
 @dataclass(slots=True)
 class Timer:
-    """When the agent goes on from `row` by itself. `due` is in seconds since the epoch, by the real clock."""
+    """When the agent goes on from `row` by itself. `due` is in seconds since the epoch, by the real clock.
+
+    `since` and `ends` are by the conversation's clock. More than `grace` seconds after its end, it is
+    missed. The kind "cut in" is for a wait that an unfinished interjection has broken into.
+    """
 
     due: float
     row: str = ""
+    kind: Literal["reply", "wait", "cut in"] = "wait"
+    since: float = 0.0
+    ends: float = 0.0
+    grace: float = 0.0
 
 
 @dataclass(slots=True)
@@ -108,6 +117,7 @@ class Interruption:
     row: str
     frames: list[Frame]
     pause: Pause | None = None
+    timer: Timer | None = None
 
 
 @dataclass(slots=True)
@@ -200,6 +210,10 @@ class State:
     language: str = ""
     files: dict[str, KeptFile] = field(default_factory=dict)
     timer: Timer | None = None
+    # The seconds by which a test has moved this conversation's clock.
+    clock_ahead: float = 0.0
+    # How often each row's timeout has passed since the user last wrote.
+    silences: dict[str, int] = field(default_factory=dict)
 
     @property
     def reply(self) -> str | None:
@@ -227,6 +241,7 @@ class State:
             history=self.history,
             link=link,
             files=self.files,
+            clock_ahead=self.clock_ahead,
         )
 
     @property

@@ -7,7 +7,6 @@ from collections import ChainMap
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
-from datetime import datetime
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -21,6 +20,7 @@ from autograms_sheet.graph.actions import Family
 from autograms_sheet.graph.model import Graph, Node
 from autograms_sheet.graph.translations import LANGUAGE, Translation
 from autograms_sheet.graph.vocabulary import ALWAYS_SET
+from autograms_sheet.language.clock import Clock
 from autograms_sheet.language.faults import CellFault, no_value_yet
 from autograms_sheet.language.python.code import Code
 from autograms_sheet.language.python.evaluate import evaluate_in_sandbox, evaluate_quickly
@@ -117,7 +117,6 @@ class TurnContext:
         self.state = state.copy()
         self.variables = self.state.visible_variables()
         self.globals = own_globals(graph.host, self.state.globals)
-        self.node: Node = graph.nodes[state.waiting_at or graph.start or ""]
         self.message = ""
         self.pending: str | None = None
         self.upload: Upload | None = None
@@ -130,13 +129,7 @@ class TurnContext:
         self._forked_at = self._frames_inherited = 0
         self.has_user = True
         self.is_correcting = False
-        # The row that was reached before and may be asked again, with no new test of its "only if".
-        self.back_at = state.waiting_at
-        self.depth_at_start = len(state.frames)
-        # Only asking again keeps the count going.
-        self.failed_tries, self.state.failed_tries = state.failed_tries, 0
-        # A doubt lasts for one message.
-        self.doubt, self.state.doubt = self.state.doubt, None
+        self.begin_at_rest()
         # Once the user has said what they meant: the exchange that was in doubt, and what it meant.
         self.restated: Restated | None = None
         self.is_streaming = on_event is not None
@@ -147,6 +140,22 @@ class TurnContext:
         self.gathering: Any = None
         self.spent = Spent(self, graph.settings.max_steps, self.events)
 
+    def begin_at_rest(self) -> None:
+        """Takes up the state where it waits. A turn that moves the clock does so for each timer."""
+        state = self.state
+        self.node: Node = self.graph.nodes[state.waiting_at or self.graph.start or ""]
+        # A timer has begun this turn, with no message. If one was missed, nothing is said.
+        self.is_fired = self.is_late = False
+        # The row's timeout is not started afresh when the turn ends.
+        self.keeps_timeout = state.with_person
+        # The row that was reached before and may be asked again, with no new test of its "only if".
+        self.back_at = state.waiting_at
+        self.depth_at_start = len(state.frames)
+        # Only asking again keeps the count going.
+        self.failed_tries, state.failed_tries = state.failed_tries, 0
+        # A doubt lasts for one message.
+        self.doubt, state.doubt = state.doubt, None
+
     @property
     def frame(self) -> Frame:
         return self.state.frames[-1]
@@ -154,6 +163,9 @@ class TurnContext:
     @property
     def phrases(self) -> Phrases:
         return self.graph.languages.phrases(self.state.language)
+
+    def clock(self) -> Clock:
+        return Clock(self.graph.settings.time_zone, self.state.clock_ahead)
 
     @property
     def translation(self) -> Translation:
@@ -183,9 +195,8 @@ class TurnContext:
     def answers(self) -> list[Answer]:
         """Those that can be gone back to, oldest first."""
         nodes = self.graph.nodes
-        return [
-            each for each in self.frame.answers if each.row in nodes and not self.is_fixed(nodes[each.row])
-        ]
+        given = ((each, nodes[each.row]) for each in self.frame.answers if each.row in nodes)
+        return [each for each, node in given if not (node.is_wait or self.is_fixed(node))]
 
     def is_fixed(self, node: Node) -> bool:
         """Whether a personal link has given the row's answer."""
@@ -205,6 +216,7 @@ class TurnContext:
                 f"{MAX_MESSAGE_CHARACTERS:,}. Send a shorter one."
             )
         self.message = self.pending = self.state.user_reply = valid_text(message)
+        self.state.silences.clear()
 
     def fork(self) -> "TurnContext":
         """A turn for a call that runs alongside others. It shares the events, the models and the limits."""
@@ -356,7 +368,7 @@ class TurnContext:
             if node.type and node.type.table and node.type.has_options:
                 view, name = (
                     self.table(node, node.type.table),
-                    (node.type, datetime.now().date(), self.phrases),
+                    (node.type, self.clock().now().date(), self.phrases),
                 )
                 return view.derived(node.type.column, name, partial(self._new_reader, node))
             return self._new_reader(node)
@@ -375,7 +387,7 @@ class TurnContext:
             spec = replace(spec, is_percent=True)
         if spec.kind == "lookup":
             cells_with = partial(self.table(node, spec.table).cells_with, spec.column, keys_of)
-            return reader_for(spec, locale=locale, now=datetime.now(), cells_with=cells_with)
+            return reader_for(spec, locale=locale, now=self.clock().now(), cells_with=cells_with)
         if spec.table:
             options = self.table(node, spec.table).distinct(spec.column)
         elif spec.formula:
@@ -392,7 +404,7 @@ class TurnContext:
             )
             raise RunError(message, node.address("type"))
         relabel = partial(self.translation.labels, node.id)
-        return reader_for(spec, options=list(options), locale=locale, now=datetime.now(), relabel=relabel)
+        return reader_for(spec, options=list(options), locale=locale, now=self.clock().now(), relabel=relabel)
 
     def record(self, node: Node, role: Literal["agent", "thought"], text: str, instruction: str = "") -> None:
         """Adds to the history. The pending message goes first, under this row's category, as in 0.1."""
@@ -428,7 +440,7 @@ class TurnContext:
             self.emit(Said("\n\n"))
 
     def say(self, node: Node, text: str, instruction: str = "") -> None:
-        if text.strip():
+        if text.strip() and not self.is_late:
             self.begin_saying()
             self.record(node, "agent", text, instruction)
             self.emit(Said(text))

@@ -20,6 +20,7 @@ class Family(StrEnum):
     TOOL = "uses tools"
     PROMPT = "changes the prompt"
     HANDOFF = "hands over to a person"
+    WAIT = "waits for a time"
     END = "ends"
 
 
@@ -28,6 +29,7 @@ class Takes(Enum):
 
     TEXT = auto()
     FORMULAS = auto()
+    TIME = auto()
     CODE = auto()
     CALL = auto()
     CALLS = auto()
@@ -72,6 +74,7 @@ _TABLE = (
     Action("tool", Family.TOOL, "Calls one tool: weather(city=city)", Takes.CALL),
     Action("agent", Family.TOOL, "The model picks tools and calls them until your goal is met."),
     Action("handoff", Family.HANDOFF, "Passes the conversation to a person until it is given back.", waits=True, needs_instruction=False, assigns=False),
+    Action("wait", Family.WAIT, "Goes on after a length of time, such as 3 days, or at the moment that a formula gives.", Takes.TIME, waits=True, assigns=False),
     Action("set_prompt", Family.PROMPT, "Replaces the agent's system prompt.", needs_instruction=False),
     Action("append_prompt", Family.PROMPT, "Adds a line to the agent's system prompt."),
     Action("set_user_prompt", Family.PROMPT, "Replaces the simulated user's prompt.", needs_instruction=False),

@@ -16,6 +16,7 @@ from autograms_sheet.graph.checks.options import type_options
 from autograms_sheet.graph.checks.sums import check_sums
 from autograms_sheet.graph.checks.swarms import check_swarms
 from autograms_sheet.graph.checks.talk import check_talk
+from autograms_sheet.graph.checks.timing import check_timing
 from autograms_sheet.graph.checks.tools import check_tools, link_tools
 from autograms_sheet.graph.checks.translations import TranslationReader
 from autograms_sheet.graph.model import Graph, Namespace, Node, RowFinder, TargetKind
@@ -219,6 +220,7 @@ def build_graph(book: Book, host: Mapping[str, object] | None = None) -> tuple[G
     check_flow(graph, problems)
     check_talk(graph, problems)
     check_forms(graph, problems)
+    check_timing(graph, problems)
     check_sums(graph, problems)
     check_remembered(graph, problems)
     type_options(graph, problems)

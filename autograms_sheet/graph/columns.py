@@ -17,6 +17,7 @@ HINTS = {
     "only if": "A rule such as guests > 8. Unless it holds, this row is passed and its variable is None.",
     "valid if": "A rule on the answer, such as age >= 18. Unless it holds, the question is asked again.",
     "invalid message": "What to say first when the answer breaks the rule under valid if.",
+    "timeout": "How long to wait for a reply, such as 10 minutes. Then the branch no reply is taken.",
     "question": "What the model should ask itself when it chooses between words conditions.",
     "examples": "Things a user might say for this branch or interjection, one a line.",
     "interjection": "When to jump here from anywhere, in plain words. Go back with the transition resume.",
@@ -71,12 +72,13 @@ LEGACY_COLUMNS = (
 # These do not tell which kind of sheet this is: AutoGRAMS 0.1 has the first five too, and an author may
 # have added the others to such a sheet for their own ends.
 SHARED_WITH_LEGACY = frozenset(
-    {"name", "action", "instruction", "transitions", "notes", "help", "optional", *FORM_COLUMNS}
+    {"name", "action", "instruction", "transitions", "notes", "help", "optional", "timeout", *FORM_COLUMNS}
 )
 
 KNOWN_HEADERS = {name: name for name in (*HINTS, *LEGACY_COLUMNS)} | {
     # Its heading alone stands for the setting, in a single CSV file.
     "python values": "python values",
+    "time out": "timeout",
     "node name": "name",
     "action type": "action",
     "transition": "transitions",

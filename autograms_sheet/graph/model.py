@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from autograms_sheet.graph.settings import Settings
     from autograms_sheet.graph.tools import Allowance, Tool
     from autograms_sheet.language.formula.calculator.results import Calculator
+    from autograms_sheet.language.lengths import Length
     from autograms_sheet.language.python.code import Call, Code, Loop
     from autograms_sheet.language.tables import Table
     from autograms_sheet.language.template.text import Text
@@ -71,6 +72,7 @@ class BranchKind(StrEnum):
     RULE = "rule"
     WORDS = "words"
     OTHERWISE = "otherwise"
+    NO_REPLY = "no reply"
 
 
 @dataclass(slots=True)
@@ -145,6 +147,8 @@ class Node:
     only_if: Code | None = None
     valid_if: Code | None = None
     invalid_message: Text | None = None
+    # The row's timeout, or how long a wait row waits if it has no `code` for that.
+    length: Length | None = None
     # The variables that a review row lists.
     reviewed: tuple[str, ...] = ()
     question: Text | None = None
@@ -169,7 +173,26 @@ class Node:
     @property
     def is_answered(self) -> bool:
         """Whether the row saves an answer of the user's, which a review may read back."""
-        return bool(self.save_as) and self.action.waits and self.action.name not in ("review", "handoff")
+        is_asked = self.action.waits and self.action.name not in ("review", "handoff", "wait")
+        return bool(self.save_as) and is_asked
+
+    @property
+    def is_wait(self) -> bool:
+        return self.action.family is Family.WAIT
+
+    @property
+    def has_timeout(self) -> bool:
+        return "timeout" in self.cells and self.action.waits and not self.is_wait
+
+    @property
+    def no_reply(self) -> int | None:
+        """The index of the branch that is taken when the timeout passes."""
+        return next((at for at, each in enumerate(self.branches) if each.kind is BranchKind.NO_REPLY), None)
+
+    @property
+    def answer_branches(self) -> list[Branch]:
+        """Those that a message can take."""
+        return [each for each in self.branches if each.kind is not BranchKind.NO_REPLY]
 
     @property
     def results(self) -> set[str]:
@@ -189,10 +212,10 @@ class Node:
 
     @property
     def may_be_empty(self) -> set[str]:
-        """The variables that are None if the row is skipped or passed."""
+        """The variables that are None if the row is skipped, passed or not answered in time."""
         if self.only_if:
             return self.results | self.writes
-        return {self.save_as} if self.is_optional and self.save_as else set()
+        return {self.save_as} if self.save_as and (self.is_optional or self.has_timeout) else set()
 
     def address(self, column: str = "name") -> Address:
         return Address(self.tab, self.row, self.columns.get(column) or self.columns["action"])
@@ -331,6 +354,10 @@ class Graph:
     @cached_property
     def has_questions(self) -> bool:
         return any(node.action.family is Family.ASK for node in self.nodes.values())
+
+    @cached_property
+    def has_timers(self) -> bool:
+        return any(node.is_wait or node.has_timeout for node in self.nodes.values())
 
     @cached_property
     def has_review(self) -> bool:

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 from autograms_sheet.graph.colours import read_colour
 from autograms_sheet.graph.headers import Header, find_header_row, first_rows, read_header
+from autograms_sheet.language.clock import read_zone
 from autograms_sheet.language.types import check_locale
 from autograms_sheet.phrases import marked
 from autograms_sheet.problems import Address, Problems, did_you_mean, fold
@@ -91,6 +92,7 @@ class Settings:
     imports: tuple[tuple[str, Address], ...] = ()
     locale: Annotated[str, check_locale] = ""
     language: str = ""
+    time_zone: Annotated[str, read_zone] = ""
     tries: Annotated[int, read_count] = 3
     early_answers: Annotated[bool, read_switch] = True
     corrections: Annotated[bool, read_switch] = True
@@ -116,7 +118,8 @@ SETTINGS: dict[str, Callable[[str], Any]] = {
     for each in fields(Settings)
     if each.name != "addresses"
 }
-_SPELLINGS = dict.fromkeys(("built in replies", "builtin replies"), "built-in replies") | {"color": "colour"}
+_SPELLINGS = dict.fromkeys(("built in replies", "builtin replies"), "built-in replies")
+_SPELLINGS |= {"color": "colour", "timezone": "time zone"}
 
 
 def _header(tab: Tab, problems: Problems) -> Header:

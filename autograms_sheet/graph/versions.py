@@ -49,7 +49,7 @@ class RowFacts(NamedTuple):
 
     @property
     def is_waiting(self) -> bool:
-        return self.kind in (QUESTION, "review", "handoff")
+        return self.kind in (QUESTION, "review", "handoff", "wait")
 
     def to_list(self) -> list[Any]:
         fields = list(self)
@@ -138,7 +138,7 @@ def _read_row(saved: list[Any]) -> RowFacts:
 
 def _kind(node: Node) -> str:
     """A row may change its action within a kind, as from chat_exact to ask, and still be the same row."""
-    if node.action.waits and node.action.name not in ("handoff", "review"):
+    if node.action.waits and node.action.name not in ("handoff", "review", "wait"):
         return QUESTION
     if node.action.name in ("say", "tell"):
         return "say"

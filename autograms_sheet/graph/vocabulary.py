@@ -44,7 +44,7 @@ def _surely_not_yes_no(code: Code) -> Iterator[str]:
 
 def _kinds_given(node: Node) -> Iterator[tuple[str, Kind | None]]:
     if node.save_as and node.action.waits:
-        yield node.save_as, _KINDS.get(node.type.kind) if node.type else Kind.TEXT
+        yield node.save_as, _KINDS.get(node.type.kind) if node.type else None if node.is_wait else Kind.TEXT
     known = {node.save_as} if node.action.waits else set()
     for statement in node.code.statements if node.code else ():
         match statement:
@@ -74,7 +74,9 @@ class Variables:
             self.kinds[name] = kind if self.kinds.get(name, kind) is kind else None
         results = node.results | node.writes
         anything = {*(node.parameters or ()), *([node.for_each.variable] if node.for_each else ())}
-        if node.code:
+        if node.is_wait:
+            self.can_be_yes_no |= results
+        elif node.code:
             self.can_be_yes_no |= results - set(_surely_not_yes_no(node.code))
         elif (node.type and node.type.kind == "yes/no") or node.action.family in (Family.CALL, Family.TOOL):
             self.can_be_yes_no |= results

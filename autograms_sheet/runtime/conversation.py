@@ -218,6 +218,14 @@ class Conversation:
         turn = self.agent.interpreter.fire(await self.current_state(), on_event, commit=False)
         return await self._take(turn, "", save)
 
+    async def pass_time(
+        self, how_long: str, on_event: OnEvent | None = None, *, save: bool = True
+    ) -> Outcome:
+        """Moves this conversation's clock: by a length of time or, if that is blank, to its timer."""
+        state = await self.current_state()
+        turn = self.agent.interpreter.pass_time(state, how_long, on_event, commit=False)
+        return await self._take(turn, f"(wait {how_long})" if how_long else "(wait)", save)
+
     async def give_back(self, on_event: OnEvent | None = None, *, save: bool = True) -> Outcome:
         """Ends a handoff."""
         return await self._take(

@@ -9,6 +9,7 @@ from autograms_sheet.engine.dialogue.fields import kind_of
 from autograms_sheet.engine.dialogue.form_rules import objection_to
 from autograms_sheet.engine.turn import TurnContext
 from autograms_sheet.graph.model import BranchKind, Node
+from autograms_sheet.language.clock import telling_time
 from autograms_sheet.language.parsers import NOT_PLAIN, Reader, Unreadable
 from autograms_sheet.problems import RunError
 from autograms_sheet.simulation.fakes import NONE_OF_THESE, Answer
@@ -20,7 +21,7 @@ from autograms_sheet.simulation.sample_values import (
     options_of,
 )
 from autograms_sheet.simulation.value_uses import ClueFinder
-from autograms_sheet.testing.turns import SOME_FILE
+from autograms_sheet.testing.turns import SOME_FILE, UNTIL_TIMER
 
 _BESIDE_THE_POINT = "Hmm, let me think about that"
 
@@ -39,6 +40,14 @@ def _typed_answers(reader: Reader, node: Node, values: Iterable[Any]) -> Iterato
 
 def answers_at(turn: TurnContext, clues: ClueFinder, *, tries_harder: bool = False) -> list[Answer]:
     """For the row that the turn's state waits at, leaving interjections aside."""
+    silence = [Answer(UNTIL_TIMER)] if turn.state.timer else []
+    if turn.node.is_wait and silence and not turn.doubt:
+        return silence
+    with telling_time(turn.clock):
+        return [*_messages_at(turn, clues, tries_harder), *silence]
+
+
+def _messages_at(turn: TurnContext, clues: ClueFinder, tries_harder: bool) -> list[Answer]:
     node = turn.node
     if turn.doubt and turn.doubt.labels:
         return list(map(Answer, turn.doubt.labels))
@@ -70,12 +79,14 @@ async def sorted_by_validity(turn: TurnContext, answers: list[Answer]) -> tuple[
     """Those that meet the row's `valid if`, and a few of the rest: a skip, one refusal and one failure."""
     valid, rest = [], {}
     for answer in answers:
-        if turn.node.type and answer.value is None:
+        if (turn.node.type and answer.value is None) or answer.message == UNTIL_TIMER:
             rest[answer.message] = answer
             continue
         try:
             value = turn.reader(turn.node).check(answer.value) if turn.node.type else answer.message
-            if await objection_to(turn, turn.node, value, answer.message):
+            with telling_time(turn.clock):
+                objection = await objection_to(turn, turn.node, value, answer.message)
+            if objection:
                 rest.setdefault("refused", answer)
             else:
                 valid.append(answer)

@@ -10,6 +10,7 @@ from random import Random
 from typing import Any
 
 from autograms_sheet.graph.model import Node
+from autograms_sheet.language import clock
 from autograms_sheet.language.data import as_text
 from autograms_sheet.language.types import TypeSpec
 from autograms_sheet.problems import fold
@@ -49,7 +50,7 @@ def _numbers(met: Sequence[Any]) -> Iterator[float]:
 
 
 def _dates(met: Sequence[Any]) -> Iterator[date]:
-    today = date.today()
+    today = clock.today()
     yield today + timedelta(days=1)
     marks = [today]
     for each in met:
@@ -72,7 +73,7 @@ def _times(met: Sequence[Any]) -> Iterator[time]:
         with suppress(ValueError):
             marks += [time.fromisoformat(as_text(each))] if ":" in as_text(each) else []
     for mark in marks:
-        moment = datetime.combine(date.today(), mark)
+        moment = datetime.combine(clock.today(), mark)
         yield from ((moment + timedelta(minutes=step)).time() for step in (0, 1, -1, 60))
 
 

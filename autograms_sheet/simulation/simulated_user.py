@@ -16,7 +16,7 @@ from autograms_sheet.llm.protocol import Message, Request
 from autograms_sheet.problems import ModelError, Problem, RunError
 from autograms_sheet.simulation.findings import Judge, Line, Simulation
 from autograms_sheet.tasks.protocol import Model, Writing
-from autograms_sheet.testing.turns import SOME_FILE, take_turn
+from autograms_sheet.testing.turns import SOME_FILE, UNTIL_TIMER, take_turn
 from autograms_sheet.util.resources import render_template
 
 _STOP = "<end>"
@@ -120,6 +120,9 @@ class _Player:
 
     async def _speak(self, state: State, lines: Sequence[Line], aim: Aim | None) -> str:
         node = self.interpreter.graph_of(state).nodes[state.waiting_at or ""]
+        is_silent = aim and isinstance(aim.way, Branch) and aim.way.kind is BranchKind.NO_REPLY
+        if state.timer and (is_silent or (node.is_wait and not (aim and aim.branch is None))):
+            return UNTIL_TIMER
         if node.takes_file and not (aim and aim.kind == "words"):
             return SOME_FILE
         role = render_template(
@@ -152,7 +155,7 @@ class _Player:
             finally:
                 self.found.coverage.add(events)
             lines += [Line("assistant", state.reply)] if state.reply else []
-            if aim and (problem := _disagreement(aim, message, events)):
+            if aim and message != UNTIL_TIMER and (problem := _disagreement(aim, message, events)):
                 self.found.add(problem, lines)
             if state.done or turn == most_turns:
                 return

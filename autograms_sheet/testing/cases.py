@@ -13,8 +13,10 @@ from autograms_sheet.graph.parse.nodes import split_callable
 from autograms_sheet.graph.parse.sheet import SPECIAL_TABS
 from autograms_sheet.graph.settings import CONTACT
 from autograms_sheet.graph.vocabulary import Variables, Vocabulary
+from autograms_sheet.language.clock import Clock
 from autograms_sheet.language.expressions.read import read_rule
-from autograms_sheet.language.faults import CellFault
+from autograms_sheet.language.faults import CellFault, reported
+from autograms_sheet.language.lengths import end_of, moving_of_clock
 from autograms_sheet.language.python.code import Code
 from autograms_sheet.language.tables import read_table
 from autograms_sheet.problems import Address, Problems, SheetError, did_you_mean, fold
@@ -195,6 +197,9 @@ class _CaseReader:
                 steps[0].link = self._link(link, header.address(row.number, "user"))
             elif "user" in cells:
                 steps.append(CaseTurn(header.address(row.number, "user"), cells["user"]))
+                if how_long := moving_of_clock(cells["user"]):
+                    with reported(self._problems, steps[-1].address):
+                        end_of(how_long, Clock(self._graph.settings.time_zone))
             steps[-1].expectations += self._expectations(header, row.number, cells)
         return [case for case in cases if not _is_switched_off(case)]
 

@@ -8,7 +8,9 @@ from typing import Any, NamedTuple
 from autograms_sheet.engine.events import Decided, Entered, Event
 from autograms_sheet.engine.interpreter import Interpreter, Outcome
 from autograms_sheet.engine.turn import TurnContext
+from autograms_sheet.language.clock import telling_time
 from autograms_sheet.language.data import as_text
+from autograms_sheet.language.lengths import moving_of_clock
 from autograms_sheet.llm.cache import separate_samples
 from autograms_sheet.problems import Address, RunError
 from autograms_sheet.testing.cases import Case, CaseTurn, Expectation, ExpectNode, ExpectReply, ExpectRule
@@ -93,8 +95,9 @@ async def _broken_rule(interpreter: Interpreter, outcome: Outcome, expected: Exp
     variables = {"reply": state.reply or "", **state.frames[0].variables, **turn.variables}
     start = interpreter.graph.nodes[interpreter.graph.start or ""]
     try:
-        if await turn.evaluate(start, expected.rule, expected.address, {**expected.tables, **variables}):
-            return None
+        with telling_time(turn.clock):
+            if await turn.evaluate(start, expected.rule, expected.address, {**expected.tables, **variables}):
+                return None
     except RunError as error:
         return error.message
     names = sorted(expected.rule.reads & variables.keys())
@@ -121,7 +124,7 @@ async def _unmet(interpreter: Interpreter, outcome: Outcome, expected: Expectati
 async def _failures(interpreter: Interpreter, step: CaseTurn, outcomes: list[Outcome]) -> list[Failure]:
     """Takes the turn, and adds its outcome."""
     state = outcomes[-1].state if outcomes else None
-    if state and state.done:
+    if state and state.done and moving_of_clock(step.message or "") is None:
         return [Failure(step.address, step.message, "a reply", "the conversation had ended")]
     try:
         outcomes.append(await take_turn(interpreter, state, step.message or "", link=step.link))

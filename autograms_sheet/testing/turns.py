@@ -8,10 +8,12 @@ from autograms_sheet.engine.events import OnEvent
 from autograms_sheet.engine.interpreter import Interpreter, Outcome
 from autograms_sheet.engine.state import Link, State
 from autograms_sheet.graph.model import Graph
+from autograms_sheet.language.lengths import moving_of_clock
 from autograms_sheet.language.uploads import Upload, read_upload
 from autograms_sheet.problems import RunError
 
 SOME_FILE = "(file)"
+UNTIL_TIMER = "(wait)"
 _FILE = re.compile(r"\((?:file|photo)(?::? +(.+))?\)", re.IGNORECASE)
 _GREY_DOT = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGNoAAAAggCBd81ytgAAAABJRU5ErkJggg=="
 
@@ -37,12 +39,17 @@ async def take_turn(
     link: Link | None = None,
 ) -> Outcome:
     """With no state it is the opening turn, and the message is not used."""
-    outcome = await (
-        interpreter.send(state, _as_sent(interpreter.graph_of(state), state, message), on_event)
-        if state
-        else interpreter.start(State(link=link), on_event)
-    )
-    if not outcome.state.with_person:
+    how_long = moving_of_clock(message)
+    if state is None:
+        outcome = await interpreter.start(State(link=link), on_event)
+    elif how_long is not None:
+        outcome = await interpreter.pass_time(state, how_long, on_event)
+    else:
+        sent = _as_sent(interpreter.graph_of(state), state, message)
+        outcome = await interpreter.send(state, sent, on_event)
+    # A handoff with a timeout lasts until the next message, so that the time can be let pass instead.
+    is_kept = outcome.state.timer and not (state and state.with_person and how_long is None)
+    if not outcome.state.with_person or is_kept:
         return outcome
     back = await interpreter.give_back(outcome.state, on_event)
     as_one_turn = replace(back.state, latest_turn_starts=outcome.state.latest_turn_starts)

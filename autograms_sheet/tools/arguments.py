@@ -1,11 +1,11 @@
 """Checks and converts a call's arguments, and describes them for a model."""
 
 from collections.abc import Mapping, Sequence
-from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 from autograms_sheet.graph.arguments import bind
 from autograms_sheet.graph.tools import TABLE_TOOLS, Parameter, Tool
+from autograms_sheet.language import clock
 from autograms_sheet.language.data import as_text, copy_data, weigh
 from autograms_sheet.language.faults import CellFault
 from autograms_sheet.problems import fold
@@ -25,7 +25,7 @@ def _reader(parameter: Parameter, tables: Tables) -> "Reader":
     spec = parameter.type
     assert spec
     options = tables.choices(spec.table, spec.column) if spec.table else ()
-    return reader_for(spec, options=options, locale=tables.locale, now=datetime.now())
+    return reader_for(spec, options=options, locale=tables.locale, now=clock.now())
 
 
 def _has_hidden_choices(parameter: Parameter, tables: Tables) -> bool:

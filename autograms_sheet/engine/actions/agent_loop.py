@@ -4,7 +4,6 @@ import re
 import time
 from collections.abc import Iterator
 from dataclasses import asdict, replace
-from datetime import date
 from typing import Any
 
 from autograms_sheet.engine.actions.tool_calls import failure_of, make_call, may_repeat, place_of
@@ -231,7 +230,7 @@ async def _begin(turn: TurnContext, node: Node, pause: Pause | None) -> _Run:
         pause.goal if pause else await turn.render(node, node.text),
         [ToolCard(each.name, each.description, schema_of(each, tables)) for each in tools],
         tables.headers if any(each.builtin in TABLE_TOOLS for each in tools) else {},
-        date.today(),
+        turn.clock().now().date(),
         turn.graph.settings.temperature if node.temperature is None else node.temperature,
     )
     if any(each.builtin == "find_rows" for each in tools):

@@ -5,7 +5,7 @@ from enum import Enum, auto
 from typing import Any, Final
 
 from autograms_sheet.engine import calls
-from autograms_sheet.engine.actions import writing
+from autograms_sheet.engine.actions import waiting, writing
 from autograms_sheet.engine.actions.agent_loop import pursue_goal
 from autograms_sheet.engine.actions.answer import answer_from_documents
 from autograms_sheet.engine.actions.parallel import parallel
@@ -69,6 +69,8 @@ async def _say(turn: TurnContext, node: Node) -> str:
 
 
 async def _tell(turn: TurnContext, node: Node) -> str:
+    if turn.is_late:
+        return ""
     return await writing.write_reply(turn, node, await turn.render(node, node.text))
 
 
@@ -81,8 +83,12 @@ async def _end(turn: TurnContext, node: Node) -> Signal:
 
 async def _handoff(turn: TurnContext, node: Node) -> Signal:
     await _waiting(_say_exactly)(turn, node)
-    turn.state.with_person = True
+    turn.state.with_person, turn.keeps_timeout = True, False
     return STOP
+
+
+async def _wait(turn: TurnContext, node: Node) -> bool | Signal:
+    return STOP if (is_missed := await waiting.wait(turn, node)) is None else is_missed
 
 
 async def _thought(turn: TurnContext, node: Node) -> Any:
@@ -173,6 +179,7 @@ HANDLERS: dict[str, Handler] = {
     "tool": use_tools,
     "agent": use_tools,
     "handoff": _handoff,
+    "wait": _wait,
     "set_prompt": _changing_prompt("prompt", keeps=False),
     "append_prompt": _changing_prompt("prompt", keeps=True),
     "set_user_prompt": _changing_prompt("user_prompt", keeps=False),

@@ -87,6 +87,16 @@ def may_repeat(
     return earlier
 
 
+def _writes_to_user(turn: TurnContext, tool: Tool, arguments: dict[str, Any]) -> bool:
+    """Whether it is an email to an address that the user, or their link, has given."""
+    names = {
+        *turn.graph.filled_by_link,
+        *(row.save_as for row in turn.graph.nodes.values() if row.is_answered),
+    }
+    given = (str(value).casefold() for name, value in turn.variables.items() if name in names)
+    return tool.builtin == "send_email" and str(arguments.get("to")).casefold() in given
+
+
 async def _call_or_ask(turn: TurnContext, node: Node, tool: Tool, agreed: Pause | None) -> tuple[Any, Any]:
     """The arguments, and the result or a Pause."""
     assert node.call
@@ -95,6 +105,9 @@ async def _call_or_ask(turn: TurnContext, node: Node, tool: Tool, agreed: Pause 
     else:
         positional, by_name = await turn.evaluate(node, node.call.arguments, "instruction")
         arguments = check_arguments(tool, positional, by_name, turn.tools.tables(turn.graph, node.namespace))
+    if turn.is_late and _writes_to_user(turn, tool, arguments):
+        turn.emit(Noted(node, "not sent: this email to the user would be too late"))
+        return arguments, None
     place = place_of(turn, node)
     earlier = may_repeat(turn, tool, arguments, place, agreed)
     if tool.confirm and not agreed:

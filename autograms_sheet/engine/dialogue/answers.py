@@ -137,6 +137,8 @@ async def pass_if_answered(turn: TurnContext, node: Node) -> Branch | None:
     if state.interruptions:
         return None
     _forget_if_asked_afresh(turn, node)
+    if node.is_wait:
+        return None
     repeated = state.answers_to_pass.pop(node.id, None)
     answer = (
         state.early_answers.pop(node.save_as or "", None) if node.action.name == "ask" else None

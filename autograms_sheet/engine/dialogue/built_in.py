@@ -28,7 +28,7 @@ _CONFIRMATIONS = {
 
 def allows_talk(turn: TurnContext, node: Node) -> bool:
     """A row whose reply the model writes, with no conditions, leaves such talk to the model."""
-    is_open = all(branch.kind is BranchKind.ALWAYS for branch in node.branches)
+    is_open = all(each.kind in (BranchKind.ALWAYS, BranchKind.OTHERWISE) for each in node.answer_branches)
     is_left_to_model = (
         node.action.family is Family.WRITTEN and is_open and not (node.help or node.is_optional)
     )
@@ -51,6 +51,8 @@ async def read_talk(turn: TurnContext, node: Node, understanding: Understanding)
     declines = act == "no" and kind_of(node) not in ("yes/no", "text") and not understanding.values
     if node.is_optional and understanding.choice is None and (act in ("skip", "unsure") or declines):
         return await skip(turn, node)
+    if node.is_wait and act in ("wait", "why", "skip"):
+        return None
     if act not in TALK or _is_named_by_rule(turn, node):
         return None
     if act == "skip":

@@ -82,7 +82,8 @@ def _questions_ahead(turn: TurnContext, node: Node) -> Iterator[Node]:
     seen = {node.id, *(answer.row for answer in turn.frame.answers)}
     pending = deque([node])
     while pending and len(seen) < _ROWS_AHEAD:
-        row = pending.popleft()
+        if (row := pending.popleft()).is_wait:
+            continue
         for other in (*(row.callees() if not row.for_each else ()), *row.successors()):
             if other not in seen:
                 seen.add(other)
@@ -92,7 +93,7 @@ def _questions_ahead(turn: TurnContext, node: Node) -> Iterator[Node]:
 
 def _is_consent(wanted: Wanted) -> bool:
     """ "Shall I book it?" is never taken as answered before it is asked."""
-    is_choice = kind_of(wanted.node) == "yes/no" and len(wanted.node.branches) > 1
+    is_choice = kind_of(wanted.node) == "yes/no" and len(wanted.node.answer_branches) > 1
     return is_choice and bool(re.search(r"(?i)\b(shall|confirm)", wanted.field.question))
 
 

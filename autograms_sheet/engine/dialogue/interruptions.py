@@ -48,9 +48,13 @@ def interjection_chosen(
             # Asking for the same thing again starts it afresh, with the same row to go back to.
             del state.interruptions[open_ones.index(interjection.id) + 1 :]
         else:
-            state.interruptions.append(Interruption(interjection.id, row.id, state.frames[1:], state.pause))
+            timer = state.timer if row.is_wait else None
+            state.interruptions.append(
+                Interruption(interjection.id, row.id, state.frames[1:], state.pause, timer)
+            )
         turn.set_frames(state.frames[:1])
     state.pause = None
+    state.timer = state.timer if interjection.interjection.plain_jump else None
     return interjection
 
 
@@ -59,7 +63,7 @@ def resume(turn: TurnContext, node: Node) -> Node:
     if state.interruptions:
         interruption = state.interruptions.pop()
         turn.set_frames([state.frames[0], *interruption.frames])
-        state.pause = interruption.pause
+        state.pause, state.timer = interruption.pause, interruption.timer
         row = turn.graph.nodes[interruption.row]
         # An interjection may make the row needless, but not just by being the last thing said.
         turn.back_at = row.id if row.only_if and row.only_if.reads & ALWAYS_SET else None

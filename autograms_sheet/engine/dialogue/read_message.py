@@ -55,6 +55,8 @@ async def read_message(turn: TurnContext, node: Node) -> Next:
         return await skip(turn, node)
     if says_back(turn, node):
         return await reply_to_talk(turn, node, "back")
+    if node.is_wait:
+        return await _read_while_waiting(turn, node)
     if node.type is None:
         return await _read_sentence(turn, node, turn.message)
 
@@ -88,6 +90,30 @@ async def read_message(turn: TurnContext, node: Node) -> Next:
     if await is_refused(turn, node, value):
         return node
     return await _accept_value(turn, node, value, await rule_that_holds(turn, node, value))
+
+
+async def _read_while_waiting(turn: TurnContext, node: Node) -> Next:
+    """A message that is no interjection, correction or built-in talk is only kept, and the wait goes on."""
+    reading = await _read(turn, node, None, with_words=False)
+    if not isinstance(reading, tuple):
+        return reading
+    turn.emit(Noted(node, "the message came during a wait, and answers no row"))
+    timer, now = turn.state.timer, turn.clock().instant()
+    if timer and now < timer.ends:
+        line = await turn.render(node, node.help, "help")
+        turn.say(node, line or phrase("Thank you, I have kept your message. I will write again later."))
+    elif timer and now > timer.ends + timer.grace:
+        turn.say(node, phrase("Thank you, I have kept your message."))
+    return node
+
+
+async def read_unasked(turn: TurnContext, node: Node) -> Node:
+    """The message cannot answer a question that was never put, but it may be an interjection."""
+    if not (interjections := turn.graph.interjections):
+        return node
+    question = await build_question(turn, node, interjections, with_words=False)
+    understanding = without_doubt(turn, node, question, await understand(turn, node, question), may_ask=False)
+    return interjection_chosen(turn, node, question, understanding) or node
 
 
 async def _take_file(turn: TurnContext, node: Node, upload: Upload) -> Next:

@@ -89,7 +89,9 @@ async def settle_doubt(turn: TurnContext, node: Node, doubt: Doubt) -> Node | No
             if answer and node.save_as:
                 state.early_answers[node.save_as] = Answer(node.id, answer[0], doubt.message)
             return back_to(turn, node, corrections)
-        case "branch" if meaning is None and all(each.kind is BranchKind.WORDS for each in node.branches):
+        case "branch" if meaning is None and all(
+            each.kind is BranchKind.WORDS for each in node.answer_branches
+        ):
             why = "asks again: none of those was meant"
             stay(turn, node, why, phrase("Please tell me in other words."), question_asked(turn, node))
     exchange = [Message("assistant", question_asked(turn, node)), Message("user", doubt.message)]

@@ -9,7 +9,7 @@ from autograms_sheet.engine.actions.self_modify import edited_graph
 from autograms_sheet.engine.dialogue.answers import spoken
 from autograms_sheet.engine.sheet_edits.by_wording import match_by_wording
 from autograms_sheet.engine.sheet_edits.variables import Renaming
-from autograms_sheet.engine.state import Answer, CatchUp, Doubt, Frame, Pause, State
+from autograms_sheet.engine.state import Answer, CatchUp, Doubt, Frame, Pause, State, Timer
 from autograms_sheet.graph.model import Graph, Node, TargetKind, walk
 from autograms_sheet.graph.row_matching import is_same_question, match_rows, with_renamed
 from autograms_sheet.graph.versions import QUESTION, RowFacts, version_of
@@ -130,6 +130,8 @@ class _Move:
 
     def _asks_the_same(self, row: str) -> bool:
         old, new = self.old.rows.get(row), self.new.rows.get(self.matches.get(row, ""))
+        if old and old.kind == "wait":
+            return bool(new and new.kind == "wait")
         return not (old and new) or is_same_question(self._as_it_would_read(old), new)
 
     def _pause_now(self, pause: Pause | None, place: _Place) -> Pause | None:
@@ -146,6 +148,13 @@ class _Move:
             return replace(pause, row=node.id)
         return replace(pause, row=node.id, moves=[]) if node.allowance else None
 
+    def _timer_now(self, timer: Timer | None, place: _Place | None) -> Timer | None:
+        """A timeout goes with its row. A wait whose row is lost keeps its time, for what is in its place."""
+        if timer is None or timer.kind == "cut in":
+            return timer
+        is_kept = place and (timer.kind == "wait" or not place.is_lost)
+        return replace(timer, row=place.row) if place and is_kept else None
+
     def _pass(self, node: Node, frame: Frame) -> None:
         """The row is not run or asked again when the conversation next comes to it."""
         if node.action.waits and (answer := next((a for a in frame.answers if a.row == node.id), None)):
@@ -154,7 +163,7 @@ class _Move:
         elif node.is_answered and node.save_as in frame.variables:
             value = frame.variables[node.save_as]
             self.state.answers_to_pass[node.id] = Answer(node.id, value, spoken(value))
-        elif not node.action.waits and node.id not in self.catch_up.rows_to_pass:
+        elif (node.is_wait or not node.action.waits) and node.id not in self.catch_up.rows_to_pass:
             self.catch_up.rows_to_pass.append(node.id)
 
     def _pass_what_has_run(self, stop: str, now: str, frame: Frame, *, is_replay: bool = False) -> None:
@@ -294,7 +303,8 @@ class _Move:
     def _follow_interruptions(self) -> None:
         kept = []
         for each in self.state.interruptions:
-            place = self._locate(each.frames, each.row, False) or self._from_the_start(each.row)
+            found = self._locate(each.frames, each.row, False)
+            place, each.timer = found or self._from_the_start(each.row), self._timer_now(each.timer, found)
             interjection, pause = self.matches.get(each.interjection, ""), self._pause_now(each.pause, place)
             kept.append(
                 replace(each, interjection=interjection, row=place.row, frames=place.calls, pause=pause)
@@ -342,8 +352,10 @@ class _Move:
         stop = self._follow_detours(shown)
         place = self._locate(state.frames[1:], stop, is_choosing)
         self._follow_interruptions()
+        state.timer = self._timer_now(state.timer, place)
         if place is None and state.interruptions:
             last = state.interruptions.pop()
+            state.timer = last.timer
             place, state.pause = _Place(last.row, last.frames, True), last.pause
         else:
             place = place or self._from_the_start(stop)
@@ -352,7 +364,9 @@ class _Move:
         state.doubt = doubt and self._doubt_now(doubt, self.graph.nodes[place.row])
         is_consent = pause or (old and (old.type == "yes/no" or old.following[1:]))
         is_call_changed = pause and not (state.pause and state.pause.moves == pause.moves)
-        if place.is_lost or stop != shown or is_call_changed:
+        if self.graph.nodes[place.row].is_wait and state.timer and state.timer.kind == "wait":
+            pass  # No question was shown, so none has changed.
+        elif place.is_lost or stop != shown or is_call_changed:
             self._ask_again("consent" if is_consent or (doubt and doubt.kind == "edit") else "answer")
         elif (doubt and not state.doubt) or not (state.with_person or self._asks_the_same(shown)):
             self._ask_again("choice" if is_choosing or pause else "answer")

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from datetime import datetime
 from typing import Any
 
 from autograms_sheet.engine.dialogue.answers import spoken
@@ -10,6 +9,7 @@ from autograms_sheet.engine.state import Frame
 from autograms_sheet.graph.model import Graph
 from autograms_sheet.graph.row_matching import Matches, variables_kept
 from autograms_sheet.graph.versions import QUESTION, FlowVersion, RowFacts
+from autograms_sheet.language.clock import Clock
 from autograms_sheet.language.data import as_text, copy_data
 
 
@@ -49,7 +49,9 @@ class Renaming:
         if node.type.table or node.type.variable or node.type.formula:
             return value
         with suppress(Unreadable):
-            reader = reader_for(node.type, locale=self._graph.settings.locale, now=datetime.now())
+            reader = reader_for(
+                node.type, locale=self._graph.settings.locale, now=Clock(self._graph.settings.time_zone).now()
+            )
             return reader.check(spoken(value) if node.type.kind == "yes/no" else as_text(value))
         return value
 

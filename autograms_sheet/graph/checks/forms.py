@@ -8,7 +8,9 @@ from autograms_sheet.problems import Problems
 
 
 def _check_way_on(node: Node, problems: Problems) -> None:
-    if node.branches and all(each.kind in (BranchKind.RULE, BranchKind.WORDS) for each in node.branches):
+    if node.branches and all(
+        each.kind in (BranchKind.RULE, BranchKind.WORDS) for each in node.answer_branches
+    ):
         message = (
             "When this rule does not hold, the row is passed and has nowhere to go. Add a branch with the "
             "condition otherwise."

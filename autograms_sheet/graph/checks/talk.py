@@ -15,12 +15,12 @@ def check_talk(graph: Graph, problems: Problems) -> None:
     for node in graph.nodes.values():
         if node.action.name == "review":
             _check_review(graph, node, problems)
-        if node.is_optional and all(branch.kind is BranchKind.WORDS for branch in node.branches):
+        if node.is_optional and all(branch.kind is BranchKind.WORDS for branch in node.answer_branches):
             message = (
                 "A user who skips this row has nowhere to go. Add a branch with the condition otherwise."
             )
             problems.warning("no-effect", node.address("optional"), message)
             node.is_optional = False
-        if node.help and not graph.has_built_in_replies:
+        if node.help and not node.is_wait and not graph.has_built_in_replies:
             message = 'This is never said, because "built-in replies" is off. Set it to yes under Settings.'
             problems.warning("no-effect", node.address("help"), message)

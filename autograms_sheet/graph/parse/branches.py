@@ -6,7 +6,7 @@ from autograms_sheet.graph.actions import Family
 from autograms_sheet.graph.columns import CHOICE_COLUMNS, FORM_COLUMNS, USER_INSTRUCTION_COLUMNS
 from autograms_sheet.graph.headers import Record
 from autograms_sheet.graph.model import Branch, BranchKind, Node, Target, TargetKind
-from autograms_sheet.graph.parse.conditions import Reading, bare_variable, read_condition
+from autograms_sheet.graph.parse.conditions import Reading, bare_variable, is_no_reply, read_condition
 from autograms_sheet.graph.parse.form_rules import read_form_rules
 from autograms_sheet.graph.parse.nodes import lines_of, read_probability
 from autograms_sheet.graph.parse.rows import FlowRow
@@ -55,7 +55,7 @@ class BranchReader:
             branches = self._from_choices(node, step, next_row)
         else:
             filled = filled or rows[:1]
-            branches = [b for row in filled for b in self._from_row(step, row, filled, next_row)]
+            branches = [b for row in filled for b in self._from_row(node, step, row, filled, next_row)]
             self._check_together(branches)
             branches = self._without_closest(node, branches)
         node.branches = tuple(branches)
@@ -98,7 +98,7 @@ class BranchReader:
         return [part for part in parts if part] or [""]
 
     def _from_row(
-        self, step: FlowRow, row: Record, rows: list[Record], next_row: Node | None
+        self, node: Node, step: FlowRow, row: Record, rows: list[Record], next_row: Node | None
     ) -> list[Branch]:
         at = row.address("transitions")
         condition_at = row.address("conditions") if "conditions" in step.header.columns else at
@@ -112,7 +112,12 @@ class BranchReader:
         missing = len(targets) - len(conditions)
         by_commas = sum(len(split_outside_brackets(condition, ",")) for condition in conditions)
         comma_hint = "Commas do not separate conditions: put each on its own line, or use ; between them."
-        readings = [read_condition(text, condition_at, self.vocabulary, self.problems) for text in conditions]
+        readings = [
+            Reading(BranchKind.NO_REPLY, "no reply")
+            if node.has_timeout and is_no_reply(text)
+            else read_condition(text, condition_at, self.vocabulary, self.problems)
+            for text in conditions
+        ]
         is_faulty = missing != 0 and (missing != 1 or row is not rows[-1])
         if is_faulty and not step.is_broken:
             fix = "Give each transition one condition; only the row's very last may be left out."
@@ -163,7 +168,7 @@ class BranchReader:
 
     def _check_together(self, branches: list[Branch]) -> None:
         kinds = {branch.kind for branch in branches}
-        if kinds == {BranchKind.RULE}:
+        if kinds - {BranchKind.NO_REPLY} == {BranchKind.RULE}:
             self.problems.warning(
                 "no-otherwise",
                 branches[-1].condition_address,

@@ -156,6 +156,10 @@ def _as_surely_a_rule(text: str, address: Address, vocabulary: Vocabulary, probl
         return Reading(BranchKind.RULE, text)
 
 
+def is_no_reply(text: str) -> bool:
+    return fold(text.replace("-", " ")).rstrip(".:") == "no reply"
+
+
 def read_condition(text: str, address: Address, vocabulary: Vocabulary, problems: Problems) -> Reading:
     if not text or fold(text).rstrip(".:") in _OTHERWISE:
         return Reading(BranchKind.OTHERWISE, text or "otherwise")
@@ -175,7 +179,7 @@ def read_condition(text: str, address: Address, vocabulary: Vocabulary, problems
     return Reading(BranchKind.WORDS, text)
 
 
-def _sure_types(nodes: Collection[Node]) -> dict[str, TypeSpec]:
+def sure_types(nodes: Collection[Node]) -> dict[str, TypeSpec]:
     """The variables that only ever hold answers of one type."""
     types: dict[str, TypeSpec | None] = {}
     for node in nodes:
@@ -200,7 +204,7 @@ def _is_option(text: str, spec: TypeSpec, rule: Code) -> bool:
 
 def check_comparisons(nodes: Collection[Node], problems: Problems) -> None:
     """`agreed == "yes"` runs without failing, and never holds."""
-    types = _sure_types(nodes)
+    types = sure_types(nodes)
     rules = [(each.rule, each.condition_address) for node in nodes for each in node.branches if each.rule]
     rules += [(rule, node.address(column)) for node in nodes for column, rule in node.form_rules.items()]
     for rule, address in rules if types else ():

@@ -42,7 +42,7 @@ def read_form_rules(node: Node, step: FlowRow, vocabulary: Vocabulary, problems:
         if "invalid message" in step.cells:
             message = 'This is said when an answer breaks the rule under "valid if", and this row has none.'
             problems.warning("no-effect", step.address("invalid message"), f"{message} Write one there.")
-    elif not node.action.waits or node.action.name in ("review", "handoff"):
+    elif not node.action.waits or node.action.name in ("review", "handoff", "wait"):
         message = (
             f'"valid if" checks an answer, and a {node.action.name} row asks for none. Move it to the row '
             'that asks. To run this row only sometimes, use "only if".'

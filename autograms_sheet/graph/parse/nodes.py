@@ -7,6 +7,7 @@ from autograms_sheet.graph.actions import ACTIONS, SPELLINGS, Action, Family, Ta
 from autograms_sheet.graph.columns import CHOICE_COLUMNS
 from autograms_sheet.graph.model import Interjection, Node
 from autograms_sheet.graph.parse.rows import FlowRow
+from autograms_sheet.graph.parse.timing import read_timeout, read_wait
 from autograms_sheet.graph.parse.tools_tab import split_allowance
 from autograms_sheet.graph.parse.types import read_type
 from autograms_sheet.graph.settings import read_count, read_switch, read_temperature
@@ -72,6 +73,13 @@ def _reviewed_variables(source: str) -> tuple[str, ...]:
 
 def _read_talk(node: Node, step: FlowRow, problems: Problems) -> None:
     """A sheet may have had columns of these names for its own ends, so a stray cell is no error."""
+    if node.is_wait:
+        node.help = step.read("help", step.text, problems)
+        if "optional" in step.cells:
+            problems.warning(
+                "no-effect", step.address("optional"), "A wait cannot be skipped. Clear this cell."
+            )
+        return
     if not node.action.waits or node.action.name == "handoff":
         for column in step.cells.keys() & {"help", "optional"}:
             message = f'"{column}" has no effect on a {node.action.name} row. Move it to the row that asks.'
@@ -114,6 +122,9 @@ def _may_choose(step: FlowRow) -> bool:
 def _read_instruction(node: Node, step: FlowRow, source: str) -> None:
     if node.action.takes is Takes.CODE:
         node.code = read_python(source, step.names)
+        return
+    if node.action.takes is Takes.TIME:
+        read_wait(node, step, source)
         return
     if node.action.takes is Takes.FORMULAS:
         node.code = read_set(source, step.names, step.cells.get("save as"))
@@ -179,7 +190,8 @@ def _check_cells_suit_action(node: Node, step: FlowRow, problems: Problems) -> N
             '"for each" repeats a call. Move this step to a callable row, such as step(item), and call that '
             "here.",
         )
-    if "type" in cells and not (action.waits or action.family is Family.THOUGHT):
+    if "type" in cells and (node.is_wait or not (action.waits or action.family is Family.THOUGHT)):
+        node.type = None if node.is_wait else node.type
         message = f'"type" has no effect on a {action.name} row. To read an answer, use the action ask.'
         problems.warning("no-effect", step.address("type"), message)
     if "save as" in cells and action.family in (Family.DECISION, Family.PROMPT) and not action.waits:
@@ -219,6 +231,7 @@ def read_node(step: FlowRow, node_id: str, tab_names: Collection[str], problems:
         question = step.read(column, step.text, problems)
         node.question = question or node.question
         _read_talk(node, step, problems)
+        read_timeout(node, step, problems)
     if node.action.name == "review":
         if node.type and node.type.kind != "yes/no":
             message = "A review row always asks for a yes or a no. Clear this cell."

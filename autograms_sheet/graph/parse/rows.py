@@ -1,6 +1,8 @@
 """Reads a flow tab into steps: each row that has an action, with the branch rows below it."""
 
+import re
 from dataclasses import dataclass, field
+from datetime import datetime
 
 from autograms_sheet.graph.columns import (
     HINTS,
@@ -20,7 +22,7 @@ from autograms_sheet.graph.headers import (
 )
 from autograms_sheet.language.expressions.names import Names
 from autograms_sheet.language.template.text import Text, parse_text
-from autograms_sheet.problems import Address, Problems
+from autograms_sheet.problems import Address, Problems, fold
 from autograms_sheet.sheets.cells import MarkKind, Row, Tab
 
 MAX_FLOW_ROWS = 100_000
@@ -84,6 +86,15 @@ def _fill_merged(header: Header, row: Row, cells: dict[str, str]) -> None:
                 cells[name] = mark.value
 
 
+def _spell_moment(header: Header, row: Row, cells: dict[str, str]) -> None:
+    """A date that is typed beside wait is stored as one, and shown in a way that could be misread."""
+    mark = row.marks.get(header.columns.get("instruction", 0) - 1)
+    if mark and mark.kind is MarkKind.DATE and re.match(r"[2-9]\d{3}-", mark.value):
+        at = datetime.fromisoformat(mark.value)
+        hour = f" + TIME({at.hour}, {at.minute}, {at.second})" if "T" in mark.value else ""
+        cells["instruction"] = f"DATE({at.year}, {at.month}, {at.day}){hour}"
+
+
 def _report_dates(header: Header, row: Row, cells: dict[str, str], problems: Problems) -> bool:
     found = False
     for name in _NEVER_DATES:
@@ -129,6 +140,8 @@ def read_steps(header: Header, problems: Problems) -> list[FlowRow]:
         if row.marks:
             is_broken = header.report_broken_cells(row, cells, problems)
             is_broken |= _report_dates(header, row, cells, problems)
+            if fold(cells.get("action", "")) == "wait":
+                _spell_moment(header, row, cells)
         if is_step:
             if column_named(cells.get("action", "")) != "action":  # Not the header, repeated.
                 steps.append(FlowRow(header, row.number, cells, has_jinja, is_broken))

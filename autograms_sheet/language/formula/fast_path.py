@@ -11,6 +11,7 @@ from datetime import date, time
 from functools import lru_cache
 from typing import Any
 
+from autograms_sheet.language import clock
 from autograms_sheet.language.formula.mends import fifteen_digits, minus
 from autograms_sheet.language.formula.parse import Formula
 from autograms_sheet.language.formula.serials import MARCH_1900, to_cell
@@ -173,7 +174,7 @@ def _step(tree: Tree, bare: _Bare | None = None, *, is_last: bool = False) -> St
         case Name(name, ()):
             return operator.itemgetter(name)
         case Call("TODAY", ()) if bare:
-            return lambda _: _serial(date.today())
+            return lambda _: _serial(clock.today())
         case Call("DATE" | "TIME" as name, (Constant(float(a)), Constant(float(b)), Constant(float(c)))) if (
             bare
         ):

@@ -7,6 +7,7 @@ from functools import cached_property
 from itertools import count, islice
 from typing import Any, NamedTuple
 
+from autograms_sheet.language import clock
 from autograms_sheet.language.faults import CellFault, no_value_yet
 from autograms_sheet.language.formula.serials import to_cell
 from autograms_sheet.language.formula.tree import Area, Call, Column, Constant, Name, Tree
@@ -129,7 +130,7 @@ def bind(tree: Tree, scope: Scope, own: frozenset[str] = frozenset()) -> Tree:
             rows = scope.cells(tree)
             return operand_of(rows[0][0] if tree[1:3] == tree[3:5] and tree.top and tree.left else rows)
         case Call("TODAY" | "NOW" as name):
-            now = scope.now or datetime.now()
+            now = scope.now or clock.now()
             return operand_of(now.date() if name == "TODAY" else now.replace(microsecond=0))
         case Call(name, arguments):
             bound: list[Tree] = []

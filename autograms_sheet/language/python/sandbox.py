@@ -7,10 +7,11 @@ import re
 import threading
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
-from datetime import datetime
+from datetime import UTC
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
+from autograms_sheet.language.clock import current_clock
 from autograms_sheet.language.data import weigh
 from autograms_sheet.language.faults import CellFault, no_value_yet
 from autograms_sheet.language.python.code import Code, variable_of
@@ -217,12 +218,15 @@ def run_in_sandbox(
     import pydantic_monty as monty
 
     originals = _mutable_objects(variables.values())
-    offset = datetime.now().astimezone().utcoffset()
+    clock = current_clock()
+    moment = clock.aware(clock.instant())
+    offset = moment.utcoffset()
     try:
         with _workers().checkout(
             limits={"max_feed_duration_secs": SECONDS, "max_memory": MEGABYTES * 2**20},
             os_policy={
                 "timezone": {"offset_seconds": int(offset.total_seconds()) if offset else 0},
+                "datetime": "system" if clock.is_real else moment.astimezone(UTC),
                 "sleep": "zero",
             },
         ) as session:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
-from datetime import date, datetime, timedelta
+from datetime import date, timedelta
 from datetime import time as time_of_day
 from functools import wraps
 from typing import Any
@@ -18,6 +18,7 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 from jinja2.tests import TESTS
 from jinja2.utils import Namespace
 
+from autograms_sheet.language import clock
 from autograms_sheet.language.data import MAX_INTEGER_BITS, MAX_WEIGHT, as_text, weigh
 from autograms_sheet.language.faults import CellFault
 from autograms_sheet.language.python import operators
@@ -271,4 +272,4 @@ ENVIRONMENT.globals = {name: ENVIRONMENT.globals[name] for name in ("range", "na
     function.__name__: function for function in (len, min, max, abs, int, float, str, sorted)
 }
 ENVIRONMENT.globals |= {"sum": _sum, "round": wraps(round)(_either(operators.rounded, round))}
-ENVIRONMENT.globals |= {"today": date.today, "now": datetime.now}
+ENVIRONMENT.globals |= {"today": clock.today, "now": clock.now}

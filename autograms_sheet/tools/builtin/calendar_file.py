@@ -10,6 +10,7 @@ import recurring_ical_events
 from filelock import FileLock
 from icalendar import Calendar, Event
 
+from autograms_sheet.language.clock import current_clock
 from autograms_sheet.tools.failures import ToolFailed
 from autograms_sheet.util.cache_folder import cache_folder
 
@@ -30,9 +31,9 @@ def _write(file: Path, calendar: Calendar) -> None:
 
 
 def _local(moment: date) -> date:
-    return (
-        moment.astimezone().replace(tzinfo=None) if isinstance(moment, datetime) and moment.tzinfo else moment
-    )
+    if isinstance(moment, datetime) and moment.tzinfo:
+        return current_clock().local(moment.timestamp())
+    return moment
 
 
 def _described(event: Any) -> dict[str, Any]:
@@ -91,7 +92,8 @@ def _add(calendar: Calendar, given: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _occurrences(calendar: Calendar, day: date | None, days: int) -> list[Any]:
-    first = datetime.combine(day or date.today(), time()).astimezone()
+    clock = current_clock()
+    first = clock.aware(clock.instant_of(datetime.combine(day or clock.now().date(), time())))
     found = recurring_ical_events.of(calendar).between(first, first + timedelta(days=1 if day else days))
     return sorted(found, key=lambda event: _local(event.start).isoformat())
 

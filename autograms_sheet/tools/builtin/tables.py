@@ -5,10 +5,11 @@ import re
 import time as clock
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
-from datetime import date, datetime, time
+from datetime import date, time
 from typing import Any
 
 from autograms_sheet.graph.model import Graph
+from autograms_sheet.language.clock import now
 from autograms_sheet.language.data import as_text, copy_data
 from autograms_sheet.language.tables import MAX_ROWS
 from autograms_sheet.language.types import TypeSpec
@@ -108,7 +109,7 @@ class Tables:
             if found := _spelt_otherwise(view, column, value):
                 return found[0]
             with suppress(Unreadable):
-                value = reader_for(TypeSpec(kind), locale=self.locale, now=datetime.now()).check(value)
+                value = reader_for(TypeSpec(kind), locale=self.locale, now=now()).check(value)
         is_amount = isinstance(sample, Money) and type(value) in (int, float)
         return Money(value, sample.currency) if is_amount else value
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from datetime import datetime
 from functools import cached_property
 from itertools import count, islice
 from threading import RLock
 from typing import Any, NamedTuple
 
+from autograms_sheet.language import clock
 from autograms_sheet.language.faults import CellFault
 from autograms_sheet.language.formula.calculator.grid import places_in
 from autograms_sheet.language.formula.calculator.looks import as_formatted
@@ -152,7 +152,7 @@ class Calculator:
             return grown.work_out(needs, scope)
         given, missing = self._given(scope)
         used = set().union(*(each.functions for each in needs.values()))
-        now = scope.now or datetime.now()
+        now = scope.now or clock.now()
         given["clock", 1, 1] = to_cell(now.date())
         given["clock", 2, 1] = to_cell(now.replace(microsecond=0)) if "NOW" in used else None
         with worker() as engine:
