@@ -57,9 +57,13 @@ class RichText:
     def runs(self) -> Iterator[tuple[str, dict[str, str]]]:
         """Each piece that has one look throughout, with its styles. A link's style gives its address."""
         edges = {0, len(self.text), *(at for each in self.stretches for at in each[:2])}
+        ahead = sorted(self.stretches, reverse=True)
+        current: list[Stretch] = []
         for start, end in pairwise(sorted(edges)):
-            styles = {each.style: each.address for each in self.stretches if each.start <= start < each.end}
-            yield self.text[start:end], styles
+            while ahead and ahead[-1].start <= start:
+                current.append(ahead.pop())
+            current = [each for each in current if start < each.end]
+            yield self.text[start:end], {each.style: each.address for each in current}
 
     def split(self, fits: Callable[["RichText"], bool], longest: int) -> list["RichText"]:
         """Into pieces that each fit. None that fits has more than `longest` characters."""

@@ -5,7 +5,7 @@ import logging
 import time
 from collections.abc import Awaitable, Callable
 
-from autograms_sheet.channels.protocol import Incoming, Receive, TryLater, Undeliverable
+from autograms_sheet.channels.protocol import Incoming, Json, Receive, TryLater, Undeliverable
 from autograms_sheet.problems import AutogramsError
 
 log = logging.getLogger("autograms_sheet.channels")
@@ -32,6 +32,15 @@ async def for_ever(step: Callable[[], Awaitable[None]]) -> None:
                 min(pause * 2, _LONGEST_PAUSE) if pause and now - started < _LONGEST_PAUSE else FIRST_PAUSE
             )
             await asyncio.sleep(getattr(error, "seconds", None) or pause)
+
+
+def read_or_skip(read: Callable[[Json], list[Incoming]], update: Json) -> list[Incoming]:
+    """An update in a shape that we do not know would come again and again, and hold up all the others."""
+    try:
+        return read(update)
+    except (LookupError, TypeError, ValueError, AttributeError) as error:
+        log.warning("An update could not be read, and was passed over (%s).", type(error).__name__)
+        return []
 
 
 async def is_stored(receive: Receive, incoming: Incoming) -> bool:

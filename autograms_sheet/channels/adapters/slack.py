@@ -11,7 +11,7 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 from autograms_sheet.channels.adapters.calls import Api, body_of, variable, wait_asked, web_address
-from autograms_sheet.channels.adapters.listening import for_ever, is_stored
+from autograms_sheet.channels.adapters.listening import for_ever, is_stored, read_or_skip
 from autograms_sheet.channels.adapters.options import picked
 from autograms_sheet.channels.adapters.pictures import as_form_file
 from autograms_sheet.channels.adapters.slack_messages import (
@@ -137,7 +137,7 @@ class Slack(Listener):
 
     async def _take(self, socket: "ClientConnection", envelope: Json, receive: Receive) -> None:
         payload = envelope.get("payload", {})
-        updates = updates_of(payload)
+        updates = read_or_skip(updates_of, payload)
         for update in updates:
             if not await is_stored(receive, update):
                 return  # Slack sends again what is not acknowledged.

@@ -8,7 +8,7 @@ from typing import Any
 from urllib.parse import quote
 
 from autograms_sheet.channels.adapters.calls import Api, body_of, too_large, variable, web_address
-from autograms_sheet.channels.adapters.listening import for_ever, is_stored
+from autograms_sheet.channels.adapters.listening import for_ever, is_stored, read_or_skip
 from autograms_sheet.channels.adapters.options import in_one_line, picked, written_out
 from autograms_sheet.channels.adapters.pictures import as_form_file, can_send
 from autograms_sheet.channels.protocol import (
@@ -169,10 +169,10 @@ class Telegram(Listener):
         path = (await self._call("getFile", json={"file_id": file["id"]})).get("file_path", "")
         return await self._api.download(f"{self._api.address}/file/bot{self._token}/{path}", file["name"])
 
-    def _incoming(self, update: Json) -> Incoming | None:
+    def _incoming(self, update: Json) -> list[Incoming]:
         event = update.get("message") or update.get("my_chat_member") or {}
         if event.get("chat", {}).get("type") != "private" or event.get("from", {}).get("is_bot"):
-            return None
+            return []
         date, order = event.get("date"), None
         if "message" in update:
             content = _content(event)
@@ -181,10 +181,10 @@ class Telegram(Listener):
         else:
             content = {"kind": "stop"} if event["new_chat_member"]["status"] == "kicked" else None
         if content is None:
-            return None
+            return []
         contact, language = str(event["chat"]["id"]), event.get("from", {}).get("language_code")
         update_id = f"{self._bot}:{update['update_id']}"
-        return Incoming(self.name, contact, update_id, order, language=language, sent_at=date, **content)
+        return [Incoming(self.name, contact, update_id, order, language=language, sent_at=date, **content)]
 
     async def _poll(self, receive: Receive) -> None:
         asked: Json = {"timeout": _POLL_SECONDS, "allowed_updates": ["message", "my_chat_member"]}
@@ -192,7 +192,7 @@ class Telegram(Listener):
         updates = await self._call("getUpdates", json=asked, timeout=_POLL_SECONDS + 10)
         by_contact: dict[str, list[tuple[int, Incoming]]] = {}
         for update in sorted(updates, key=lambda each: each["update_id"]):
-            if incoming := self._incoming(update):
+            for incoming in read_or_skip(self._incoming, update):
                 by_contact.setdefault(incoming.contact, []).append((update["update_id"], incoming))
 
         async def first_not_stored(queue: list[tuple[int, Incoming]]) -> list[int]:

@@ -57,6 +57,7 @@ def test_bots_edits_and_channels_are_acknowledged_and_left(line):
     line.service.says(BOT, "our own file", subtype="file_share")
     line.service.says("U0SAM", "edit", subtype="message_changed")
     line.service.says("U0SAM", "to all", channel_type="channel")
+    line.service.push("interactive", {"type": "block_actions", "actions": []})
     line.service.push("slash_commands", {"command": "/x"})
     line.until(lambda: not line.service.waiting)
     assert line.heard == []

@@ -53,6 +53,7 @@ def test_a_lower_update_id_after_a_quiet_week_is_heard(line):
 def test_groups_edits_and_notices_are_passed_over(line):
     line.service.says(1, "all of you", chat={"id": -5, "type": "group"})
     line.service.push(edited_message={"chat": {"id": 1, "type": "private"}, "text": "edit"})
+    line.service.says(1, location="a shape of next year's")
     line.service.says(1, pinned_message={})
     line.service.says(1, "/start", language="es")
     line.service.says(1, sticker={})
