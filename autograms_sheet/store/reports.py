@@ -25,12 +25,10 @@ from autograms_sheet.store.schema import (
 )
 from autograms_sheet.store.versions import LatestIds, RowNow, steps_now
 
-_PREVIEW_CHARACTERS = 80
-_PREVIEW_ENTRIES = 20
 # Its place among the fields that follow the role and the text.
 _MARKUP = Entry._fields.index("markup") - 2
 _DAMAGED = " … (damaged)"
-_VERSION = (
+VERSION = (
     select(session_flows.c.digest).where(session_flows.c.session_id == sessions.c.id).scalar_subquery()
 ).label("version")
 _UNDECODABLE = re.compile("[\udc80-\udcff]")
@@ -50,7 +48,7 @@ class Message(NamedTuple):
     parts: tuple[tuple[str, str], ...] = ()
 
 
-def _read_entry(saved: str) -> tuple[str, str, str, bool]:
+def read_entry(saved: str) -> tuple[str, str, str, bool]:
     """Its role, text and markup, and whether it is damaged. If so, they are as much as can still be read."""
     for ending in ("", "]", '"]'):
         try:
@@ -81,7 +79,7 @@ def messages(
     query = select(*columns).where(entries.c.session_id.between(session_id, last_id or session_id))
     found: list[Message] = []
     for key, turn, time, by_person, saved in connection.execute(query.order_by(*entries.primary_key)).all():
-        role, text, markup, is_damaged = _read_entry(saved)
+        role, text, markup, is_damaged = read_entry(saved)
         if role == "thought" and not thoughts:
             continue
         which = key, turn, time, "person" if by_person else role
@@ -107,7 +105,7 @@ def _read_steps(saved: str) -> list[list[str]] | None:
 
 def rows_now(connection: Connection, session_id: int) -> RowNow:
     """Gives the id that each of a conversation's rows has in the latest version of the sheet."""
-    query = select(sessions.c.agent, _VERSION).where(sessions.c.id == session_id)
+    query = select(sessions.c.agent, VERSION).where(sessions.c.id == session_id)
     return LatestIds(connection).of(*found) if (found := connection.execute(query).first()) else str
 
 
@@ -131,7 +129,7 @@ def with_damaged_trails(connection: Connection, first_id: int, last_id: int) -> 
     return {key for key, saved in connection.execute(query).all() if _read_steps(saved) is None}
 
 
-def _waiting_at(ids: LatestIds, session: Any) -> str | None:
+def waiting_row(ids: LatestIds, session: Any) -> str | None:
     return ids.of(session.agent, session.version)(session.waiting_at) if session.waiting_at else None
 
 
@@ -140,11 +138,11 @@ def conversations(
 ) -> list[dict[str, Any]]:
     """Oldest first. `has_gaps` says that some of the history is missing."""
     kept = select(func.count()).where(entries.c.session_id == sessions.c.id).scalar_subquery()
-    query = select(sessions, _VERSION, (kept < sessions.c.history_length).label("has_gaps"))
+    query = select(sessions, VERSION, (kept < sessions.c.history_length).label("has_gaps"))
     query = query.where(sessions.c.id > after_id, sessions.c.agent == agent if agent else true())
     query = query.order_by(sessions.c.id).limit(limit)
     ids = LatestIds(connection)
-    return [row._asdict() | {"waiting_at": _waiting_at(ids, row)} for row in connection.execute(query).all()]
+    return [row._asdict() | {"waiting_at": waiting_row(ids, row)} for row in connection.execute(query).all()]
 
 
 def saved_changes(connection: Connection, agent: str | None) -> Iterable[tuple[str, str]]:
@@ -168,55 +166,17 @@ def despite_bad_bytes(connection: Connection) -> Iterator[None]:
         driver.text_factory = str
 
 
-def _summaries(connection: Connection, which: Select[Any]) -> list[dict[str, Any]]:
-    """`preview` is the last few things that the user said."""
-    columns = ("id", "name", "via", "status", "waiting_at", "updated", "history_length", "agent")
-    query = which.with_only_columns(*(sessions.c[name] for name in columns), _VERSION)
-    listed = query.subquery()
-    is_recent = entries.c.position >= listed.c.history_length - _PREVIEW_ENTRIES
-    recent = select(entries.c.session_id, entries.c.entry).where(
-        entries.c.session_id == listed.c.id, is_recent
-    )
-    said: dict[int, list[str]] = defaultdict(list)
-    for session_id, saved in connection.execute(recent.order_by(entries.c.position)):
-        role, text, *_ = _read_entry(saved)
-        if role == "user":
-            said[session_id].append(text[:_PREVIEW_CHARACTERS])
-    ids = LatestIds(connection)
-    return [
-        {"session": row.name, "via": row.via, "status": row.status, "waiting_at": _waiting_at(ids, row)}
-        | {"updated": row.updated, "preview": " · ".join(said[row.id][-3:])}
-        for row in connection.execute(query).all()
-    ]
-
-
-def newest(connection: Connection, agent: str, limit: int) -> list[dict[str, Any]]:
-    own = select(sessions).where(sessions.c.agent == agent)
-    return _summaries(connection, own.order_by(sessions.c.id.desc()).limit(limit))
-
-
-def waiting(connection: Connection, agent: str, limit: int) -> list[dict[str, Any]]:
-    """Those that are with a person, oldest first."""
-    own = select(sessions).where(sessions.c.agent == agent, IS_WITH_PERSON)
-    return _summaries(connection, own.order_by(sessions.c.id).limit(limit))
-
-
-def _counted(with_tries: bool) -> ColumnElement[bool]:
-    """Tries are the author's own conversations, in the studio or at the terminal."""
-    return true() if with_tries else sessions.c.via.not_in(("studio", "terminal"))
-
-
-def agents(connection: Connection, *, with_tries: bool = True) -> dict[str, dict[str, int]]:
+def agents(connection: Connection) -> dict[str, dict[str, int]]:
     """How many conversations each agent has, by status."""
     found: dict[str, dict[str, int]] = {}
     by = (sessions.c.agent, sessions.c.status)
-    query = select(*by, func.count()).where(_counted(with_tries)).group_by(*by).order_by(*by)
+    query = select(*by, func.count()).group_by(*by).order_by(*by)
     for agent, status, number in connection.execute(query):
         found.setdefault(agent, {})[status] = number
     return found
 
 
-def row_counts(connection: Connection, agent: str, *, with_tries: bool = True) -> list[dict[str, Any]]:
+def row_counts(connection: Connection, agent: str) -> list[dict[str, Any]]:
     """In sheet order, followed by any rows that the sheet no longer has."""
     outline = connection.execute(select(outlines.c.nodes).where(outlines.c.agent == agent)).scalar()
     zeros = dict.fromkeys(("conversations", "visits", "stopped", "asked_again", "no_match"), 0)
@@ -224,7 +184,7 @@ def row_counts(connection: Connection, agent: str, *, with_tries: bool = True) -
         node: {"node": node, "tab": tab, "row": row, "action": action, **zeros}
         for node, tab, row, action in json.loads(outline or "[]")
     }
-    is_agents = (sessions.c.agent == agent) & _counted(with_tries)
+    is_agents = sessions.c.agent == agent
     totals = (func.sum(counts.c[name]).label(name) for name in ("visits", "asked_again", "no_match"))
     reached = func.count().filter(counts.c.visits > 0).label("conversations")
     visited = select(counts.c.node, reached, *totals).join_from(counts, sessions).group_by(counts.c.node)

@@ -1,32 +1,52 @@
 """The list of conversations, and one of them in full."""
 
+import time
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
+from pydantic import FiniteFloat
 from sqlalchemy import Connection
 
+from autograms_sheet.channels.refusal import no_such_session
 from autograms_sheet.language.data import as_json
 from autograms_sheet.runtime.result import Json
 from autograms_sheet.server import schemas
 from autograms_sheet.server.responses import json_response
 from autograms_sheet.server.service import TheService
-from autograms_sheet.store import reports
+from autograms_sheet.store import reports, search
 from autograms_sheet.store.receipts import digest
-from autograms_sheet.store.sessions import status_of
+from autograms_sheet.store.totals import conversations_elsewhere
+
+_PAGE = 50
+_LONGEST_QUERY = 200
 
 router = APIRouter()
 
 
 @router.get("/sessions")
-async def conversations(service: TheService, limit: Annotated[int, Query(ge=1, le=100_000)] = 50) -> Response:
-    def read(connection: Connection) -> Json:
-        listed = reports.newest(connection, service.agent.id, limit)
-        # Said at the end of the list, to whoever is looking for one that is not in it.
-        others = reports.agents(connection) if len(listed) < limit else {}
-        elsewhere = (sum(each.values()) for agent, each in others.items() if agent != service.agent.id)
-        return {"conversations": listed, "elsewhere": sum(elsewhere)}
+async def conversations(
+    service: TheService,
+    q: Annotated[str, Query(max_length=_LONGEST_QUERY)] = "",
+    status: str = "",
+    row: str = "",
+    via: str = "",
+    since: FiniteFloat | None = None,
+    until: FiniteFloat | None = None,
+    before: Annotated[int | None, Query(ge=1, lt=2**31)] = None,
+) -> Response:
+    """`older` is the `before` of the next page, if there is one."""
 
-    return json_response(await service.store.report(read))
+    def read(connection: Connection) -> Json:
+        agent, filters = service.agent.id, search.Filters(q, status, row, via, since, until)
+        found = search.find(connection, agent, filters, before, _PAGE + 1)
+        return {
+            "conversations": search.summaries(connection, found[:_PAGE], time.time(), q),
+            "older": found[_PAGE - 1] if found[_PAGE:] else None,
+            "elsewhere": conversations_elsewhere(connection, agent),
+        }
+
+    is_whole = await service.catch_up()
+    return json_response(await service.store.report(read) | {"is_whole": is_whole})
 
 
 @router.get("/sessions/{session}")
@@ -39,9 +59,9 @@ async def conversation(service: TheService, name: schemas.SessionName) -> Respon
     def read(connection: Connection) -> Json:
         stored = service.web.find(connection, name)
         state = stored.state
-        return {
-            "status": status_of(state),
-            "waiting_at": state.waiting_at and reports.rows_now(connection, stored.id)(state.waiting_at),
+        if not (summary := search.summaries(connection, [stored.id], time.time())):
+            raise no_such_session()
+        return summary[0] | {
             "edits": digest(state.edits) if state.edits else None,
             "variables": as_json(state.public_variables()),
             "messages": [shown(message) for message in reports.messages(connection, stored.id)],
