@@ -2,6 +2,7 @@
 //   load(place)        reads what it shows
 //   show(data, place)  draws that
 //   enter(place)       if it likes, is told of each new address
+//   onStatus(status)   if it likes, is told of the server's status whichever screen is shown
 //   beside             the shared panes that go with it: "graph", "inspector"
 //   seconds            how long what it has read stays fresh, if longer than a second
 import { read, request } from "./api.js";
@@ -35,6 +36,7 @@ function showStatus(status) {
     redraw(tab.lastElementChild, number, () => (number ? [number.toLocaleString()] : []));
     tab.hidden = "hiddenAtZero" in tab.dataset && !number && tab.ariaCurrent !== "true";
   }
+  for (const screen of screens.values()) screen.onStatus?.(status);
   const { waiting } = status.badges;
   document.title = `${waiting ? `(${waiting}) ` : ""}Studio · ${status.title}`;
 }

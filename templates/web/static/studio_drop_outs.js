@@ -1,28 +1,47 @@
 import { read } from "./api.js";
 import { byId, element, redraw } from "./dom.js";
-import { graph, refresh, rowButton, rowPlace } from "./studio_frame.js";
+import { go, graph, link, place, rowButton, rowLabel, rowPlace, sheet } from "./studio_frame.js";
+
+const MOST_ROWS = 500;
 
 export const beside = ["graph"];
-export const seconds = 10;
-export const load = () => read(`api/studio/counts?with_tries=${byId("with-tries").checked}`);
+export const seconds = 2;
+export const enter = ({ tries }) => (byId("with-tries").checked = Boolean(tries));
+export const load = ({ tries }) => read(`api/studio/counts?with_tries=${Boolean(tries)}`);
 
-export function show(counts) {
-  const rows = counts.rows.map((row) => ({ ...row, misunderstood: row.asked_again + row.no_match }));
-  const total = Object.values(counts.statuses).reduce((sum, number) => sum + number, 0);
-  const finished = counts.statuses.finished ?? 0;
-  const totals = { conversations: total, finished, unfinished: total - finished };
-  const figure = ([name, number]) => element("div", {}, element("dt", {}, name), element("dd", {}, number.toLocaleString()));
-  const cell = (number, className) => element("td", {}, element("span", { className: number ? className : "hint" }, number.toLocaleString()));
-  const line = (row) => {
-    const name = rowButton(row.node);
-    const place = element("span", { className: "hint" }, ` ${rowPlace(row.node)}`);
-    return element("tr", {}, element("th", { scope: "row" }, name, place), cell(row.conversations, ""), cell(row.stopped, "pill warn"), cell(row.misunderstood, "pill bad"));
-  };
-  const trouble = (row) => row.stopped + row.misunderstood;
-  const worstFirst = rows.filter((row) => row.visits).sort((a, b) => trouble(b) - trouble(a));
-  redraw(byId("totals"), totals, () => Object.entries(totals).map(figure));
-  redraw(byId("row-counts"), worstFirst, () => worstFirst.slice(0, 500).map(line));
+const figure = ([name, number]) => element("div", {}, element("dt", {}, name), element("dd", {}, number.toLocaleString()));
+
+function cell(number, to, className, meaning) {
+  if (!number) return element("td", { className: "hint" }, "0");
+  const text = number.toLocaleString();
+  return element("td", {}, Object.assign(link(to, text), { className, ariaLabel: `${text} ${meaning} ${rowLabel(to.row)}` }));
+}
+
+function line({ node, reached, left, talking, misunderstood }, tries) {
+  const those = { screen: "conversations", row: node, via: tries ? "" : "visitors" };
+  return element(
+    "tr",
+    {},
+    element("th", { scope: "row" }, rowButton(node), element("span", { className: "hint" }, ` ${rowPlace(node)}`)),
+    cell(reached, those, "", "reached"),
+    cell(left, { ...those, status: "left" }, "pill warn", "left at"),
+    cell(talking, { ...those, status: "talking" }, "", "still at"),
+    cell(misunderstood, { ...those, status: "misunderstood" }, "pill bad", "misunderstood at"),
+  );
+}
+
+export function show({ totals, rows, is_whole }, { tries }) {
+  const present = totals.talking + totals["with a person"];
+  const figures = { conversations: totals.finished + totals.left + present, finished: totals.finished, left: totals.left, "still there": present };
+  const trouble = (row) => row.left + row.misunderstood;
+  const order = new Map(Object.keys(sheet.rows).map((id, index) => [id, index]));
+  const position = ({ node }) => order.get(node) ?? order.size;
+  const worstFirst = rows.toSorted((a, b) => trouble(b) - trouble(a) || position(a) - position(b)).slice(0, MOST_ROWS);
+  byId("uncounted").hidden = is_whole;
+  byId("tries").textContent = `(${totals.tries.toLocaleString()})`;
+  redraw(byId("totals"), figures, () => Object.entries(figures).map(figure));
+  redraw(byId("row-counts"), [worstFirst, tries, sheet.version], () => worstFirst.map((row) => line(row, tries)));
   graph.showCounts(rows);
 }
 
-byId("with-tries").onchange = refresh;
+byId("with-tries").onchange = ({ target }) => go({ ...place(), tries: target.checked && "yes" }, { replace: true });

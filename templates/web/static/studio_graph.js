@@ -110,13 +110,13 @@ export class Graph {
   showCounts(rows) {
     this.shownRow = null;
     this.wear(() => {
-      for (const { node, conversations, stopped, misunderstood } of rows) {
-        const box = this.boxes.get(node);
-        if (!box) continue;
-        box.classList.toggle("unreached", !conversations);
+      const byRow = new Map(rows.map((row) => [row.node, row]));
+      for (const [node, box] of this.boxes) {
+        const { reached, left, misunderstood } = byRow.get(node) ?? {};
+        box.classList.toggle("unreached", !reached);
         const shape = box.querySelector(".shape").getBBox();
-        if (conversations) this.badge(box, "reached", conversations.toLocaleString(), shape.x + 14, shape.y, 1);
-        const troubles = Object.entries({ stopped, misunderstood }).filter(([, number]) => number);
+        if (reached) this.badge(box, "reached", reached.toLocaleString(), shape.x + 14, shape.y, 1);
+        const troubles = Object.entries({ left, misunderstood }).filter(([, number]) => number);
         troubles.forEach(([kind, number], index) => {
           const [x, leftOfX] = troubles.length === 1 ? [0, 0.5] : [index ? -14 : -18, 1 - index];
           this.badge(box, kind, `${number.toLocaleString()} ${kind}`, x, shape.y + shape.height + 4, leftOfX);

@@ -11,6 +11,7 @@ from autograms_sheet.channels.refusal import no_such_session
 from autograms_sheet.language.data import as_json
 from autograms_sheet.runtime.result import Json
 from autograms_sheet.server import schemas
+from autograms_sheet.server.index_keeper import catch_up
 from autograms_sheet.server.responses import json_response
 from autograms_sheet.server.service import TheService
 from autograms_sheet.store import reports, search
@@ -45,7 +46,7 @@ async def conversations(
             "elsewhere": conversations_elsewhere(connection, agent),
         }
 
-    is_whole = await service.catch_up()
+    is_whole = await catch_up(service.store)
     return json_response(await service.store.report(read) | {"is_whole": is_whole})
 
 

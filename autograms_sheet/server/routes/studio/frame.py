@@ -19,6 +19,7 @@ from autograms_sheet.server.responses import json_response
 from autograms_sheet.server.routes.studio.screens import SCREENS
 from autograms_sheet.server.service import TheService
 from autograms_sheet.store.database import Database
+from autograms_sheet.store.unanswered import waits
 
 _MOST_PROBLEMS = 200
 _WORKBOOK = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
@@ -40,8 +41,13 @@ async def sign_out(request: Request, response: Response) -> None:
 
 @router.get("/status")
 async def status(service: TheService) -> Response:
-    def badges(connection: Connection) -> Json:
-        return {each.name: each.badge(connection, service.agent.id) for each in SCREENS if each.badge}
+    def read(connection: Connection) -> Json:
+        agent = service.agent.id
+        latest = waits(connection, agent, 1, newest_first=True)
+        return {
+            "badges": {each.name: each.badge(connection, agent) for each in SCREENS if each.badge},
+            "latest_wait": latest[0].since if latest else 0,
+        }
 
     problems = sorted(service.reloader.problems, key=lambda problem: problem.severity != "error")
     errors = len(service.reloader.problems.errors)
@@ -52,7 +58,8 @@ async def status(service: TheService) -> Response:
             "errors": errors,
             "warnings": len(problems) - errors,
             "problems": [problem.to_dict() for problem in problems[:_MOST_PROBLEMS]],
-            "badges": await service.store.read(badges),
+            "has_handoff": any(node.action.name == "handoff" for node in service.agent.graph.nodes.values()),
+            **await service.store.read(read),
         }
     )
 
