@@ -56,6 +56,14 @@ def adjust(database: Database, connection: Connection, added: Iterable[Tally], r
         for tally in tallies:
             for figure, node, number in tally.figures():
                 changes[tally.agent, tally.version, tally.is_try, figure, node] += sign * number
+    _add(database, connection, changes)
+
+
+def count_deleted(database: Database, connection: Connection, agents: Iterable[str]) -> None:
+    _add(database, connection, Counter((agent, "", False, "deleted", "") for agent in agents))
+
+
+def _add(database: Database, connection: Connection, changes: Counter[tuple[Any, ...]]) -> None:
     if rows := [dict(zip(totals.c.keys(), (*key, n), strict=True)) for key, n in changes.items() if n]:
         add = database.insert(totals)
         summed = {"number": totals.c.number + add.excluded.number}
@@ -73,10 +81,10 @@ def conversations_elsewhere(connection: Connection, agent: str) -> int:
 
 
 def checksum(connection: Connection, agent: str) -> tuple[int, int]:
-    """How many conversations there are, and a number that changes with any of them."""
+    """How many conversations have been deleted, and a number that changes with any of the others."""
     found = read_totals(connection, agent)
-    count = sum(each.number for each in found if each.figure in STANDINGS)
-    return count, sum(each.number for each in found if each.figure == "checksum")
+    deleted = sum(each.number for each in found if each.figure == "deleted")
+    return deleted, sum(each.number for each in found if each.figure == "checksum")
 
 
 def drop_outs(connection: Connection, agent: str, *, with_tries: bool) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from autograms_sheet.export.tables import Export
 from autograms_sheet.export.workbook import temporary_workbook
 from autograms_sheet.store import reports
 from autograms_sheet.store.database import Database
+from autograms_sheet.store.search import summaries
 from autograms_sheet.store.sessions import SessionStore
 from tests.postgres import postgres_url  # noqa: F401
 
@@ -281,6 +282,6 @@ def test_the_studio_can_read_a_damaged_conversation(sign_up, tmp_path):
     damage(tmp_path / "store.db", ENTRY.format("entry = substr(entry, 1, 13)"))
     damage(tmp_path / "store.db", TRAIL.format("steps = '['"))
     with closing(Database(tmp_path / "store.db")) as database, database.reading() as connection:
-        listed = reports.newest(connection, *reports.agents(connection), 10)
+        listed = summaries(connection, [2, 1], 0)
         assert [each["preview"] for each in listed] == ["Bo P … (damaged) · 12", "Ann · 4"]
         assert "damaged" in reports.steps_by_turn(connection, 2)[0]["steps"][0]["detail"]

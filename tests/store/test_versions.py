@@ -7,6 +7,7 @@ from sqlalchemy import func, select
 from autograms_sheet import load
 from autograms_sheet.store import reports, schema
 from autograms_sheet.store.database import Database
+from autograms_sheet.store.search import summaries
 from tests.engine.test_sheet_edits import HEIGHT, HELLO, SIZE, WIDTH, sheet
 
 FIRST = [WIDTH, HEIGHT, SIZE]
@@ -31,7 +32,7 @@ def test_counts_and_trails_stay_with_their_rows(opened, place):
     with Database(place).reading() as connection:
         assert counted(connection) == {"Flow+1": (0, 0), "Flow+2": (2, 0), "tall": (2, 1), "tall+1": (1, 0)}
         a, b = reports.conversations(connection, 0, 10)
-        assert b["waiting_at"] == reports.newest(connection, b["agent"], 1)[0]["waiting_at"] == "tall"
+        assert b["waiting_at"] == summaries(connection, [b["id"]], 0)[0]["waiting_at"] == "tall"
         for each, path in ((a, ["Flow+2", "tall", "tall+1"]), (b, ["Flow+2", "tall"])):
             steps = [step for turn in reports.steps_by_turn(connection, each["id"]) for step in turn["steps"]]
             assert [step["node"] for step in steps if step["kind"] == "row"] == path
