@@ -11,6 +11,7 @@ from autograms_sheet.runtime.open_agent import LiveAgent
 from autograms_sheet.runtime.queue_reply import queuing_reply
 from autograms_sheet.store.activity import activity_of
 from autograms_sheet.store.sessions import MESSAGING, Also, Stored, Via
+from autograms_sheet.store.unanswered import note_turn
 from autograms_sheet.store.uploads import add_uploads
 
 
@@ -33,6 +34,8 @@ async def save_turn(
 
     def also(connection: Connection, stored: Stored) -> None:
         add_uploads(connection, stored, events)
+        earlier = before.state if before and before.name == name else None
+        note_turn(sessions.database, connection, earlier, stored, by_person)
         for extra in extras:
             extra(connection, stored)
 

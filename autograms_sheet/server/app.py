@@ -17,6 +17,7 @@ from autograms_sheet.problems import AutogramsError, StoreError, counted
 from autograms_sheet.runtime.reloader import Reloader
 from autograms_sheet.runtime.under_way import Cancelled
 from autograms_sheet.server.access import Access, Gate
+from autograms_sheet.server.index_keeper import keep_indexing
 from autograms_sheet.server.responses import refusal_response
 from autograms_sheet.server.routes import files, openai, pages, sessions, studio
 from autograms_sheet.server.service import Service, TheService
@@ -63,6 +64,7 @@ async def _lifespan(reloader: Reloader, keep_days: float | None, app: FastAPI) -
     service = app.state.service = Service(reloader)
     service.store.share()
     chores = [asyncio.create_task(service.watch_sheet())]
+    chores.append(asyncio.create_task(keep_indexing(service.store)))
     if keep_days is not None:
         chores.append(asyncio.create_task(_keep_expiring(service, keep_days)))
     yield

@@ -6,7 +6,6 @@ from contextlib import suppress
 from functools import partial
 from typing import NoReturn
 
-from autograms_sheet.channels.refusal import log
 from autograms_sheet.problems import StoreError
 from autograms_sheet.store.async_store import AsyncStore
 from autograms_sheet.store.indexing import AT_ONCE, index_some, is_behind

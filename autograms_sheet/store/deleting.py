@@ -5,22 +5,32 @@ import time
 from sqlalchemy import ColumnElement, exists, select, true
 
 from autograms_sheet.store.database import Database
+from autograms_sheet.store.indexing import lock_index, purge_index, unindex
 from autograms_sheet.store.journal import delete_calls, expire_calls
 from autograms_sheet.store.leases import Leases
 from autograms_sheet.store.schema import batch_rows, batches, copies, invitations, leases, sessions
+from autograms_sheet.store.totals import count_deleted
 
 _DELETED_AT_ONCE = 500
+
+
+def _wipe(database: Database) -> None:
+    purge_index(database)
+    database.wipe_deleted()
 
 
 def _delete(database: Database, which: ColumnElement[bool]) -> int:
     """A few at a time, so that turns being taken meanwhile are not held up."""
     some = select(sessions.c.id).where(which).limit(_DELETED_AT_ONCE)
-    names = (sessions.c.state_id, sessions.c.name)
+    names = (sessions.c.id, sessions.c.agent, sessions.c.state_id, sessions.c.name)
     delete = sessions.delete().where(which, sessions.c.id.in_(some)).returning(*names)
     total = 0
     while True:
         with database.transaction() as connection:
+            lock_index(connection)
             deleted = connection.execute(delete).all()
+            unindex(database, connection, [each.id for each in deleted])
+            count_deleted(database, connection, [each.agent for each in deleted])
             delete_calls(connection, [each.state_id for each in deleted])
             connection.execute(invitations.delete().where(invitations.c.name.in_([e.name for e in deleted])))
         total += len(deleted)
@@ -43,7 +53,7 @@ def forget(database: Database, name: str) -> int:
         with database.transaction() as connection:
             total = connection.execute(invitations.delete().where(invitations.c.name == name)).rowcount
     # Also when none is found: an earlier try may have got no further than this.
-    database.wipe_deleted()
+    _wipe(database)
     return total
 
 
@@ -73,5 +83,5 @@ def expire(database: Database, days: float, agent: str | None = None) -> int:
         database, (sessions.c.updated < before) & (sessions.c.agent == agent if agent else true())
     )
     if total or others or agent is None:
-        database.wipe_deleted()
+        _wipe(database)
     return total

@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, Connection, bindparam, func, select, text
 
 from autograms_sheet.store.database import Database
 from autograms_sheet.store.reports import VERSION, despite_bad_bytes, read_entry
-from autograms_sheet.store.schema import counts, entries, indexed, sessions
+from autograms_sheet.store.schema import counts, entries, indexed, sessions, timers
 from autograms_sheet.store.terms import tag, text_terms
 from autograms_sheet.store.totals import TRIES, Tally, adjust
 
@@ -18,14 +18,22 @@ from autograms_sheet.store.totals import TRIES, Tally, adjust
 QUIET_SECONDS = 30 * 60
 AT_ONCE = 200
 _LOCK = int.from_bytes(b"autoindx")
-_FACTS = ("id", "agent", "via", "revision", "status", "waiting_at", "updated")
+_COLUMNS = ("id", "name", "agent", "via", "revision", "status", "waiting_at", "started", "updated")
+_TIMER = select(timers.c.due).where(timers.c.session_id == sessions.c.id).scalar_subquery().label("timer")
+FACTS = select(*(sessions.c[name] for name in _COLUMNS), VERSION, _TIMER)
 _POSTPONE = sessions.update().where(sessions.c.id == bindparam("key")).values(index_at=bindparam("next"))
 
 
+def _leaves_at(session: Any) -> float:
+    """Nobody leaves while the agent has a timer set for them."""
+    return float(max(session.updated, session.timer or 0) + QUIET_SECONDS)
+
+
 def standing(session: Any, now: float) -> str:
+    """`session` is a row of `FACTS`."""
     if session.status != "open":
         return str(session.status)
-    return "talking" if now < session.updated + QUIET_SECONDS else "left"
+    return "talking" if now < _leaves_at(session) else "left"
 
 
 def lock_index(connection: Connection) -> None:
@@ -86,7 +94,7 @@ def unindex(database: Database, connection: Connection, ids: Collection[int]) ->
 def index_some(database: Database, *, only_quiet: bool = False) -> int:
     """Tells how many it did. With `only_quiet`, it passes over those that would soon need doing again."""
     now = time.time()
-    query = select(*(sessions.c[name] for name in _FACTS), VERSION).where(*_due(now, only_quiet))
+    query = FACTS.where(*_due(now, only_quiet))
     # One whose turn is being saved is left for the next time.
     query = query.with_for_update(of=sessions, key_share=True, skip_locked=True)
     with database.transaction() as connection, despite_bad_bytes(connection):
@@ -99,7 +107,7 @@ def index_some(database: Database, *, only_quiet: bool = False) -> int:
             tally = tallies[each.id]
             terms = " ".join(words[each.id] | _tags(tally, each.via))
             rows.append({"session_id": each.id, "terms": terms, "tally": tally.dumps()})
-            leaves = each.updated + QUIET_SECONDS if tally.standing == "talking" else None
+            leaves = _leaves_at(each) if tally.standing == "talking" else None
             later.append({"key": each.id, "next": leaves})
         unindex(database, connection, tallies)
         adjust(database, connection, tallies.values(), ())

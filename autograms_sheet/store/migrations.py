@@ -281,6 +281,54 @@ def _add_timers(connection: Connection) -> None:
     made.create_all(connection, checkfirst=True)
 
 
+def _add_search(connection: Connection) -> None:
+    """The conversations that there are already are indexed later, a few at a time."""
+    made = MetaData()
+    key = Column("session_id", Integer, primary_key=True, autoincrement=False)
+    Table("autograms_indexed", made, key, *_required(terms=Text, tally=Text))
+    keys = _keys(agent=Text, version=Text, is_try=Boolean, figure=Text, node=Text)
+    Table("autograms_totals", made, *keys, *_required(number=BigInteger), sqlite_with_rowid=False)
+    made.create_all(connection)
+    in_postgres = [
+        "CREATE INDEX autograms_search ON autograms_indexed USING gin (string_to_array(terms, ' ')) "
+        "WITH (fastupdate = off)"
+    ]
+    in_sqlite = [
+        "CREATE VIRTUAL TABLE autograms_search USING fts5"
+        "(terms, content = '', tokenize = ascii, detail = none, columnsize = 0)",
+        "CREATE TRIGGER autograms_add_terms AFTER INSERT ON autograms_indexed BEGIN "
+        "INSERT INTO autograms_search (rowid, terms) VALUES (new.session_id, new.terms); END",
+        "CREATE TRIGGER autograms_drop_terms AFTER DELETE ON autograms_indexed BEGIN "
+        "INSERT INTO autograms_search (autograms_search, rowid, terms) "
+        "VALUES ('delete', old.session_id, old.terms); END",
+    ]
+    for statement in (
+        "ALTER TABLE autograms_sessions ADD COLUMN index_at FLOAT DEFAULT 0",
+        "CREATE INDEX autograms_to_index ON autograms_sessions (index_at) WHERE index_at IS NOT NULL",
+        "CREATE INDEX autograms_by_start ON autograms_sessions (agent, started)",
+        *(in_postgres if connection.dialect.name == "postgresql" else in_sqlite),
+    ):
+        connection.execute(text(statement))
+
+
+def _add_unanswered(connection: Connection) -> None:
+    Table(
+        "autograms_unanswered",
+        _with_sessions(),
+        _session_id(primary_key=True),
+        *_required(agent=Text, since=Float),
+        Column("tell_at", Float, index=True),
+        Index("autograms_longest_waits", "agent", "since"),
+    ).create(connection)
+    connection.execute(
+        text(
+            "INSERT INTO autograms_unanswered SELECT id, agent, updated, updated FROM autograms_sessions "
+            "WHERE status = 'with a person' AND NOT EXISTS (SELECT 1 FROM autograms_history "
+            "WHERE session_id = id AND position = history_length - 1 AND by_person)"
+        )
+    )
+
+
 # A store at version n has had the first n applied. Add to the end; never change one that is released.
 MIGRATIONS: list[Callable[[Connection], None]] = [
     _add_conversations,
@@ -295,6 +343,8 @@ MIGRATIONS: list[Callable[[Connection], None]] = [
     _add_contacts,
     _add_outbox,
     _add_timers,
+    _add_search,
+    _add_unanswered,
 ]
 
 

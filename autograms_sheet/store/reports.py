@@ -3,18 +3,16 @@
 import json
 import re
 import sqlite3
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from operator import methodcaller
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Select, func, select, true
+from sqlalchemy import Connection, func, select, true
 
 from autograms_sheet.engine.history import Entry
 from autograms_sheet.knowledge.sources import Source
 from autograms_sheet.store.schema import (
-    IS_WITH_PERSON,
     counts,
     entries,
     outlines,

@@ -4,6 +4,7 @@ from sqlalchemy import (
     BigInteger,
     Boolean,
     Column,
+    ColumnClause,
     Float,
     ForeignKey,
     Index,
@@ -12,6 +13,7 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
+    literal_column,
     text,
 )
 
@@ -55,8 +57,13 @@ sessions = Table(
     Column("waiting_at", Text),
     Column("started", Float, nullable=False),
     Column("updated", Float, nullable=False),
+    # When `indexed` is next out of date: at once after a turn, and again when the visitor seems to have left.
+    Column("index_at", Float, server_default=text("0")),
+    Index("autograms_by_start", "agent", "started"),
     sqlite_autoincrement=True,
 )
+_IS_DUE = sessions.c.index_at.is_not(None)
+Index("autograms_to_index", sessions.c.index_at, sqlite_where=_IS_DUE, postgresql_where=_IS_DUE)
 # Written out, since a database will not match a bound parameter to a partial index.
 IS_WITH_PERSON = text("status = 'with a person'")
 Index("autograms_with_person", sessions.c.id, sqlite_where=IS_WITH_PERSON, postgresql_where=IS_WITH_PERSON)
@@ -336,4 +343,39 @@ batch_rows = Table(
     Column("key", Text, primary_key=True),
     Column("has_failed", Boolean, nullable=False),
     Column("outcome", Text, nullable=False),
+)
+
+# A row outlasts its conversation until its tally is taken off the totals, so it has no foreign key.
+# In SQLite, triggers copy `terms` to the full-text index autograms_search.
+INDEXED_TERMS: ColumnClause[str] = literal_column("string_to_array(terms, ' ')")
+indexed = Table(
+    "autograms_indexed",
+    metadata,
+    Column("session_id", Integer, primary_key=True, autoincrement=False),
+    Column("terms", Text, nullable=False),
+    Column("tally", Text, nullable=False),
+    Index("autograms_search", INDEXED_TERMS, postgresql_using="gin").ddl_if(dialect="postgresql"),
+)
+
+totals = Table(
+    "autograms_totals",
+    metadata,
+    Column("agent", Text, primary_key=True),
+    Column("version", Text, primary_key=True),
+    Column("is_try", Boolean, primary_key=True),
+    Column("figure", Text, primary_key=True),
+    Column("node", Text, primary_key=True),
+    Column("number", BigInteger, nullable=False),
+    sqlite_with_rowid=False,
+)
+
+# Visitors who wait for a person's reply. `tell_at` is blank once someone has been told.
+unanswered = Table(
+    "autograms_unanswered",
+    metadata,
+    _session_id(),
+    Column("agent", Text, nullable=False),
+    Column("since", Float, nullable=False),
+    Column("tell_at", Float, index=True),
+    Index("autograms_longest_waits", "agent", "since"),
 )

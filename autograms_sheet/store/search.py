@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, and_, column, func, or_, select, table, text, true
 
-from autograms_sheet.store.indexing import standing
-from autograms_sheet.store.reports import VERSION, read_entry, waiting_row
+from autograms_sheet.store.indexing import FACTS, standing
+from autograms_sheet.store.reports import read_entry, waiting_row
 from autograms_sheet.store.schema import INDEXED_TERMS, entries, indexed, sessions
 from autograms_sheet.store.terms import query_terms, tag, text_terms
 from autograms_sheet.store.totals import read_totals
@@ -41,12 +41,14 @@ class Filters(NamedTuple):
 
 def _wanted(connection: Connection, agent: str, filters: Filters) -> Wanted:
     tags = [[tag(agent, "via", filters.via)]] if filters.via else []
-    is_at_row = filters.row and filters.status != "finished"
+    is_at_row = filters.row and filters.status not in ("", "finished")
     if filters.status and not is_at_row:
         tags.append([tag(agent, "is", filters.status)])
     if filters.row:
         ids, figure = LatestIds(connection), filters.status if is_at_row else "reached"
-        known = {(each.version, each.node) for each in read_totals(connection, agent) if each.figure == figure}
+        known = {
+            (each.version, each.node) for each in read_totals(connection, agent) if each.figure == figure
+        }
         own = [(version, node) for version, node in known if ids.of(agent, version)(node) == filters.row]
         tags.append([tag(agent, figure, *each) for each in own])
     words = query_terms(filters.text) or ([[]] if filters.text.strip() else [])
@@ -64,7 +66,9 @@ def _id_range(connection: Connection, agent: str, is_in_time: ColumnElement[bool
 def _in_sqlite(connection: Connection, wanted: Wanted, first: int, last: int, limit: int) -> list[int]:
     match = " AND ".join(f"({' OR '.join(terms)})" for terms in wanted)
     query = select(_SEARCH).where(text("autograms_search MATCH :match"), _SEARCH.c.rowid.between(first, last))
-    return [*connection.execute(query.order_by(_SEARCH.c.rowid.desc()).limit(limit), {"match": match}).scalars()]
+    return [
+        *connection.execute(query.order_by(_SEARCH.c.rowid.desc()).limit(limit), {"match": match}).scalars()
+    ]
 
 
 def _in_postgres(connection: Connection, wanted: Wanted, first: int, last: int, limit: int) -> list[int]:
@@ -76,25 +80,17 @@ def _in_postgres(connection: Connection, wanted: Wanted, first: int, last: int, 
     scan = select(near.c.session_id).where(has_all).order_by(near.c.session_id.desc()).limit(limit)
     if len(found := connection.execute(scan).scalars().all()) == limit:
         return [*found]
-    matches = select(key).where(*(INDEXED_TERMS.bool_op("&&")(func.string_to_array(" ".join(t), " ")) for t in wanted))
+    matches = select(key).where(
+        *(INDEXED_TERMS.bool_op("&&")(func.string_to_array(" ".join(t), " ")) for t in wanted)
+    )
     far = matches.cte().prefix_with("MATERIALIZED").c.session_id
     rest = select(far).where(far.between(first, last)).order_by(far.desc()).limit(limit)
     return [*connection.execute(rest).scalars()]
 
 
-def find(connection: Connection, agent: str, filters: Filters, before: int | None, limit: int) -> list[int]:
-    """The ids of those that match, among those older than the id `before`."""
-    own = select(sessions.c.id).where(sessions.c.agent == agent)
-    name = filters.text.strip()
-    if name.isprintable() and (named := connection.execute(own.where(sessions.c.name == name)).scalar()):
-        # A name such as "sam" may also be a word in others.
-        others = _matching(connection, agent, filters, before, limit)
-        is_on_page = named < (before or _MOST_ID)
-        return sorted({*others, *([named] if is_on_page else [])}, reverse=True)[:limit]
-    return _matching(connection, agent, filters, before, limit)
-
-
-def _matching(connection: Connection, agent: str, filters: Filters, before: int | None, limit: int) -> list[int]:
+def _matching(
+    connection: Connection, agent: str, filters: Filters, before: int | None, limit: int
+) -> list[int]:
     wanted = _wanted(connection, agent, filters)
     if not all(wanted):
         return []
@@ -109,9 +105,21 @@ def _matching(connection: Connection, agent: str, filters: Filters, before: int 
     first, latest = _id_range(connection, agent, is_in_time)
     last, found = min(last, latest), list[int]()
     while len(found) < limit and (some := lookup(connection, wanted, first, last, limit)):
-        found += connection.execute(select(sessions.c.id).where(sessions.c.id.in_(some), is_in_time)).scalars()
+        found += connection.execute(
+            select(sessions.c.id).where(sessions.c.id.in_(some), is_in_time)
+        ).scalars()
         last = some[-1] - 1
-    return sorted(found, reverse=True)[:limit]
+    return found
+
+
+def find(connection: Connection, agent: str, filters: Filters, before: int | None, limit: int) -> list[int]:
+    """The ids of those that match, among those older than the id `before`."""
+    found, name = _matching(connection, agent, filters, before, limit), filters.text.strip()
+    # A session's id, as an export gives it, finds that conversation.
+    if name and name.isprintable() and filters == Filters(filters.text):
+        named = select(sessions.c.id).where(sessions.c.name == name, sessions.c.agent == agent)
+        found += connection.execute(named.where(sessions.c.id < (before or _MOST_ID))).scalars()
+    return sorted(set(found), reverse=True)[:limit]
 
 
 def _excerpt(said: str, sought: set[str]) -> str | None:
@@ -146,11 +154,11 @@ def _previews(connection: Connection, ids: Sequence[int], query: str) -> dict[in
     return {key: matched.get(key) or " · ".join(said[key][-3:]) for key in ids}
 
 
-def summaries(connection: Connection, ids: Sequence[int], now: float, query: str = "") -> list[dict[str, Any]]:
+def summaries(
+    connection: Connection, ids: Sequence[int], now: float, query: str = ""
+) -> list[dict[str, Any]]:
     """A line for each conversation, in the order given."""
-    names = ("id", "name", "agent", "via", "status", "waiting_at", "started", "updated")
-    facts = select(*(sessions.c[name] for name in names), VERSION).where(sessions.c.id.in_(ids))
-    rows = {row.id: row for row in connection.execute(facts)}
+    rows = {row.id: row for row in connection.execute(FACTS.where(sessions.c.id.in_(ids)))}
     previews, latest = _previews(connection, ids, query), LatestIds(connection)
     return [
         {"id": row.id, "session": row.name, "via": row.via, "status": standing(row, now)}

@@ -120,7 +120,7 @@ class SessionStore:
         )
         self._keep_trail = sql(self.database.upsert(trails))
         self._append = sql(entries.insert())
-        self._advance = sql(_ADVANCE, [*_columns(State()), "revision"])
+        self._advance = sql(_ADVANCE, [*_columns(State()), "revision", "index_at"])
 
     def _count(self, connection: Connection, session_id: int, activity: Activity, sign: int) -> None:
         rows = [
@@ -204,7 +204,7 @@ class SessionStore:
             self.versions.keep(before.agent, activity.graph)
         stored = before._replace(revision=before.revision + 1, state=state)
         values: dict[str, Any] = _columns(state)
-        values |= {"key": before.id, "seen": before.revision, "revision": stored.revision}
+        values |= {"key": before.id, "seen": before.revision, "revision": stored.revision, "index_at": 0}
         with self.database.transaction() as connection:
             # SQLite takes a value's new pages before it frees the old, and so would keep room for two.
             if len(values["state"]) > _LARGE_STATE and not self.database.is_postgres:

@@ -49,7 +49,9 @@ class Total(NamedTuple):
     number: int
 
 
-def adjust(database: Database, connection: Connection, added: Iterable[Tally], removed: Iterable[str]) -> None:
+def adjust(
+    database: Database, connection: Connection, added: Iterable[Tally], removed: Iterable[str]
+) -> None:
     """`removed` are tallies as they were saved."""
     changes: Counter[tuple[Any, ...]] = Counter()
     for sign, tallies in ((1, added), (-1, (Tally(*json.loads(saved)) for saved in removed))):
@@ -67,7 +69,8 @@ def _add(database: Database, connection: Connection, changes: Counter[tuple[Any,
     if rows := [dict(zip(totals.c.keys(), (*key, n), strict=True)) for key, n in changes.items() if n]:
         add = database.insert(totals)
         summed = {"number": totals.c.number + add.excluded.number}
-        connection.execute(add.on_conflict_do_update(list(totals.primary_key), set_=summed), rows)
+        add = add.on_conflict_do_update(index_elements=list(totals.primary_key), set_=summed)
+        connection.execute(add, rows)
 
 
 def read_totals(connection: Connection, agent: str) -> list[Total]:

@@ -59,7 +59,9 @@ def answered(connection: Connection, agent: str, limit: int) -> list[int]:
 
 
 def is_any_untold(connection: Connection, agent: str) -> bool:
-    due = select(unanswered.c.session_id).where(unanswered.c.agent == agent, unanswered.c.tell_at <= time.time())
+    due = select(unanswered.c.session_id).where(
+        unanswered.c.agent == agent, unanswered.c.tell_at <= time.time()
+    )
     return connection.execute(due.limit(1)).first() is not None
 
 
@@ -70,7 +72,10 @@ def claim_untold(database: Database, agent: str, seconds: float) -> list[Wait]:
     claim = unanswered.update().where(unanswered.c.session_id.in_(due.with_for_update(skip_locked=True)))
     with database.transaction() as connection:
         claim = claim.values(tell_at=now + seconds)
-        return [Wait(*row) for row in connection.execute(claim.returning(*(unanswered.c[n] for n in Wait._fields)))]
+        return [
+            Wait(*row)
+            for row in connection.execute(claim.returning(*(unanswered.c[n] for n in Wait._fields)))
+        ]
 
 
 def mark_told(database: Database, told: Collection[Wait]) -> None:
