@@ -19,6 +19,7 @@ from autograms_sheet.tasks.choose import Models
 from autograms_sheet.tasks.scripted import ScriptedModel
 from autograms_sheet.testing.cases import read_cases
 from autograms_sheet.testing.runner import run_case
+from autograms_sheet.testing.turns import take_turn
 from tests.tables import book
 
 ROOT = Path(__file__).parents[1]
@@ -48,7 +49,7 @@ async def conversation(interpreter, messages):
     state = (await interpreter.start()).state
     talk = f"Agent: {state.reply}\n"
     for message in messages:
-        state = (await interpreter.send(state, message)).state
+        state = (await take_turn(interpreter, state, message)).state
         talk += f"You: {message}\nAgent: {state.reply}\n"
     return talk
 

@@ -99,6 +99,7 @@ class Terminal:
         self._display = display
         self._is_interactive = sys.stdin.isatty()
         self._alarm = Alarm(conversation)
+        self._announced = 0.0
         self.has_failed = False
 
     def _take(self, turn: TakeTurn) -> None:
@@ -132,7 +133,8 @@ class Terminal:
                 announce(
                     "The conversation has ended. Press Enter to leave, or type /restart, /undo or /test."
                 )
-            if state.timer and state.timer.kind == "wait":
+            if state.timer and state.timer.kind == "wait" and state.timer.ends != self._announced:
+                self._announced = state.timer.ends
                 zone = self._conversation.agent.graph.settings.time_zone
                 announce(
                     f"Waiting until {written(Clock(zone), state.timer.ends)}. Type (wait) to skip ahead."

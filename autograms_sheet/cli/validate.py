@@ -48,6 +48,7 @@ def _describe(node: "Node") -> dict[str, Any]:
             for address, language, text in _expressions(node)
         ],
         **{column.replace(" ", "_"): node.cells[column] for column in node.form_rules},
+        **({"timeout": node.cells["timeout"]} if node.has_timeout else {}),
     }
 
 
@@ -60,7 +61,7 @@ def _print_readings(graph: "Graph") -> None:
     width = max((len(place_of(branch.condition_address, graph.host)) for branch in branches), default=0)
     for branch in branches:
         reading = f"{place_of(branch.condition_address, graph.host):{width}}  {branch.kind:9}"
-        condition = "" if branch.kind == "otherwise" else f"{branch.condition} "
+        condition = "" if branch.kind in ("otherwise", "no reply") else f"{branch.condition} "
         print(printable(f"  {reading}  {condition}→ {branch.target.label}"))
     found = [] if graph.host else [each for node in graph.nodes.values() for each in _expressions(node)]
     if found:

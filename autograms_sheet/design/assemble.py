@@ -86,6 +86,17 @@ class Assembler(RowMaker):
             return Way.joining(ends)
         return Way.joining([*ends, self.block(chain[-1].body, way) if chain[-1].keyword == "else" else way])
 
+    def _timeout(self, step: OutlineStep, way: Way) -> None:
+        """Its steps follow a silence at the question above, which is then asked again."""
+        row = self._just_before(way)
+        if not (row and row.action in ("ask", "chat_exact", "handoff") and "timeout" not in row.cells):
+            self._fault(step, "timeout must come just below the question that may go unanswered.")
+        elif self._is_length(step, step.head):
+            row.cells["timeout"] = step.head
+            row.arrows.insert(0, Arrow("", "no reply"))
+            silence = Way(row.arrows[:1], way.sure - {row.cells.get("save as", "")})
+            self.block(step.body, silence, "no reply").lead_to(row.name)
+
     def _menu(self, step: OutlineStep, topics: list[OutlineStep], way: Way) -> Way:
         way = self._add(way, step, "menu", "chat_exact", self._text(step, way))
         menu = self.rows[-1]
@@ -124,12 +135,14 @@ class Assembler(RowMaker):
                 topics = _leading(steps[1:], (*CONDITIONAL, "anytime"))
                 topics.sort(key=lambda each: each.keyword == "else")
                 used, way = 1 + len(topics), self._menu(step, topics, way)
+            elif step.keyword == "timeout":
+                self._timeout(step, way)
             elif step.keyword == "quiz":
                 used = len(questions := _leading(steps, ("quiz",)))
                 way = self._quiz(questions, way)
             else:
                 one = {"ask": self._ask, "set": self._set, "goto": self._goto, "chat": self._chat}
-                way = (one | {"review": self._review})[step.keyword](step, way)
+                way = (one | {"review": self._review, "wait": self._wait})[step.keyword](step, way)
             steps, topic = steps[used:], ""
         return way
 

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from autograms_sheet.language.normalize import split_outside_brackets
 
 CONDITIONAL = ("if", "elif", "when", "else")
-_WITH_BODY = (*CONDITIONAL, "anytime")
+_WITH_BODY = (*CONDITIONAL, "anytime", "timeout")
 _WAITING = ("ask", "menu", "chat", "quiz", "handoff")
 _SYNONYMS = {"otherwise": "else", "else if": "elif", "go to": "goto", "any time": "anytime"}
-_PLAIN = ("title", "say", "write", "set", "goto", "end", "anytime", "help", "review")
+_PLAIN = ("title", "say", "write", "set", "goto", "end", "anytime", "help", "review", "wait", "timeout")
 _KEYWORDS = (*_PLAIN, *_SYNONYMS, *_WAITING, *CONDITIONAL)
 _LINE = re.compile(rf"({'|'.join(_KEYWORDS)})(?![\w'’])\s*(.*)", re.IGNORECASE)
 _DECORATION = re.compile(r"^(?:[-*•#]+|\d+[.)])\s+|\*\*|[\x00-\x1f\x7f]")

@@ -8,10 +8,13 @@ from autograms_sheet.design import to_cells
 from autograms_sheet.design.outline import OutlineStep
 from autograms_sheet.design.quiz import each_question, read_question
 from autograms_sheet.design.rows import Arrow, Row, unused_name
+from autograms_sheet.language.faults import CellFault
+from autograms_sheet.language.lengths import read_length
 from autograms_sheet.language.python.code import Code
 from autograms_sheet.language.types import TypeSpec
 
 _ASKED = re.compile(r"([^(]*)(?:\((.*)\))?.*")
+_AROUND_A_DATE = re.compile(r"(?:until )?(\d{1,3}) days? (before|after) (.+)", re.IGNORECASE)
 _OPTIONAL = re.compile(r"^\s*optional\b[\s,;]*|[\s,;]+optional\s*$", re.IGNORECASE)
 
 
@@ -90,6 +93,26 @@ class RowMaker:
         """Words that name no variable, such as "all the answers", leave the list blank."""
         names = [to_cells.variable_name(each) for each in re.split(r"[,;]|\band\b", step.text)]
         return self._add(way, step, "check_answers", "review", ", ".join(n for n in names if n in self.known))
+
+    def _is_length(self, step: OutlineStep, text: str) -> bool:
+        try:
+            read_length(text)
+        except CellFault as fault:
+            self._fault(step, fault.message)
+            return False
+        return True
+
+    def _wait(self, step: OutlineStep, way: Way) -> Way:
+        if not (found := _AROUND_A_DATE.fullmatch(step.text)):
+            return (
+                self._add(way, step, "wait", "wait", step.text) if self._is_length(step, step.text) else way
+            )
+        name = to_cells.variable_name(found[3])
+        if name not in way.sure or self.known[name].kind != "date":
+            self._fault(step, f"No earlier step asks for {name} as a date.")
+            return way
+        sign = "-" if found[2].lower() == "before" else "+"
+        return self._add(way, step, "wait", "wait", f"{name} {sign} {found[1]} + TIME(9, 0, 0)")
 
     def _fit_answers_to(self, code: Code) -> None:
         """An answer that is worked with must be a number, and one that is divided by must not be 0."""

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
 
-from autograms_sheet.engine.events import Entered, Said, Saved
+from autograms_sheet.engine.events import Entered, Fired, Said, Saved
 from autograms_sheet.engine.interpreter import Outcome
 from autograms_sheet.graph.data_flow import (
     CHANCE_AND_CLOCK,
@@ -18,12 +18,13 @@ from autograms_sheet.graph.data_flow import (
 )
 from autograms_sheet.graph.model import Node
 from autograms_sheet.language.data import as_text
+from autograms_sheet.language.lengths import moving_of_clock
 from autograms_sheet.language.uploads import Upload
 from autograms_sheet.problems import AutogramsError, Problems, SheetError, fold
 from autograms_sheet.sheets.read import csv_files, is_link, read_book
 from autograms_sheet.sheets.write import write_tabs
 from autograms_sheet.testing.cases import COLUMNS, find_tests_header, saved_tests_file
-from autograms_sheet.testing.turns import SOME_FILE
+from autograms_sheet.testing.turns import SOME_FILE, UNTIL_TIMER
 
 Turns = Sequence[tuple[str | None, Outcome]]
 
@@ -47,7 +48,9 @@ def _without_people(turns: Turns) -> list[tuple[str | None, Outcome]]:
     """A test gives a handoff back at once, so what was said to the person is left out."""
     kept: list[tuple[str | None, Outcome]] = []
     for message, outcome in turns:
-        if not (kept and kept[-1][1].state.with_person):
+        if message == "" and any(isinstance(event, Fired) for event in outcome.events):
+            kept.append((UNTIL_TIMER, outcome))
+        elif not (kept and kept[-1][1].state.with_person) or moving_of_clock(message or "") is not None:
             kept.append((message, outcome))
         elif not message:
             kept[-1] = kept[-1][0], Outcome(outcome.state, [*kept[-1][1].events, *outcome.events])

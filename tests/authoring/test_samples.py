@@ -11,6 +11,7 @@ from autograms_sheet.authoring.starter import templates
 from autograms_sheet.graph.data_flow import is_written_by_model
 from autograms_sheet.language.expressions.names import Names
 from autograms_sheet.language.expressions.read import read_rule
+from autograms_sheet.language.lengths import moving_of_clock
 from autograms_sheet.language.python.evaluate import evaluate_in_sandbox
 from tests.authoring.books import SAMPLES, cells, graph_of
 
@@ -20,6 +21,7 @@ DECISIONS = {
     ("tutor", "Let me practise"): ["pick"],
     ("recruiter_screen", "Is the job remote?"): ["about"],
     ("clinic_booking", "Is there somewhere to park?"): ["question"],
+    ("clinic_booking", "Never mind, cancel it"): ["cancel"],
     ("clinic_booking", "What are your opening hours?"): ["question"],
 }
 
@@ -57,10 +59,11 @@ def test_a_sample_passes_its_tests(name, monkeypatch):
             session = agent.start()
             assert opening[2] in session.reply
             for user, node, reply, rule in turns:
-                turn = session.send(user)
-                assert node in turn.visited, user
-                assert reply in turn.reply, user
-                assert not rule or holds(rule, turn.variables), user
+                how_long = moving_of_clock(user)
+                turn = session.send(user) if how_long is None else session.move_clock(how_long)
+                assert node in turn.visited or (how_long and not node), user
+                assert reply in (turn.reply or ""), user
+                assert not rule or holds(rule, {"reply": turn.reply or "", **turn.variables}), user
 
 
 @pytest.mark.parametrize("name", templates())

@@ -361,3 +361,15 @@ def test_a_renamed_wait_goes_on(booked):
 def test_those_in_a_deleted_wait_go_on_at_its_time(booked):
     flow = "\n".join(line for line in REMINDER.splitlines() if "hold" not in line)
     assert fire(edit(booked(), flow)).reply == "It is tomorrow."
+
+
+@pytest.mark.real_model
+def test_stopping_in_a_wait_warns_that_no_reminder_will_come(sheet_file):
+    from autograms_sheet import load
+
+    with load(sheet_file(waiting("2 days")), "local") as agent:
+        session = agent.start()
+        assert "will not write to you later" in session.send("please stop").reply
+        assert (session.send("no").reply is not None, session.due is not None) == (True, True)
+        session.send("please stop")
+        assert (session.send("yes").done, session.due) == (True, None)

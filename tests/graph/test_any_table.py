@@ -12,6 +12,7 @@ from autograms_sheet.graph.actions import SPELLINGS, Takes
 from autograms_sheet.graph.build import build_graph
 from autograms_sheet.graph.columns import KNOWN_HEADERS
 from autograms_sheet.graph.settings import SETTINGS
+from autograms_sheet.language.clock import stopped_at
 from autograms_sheet.llm.protocol import Usage
 from autograms_sheet.problems import RunError
 from autograms_sheet.sheets.cells import Book, Tab
@@ -25,6 +26,7 @@ CONDITIONS = ["x == 1", "len(x) > 1", "x is None", "yes", "is cross", "x in T"]
 INSTRUCTIONS = {
     Takes.TEXT: ["Hi", "$x", "x = Hi", "?{$x}", "{{ x + 1 }}", "{{ T[0].c }}", "a"],
     Takes.FORMULAS: ["x = x + 1", "x = ISBLANK(x)", 'x = IF(x = 1, "a", x)'],
+    Takes.TIME: ["2 days", "NOW() + x", "TODAY() - 0.5", "x"],
     Takes.CODE: ["x = 1", "x = [x]", "x += 1", "x = 'b'", "x = None", "x.append(1)", "x = T"],
     Takes.CALL: ["f(x)", "x = g()", "f(1)", "$x"],
     Takes.CALLS: ["f(1)\ng()"],
@@ -76,6 +78,9 @@ def plausible_row(rng, name):
         "conditions": "\n".join(rng.sample(CONDITIONS, count - 1)),
         "for each": "x in T" if SPELLINGS[action].takes is Takes.CALL and rng.random() < 0.3 else "",
     }
+    if rng.random() < 0.2:
+        row |= {"timeout": "1 hour", "transitions": f"{rng.choice(TARGETS)}, {row['transitions']}"}
+        row["conditions"] = f"no reply\n{row['conditions']}".strip()
     return row | {column: rng.choice(cells) for column, cells in OPTIONAL.items() if rng.random() < 0.15}
 
 
@@ -109,6 +114,10 @@ async def converse(interpreter, rng):
         before = dump_state(state)
         try:
             message = rng.choice(["a", "3", "yes", "g()", "", "make that 3 please"])
+            if state.timer and rng.random() < 0.5:
+                with stopped_at(state.timer.due + rng.choice([0, 10**6])):
+                    state = load_state(dump_state((await interpreter.fire(state)).state))
+                continue
             going = interpreter.give_back(state) if state.with_person else interpreter.send(state, message)
             state = load_state(dump_state((await going).state))
         except RunError:

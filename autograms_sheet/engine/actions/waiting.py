@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from autograms_sheet.engine.asking_back import StillWaiting
 from autograms_sheet.engine.dialogue.interruptions import resume, wait_at
+from autograms_sheet.engine.dialogue.read_message import KEPT_FOR_LATER
 from autograms_sheet.engine.events import Noted
 from autograms_sheet.engine.routing import Choice, Next, take
 from autograms_sheet.engine.state import Answer, Doubt, Timer
@@ -11,6 +12,7 @@ from autograms_sheet.engine.timers import is_missed, timed, written
 from autograms_sheet.engine.turn import TurnContext
 from autograms_sheet.graph.model import Node
 from autograms_sheet.language.faults import CellFault
+from autograms_sheet.phrases import phrase
 
 _ANSWERS_KEPT = 200
 
@@ -38,7 +40,7 @@ async def wait(turn: TurnContext, node: Node) -> bool | None:
     is_due = timer.ends <= clock.instant() or (turn.is_fired and begun and timer.ends <= begun.ends)
     if not (is_over or is_due):
         said = [entry.text for entry in turn.entries if entry.role == "agent"]
-        turn.frame.output = said[-1] if said and not begun else state.wording
+        turn.frame.output = said[-1] if said and not begun else state.wording or phrase(KEPT_FOR_LATER)
         wait_at(turn, node, turn.frame.output)
         # What is volunteered now is no answer to a question days ahead.
         state.early_answers.clear()

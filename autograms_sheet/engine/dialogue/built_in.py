@@ -106,7 +106,10 @@ async def reply_to_talk(turn: TurnContext, node: Node, act: Act | None) -> Node:
             )
         case "stop" | "restart":
             doubt = Doubt(act, turn.message, ["Yes", "No"], [True, False])
-            offer(turn, node, doubt, f"built-in reply: asks whether to {act}", phrase(_CONFIRMATIONS[act]))
+            question = phrase(_CONFIRMATIONS[act])
+            if node.is_wait or any(each.timer for each in turn.state.interruptions):
+                question += " " + phrase("If so, I will not write to you later.")
+            offer(turn, node, doubt, f"built-in reply: asks whether to {act}", question)
         case "back":
             return _go_back_one(turn, node)
     ask_as_before(turn, node, "repeats")

@@ -38,11 +38,12 @@ from autograms_sheet.engine.turn import TurnContext
 from autograms_sheet.engine.uploads import has_room_for, keep_file
 from autograms_sheet.graph.model import Node
 from autograms_sheet.language.uploads import Upload
-from autograms_sheet.phrases import phrase
+from autograms_sheet.phrases import marked, phrase
 from autograms_sheet.problems import RunError, fold
 from autograms_sheet.tasks.protocol import SURE, VERY_SURE, Meanwhile, Question, Understanding
 from autograms_sheet.understanding.encoding import TALK
 
+KEPT_FOR_LATER = marked("Thank you, I have kept your message. I will write again later.")
 _NOTHING_TO_ASK = Understanding(None, "exact match")
 
 
@@ -101,7 +102,7 @@ async def _read_while_waiting(turn: TurnContext, node: Node) -> Next:
     timer, now = turn.state.timer, turn.clock().instant()
     if timer and now < timer.ends:
         line = await turn.render(node, node.help, "help")
-        turn.say(node, line or phrase("Thank you, I have kept your message. I will write again later."))
+        turn.say(node, line or phrase(KEPT_FOR_LATER))
     elif timer and now > timer.ends + timer.grace:
         turn.say(node, phrase("Thank you, I have kept your message."))
     return node
