@@ -10,6 +10,12 @@ from autograms_sheet.llm.protocol import Usage
 from autograms_sheet.problems import RunError
 
 
+class Heard(NamedTuple):
+    """The user's message, with which a turn begins."""
+
+    text: str
+
+
 class Entered(NamedTuple):
     node: Node
 
@@ -23,6 +29,21 @@ class Passed(NamedTuple):
     @property
     def text(self) -> str:
         return f"passed: {self.node.cells['only if']} does not hold"
+
+
+class Judged(NamedTuple):
+    """The user's message was compared with conditions. `likely` are those that it may well mean."""
+
+    node: Node
+    likely: tuple[str, ...]
+
+
+class Clarified(NamedTuple):
+    """Asked back about `message`, the user has picked what it `meant`. None is something else."""
+
+    node: Node
+    message: str
+    meant: str | None
 
 
 class Decided(NamedTuple):
@@ -108,8 +129,11 @@ class Noted(NamedTuple):
 
 
 Event = (
-    Entered
+    Heard
+    | Entered
     | Passed
+    | Judged
+    | Clarified
     | Decided
     | Said
     | Thought

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from autograms_sheet.engine.asking_back import chosen_by_user, without_doubt
 from autograms_sheet.engine.context import last_exchanges
-from autograms_sheet.engine.events import Decided, ModelUsed
+from autograms_sheet.engine.events import Decided, Judged, ModelUsed
 from autograms_sheet.engine.limits import LimitReached
 from autograms_sheet.engine.turn import TurnContext
 from autograms_sheet.graph.model import Branch, BranchKind, Node
@@ -17,6 +17,7 @@ from autograms_sheet.language.formula.tree import Call, Name, walk
 from autograms_sheet.language.python.formulas import tested_for_blank
 from autograms_sheet.problems import ModelError, RunError
 from autograms_sheet.tasks.classify.judged import is_judged_by_model
+from autograms_sheet.tasks.classify.wording import users_message
 from autograms_sheet.tasks.protocol import Option, Question, Understanding
 
 # Where the flow goes from a row: along one of its branches, or straight to another row.
@@ -167,6 +168,9 @@ async def understand(turn: TurnContext, node: Node, question: Question) -> Under
         error.address = error.address or next(iter(judged), node.address("type" if node.type else "name"))
         raise
     turn.emit(ModelUsed(node, "understanding", understanding.usage, time.perf_counter() - started))
+    if question.options and users_message(question) == turn.message:
+        likely = dict.fromkeys(n for n in (understanding.choice, *understanding.likely) if n is not None)
+        turn.emit(Judged(node, tuple(question.options[index].condition for index in likely)))
     return chosen_by_user(turn, question, understanding)
 
 

@@ -11,7 +11,17 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, Literal
 
 from autograms_sheet.engine.calculators import needs_results, with_results
-from autograms_sheet.engine.events import Event, ModelUsed, Noted, OnEvent, Recovered, Said, Saved, ToolUsed
+from autograms_sheet.engine.events import (
+    Event,
+    Heard,
+    ModelUsed,
+    Noted,
+    OnEvent,
+    Recovered,
+    Said,
+    Saved,
+    ToolUsed,
+)
 from autograms_sheet.engine.history import Entry
 from autograms_sheet.engine.limits import Spent, makes_copies, size_of
 from autograms_sheet.engine.options import worked_out_options
@@ -217,6 +227,7 @@ class TurnContext:
             )
         self.message = self.pending = self.state.user_reply = valid_text(message)
         self.state.silences.clear()
+        self.emit(Heard(self.message))
 
     def fork(self) -> "TurnContext":
         """A turn for a call that runs alongside others. It shares the events, the models and the limits."""

@@ -190,6 +190,10 @@ class Conversation:
         except BaseException as error:
             await self._drop(self._attempts(), error)
             self._forget_unsaved()
+            if self.agent.store and isinstance(error, Exception) and not isinstance(error, StoreError):
+                from autograms_sheet.runtime.save_turn import save_failure
+
+                await save_failure(self.agent, self.name, self.via, self.stored, message or "", error)
             raise
         self._unsaved.append(Exchange(self.state, message, outcome))
         self.state = outcome.state

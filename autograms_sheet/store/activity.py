@@ -1,10 +1,11 @@
-"""What is kept of a turn's events: counts for each row, and the path with its reasons."""
+"""What is kept of a turn's events: counts for each row, the path with its reasons, and what went wrong."""
 
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from autograms_sheet.engine.events import (
+    Clarified,
     Decided,
     Entered,
     Event,
@@ -15,8 +16,9 @@ from autograms_sheet.engine.events import (
     Thought,
     ToolUsed,
 )
-from autograms_sheet.graph.model import BranchKind, Graph
+from autograms_sheet.graph.model import Graph
 from autograms_sheet.language.data import as_text, call_text
+from autograms_sheet.store.setbacks import Setback, asks_again, matched_nothing, setbacks_in
 
 _STEPS_AT_EACH_END = 30
 _LONGEST_DETAIL = 300
@@ -32,6 +34,7 @@ class Activity(NamedTuple):
     counts: dict[str, list[int]]
     steps: list[TraceLine]
     by_person: bool = False
+    setbacks: Sequence[Setback | Clarified] = ()
 
 
 def _step(event: Event) -> TraceLine | None:
@@ -59,27 +62,17 @@ def _step(event: Event) -> TraceLine | None:
     return None
 
 
-def _matched_nothing(decision: Decided) -> bool:
-    """An otherwise after rules alone is an ordinary branch."""
-    kinds = [branch.kind for branch in decision.node.branches]
-    return (
-        decision.branch is not None
-        and kinds[decision.branch] is BranchKind.OTHERWISE
-        and BranchKind.WORDS in kinds
-    )
-
-
 def activity_of(graph: Graph, events: Sequence[Event], *, by_person: bool = False) -> Activity:
     counts: dict[str, list[int]] = defaultdict(lambda: [0, 0, 0])
     for event in events:
         if isinstance(event, Entered):
             counts[event.node.id][0] += 1
         elif isinstance(event, Decided):
-            if event.branch is None and event.reason.startswith("asks again"):
+            if asks_again(event):
                 counts[event.node.id][1] += 1
-            elif _matched_nothing(event):
+            elif matched_nothing(event):
                 counts[event.node.id][2] += 1
     steps = [step for step in map(_step, events) if step]
     if (extra := len(steps) - 2 * _STEPS_AT_EACH_END) > 1:
         steps[_STEPS_AT_EACH_END:-_STEPS_AT_EACH_END] = [("note", "", f"{extra:,} more steps")]
-    return Activity(graph, counts, steps, by_person)
+    return Activity(graph, counts, steps, by_person, setbacks_in(events))

@@ -5,10 +5,11 @@ import time
 from sqlalchemy import ColumnElement, exists, select, true
 
 from autograms_sheet.store.database import Database
+from autograms_sheet.store.inbox import delete_without_conversation
 from autograms_sheet.store.indexing import lock_index, purge_index, unindex
 from autograms_sheet.store.journal import delete_calls, expire_calls
 from autograms_sheet.store.leases import Leases
-from autograms_sheet.store.schema import batch_rows, batches, copies, invitations, leases, sessions
+from autograms_sheet.store.schema import batch_rows, batches, copies, inbox, invitations, leases, sessions
 from autograms_sheet.store.totals import count_deleted
 
 _DELETED_AT_ONCE = 500
@@ -33,6 +34,7 @@ def _delete(database: Database, which: ColumnElement[bool]) -> int:
             count_deleted(database, connection, [each.agent for each in deleted])
             delete_calls(connection, [each.state_id for each in deleted])
             connection.execute(invitations.delete().where(invitations.c.name.in_([e.name for e in deleted])))
+            delete_without_conversation(connection, inbox.c.session.in_([each.name for each in deleted]))
         total += len(deleted)
         if len(deleted) < _DELETED_AT_ONCE:
             return total
@@ -52,6 +54,7 @@ def forget(database: Database, name: str) -> int:
     else:
         with database.transaction() as connection:
             total = connection.execute(invitations.delete().where(invitations.c.name == name)).rowcount
+            total = max(total, min(delete_without_conversation(connection, inbox.c.session == name), 1))
     # Also when none is found: an earlier try may have got no further than this.
     _wipe(database)
     return total
@@ -79,6 +82,8 @@ def expire(database: Database, days: float, agent: str | None = None) -> int:
         is_old = (invitations.c.made < before) & (invitations.c.agent == agent if agent else true())
         is_unopened = ~exists().where(sessions.c.name == invitations.c.name)
         others += connection.execute(invitations.delete().where(is_old, is_unopened)).rowcount
+        is_old = (inbox.c.time < before) & (inbox.c.agent == agent if agent else true())
+        others += delete_without_conversation(connection, is_old)
     total = _delete(
         database, (sessions.c.updated < before) & (sessions.c.agent == agent if agent else true())
     )

@@ -329,6 +329,23 @@ def _add_unanswered(connection: Connection) -> None:
     )
 
 
+def _add_inbox(connection: Connection) -> None:
+    Table(
+        "autograms_inbox",
+        _with_sessions(),
+        *_keys(id=Integer),
+        _session_id(index=True),
+        Column("session", Text, nullable=False, index=True),
+        *_required(agent=Text, tray=Text, is_try=Boolean, turn=Integer, time=Float, version=Text),
+        *_required(node=Text, kind=Text, message=Text, detail=Text, more=Text),
+        Column("chosen", Text),
+        Column("lesson", Text),
+        Index("autograms_inbox_by_tray", "agent", "tray", "is_try", "id"),
+        Index("autograms_inbox_by_row", "agent", "tray", "is_try", "node", "id"),
+        sqlite_autoincrement=True,
+    ).create(connection)
+
+
 # A store at version n has had the first n applied. Add to the end; never change one that is released.
 MIGRATIONS: list[Callable[[Connection], None]] = [
     _add_conversations,
@@ -345,6 +362,7 @@ MIGRATIONS: list[Callable[[Connection], None]] = [
     _add_timers,
     _add_search,
     _add_unanswered,
+    _add_inbox,
 ]
 
 

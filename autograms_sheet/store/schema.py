@@ -188,6 +188,31 @@ uploads = Table(
     Column("data", LargeBinary, nullable=False),
 )
 
+# What went wrong in conversations. A failed opening turn has a conversation's name, but no conversation.
+inbox = Table(
+    "autograms_inbox",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("session_id", ForeignKey(sessions.c.id, ondelete="CASCADE"), index=True),
+    Column("session", Text, nullable=False, index=True),
+    Column("agent", Text, nullable=False),
+    Column("tray", Text, nullable=False),
+    Column("is_try", Boolean, nullable=False),
+    Column("turn", Integer, nullable=False),
+    Column("time", Float, nullable=False),
+    Column("version", Text, nullable=False),
+    Column("node", Text, nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("message", Text, nullable=False),
+    Column("detail", Text, nullable=False),
+    Column("more", Text, nullable=False),
+    Column("chosen", Text),
+    Column("lesson", Text),
+    Index("autograms_inbox_by_tray", "agent", "tray", "is_try", "id"),
+    Index("autograms_inbox_by_row", "agent", "tray", "is_try", "node", "id"),
+    sqlite_autoincrement=True,
+)
+
 invitations = Table(
     "autograms_invitations",
     metadata,

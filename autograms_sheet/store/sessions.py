@@ -13,6 +13,7 @@ from autograms_sheet.engine.history import Entry, History, window_start
 from autograms_sheet.engine.state import State
 from autograms_sheet.engine.state_json import dump_state, load_state
 from autograms_sheet.problems import Conflict
+from autograms_sheet.store import inbox
 from autograms_sheet.store.activity import Activity
 from autograms_sheet.store.database import Database, run_sql
 from autograms_sheet.store.schema import copies, counts, entries, sessions, trails, uploads
@@ -144,11 +145,16 @@ class SessionStore:
             self._count(connection, stored.id, activity, 1)
             trail = {"slot": stored.state.turns % TRAILS_KEPT, "steps": _compact(activity.steps)}
             run_sql(connection, self._keep_trail, [turn | trail])
+        if activity and activity.setbacks:
+            turns, version = stored.state.turns, stored.state.version
+            origin = inbox.Origin(stored.agent, stored.name, stored.id, stored.via, turns, version)
+            inbox.record(connection, origin, activity.setbacks)
 
     def _take_back(self, connection: Connection, stored: Stored, activity: Activity | None) -> None:
         for table in (entries, trails, uploads):
             later = (table.c.session_id == stored.id) & (table.c.turn > stored.state.turns)
             connection.execute(table.delete().where(later))
+        inbox.take_back(connection, stored.id, stored.state.turns)
         if activity:
             self._count(connection, stored.id, activity, -1)
 

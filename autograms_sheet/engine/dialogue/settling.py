@@ -9,7 +9,7 @@ from autograms_sheet.engine.dialogue.built_in import ask_as_before, back_to
 from autograms_sheet.engine.dialogue.corrections import ASK_AFRESH
 from autograms_sheet.engine.dialogue.fields import YES_OR_NO, yes_or_no_reader
 from autograms_sheet.engine.dialogue.filled_in import fill_in
-from autograms_sheet.engine.events import Decided
+from autograms_sheet.engine.events import Clarified, Decided
 from autograms_sheet.engine.routing import understand
 from autograms_sheet.engine.state import Answer, Doubt
 from autograms_sheet.engine.turn import Restated, TurnContext
@@ -62,6 +62,8 @@ async def settle_doubt(turn: TurnContext, node: Node, doubt: Doubt) -> Node | No
     if (index := await _picked(turn, node, doubt)) is None:
         return None
     meaning, state = doubt.meanings[index], turn.state
+    if doubt.kind in ("branch", "guess"):
+        turn.emit(Clarified(node, doubt.message, meaning))
     match doubt.kind:
         case "stop" | "restart" if not meaning:
             ask_as_before(turn, node, "carries on")

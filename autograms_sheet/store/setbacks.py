@@ -1,0 +1,107 @@
+"""What went wrong in a turn, as its events or its error tell it."""
+
+from collections.abc import Sequence
+from enum import StrEnum
+from typing import NamedTuple
+
+from autograms_sheet.engine.events import Clarified, Decided, Event, Heard, Judged, LookedUp
+from autograms_sheet.graph.model import BranchKind, Graph
+from autograms_sheet.problems import AutogramsError
+from autograms_sheet.tasks.protocol import VERY_SURE
+
+_ASKS_AGAIN = "asks again"
+_ASKS_BACK = "asks again: the message may mean"
+
+
+class Kind(StrEnum):
+    NO_MATCH = "no match"
+    ASKED_AGAIN = "asked again"
+    ASKED_BACK = "asked back"
+    DOUBTFUL = "doubtful"
+    UNANSWERED = "unanswered"
+    FAILED = "failed"
+
+
+class Setback(NamedTuple):
+    """`likely` has the conditions that the message may well mean, the likeliest first.
+
+    A failure has its `cell`. If that is in the flow, it is so many rows `below` the node's, under `heading`.
+    """
+
+    kind: Kind
+    node: str
+    message: str
+    detail: str = ""
+    likely: Sequence[str] = ()
+    cell: str = ""
+    below: int = 0
+    heading: str = ""
+
+
+def asks_again(decision: Decided) -> bool:
+    return decision.branch is None and decision.reason.startswith(_ASKS_AGAIN)
+
+
+def matched_nothing(decision: Decided) -> bool:
+    """An otherwise after rules alone is an ordinary branch."""
+    kinds = [branch.kind for branch in decision.node.branches]
+    return (
+        decision.branch is not None
+        and kinds[decision.branch] is BranchKind.OTHERWISE
+        and BranchKind.WORDS in kinds
+    )
+
+
+def _setback(decision: Decided, message: str, judged: Judged | None) -> Setback | None:
+    """Without `judged`, nobody compared the message with the row's conditions."""
+    row, likely = decision.node.id, judged.likely if judged else ()
+    if asks_again(decision):
+        if decision.reason.startswith(_ASKS_BACK):
+            return Setback(Kind.ASKED_BACK, row, message, "", likely)
+        why = decision.reason.removeprefix(f"{_ASKS_AGAIN}: ")
+        return Setback(Kind.ASKED_AGAIN, row, message, why, likely)
+    if judged and matched_nothing(decision):
+        return Setback(Kind.NO_MATCH, row, message, "", likely)
+    if judged and decision.confidence is not None and decision.confidence < VERY_SURE:
+        detail = f"{decision.reason} ({decision.confidence:.0%} sure)"
+        return Setback(Kind.DOUBTFUL, row, message, detail, likely)
+    return None
+
+
+def setbacks_in(events: Sequence[Event]) -> list[Setback | Clarified]:
+    """At most one of a kind for each message and row. A pick from a list is no message of its own."""
+    found: list[Setback | Clarified] = []
+    message, picked_at = "", None
+    judged: dict[str, Judged] = {}
+    for event in events:
+        match event:
+            case Heard(text):
+                message, picked_at, judged = text, None, {}
+            case Clarified(node, text):
+                message, picked_at = text, node.id
+                found.append(event)
+            case Judged(node):
+                judged[node.id] = event
+            case Decided(node) if message and node.id != picked_at:
+                setback = _setback(event, message, judged.pop(node.id, None))
+                found += [setback] if setback and setback not in found else []
+            case LookedUp(node, question, ()) if question.strip():
+                setback = Setback(Kind.UNANSWERED, node.id, question)
+                found += [] if setback in found else [setback]
+    return found
+
+
+def failure_of(graph: Graph, error: Exception, message: str, waiting_at: str | None) -> Setback:
+    """It belongs to the row of the cell that it names or, failing that, to the row that was waiting."""
+    if not isinstance(error, AutogramsError):
+        cause = f"The program itself failed ({type(error).__name__}). The server's log has the details."
+        return Setback(Kind.FAILED, waiting_at or "", message, cause)
+    failure = Setback(Kind.FAILED, waiting_at or "", message, error.message)
+    if not (at := error.address):
+        return failure
+    above = [node for node in graph.nodes.values() if node.tab == at.tab and node.row <= at.row]
+    if not above:
+        return failure._replace(cell=str(at))
+    node = max(above, key=lambda each: each.row)
+    heading = next((name for name, column in node.columns.items() if column == at.column), "")
+    return failure._replace(node=node.id, cell=str(at), below=at.row - node.row, heading=heading)
