@@ -5,7 +5,7 @@ import pytest
 
 from autograms_sheet.llm.local import EmbeddedModel
 from autograms_sheet.llm.openai.model import ServerModel
-from autograms_sheet.llm.protocol import Message, Request
+from autograms_sheet.llm.protocol import ContextOverflow, Message, Request
 from autograms_sheet.problems import ModelError
 from autograms_sheet.util.resources import SAMPLE_SHEETS
 
@@ -47,6 +47,20 @@ def test_a_choice_comes_with_its_confidence(embedded):
     reply = asyncio.run(embedded.complete(Request(CAPITAL, temperature=0, choices=["Rome", "Paris"])))
     assert reply.text == "Paris"
     assert 0.5 < reply.confidence <= 1
+
+
+def test_a_reply_that_reaches_its_own_limit_is_not_taken_for_reasoning(model):
+    story = Request([Message("user", "Write a long story.")], max_tokens=6, temperature=0)
+    reply = asyncio.run(model.complete(story))
+    assert (reply.cut_short, reply.usage.requests) == (True, 1)
+
+
+def test_the_server_s_own_complaint_of_a_long_prompt_gives_its_limit(embedded):
+    url, key = asyncio.run(embedded.endpoint())
+    server = ServerModel("smol", base_url=url, api_key=key)
+    with pytest.raises(ContextOverflow):
+        asyncio.run(server.complete(Request([Message("user", "1 " * 9000)])))
+    assert server.context_tokens == embedded.context_tokens
 
 
 def test_a_wrong_key_is_explained(embedded):

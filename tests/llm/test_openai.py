@@ -362,3 +362,81 @@ def test_a_model_whose_tools_alone_need_the_responses_api_does_without_them(serv
     server.rule = lambda body: fails(400, said)
     with pytest.raises(NoNativeTools):
         ask(model, tools=[{"name": "f"}])
+
+
+def counting(written, **more):
+    return {"prompt_tokens": 7, "completion_tokens": written, **more}
+
+
+@pytest.mark.parametrize(
+    "cut",
+    [
+        says("refund", "length", usage=None),
+        says("refund " * 9, "length", usage=counting(9, total_tokens=39)),
+        says("refund " * 9, "length", usage=counting(32, completion_tokens_details={"reasoning_tokens": 23})),
+        says("refund " * 9, "length", reasoning_content="Let me see."),
+        says("<think>Let me see.</think>" + "refund " * 9, "length"),
+    ],
+)
+def test_an_answer_that_reasoning_cut_short_is_asked_for_again_with_room(server, model, cut):
+    server.queue(cut, "refund_status")
+    reply = ask(model, max_tokens=32, choices=["refund", "refund_status"])
+    assert (reply.text, reply.cut_short) == ("refund_status", False)
+    assert [each["max_tokens"] for each in server.requests] == [32, 32 + server_module.REASONING_TOKENS]
+
+
+def test_a_choice_that_is_cut_short_again_is_not_taken(server, model):
+    server.rule = lambda body: says("1", "length")
+    with pytest.raises(ModelError, match="allowance"):
+        ask(model, max_tokens=32, choices=["1", "12"])
+
+
+def test_an_answer_that_is_itself_too_long_is_marked_and_not_asked_for_again(server, model):
+    server.queue(says("word " * 8, "length", usage=counting(8, total_tokens=15)))
+    assert ask(model, max_tokens=8).cut_short
+
+
+def test_streamed_text_after_reasoning_waits_until_it_is_known_to_be_whole(server, model):
+    thinking = {"choices": [{"delta": {"reasoning_content": "Hm."}}]}
+    server.queue(
+        streams(thinking, "We open", finish_reason="length"), streams(thinking, "We open", " at six.")
+    )
+    pieces = []
+    assert ask(model, pieces.append).text == "We open at six."
+    assert pieces == ["We open", " at six."]
+
+
+def test_a_reply_that_hidden_reasoning_cut_after_it_was_shown_fails_once(server, model):
+    server.rule = lambda body: streams(
+        "We open", finish_reason="length" if body["max_tokens"] < 999 else "stop"
+    )
+    with pytest.raises(ModelError, match="Try again"):
+        ask(model, lambda piece: None)
+    assert not ask(model, lambda piece: None).cut_short
+
+
+def test_gemini_has_room_from_the_start_and_its_reasoning_is_counted(server):
+    server.queue(streams("Hi.", usage=counting(2, total_tokens=509)))
+    reply = ask(ServerModel("gemini-3.6-flash", base_url=server.url), lambda piece: None)
+    assert server.requests[0]["max_tokens"] > server_module.REASONING_TOKENS
+    assert reply.usage == Usage(1, 7, 502)
+
+
+class Azure(StandIn):
+    def answer(self, method, path, headers, body):
+        if path != "/openai/deployments/mine/chat/completions?api-version=2024-10-21":
+            return fails(
+                404, "The API deployment for this resource does not exist.", code="DeploymentNotFound"
+            )
+        is_known = headers["api-key"] == "key" if "api-key" in headers else "eyJ" in headers["Authorization"]
+        return says("Hello.") if is_known else fails(401)
+
+
+@pytest.mark.parametrize("key", ["key", "eyJ0.signed.token"])
+@pytest.mark.parametrize("ending", ["", "/", "/chat/completions"])
+def test_an_azure_address_keeps_its_version(ending, key):
+    with Azure() as azure:
+        url = f"{azure.address}/openai/deployments/mine{ending}?api-version=2024-10-21"
+        assert ask(ServerModel("mine", base_url=url, api_key=key)).text == "Hello."
+        with pytest.raises(ModelError, match="no model named"):
+            ask(ServerModel("other", base_url=url.replace("mine", "other"), api_key=key))

@@ -4,6 +4,7 @@ import re
 from collections.abc import AsyncGenerator, AsyncIterator, Mapping
 from contextlib import aclosing, suppress
 from typing import Any
+from urllib.parse import parse_qsl
 
 import httpx2
 import openai
@@ -49,9 +50,16 @@ async def _watch(response: httpx2.Response) -> None:
 class Client:
     """Belongs to one event loop. Every failure is raised as a Fault."""
 
-    def __init__(self, base_url: str, api_key: str, silence: float | None, *, may_use_proxy: bool) -> None:
+    def __init__(
+        self, base_url: str, query: str, api_key: str, silence: float | None, *, may_use_proxy: bool
+    ) -> None:
+        parameters = dict(parse_qsl(query, keep_blank_values=True))
+        # Azure's dated API takes a key in a header of its own, and a signed token as the bearer.
+        is_azure_key = "api-version" in parameters and api_key and not api_key.startswith("eyJ")
         self._client = openai.AsyncOpenAI(
             base_url=base_url,
+            default_query=parameters,
+            default_headers={"api-key": api_key} if is_azure_key else None,
             api_key=api_key or "no-key",
             timeout=openai.Timeout(silence, connect=CONNECT_SECONDS),
             max_retries=0,

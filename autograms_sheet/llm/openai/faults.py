@@ -41,6 +41,9 @@ OVERFLOW = re.compile(
     r"context[ _](length|size|window)|(prompt|input) is too long|maximum (model|prompt) length"
     r"|input token count|too many (input )?tokens"
 )
+UNKNOWN_MODEL = re.compile(
+    r"model_not_found|deploymentnotfound|(invalid|unknown) model|model\b.*(not found|not exist)|valid model"
+)
 CONTEXT_LIMIT = re.compile(
     r"(?:context (?:length|size|window)|(?:model|prompt) length|n_ctx|tokens allowed)"
     r"(?: is| of| only|:|\s|\()*(\d{3,})|tokens > (\d{3,})"
@@ -117,9 +120,7 @@ def _kind(status: int | None, clues: str) -> Kind:
         return "responses only"
     if status == 413 or OVERFLOW.search(clues):
         return "overflow"
-    if re.search(
-        r"model_not_found|(invalid|unknown) model|model\b.*(not found|not exist)|valid model", clues
-    ):
+    if UNKNOWN_MODEL.search(clues):
         return "unknown model"
     # OpenAI forbids logprobs on some models, with a key that is good.
     if status == 401 or (status == 403 and "logprob" not in clues):

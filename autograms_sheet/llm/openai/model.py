@@ -52,11 +52,13 @@ class ServerModel:
     ) -> None:
         self.name = name
         self.context_tokens = context_tokens or DEFAULT_CONTEXT_TOKENS
-        self._base_url = (base_url or OPENAI_URL).strip().rstrip("/").removesuffix("/chat/completions")
+        address, _, self._query = (base_url or OPENAI_URL).strip().partition("?")
+        self._base_url = address.rstrip("/").removesuffix("/chat/completions")
         self._api_key = (api_key or "").strip()
         self._timeout = timeout
         self._refused = {"max_tokens"} if self._base_url == OPENAI_URL else set()
-        self._reasoning_tokens = 0
+        # Gemini reasons unasked and unseen, so there would be no telling until part of a reply was shown.
+        self._reasoning_tokens = REASONING_TOKENS if "gemini" in name.lower() else 0
         self._ollama_tokens: int | None = None
         self._clients: dict[asyncio.AbstractEventLoop, Client] = {}
 
@@ -88,10 +90,14 @@ class ServerModel:
             if reply.refusal or reply.finish_reason == "content_filter":
                 raise ModelError(f'The model "{self.name}" declined to answer. {reply.refusal}'.strip())
             ran_out = reply.finish_reason == "length"
-            if reply.text or (request.tools and reply.calls):
-                return Completion(reply.text, usage, reply.confidence(request.choices), ran_out, reply.calls)
-            if ran_out:
+            was_crowded_out = reply.was_crowded_out(request)
+            if was_crowded_out or reply.has_reasoned or (ran_out and not reply.text):
                 self._reasoning_tokens = REASONING_TOKENS
+            if not was_crowded_out and (reply.text or (request.tools and reply.calls)):
+                reply.show_rest()
+                return Completion(reply.text, usage, reply.confidence(request.choices), ran_out, reply.calls)
+            if reply.shown:
+                break
         cause = "used up its whole allowance on reasoning" if ran_out else "gave an empty reply twice"
         raise ModelError(f'The model "{self.name}" {cause}. Try again, or choose another model.')
 
@@ -115,7 +121,7 @@ class ServerModel:
             max_tokens = request.max_tokens + self._reasoning_tokens
             parts = optional_parts(request, max_tokens, on_text is not None, refused, may_reason=may_reason)
             body = self._body(request) | {key: part[key] for part in parts.values() for key in part}
-            reply = Reply(on_text)
+            reply = Reply(on_text, has_room_to_reason=bool(self._reasoning_tokens))
             try:
                 await self._send(request, body, reply)
             except Fault as fault:
@@ -135,8 +141,7 @@ class ServerModel:
                     refused |= TOKEN_LIMITS
                     continue
                 wait = next(waits, None) if fault.kind in WORTH_RETRYING else None
-                was_shown = bool(on_text and reply.text)
-                if wait is None or was_shown or (fault.retry_after or 0) > LONGEST_WAIT_SECONDS:
+                if wait is None or reply.shown or (fault.retry_after or 0) > LONGEST_WAIT_SECONDS:
                     raise self._error(fault, context_tokens) from None
                 await asyncio.sleep((fault.retry_after or 0) + wait * random.uniform(0.5, 1))
             else:
@@ -212,7 +217,7 @@ class ServerModel:
         from autograms_sheet.llm.openai.client import Client
 
         # An office proxy cannot reach this computer's own ports, and should not see what is sent to them.
-        return Client(self._base_url, self._api_key, self._timeout, may_use_proxy=not is_local)
+        return Client(self._base_url, self._query, self._api_key, self._timeout, may_use_proxy=not is_local)
 
 
 async def import_client() -> None:

@@ -5,22 +5,28 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from autograms_sheet.llm.openai.faults import Fault
-from autograms_sheet.llm.protocol import OnText, Usage
+from autograms_sheet.llm.protocol import OnText, Request, Usage
 
 THINK, END_THINK = "<think>", "</think>"
 AROUND_A_CHOICE = " \t\r\n.,:;!()[]*`\"'"
 
 
 class Reply:
-    """The pieces given to `on_text` add up to exactly `text`: no reasoning and no outer blank space."""
+    """The pieces given to `on_text` add up to exactly `text`: no reasoning and no outer blank space.
 
-    def __init__(self, on_text: OnText | None) -> None:
+    Without `has_room_to_reason`, text that follows reasoning may be cut short, and so waits for `show_rest`.
+    """
+
+    def __init__(self, on_text: OnText | None, *, has_room_to_reason: bool = True) -> None:
         self.text = ""
+        self.shown = 0
+        self.has_reasoned = False
         self.refusal = ""
         self.calls: list[dict[str, Any]] = []
         self.finish_reason: str | None = None
         self.usage = Usage(requests=1)
         self._on_text = on_text
+        self._has_room_to_reason = has_room_to_reason
         self._held = ""
         self._is_whole = False
         self._tokens: list[Mapping[str, Any]] = []
@@ -32,12 +38,13 @@ class Reply:
             if answer.get("error"):
                 raise Fault.from_error(None, answer)
             if usage := answer.get("usage"):
-                self.usage = Usage(1, usage.get("prompt_tokens") or 0, usage.get("completion_tokens") or 0)
+                self._count(usage)
             choices = answer["choices"] if part == "message" else answer.get("choices")
             if not choices:
                 return
             message = choices[0].get(part) or {}
             self.finish_reason = choices[0].get("finish_reason") or self.finish_reason
+            self.has_reasoned |= bool(message.get("reasoning_content") or message.get("reasoning"))
             self.refusal += message.get("refusal") or ""
             if part == "message":
                 calls = message.get("tool_calls") or ()
@@ -54,6 +61,14 @@ class Reply:
             raise Fault("unreadable") from None
         self._release()
 
+    def _count(self, usage: Mapping[str, Any]) -> None:
+        read, written = usage.get("prompt_tokens") or 0, usage.get("completion_tokens") or 0
+        # Gemini counts its reasoning only in the total.
+        unlisted = max((usage.get("total_tokens") or 0) - read - written, 0) if read else 0
+        details = usage.get("completion_tokens_details") or {}
+        self.has_reasoned |= bool(unlisted or details.get("reasoning_tokens"))
+        self.usage = Usage(1, read, written + unlisted)
+
     def _release(self) -> None:
         while not self.text:
             self._held = self._held.lstrip()
@@ -63,7 +78,8 @@ class Reply:
                 break
             if END_THINK not in self._held:
                 return
-            self._held = self._held.split(END_THINK, 1)[1]
+            reasoning, self._held = self._held.removeprefix(THINK).split(END_THINK, 1)
+            self.has_reasoned |= bool(reasoning.strip())
         self._show(self._held.rstrip())
 
     def end(self) -> None:
@@ -75,8 +91,24 @@ class Reply:
     def _show(self, piece: str) -> None:
         self._held = self._held[len(piece) :]
         self.text += piece
-        if piece and self._on_text:
+        if self._has_room_to_reason or not self.has_reasoned:
+            self.show_rest()
+
+    def show_rest(self) -> None:
+        if self._on_text and (piece := self.text[self.shown :]):
+            self.shown = len(self.text)
             self._on_text(piece)
+
+    def was_crowded_out(self, request: Request) -> bool:
+        """Whether it was reasoning, and not the answer itself, that reached the limit."""
+        # A token is a byte or more, so this tells on a server that hides its reasoning altogether.
+        size = len(f"{self.text}{self._held}{self.calls or ''}".encode("utf-8", "replace"))
+        is_too_short = size < request.max_tokens
+        if self.finish_reason != "length":
+            return False
+        if self._has_room_to_reason:
+            return is_too_short and (self.has_reasoned or bool(request.choices))
+        return is_too_short or self.has_reasoned
 
     def confidence(self, choices: Sequence[str]) -> float | None:
         """How likely the answer was, out of the choices on offer."""
