@@ -14,8 +14,10 @@ def main() -> None:
 
     for stream in (sys.stdin, sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors="replace")
-    app(prog_name="autograms-sheet")
+            # PowerShell and Notepad may begin what they send with a byte order mark.
+            stream.reconfigure(encoding="utf-8-sig" if stream is sys.stdin else "utf-8", errors="replace")
+    # On Windows, typer would otherwise put file names and variables in place of * and $ in any argument.
+    app(prog_name="autograms-sheet", windows_expand_args=False)
 
 
 if __name__ == "__main__":

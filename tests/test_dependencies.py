@@ -3,7 +3,7 @@
 import ast
 import sys
 import tomllib
-from importlib.metadata import distribution, packages_distributions
+from importlib.metadata import distribution, distributions, packages_distributions
 from pathlib import Path
 
 import pytest
@@ -49,6 +49,8 @@ def test_the_declared_packages_are_the_imported_ones():
 
 @pytest.mark.parametrize("name", DECLARED)
 def test_an_unstable_package_stops_below_its_next_release(name):
+    if DECLARED[name].marker and name not in map(canonicalize_name, (each.name for each in distributions())):
+        pytest.skip("It is not for this system")
     installed = distribution(name)
     version = Version(installed.version)
     stages = [
@@ -58,6 +60,34 @@ def test_an_unstable_package_stops_below_its_next_release(name):
     allowed = DECLARED[name].specifier
     assert version in allowed
     assert not (is_unstable and f"{version.major}.{version.minor + 1}" in allowed)
+
+
+@pytest.mark.parametrize(
+    ("darwin", "machine", "python", "expected"),
+    [
+        (21, "x86_64", "3.11", {"onnx"}),
+        (21, "arm64", "3.14", {"onnx"}),
+        (22, "x86_64", "3.13", {"onnx", "onnxruntime", "xllamacpp"}),
+        (22, "arm64", "3.14", {"onnx", "xllamacpp"}),
+        (24, "x86_64", "3.14", {"onnx", "xllamacpp"}),
+        (25, "arm64", "3.14", {"onnx", "onnxruntime", "xllamacpp"}),
+        (25, "arm64", "3.15", {"onnx", "xllamacpp"}),
+    ],
+)
+def test_a_mac_asks_only_for_what_is_built_for_it(darwin, machine, python, expected):
+    """`.ci/wheels` cannot see this, as uv leaves the system's version blank."""
+    mac = {
+        "sys_platform": "darwin",
+        "platform_machine": machine,
+        "platform_version": f"Darwin Kernel Version {darwin}.6.0: Mon Jun 24 00:56:10 PDT 2024",
+        "python_version": python,
+    }
+    asked = {
+        each.name
+        for each in map(Requirement, PROJECT["dependencies"])
+        if not each.marker or each.marker.evaluate(mac)
+    }
+    assert asked & {"onnx", "onnxruntime", "xllamacpp"} == expected
 
 
 @pytest.mark.parametrize("extra", EXTRAS)

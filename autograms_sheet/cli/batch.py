@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -50,7 +50,9 @@ def _only_writer(out: Path) -> Iterator[None]:
         yield
     finally:
         lock.release()
-        Path(lock.lock_file).unlink(missing_ok=True)
+        # On Windows, a batch that has just begun may have it open.
+        with suppress(OSError):
+            Path(lock.lock_file).unlink()
 
 
 def _showing_failures(inputs: "Inputs") -> Callable[[int, str], None]:

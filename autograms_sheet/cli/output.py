@@ -53,6 +53,16 @@ def open_graph(source: str, encoding: str | None, root: str | None = None) -> "G
     return graph
 
 
+def _explained(error: Exception) -> AutogramsError:
+    if isinstance(error, AutogramsError):
+        return error
+    if isinstance(error, MemoryError):
+        return AutogramsError("There is not enough memory. Close other programs, and try again.")
+    from autograms_sheet.util.libraries import why_not_loaded
+
+    return AutogramsError(why_not_loaded(str(error)))
+
+
 def reporting_failures(command: Callable[..., None]) -> Callable[..., None]:
     """Makes a command show a failure as a message with exit status 1, in JSON if it has `as_json` set."""
 
@@ -60,8 +70,8 @@ def reporting_failures(command: Callable[..., None]) -> Callable[..., None]:
     def run(**options: Any) -> None:
         try:
             command(**options)
-        except AutogramsError as error:
-            print_failure(error, as_json=options.get("as_json", False))
+        except (AutogramsError, ImportError, MemoryError) as error:
+            print_failure(_explained(error), as_json=options.get("as_json", False))
             raise typer.Exit(1) from None
 
     return run

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from autograms_sheet.llm.protocol import Completion, LanguageModel, OnText, Request, Usage
 from autograms_sheet.util.cache_folder import cache_folder, make_private
+from autograms_sheet.util.files import once_unlocked
 from autograms_sheet.util.progress import announce
 
 FORMAT_VERSION = 1
@@ -68,7 +69,7 @@ class ResponseCache:
             draft = file.with_suffix(f".{os.urandom(6).hex()}.tmp")
             calls = {"calls": answer.calls} if answer.calls else {}
             draft.write_text(json.dumps(entry | calls), encoding="ascii")
-            draft.replace(file)
+            once_unlocked(lambda: draft.replace(file))
         except OSError as error:
             if self._can_write:
                 announce(

@@ -16,6 +16,15 @@ RELOADED = "Reloaded the sheet."
 NOT_RELOADED = "The sheet as saved cannot run, so the last good version is still in use."
 
 
+def _can_be_read(file: Path) -> bool:
+    try:
+        with file.open("rb") as opened:
+            opened.read(1)
+    except OSError:
+        return False
+    return True
+
+
 class Reloader:
     """Reading blocks, and may ask for permission at the keyboard, so it is apart from switching: the caller
     picks its thread.
@@ -31,6 +40,7 @@ class Reloader:
     ) -> None:
         self.agent, self.source, self._problems = agent, source, problems
         self._encoding, self._root = encoding, root
+        self._was_locked_out = False
         self._seen = fingerprint(Path(source), agent.graph)
         # The sheet may have been saved again while its models were being fetched.
         if any(agent.opened < saved <= time.time_ns() for _, saved, _ in self._seen):
@@ -44,13 +54,22 @@ class Reloader:
     def has_changed(self) -> bool:
         """Since this was last asked."""
         seen, self._seen = self._seen, fingerprint(Path(self.source), self.agent.graph)
+        # Excel and OneDrive lock a file while they save it, and letting go changes neither its time nor size.
+        if self._was_locked_out and not self._is_locked_out():
+            self._was_locked_out = False
+            return True
         return seen != self._seen
+
+    def _is_locked_out(self) -> bool:
+        return not all(_can_be_read(file) for file, _, _ in self._seen)
 
     def _fail(self, code: str, error: AutogramsError) -> None:
         self._problems = Problems([Problem("error", code, error.message, error.address), *self._problems])
 
     def read(self) -> Interpreter | None:
         graph, self._problems = check_source(self.source, encoding=self._encoding, root=self._root)
+        if errors := self._problems.errors:
+            self._was_locked_out = any(each.code == "file-locked" for each in errors) or self._is_locked_out()
         try:
             if graph and serves_many(self.agent.graph.host):
                 admit_many(graph.host)

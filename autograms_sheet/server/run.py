@@ -1,10 +1,12 @@
 """Opens the port, and runs the server on the loop that the models and tools use."""
 
 import gc
-import os
+import mimetypes
 import signal
 import socket
+import sys
 from concurrent.futures import wait
+from contextlib import suppress
 
 import uvicorn
 from fastapi import FastAPI
@@ -14,6 +16,9 @@ from autograms_sheet.server.app import SECONDS_TO_FINISH
 from autograms_sheet.util.blocking import in_background
 
 _BACKLOG = 2048
+# Some versions of macOS allow no more than the first.
+_OPEN_FILES = (10_240, 65_536)
+_PAGE_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -21,7 +26,7 @@ def listen(host: str, port: int) -> socket.socket:
     try:
         listener = socket.create_server((host, port), family=family, backlog=_BACKLOG)
     except OSError as error:
-        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
+        cause = str(error.strerror).partition(" (while attempting")[0].rstrip(".")
         raise AutogramsError(
             f"Port {port} on {host} cannot be used: {cause}. Stop the program that is using it, or choose "
             "another with --port. --host must be one of this computer's own addresses."
@@ -32,6 +37,9 @@ def listen(host: str, port: int) -> socket.socket:
 
 
 def server_for(app: FastAPI) -> uvicorn.Server:
+    # Windows' registry often calls a script plain text, and a browser would then refuse to run it.
+    for ending, media_type in _PAGE_TYPES.items():
+        mimetypes.add_type(media_type, ending)
     # There is no access log, because addresses hold session ids.
     return uvicorn.Server(
         uvicorn.Config(
@@ -46,12 +54,26 @@ def server_for(app: FastAPI) -> uvicorn.Server:
     )
 
 
+def _allow_many_connections() -> None:
+    """Each is an open file, of which a program gets 256 on macOS unless it asks for more."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        for wanted in _OPEN_FILES:
+            if 0 <= soft < (allowed := wanted if hard == resource.RLIM_INFINITY else min(wanted, hard)):
+                with suppress(ValueError, OSError):
+                    resource.setrlimit(resource.RLIMIT_NOFILE, (allowed, hard))
+
+
 def run(app: FastAPI, listener: socket.socket) -> None:
     """Until Ctrl-C or a request to stop. Turns under way are finished first, unless Ctrl-C comes again."""
     server = server_for(app)
     # With hundreds of turns under way, the collector would keep going over objects that are all in use.
     gc.set_threshold(50_000)
-    for number in (signal.SIGINT, signal.SIGTERM):
+    _allow_many_connections()
+    # On Windows, another program can ask for a stop only by Ctrl-Break.
+    for number in (signal.SIGINT, signal.SIGTERM, getattr(signal, "SIGBREAK", signal.SIGTERM)):
         signal.signal(number, server.handle_exit)
     serving = in_background(server.serve([listener]))
     # On Windows, a wait with no timeout cannot be interrupted.

@@ -12,6 +12,7 @@ from urllib.parse import unquote, urlsplit
 from autograms_sheet.problems import SheetError
 from autograms_sheet.sheets import limits
 from autograms_sheet.sheets.limits import refusal
+from autograms_sheet.util.tls import tls_context
 
 ORIGIN = "https://docs.google.com"
 SILENCE_SECONDS = 30.0
@@ -23,6 +24,7 @@ _SHEET_LINK = re.compile(
     rf"(?i:(?:https?:/+)?docs\.google\.com){_ACCOUNT}/spreadsheets{_ACCOUNT}"
     r"/d/(?P<published>e/)?(?P<id>[A-Za-z0-9_-]{2,})(?:[/?#].*)?"
 )
+_RESOURCE_KEY = re.compile(r"[?&](resourcekey=[A-Za-z0-9_-]+)", re.IGNORECASE)
 _OR_DOWNLOAD = "Or choose File > Download > Microsoft Excel, and give that file."
 
 
@@ -66,9 +68,15 @@ class _ExportRedirects(urllib.request.HTTPRedirectHandler):
 def fetch_workbook(link: str) -> tuple[bytes, str]:
     """The .xlsx bytes and the sheet's title."""
     url = export_url(link)
+    # Some sheets open only with this key. It is no part of `export_url`, by which a store knows the sheet.
+    if key := _RESOURCE_KEY.search(link):
+        url += f"&{key[1]}"
     deadline = time.monotonic() + TOTAL_SECONDS
     try:
-        with urllib.request.build_opener(_ExportRedirects).open(url, timeout=SILENCE_SECONDS) as response:
+        opener = urllib.request.build_opener(
+            _ExportRedirects, urllib.request.HTTPSHandler(context=tls_context())
+        )
+        with opener.open(url, timeout=SILENCE_SECONDS) as response:
             data, title = _download(response, deadline), _title(response.headers)
     except HTTPError as error:
         error.close()

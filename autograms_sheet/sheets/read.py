@@ -8,6 +8,7 @@ from autograms_sheet.sheets import limits
 from autograms_sheet.sheets.as_xlsx.rewrite import WORKBOOK_STARTS, XLS_START, as_xlsx
 from autograms_sheet.sheets.cells import Book, Tab
 from autograms_sheet.sheets.limits import refusal
+from autograms_sheet.util.files import once_unlocked
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 CSV_SUFFIXES = (".csv", ".tsv")
@@ -105,7 +106,7 @@ def _read_bytes(path: Path) -> bytes:
         )
     if path.stat().st_size > limits.MAX_FILE_BYTES:
         raise limits.too_big(path.name)
-    with path.open("rb") as file:
+    with once_unlocked(lambda: path.open("rb")) as file:
         # A pipe has no size to check beforehand.
         data = file.read() if path.is_file() else file.read(limits.MAX_FILE_BYTES + 1)
     if len(data) > limits.MAX_FILE_BYTES:

@@ -8,6 +8,7 @@ import os
 import re
 import shutil
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, cast
 
@@ -15,6 +16,7 @@ from autograms_sheet.problems import Address, SheetError
 from autograms_sheet.sheets.limits import LAST_COLUMN, LAST_ROW, refusal
 from autograms_sheet.sheets.read import CSV_SUFFIXES, csv_files
 from autograms_sheet.sheets.text import escape_xml, guard_formula
+from autograms_sheet.util.files import once_unlocked
 
 if TYPE_CHECKING:
     from openpyxl import Workbook
@@ -89,18 +91,23 @@ def save_workbook(workbook: Workbook, path: Path) -> None:
 
 def legal_tab_names(names: Iterable[str]) -> list[str]:
     """Names that Excel accepts, distinct whatever their letter case."""
-    legal = [_NOT_IN_TAB_NAMES.sub("_", name)[:_MAX_TAB_NAME].strip(" '") for name in names]
+    legal = [_cut(_NOT_IN_TAB_NAMES.sub("_", name), _MAX_TAB_NAME).strip(" '") for name in names]
     # Excel keeps "History" for itself. Names match with or without a trailing underscore.
     return _distinct([f"{name}_" if name.lower() == "history" else name for name in legal], _MAX_TAB_NAME)
 
 
+def _cut(name: str, longest: int) -> str:
+    """Excel counts in UTF-16, where an emoji is two."""
+    return name.encode("utf-16-le")[: 2 * longest].decode("utf-16-le", "ignore")
+
+
 def _distinct(names: list[str], longest: int) -> list[str]:
     taken: dict[str, str] = {}
-    for wanted in (name[:longest] or "Sheet" for name in names):
+    for wanted in (_cut(name, longest) or "Sheet" for name in names):
         name, count = wanted, 1
         while name.casefold() in taken:
             count += 1
-            name = f"{wanted[: longest - len(str(count)) - 1]} {count}"
+            name = f"{_cut(wanted, longest - len(str(count)) - 1)} {count}"
         taken[name.casefold()] = name
     return list(taken.values())
 
@@ -192,10 +199,10 @@ def replace_files(files: Mapping[Path, bytes | IO[bytes]]) -> None:
                 shutil.copyfileobj(io.BytesIO(data) if isinstance(data, bytes) else data, file)
             if target.exists():
                 # Finds a file that is locked or read-only before any other has been replaced.
-                target.open("r+b").close()
+                once_unlocked(partial(target.open, "r+b")).close()
                 shutil.copymode(target, draft)
         for path, draft in drafts.items():
-            draft.replace(path.resolve())
+            once_unlocked(partial(draft.replace, path.resolve()))
     except OSError as error:
         raise _unwritable(path, error) from None
     finally:

@@ -4,12 +4,22 @@ import os
 from pathlib import Path
 from typing import Any
 
+from autograms_sheet.problems import ModelError
+from autograms_sheet.util.libraries import is_installed, why_not_loaded
+
 
 def open_session(network: Path | bytes) -> Any:
     # Its official builds report their use to Microsoft. The variable must be set before the import, and the
     # call is for the builds that ignore it.
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-    import onnxruntime  # type: ignore[import-untyped]
+    try:
+        import onnxruntime  # type: ignore[import-untyped]
+    except ImportError as error:
+        if is_installed("onnxruntime") or not is_installed("onnx"):
+            raise ModelError(why_not_loaded(str(error))) from None
+        from autograms_sheet.util.onnx_in_numpy import open_in_numpy
+
+        return open_in_numpy(network)
 
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import pytest
 from huggingface_hub import constants
 
-from autograms_sheet.llm.local import EmbeddedModel, convert, hub
+from autograms_sheet.llm.local import EmbeddedModel, convert, hub, process
 from autograms_sheet.llm.local.files import ModelFile
 from autograms_sheet.llm.protocol import Request
 from autograms_sheet.problems import ModelError
@@ -197,3 +197,23 @@ def test_a_cancelled_conversion_stops_at_the_next_step(tmp_path, monkeypatch):
         asyncio.run(cancel_midway())
     assert len(steps) < len(TinyModel().weights)
     assert kept(tmp_path) == []
+
+
+def test_a_missing_runtime_is_explained_before_anything_is_downloaded(site, tmp_path, monkeypatch):
+    (tmp_path / "xllamacpp.py").write_text(
+        'raise ImportError("DLL load failed while importing xllamacpp: Das Modul wurde nicht gefunden.")',
+        encoding="ascii",
+    )
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    (tmp_path / "ready.gguf").write_bytes(b"GGUF")
+    for name in (NAME, str(tmp_path / "ready.gguf")):
+        with pytest.raises(ModelError, match=r"Visual C\+\+ runtime"):
+            asyncio.run(EmbeddedModel(name).endpoint())
+    assert site.paths == []
+
+
+def test_an_old_mac_is_told_what_it_needs(monkeypatch):
+    monkeypatch.setattr(process, "is_installed", lambda module: False)
+    monkeypatch.setattr(process.sys, "platform", "darwin")
+    with pytest.raises(ModelError, match="macOS 13"):
+        process.check_can_run()

@@ -54,6 +54,7 @@ def workbook(xlsx):
     [
         (LINK, EXPORT),
         (Path(LINK), EXPORT),
+        (f"{LINK}&resourcekey=0-aB_c#gid=0", f"{EXPORT}&resourcekey=0-aB_c"),
         (f" {SHEETS}/u/0/d/1aB-c_9/edit?gid=5#gid=5 ", EXPORT),
         ("docs.google.com/a/school.example/spreadsheets/d/1aB-c_9", EXPORT),
         (f"{SHEETS}/d/e/2PACX-1v/pubhtml", "/spreadsheets/d/e/2PACX-1v/pub?output=xlsx"),
@@ -123,3 +124,7 @@ def test_a_download_that_is_too_slow(server, workbook, monkeypatch, limit):
     monkeypatch.setattr(google, limit, 0.02)
     server.replies, server.delay = {EXPORT: (200, {}, workbook)}, 0.3
     assert "timed out" in problem(LINK).message
+
+
+def test_a_sheet_is_the_same_with_or_without_its_resource_key():
+    assert google.export_url(f"{LINK}&resourcekey=0-aB_c") == google.export_url(LINK)

@@ -1,4 +1,5 @@
 import random
+from contextlib import nullcontext
 from pathlib import Path
 
 import openpyxl
@@ -99,3 +100,25 @@ def test_other_csv_files_are_neither_adopted_nor_deleted(text_file, tmp_path):
     with pytest.raises(SheetError, match=r"Old\.csv"):
         write_tabs({"Flow": [["a"]]}, tmp_path)
     assert [file.name for file in tmp_path.iterdir()] == ["Old.csv"]
+
+
+def test_a_tab_name_is_cut_as_excel_counts(tmp_path):
+    write_tabs({"🙂" * 20: [["a"]], "🙂" * 21: [["b"]], "é" * 31: [["c"]]}, tmp_path / "a.xlsx")
+    assert openpyxl.load_workbook(tmp_path / "a.xlsx").sheetnames == ["🙂" * 15, "🙂" * 14 + " 2", "é" * 31]
+
+
+@pytest.mark.parametrize(("refusals", "text"), [(2, "new"), (3, "old")])
+def test_a_file_that_is_held_for_a_moment_is_waited_for(tmp_path, monkeypatch, refusals, text):
+    write_tabs({"Flow": [["old"]]}, path := tmp_path / "a.csv")
+    replace, left = Path.replace, iter(range(refusals))
+
+    def as_on_windows(draft, target):
+        if next(left, None) is not None:
+            raise PermissionError(13, "Access is denied")
+        return replace(draft, target)
+
+    monkeypatch.setattr(Path, "replace", as_on_windows)
+    monkeypatch.setattr("autograms_sheet.util.files.PAUSES", (0, 0))
+    with nullcontext() if text == "new" else pytest.raises(SheetError, match="open in Excel"):
+        write_tabs({"Flow": [["new"]]}, path)
+    assert (path.read_text(encoding="utf-8-sig").strip(), list(tmp_path.iterdir())) == (text, [path])

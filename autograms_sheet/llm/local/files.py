@@ -11,10 +11,12 @@ from importlib import import_module
 from pathlib import Path
 
 from autograms_sheet.llm.local import hub
+from autograms_sheet.llm.local.process import check_can_run
 from autograms_sheet.llm.names import DEFAULT_BYTES, DEFAULT_MODEL
 from autograms_sheet.problems import ModelError
 from autograms_sheet.util import background
 from autograms_sheet.util.cache_folder import cache_folder
+from autograms_sheet.util.files import once_unlocked
 from autograms_sheet.util.progress import announce, progress, readable_size
 
 # Raise this when conversion changes, so that files made the old way are not used.
@@ -81,6 +83,7 @@ class ModelFile:
         elif folder := await background.run(hub.already_downloaded, self.name):
             await self._convert(folder, target)
         else:
+            await background.run(check_can_run)
             downloads = target.with_suffix(".download")
             await self._download(downloads, target)
             shutil.rmtree(downloads, ignore_errors=True)
@@ -141,7 +144,7 @@ class ModelFile:
             work = background.start(convert, folder, partial, advance_or_stop)
             try:
                 await asyncio.wrap_future(work)
-                partial.replace(target)
+                once_unlocked(lambda: partial.replace(target))
             finally:
                 stop.set()
                 # The file must be closed before the lock is released. The wait is one step of the work.

@@ -14,11 +14,22 @@ from typing import IO, NamedTuple
 
 from autograms_sheet.problems import ModelError
 from autograms_sheet.util import background
+from autograms_sheet.util.libraries import complaint_about, is_installed, why_not_loaded
 
 
 class Endpoint(NamedTuple):
     base_url: str
     api_key: str
+
+
+def check_can_run() -> None:
+    if sys.platform == "darwin" and not is_installed("xllamacpp"):
+        raise ModelError(
+            "The embedded language model needs macOS 13 or later. After upgrading, install autograms-sheet "
+            "again. Or use a model on a server, with --model and --base-url."
+        )
+    if complaint := complaint_about("xllamacpp"):
+        raise ModelError(f"The embedded language model cannot run. {why_not_loaded(complaint)}")
 
 
 class LlamaProcess:
@@ -56,6 +67,7 @@ class LlamaProcess:
         if address:
             return Endpoint(f"{address}/v1", key)
         self._process.wait()
+        check_can_run()
         raise ModelError(
             f"The model in {self._file} could not be started. Close other programs if memory is short. "
             f"If the file is damaged, delete it and fetch it again. {self._last_words()}".strip()
