@@ -3,6 +3,7 @@
 import asyncio
 import importlib
 from collections.abc import Coroutine, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -11,7 +12,7 @@ from autograms_sheet.graph.tools import Tool
 from autograms_sheet.language.data import weigh
 from autograms_sheet.language.faults import CellFault
 from autograms_sheet.problems import counted
-from autograms_sheet.tools.failures import MAX_BYTES, InDoubt, ToolFailed
+from autograms_sheet.tools.failures import MAX_BYTES, InDoubt, SessionExpired, ToolFailed
 from autograms_sheet.tools.kinds.python_files import PythonCalls
 from autograms_sheet.tools.secrets import Secrets
 from autograms_sheet.util.blocking import in_background
@@ -51,6 +52,8 @@ class ExternalCalls:
 
     async def _call(self, tool: Tool, arguments: Mapping[str, Any]) -> Any:
         if tool.kind == "mcp":
+            with suppress(SessionExpired):
+                return await (await self._connection(tool)).call(tool.target, arguments)
             return await (await self._connection(tool)).call(tool.target, arguments)
         if tool.web:
             if self._web is None:

@@ -9,6 +9,10 @@ class ToolFailed(RunError):
     """The call did not do its work, so it may be tried again."""
 
 
+class SessionExpired(ToolFailed):
+    """The server no longer knows this connection, and did not run the tool. A new one may do."""
+
+
 class InDoubt(ToolFailed):
     """The call may have done its work, so it is not tried again."""
 

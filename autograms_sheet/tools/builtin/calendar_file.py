@@ -8,26 +8,48 @@ from typing import Any
 
 import recurring_ical_events
 from filelock import FileLock
-from icalendar import Calendar, Event
+from icalendar import Calendar, Event, vText
 
 from autograms_sheet.language.clock import current_clock
 from autograms_sheet.tools.failures import ToolFailed
 from autograms_sheet.util.cache_folder import cache_folder
+from autograms_sheet.util.files import once_unlocked
 
 _USUAL_MINUTES = 60
 _DAYS_AHEAD = 30
 
 
+class _Text(vText):
+    """The library would write a backslash and a capital N, as in C:\\Notes, as a line break."""
+
+    def to_ical(self) -> bytes:
+        return b"\\\\".join(vText(piece).to_ical() for piece in self.split("\\"))
+
+
 def _read(file: Path) -> Calendar:
     if not file.exists() or not file.stat().st_size:
         return Calendar({"PRODID": "-//autograms-sheet//EN", "VERSION": "2.0"})
-    return Calendar.from_ical(file.read_bytes())
+    return Calendar.from_ical(once_unlocked(file.read_bytes))
+
+
+def _kept_as_text(value: Any) -> Any:
+    if type(value) is not vText:
+        return value
+    text = _Text(value)
+    text.params = value.params
+    return text
 
 
 def _write(file: Path, calendar: Calendar) -> None:
+    for component in calendar.walk():
+        for name, value in list(component.items()):
+            if isinstance(value, list):
+                value[:] = map(_kept_as_text, value)
+            else:
+                component[name] = _kept_as_text(value)
     draft = file.with_name(f"{file.name}.new")
     draft.write_bytes(calendar.to_ical())
-    draft.replace(file)
+    once_unlocked(lambda: draft.replace(file))
 
 
 def _local(moment: date) -> date:
@@ -95,7 +117,8 @@ def _occurrences(calendar: Calendar, day: date | None, days: int) -> list[Any]:
     clock = current_clock()
     first = clock.aware(clock.instant_of(datetime.combine(day or clock.now().date(), time())))
     found = recurring_ical_events.of(calendar).between(first, first + timedelta(days=1 if day else days))
-    return sorted(found, key=lambda event: _local(event.start).isoformat())
+    standing = (event for event in found if str(event.get("STATUS", "")).upper() != "CANCELLED")
+    return sorted(standing, key=lambda event: _local(event.start).isoformat())
 
 
 def _in_words(event: Any) -> str:

@@ -1,16 +1,22 @@
 """Email over SMTP. The server and the sender come from the environment, never from a sheet."""
 
 import os
+import re
 import smtplib
-import ssl
 from contextlib import closing, suppress
 from email.message import EmailMessage
 from email.utils import formatdate, make_msgid
 
 from autograms_sheet.tools.failures import InDoubt, ToolFailed
 from autograms_sheet.util.hosts import is_loopback
+from autograms_sheet.util.tls import tls_context
 
 _ENCRYPTED_PORT = 465
+_MICROSOFT_TAKES_NO_PASSWORD = re.compile(
+    r"SmtpClientAuthentication is disabled|basic authentication is (disabled|not supported)"
+    r"|security defaults",
+    re.IGNORECASE,
+)
 
 
 def _message(sender: str, to: str, subject: str, body: str) -> EmailMessage:
@@ -33,7 +39,7 @@ def _log_in(server: smtplib.SMTP, host: str, user: str) -> None:
         and not is_loopback(host)
         and (user or server.has_extn("starttls"))
     ):
-        server.starttls(context=ssl.create_default_context())
+        server.starttls(context=tls_context())
         server.ehlo()
     if user:
         server.login(user, os.environ.get("SMTP_PASSWORD", ""))
@@ -41,8 +47,20 @@ def _log_in(server: smtplib.SMTP, host: str, user: str) -> None:
 
 def _connect(host: str, port: int, seconds: float) -> smtplib.SMTP:
     if port == _ENCRYPTED_PORT:
-        return smtplib.SMTP_SSL(host, port, timeout=seconds, context=ssl.create_default_context())
+        return smtplib.SMTP_SSL(host, port, timeout=seconds, context=tls_context())
     return smtplib.SMTP(host, port, timeout=seconds)
+
+
+def _refused_login(host: str, error: smtplib.SMTPAuthenticationError) -> ToolFailed:
+    said = error.smtp_error
+    said = said.decode("utf-8", "replace") if isinstance(said, bytes) else said
+    advice = (
+        "Microsoft 365 takes no password for this mailbox. Ask your administrator to allow Authenticated "
+        "SMTP with a password for it, or use another mail server."
+        if _MICROSOFT_TAKES_NO_PASSWORD.search(said)
+        else "Check SMTP_USER and SMTP_PASSWORD."
+    )
+    return ToolFailed(f"{host} refused the login. {advice} The server said: {error.smtp_code} {said}")
 
 
 def send_email(seconds: float, to: str, subject: str, body: str) -> str:
@@ -62,8 +80,8 @@ def send_email(seconds: float, to: str, subject: str, body: str) -> str:
             server.send_message(message, to_addrs=[to])
             with suppress(OSError):
                 server.quit()
-    except smtplib.SMTPAuthenticationError:
-        raise ToolFailed(f"{host} refused the login. Check SMTP_USER and SMTP_PASSWORD.") from None
+    except smtplib.SMTPAuthenticationError as error:
+        raise _refused_login(host, error) from None
     except (OSError, ValueError, OverflowError) as error:
         if is_sending and isinstance(error, smtplib.SMTPServerDisconnected):
             raise InDoubt(f"{host} broke off while the email was being sent.") from None

@@ -7,7 +7,7 @@ from contextlib import AsyncExitStack, suppress
 from dataclasses import replace
 from typing import Any, TextIO, cast
 
-from mcp import Client, MCPError, StdioServerParameters, stdio_client
+from mcp import Client, MCPError, SessionNotFoundError, StdioServerParameters, stdio_client
 from mcp.client.streamable_http import streamable_http_client
 from mcp.types import (
     CONNECTION_CLOSED,
@@ -16,14 +16,18 @@ from mcp.types import (
     METHOD_NOT_FOUND,
     PARSE_ERROR,
     CallToolResult,
+    ContentBlock,
+    EmbeddedResource,
+    ResourceLink,
     TextContent,
+    TextResourceContents,
 )
 from mcp.types import Tool as Listed
 
 from autograms_sheet.graph.tools import Parameter, Tool
 from autograms_sheet.language.data import as_json
 from autograms_sheet.language.types import TypeSpec
-from autograms_sheet.tools.failures import InDoubt, ToolFailed
+from autograms_sheet.tools.failures import InDoubt, SessionExpired, ToolFailed
 from autograms_sheet.tools.kinds.web import headers_of, new_client, url_of
 from autograms_sheet.util.json_reply import parse_json
 
@@ -62,10 +66,17 @@ def _as_tool(server: Tool, listed: Listed) -> Tool:
     )
 
 
+def _text(part: ContentBlock) -> str:
+    match part:
+        case TextContent(text=text) | EmbeddedResource(resource=TextResourceContents(text=text)):
+            return text
+        case ResourceLink():
+            return f"{part.name}: {part.uri}"
+    return f"[{part.type}]"
+
+
 def _value(result: CallToolResult) -> Any:
-    text = "\n".join(
-        part.text if isinstance(part, TextContent) else f"[{part.type}]" for part in result.content
-    )
+    text = "\n".join(map(_text, result.content))
     if result.is_error:
         raise ToolFailed(text or "The server gave no reason.")
     if (data := result.structured_content) is not None:
@@ -90,12 +101,13 @@ class Connection:
         self._client: Client | None = None
         self._listed: list[Listed] = []
         self._trouble = ""
+        self._calls_under_way, self._has_expired = 0, False
         self._settled, self._closing = asyncio.Event(), asyncio.Event()
         self._task = asyncio.create_task(self._hold())
 
     @property
     def is_over(self) -> bool:
-        return self._task.done() or self._closing.is_set()
+        return self._has_expired or self._task.done() or self._closing.is_set()
 
     async def _open(self, stack: AsyncExitStack, log: TextIO) -> Client:
         if web := self._server.web:
@@ -143,13 +155,22 @@ class Connection:
 
     async def call(self, name: str, arguments: Mapping[str, Any]) -> Any:
         client = await self._ready()
+        self._calls_under_way += 1
         try:
             result = await client.call_tool(name, as_json(arguments))
+        except SessionNotFoundError:
+            self._has_expired = True
+            raise SessionExpired("The MCP server keeps forgetting its session.") from None
         except Exception as error:  # As above.
             if isinstance(error, MCPError) and error.code != CONNECTION_CLOSED:
                 raise (ToolFailed if error.code in _REFUSALS else InDoubt)(_cause(error)) from None
             self._closing.set()
             raise InDoubt(f"The MCP server broke off: {_cause(error)}") from None
+        finally:
+            self._calls_under_way -= 1
+            # Closing sooner would leave the other calls in doubt.
+            if self._has_expired and not self._calls_under_way:
+                self._closing.set()
         return _value(result)
 
     async def close(self) -> None:

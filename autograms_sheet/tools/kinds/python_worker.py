@@ -65,6 +65,8 @@ def main() -> None:
     calls, answers = os.fdopen(os.dup(0), encoding="ascii"), os.fdopen(os.dup(1), "w", encoding="ascii")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
+    # On Windows, standard output would fail on any letter that the local code page lacks.
+    sys.stdout = sys.stderr
     for line in calls:
         answer = _answer(Path(sys.argv[1]), *pickle.loads(bytes.fromhex(line)))
         sys.stdout.flush()
