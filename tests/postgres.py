@@ -8,6 +8,8 @@ import shutil
 import socket
 import subprocess
 import tempfile
+import time
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -89,3 +91,36 @@ def shared_cluster():
 @pytest.fixture
 def postgres_url():
     return shared_cluster().new_database()
+
+
+def until_listening(process, port):
+    while process.poll() is None:
+        with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
+            return
+        time.sleep(0.02)
+    pytest.fail(f"{process.args[0]} stopped with status {process.returncode}")
+
+
+@pytest.fixture
+def pooled_url(postgres_url, tmp_path):
+    """The same, through PgBouncer in transaction mode, whose few connections take turns."""
+    program = shutil.which("pgbouncer") or shutil.which("pgbouncer", path="/usr/sbin")
+    if program is None:
+        pytest.skip("PgBouncer is not installed")
+    cluster, port = shared_cluster(), free_port()
+    (tmp_path / "users").write_text(f'"tester" "{cluster.password}"\n', encoding="utf-8")
+    (tmp_path / "pgbouncer.ini").write_text(
+        f"[databases]\n* = host=127.0.0.1 port={cluster.port}\n"
+        f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
+        "auth_type = scram-sha-256\nauth_file = users\n"
+        "pool_mode = transaction\ndefault_pool_size = 3\nserver_round_robin = 1\n",
+        encoding="utf-8",
+    )
+    # It too refuses to run as root, and changes user once it has read its settings.
+    as_nobody = ["-u", "nobody"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
+    with subprocess.Popen([program, "-q", *as_nobody, "pgbouncer.ini"], cwd=tmp_path) as process:
+        try:
+            until_listening(process, port)
+            yield postgres_url.replace(f":{cluster.port}/", f":{port}/")
+        finally:
+            process.kill()

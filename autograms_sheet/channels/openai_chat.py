@@ -8,6 +8,7 @@ unique. Some clients strip it. A history with no mark could be guessed, so it is
 and only while all the conversations that have had it are alike in everything.
 """
 
+import json
 import re
 import secrets
 from collections.abc import Sequence
@@ -55,6 +56,17 @@ _WITH_PERSON = "(A person has your message. Send another in a moment to see thei
 class Line(NamedTuple):
     role: str
     text: str
+
+
+def is_housekeeping(lines: Sequence[Line]) -> bool:
+    """Open WebUI asks the chat's own model for a title, tags and suggestions. No visitor said any of that."""
+    return len(lines) == 1 and lines[0].text.startswith("### Task:") and "<chat_history>" in lines[0].text
+
+
+def housekeeping_result(title: str) -> Json:
+    """Each kind of request looks for its own key."""
+    answers = {"title": title, "tags": [], "follow_ups": [], "queries": [], "text": ""}
+    return {"reply": json.dumps(answers, ensure_ascii=False), "read": 0, "written": 0}
 
 
 def _said_since(state: State, position: int) -> list[str]:

@@ -31,6 +31,8 @@ _READS_A_MESSAGE = 20
 _CALLERS_REMEMBERED = 100_000
 _UPLOAD_PATH = re.compile(r"^/api/sessions/[^/]+/files$")
 _PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip")
+# What a container calls the computer that it runs on. Nobody else can own a name under .internal.
+_FROM_A_CONTAINER = ("host.docker.internal", "host.containers.internal")
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
     "font-src data:; base-uri 'none'; form-action 'none'"
@@ -80,10 +82,12 @@ class Access:
         host, origin = headers.get("host", "").lower(), headers.get("origin")
         name = host_name(host)
         if not self.is_public:
-            is_known = is_loopback(name) and not any(header in headers for header in _PROXY_HEADERS)
+            is_here = is_loopback(name) or name in _FROM_A_CONTAINER
+            is_known = is_here and not any(header in headers for header in _PROXY_HEADERS)
         else:
             is_known = bool(ip_address(name)) or name in {
                 "localhost",
+                *_FROM_A_CONTAINER,
                 socket.gethostname().lower(),
                 *self.hosts,
             }

@@ -85,7 +85,7 @@ def _postgres_engine(url: URL) -> Engine:
         "tcp_user_timeout": "20000",
     }
     try:
-        return create_engine(
+        engine = create_engine(
             url.set(query=defaults | dict(url.query)),
             pool_size=CONNECTIONS,
             max_overflow=4,
@@ -95,6 +95,17 @@ def _postgres_engine(url: URL) -> Engine:
         raise StoreError(
             'PostgreSQL needs an extra. In the folder of autograms-sheet, run: pip install ".[postgres]"'
         ) from None
+
+    @event.listens_for(engine, "connect", insert=True)
+    def configure(connection: Any, _record: Any) -> None:
+        # A pooler such as PgBouncer may give each transaction another server process, which lacks the
+        # statements that were prepared. It shows itself by announcing a process number of its own making.
+        (process,) = connection.execute("SELECT pg_backend_pid()").fetchone()
+        connection.rollback()
+        if process != connection.info.backend_pid:
+            connection.prepare_threshold = None
+
+    return engine
 
 
 def run_sql(connection: Connection, sql: str, rows: Iterable[Mapping[str, Any]] = ({},)) -> int:

@@ -7,6 +7,7 @@ from collections import Counter
 import pytest
 
 from tests.batch.conftest import read_csv
+from tests.postgres import pooled_url  # noqa: F401
 
 pytest.importorskip("dbos")
 
@@ -57,3 +58,10 @@ def test_the_missing_extra_is_named(command, echo_batch, table_file, postgres_ur
     table_file("word", "a")
     ran = command(*echo_batch(), "--store", postgres_url)
     assert (ran.status, 'pip install ".[queue]"' in ran.err) == (1, True)
+
+
+def test_a_batch_runs_through_pgbouncer(command, echo_batch, table_file, pooled_url, tmp_path):  # noqa: F811
+    table_file("word", *WORDS)
+    ran = command(*echo_batch(), "--store", pooled_url)
+    assert ran.status == 0, ran.err
+    assert read_csv(tmp_path / "out.csv") == EXPECTED

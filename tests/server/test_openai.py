@@ -1,3 +1,4 @@
+import json
 from concurrent.futures import ThreadPoolExecutor
 
 import openai
@@ -213,3 +214,26 @@ def test_a_pick_at_a_review_is_found_by_its_history_and_can_be_edited(serve):
     edited = FrontEnd(served, chat.messages)
     assert (chat.say("1"), edited.say("2")) == ("How many?", "Nights?")
     assert "guests: 2\n- nights: 7" in edited.say("7")
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_open_webui_s_request_for_a_title_is_no_conversation(serve, stream):
+    served = serve(COUNTER)
+    history = "USER: book it\n" * 5000
+    reply = FrontEnd(served, stream=stream).say(
+        f"### Task:\nA title.\n<chat_history>\n{history}</chat_history>"
+    )
+    assert json.loads(reply)["title"] == served.agent.graph.title
+    assert FrontEnd(served).say("### Task: mend my tap") == "1: ### Task: mend my tap"
+    assert conversations(served) == 1
+
+
+@pytest.mark.parametrize("public", [False, True])
+def test_a_front_end_in_a_container_is_let_in(serve, public):
+    served = serve(COUNTER, public=public)
+    names = ["host.docker.internal:8000", "host.containers.internal", "host.docker.internal.other.example"]
+    assert [served.visitor.get("/v1/models", headers={"Host": name}).status_code for name in names] == [
+        200,
+        200,
+        400,
+    ]

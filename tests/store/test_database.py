@@ -1,4 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 from sqlalchemy import select
@@ -68,3 +69,10 @@ def test_a_file_that_is_not_a_store_is_left_alone(tmp_path):
     with pytest.raises(StoreError, match="not a database"):
         Database(notes)
     assert notes.read_text(encoding="utf-8") == "my notes " * 100
+
+
+def test_statements_are_still_prepared_where_there_is_no_pooler(postgres_url):
+    with closing(Database(postgres_url)) as database, database.reading() as connection:
+        for _ in range(10):
+            connection.execute(select(schema.versions.c.version))
+        assert connection.exec_driver_sql("SELECT count(*) FROM pg_prepared_statements").scalar_one() > 0

@@ -2,15 +2,15 @@
 
 import secrets
 import time
-from collections.abc import Coroutine, Iterator
+from collections.abc import Iterator
 from itertools import groupby
-from typing import Any, Literal
+from typing import Literal
 
 from fastapi import APIRouter, Response
 from fastapi.sse import format_sse_event
 from pydantic import BaseModel
 
-from autograms_sheet.channels.openai_chat import HistoryRequest, Line
+from autograms_sheet.channels.openai_chat import HistoryRequest, Line, housekeeping_result, is_housekeeping
 from autograms_sheet.channels.refusal import Refusal
 from autograms_sheet.llm.protocol import OnText
 from autograms_sheet.runtime.result import Json
@@ -63,7 +63,7 @@ def _lines(messages: list[ChatMessage]) -> list[Line]:
     lines = [Line(role, "\n\n".join(line.text for line in run)) for role, run in runs]
     if lines and lines[-1].role != "user":
         raise Refusal(400, "bad_request", "The last message must be from the user, and not blank.")
-    if lines:
+    if lines and not is_housekeeping(lines):
         schemas.checked_message(lines[-1].text)
     return lines
 
@@ -88,8 +88,10 @@ async def complete_chat(
     number = receipt.key if receipt else secrets.token_hex(16)
     head = {"id": f"chatcmpl-{number}", "created": int(time.time()), "model": body.model or title}
 
-    def take(on_text: OnText | None) -> Coroutine[Any, Any, Json]:
-        return HistoryRequest(service.agent, lines, body.user, is_operator, receipt, on_text).take()
+    async def take(on_text: OnText | None) -> Json:
+        if is_housekeeping(lines):
+            return housekeeping_result(title)
+        return await HistoryRequest(service.agent, lines, body.user, is_operator, receipt, on_text).take()
 
     if not body.stream:
         result = await service.turns.take(take(None))
