@@ -73,10 +73,10 @@ run: source --call --args --model --base-url --api-key-file --trace --json --sto
 batch: source table --call --output -o --spread --parallel --restart --store --model --base-url --api-key-file --allow-tools --secret --allow-self-modify --root --encoding
 test: source --model --base-url --api-key-file --only --junit --graph --no-cache --json --allow-tools --secret --allow-self-modify --root --encoding
 simulate: source -n --seed --user-model --model --base-url --api-key-file --graph --no-cache --json --allow-self-modify --root --encoding
-serve: source --port --host --allow-host --store --keep-days --rate-limit --model --base-url --api-key-file --allow-tools --secret --allow-self-modify --root --encoding
-invite: source table --output -o --url --store --root --encoding
+serve: source --port --host --allow-host --channel --store --keep-days --rate-limit --model --base-url --api-key-file --allow-tools --secret --allow-self-modify --root --encoding
+invite: source table --output -o --url --send --to --country --round --yes -y --model --base-url --api-key-file --allow-tools --secret --store --root --encoding
 export: --output -o --store
-forget: --store --session --older-than
+forget: --store --session --contact --older-than
 convert: source --output -o --encoding
 translate: source --to --output -o --model --base-url --api-key-file --encoding
 design: request --output -o --from --model --base-url --api-key-file --trace --json --encoding
@@ -95,6 +95,8 @@ ROUTES = """
 /v1/chat/completions: post
 /v1/models: get
 /v1/models/{model}: get
+/channels/whatsapp: get post
+/channels/sms: post
 /healthz: get
 """
 FORMAT_1 = Path(__file__).parent / "fixtures" / "format_1"

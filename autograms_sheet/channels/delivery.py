@@ -13,7 +13,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from math import ceil
-from typing import NoReturn, TypeVar
+from typing import NoReturn
 
 from sqlalchemy import Connection
 
@@ -38,8 +38,6 @@ from autograms_sheet.store.async_store import Busy, Held
 from autograms_sheet.store.contacts import find_contact, read_contact, set_stopped
 from autograms_sheet.store.outages import Outage, end_outage, note_outage, read_outages
 from autograms_sheet.store.outbox import Queued
-
-T = TypeVar("T")
 
 # The pauses between a piece's tries, which last about two hours in all.
 BACKOFF_SECONDS: tuple[float, ...] = (1, 2, 5, 10, 20, 40, 60, 120, *[300] * 23)
@@ -66,13 +64,6 @@ class Delivery:
         self._outage: Outage | None = None
         self._paused_until = 0.0
         self._failures = 0
-
-    async def _write(self, work: Callable[[Connection], T]) -> T:
-        def transaction() -> T:
-            with self._store.database.transaction() as connection:
-                return work(connection)
-
-        return await self._store.save(transaction)
 
     def _due(self, connection: Connection, limit: int, busy: set[int]) -> list[Queued]:
         if found := outbox.next_to_send(connection, *self._which, limit, busy):
@@ -148,7 +139,7 @@ class Delivery:
         """Outlasts a database that is down, since a piece that is not noted would be sent again."""
         while True:
             with suppress(StoreError):
-                await self._write(work)
+                await self._store.change(work)
                 return
             await asyncio.sleep(SECONDS_BETWEEN_LOOKS)
 
@@ -231,9 +222,11 @@ class Delivery:
     async def set_trouble(self, reason: str | None) -> None:
         """Tells the studio that the channel is down or, with None, that it works."""
         if reason is None:
-            return await self._write(self._recover)
+            return await self._store.change(self._recover)
         outage = Outage(time.time(), reason, 0)
-        return await self._write(lambda each: note_outage(self._store.database, each, *self._which, outage))
+        return await self._store.change(
+            lambda each: note_outage(self._store.database, each, *self._which, outage)
+        )
 
     async def bounce(self, bounce: Bounce) -> None:
         """Returns once the service's report is in the store."""
@@ -248,5 +241,5 @@ class Delivery:
 
         # The report can overtake the answer that gives the message its id.
         deadline = time.monotonic() + _SECONDS_FOR_A_LATE_ID
-        while not await self._write(note) and time.monotonic() < deadline:
+        while not await self._store.change(note) and time.monotonic() < deadline:
             await asyncio.sleep(SECONDS_BETWEEN_LOOKS)

@@ -19,6 +19,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection
 
+from autograms_sheet.channels.keywords import is_greeting
 from autograms_sheet.channels.refusal import Refusal, has_ended
 from autograms_sheet.engine.events import passing_text_to
 from autograms_sheet.engine.state import State
@@ -42,10 +43,6 @@ from autograms_sheet.store.sessions import Stored, read_session
 _INVISIBLE = "\u2060\u2061\u2062\u2063"
 _MARK_LENGTH = 40
 _MARK = re.compile(f"[{_INVISIBLE}]")
-_GREETINGS = {
-    *("hi", "hello", "hey", "hi there", "hello there", "hey there", "start", "/start", "begin"),
-    *("good morning", "good afternoon", "good evening", "hola", "bonjour", "hallo", "ciao", "olá", "你好"),
-}
 _UNMARKED = (
     "These messages are not a conversation that this agent can tell from all others. Send its replies back "
     "exactly as they were, with the invisible characters at the end of the first, or start a new chat."
@@ -130,9 +127,7 @@ class HistoryRequest:
         judges_answer = any(
             (state.pause, state.doubt, node.save_as, node.type, node.action.name == "ask", node.branches[1:])
         )
-        return bool(
-            state.reply and judges_answer and self._lines[-1].text.strip(" \n.,!?").lower() in _GREETINGS
-        )
+        return bool(state.reply and judges_answer and is_greeting(self._lines[-1].text))
 
     async def _begin(self) -> Json:
         conversation = self._conversation()

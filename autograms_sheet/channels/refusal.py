@@ -15,7 +15,10 @@ from autograms_sheet.tools.failures import InDoubt, already_done
 
 log = logging.getLogger("autograms_sheet.server")
 
-_TRY_AGAIN = marked("Sorry, that did not go through. Please try again in a moment.")
+TRY_AGAIN = marked("Sorry, that did not go through. Please try again in a moment.")
+NO_INVITATION = marked(
+    "This link is incomplete, or no longer in use. Please ask whoever sent it for a new one."
+)
 _FAILED = marked("Sorry, something went wrong, and that message did not count.")
 _PARTLY_DONE = marked(
     "Sorry, something went wrong part of the way through. {done} Send your message again to go on."
@@ -25,10 +28,10 @@ _IN_DOUBT = marked(
 )
 # The kind of error, its status, its code, and what a visitor reads.
 _KINDS: list[tuple[type[Exception], int, str, str]] = [
-    (Unavailable, 503, "unavailable", _TRY_AGAIN),
-    (Conflict, 503, "unavailable", _TRY_AGAIN),
+    (Unavailable, 503, "unavailable", TRY_AGAIN),
+    (Conflict, 503, "unavailable", TRY_AGAIN),
     (RowGone, 409, "outdated", marked("This conversation can no longer go on. Please start a new one.")),
-    (ModelError, 502, "model_failed", _TRY_AGAIN),
+    (ModelError, 502, "model_failed", TRY_AGAIN),
     (AutogramsError, 500, "turn_failed", _FAILED),
 ]
 

@@ -8,7 +8,7 @@ from functools import partial
 from sqlalchemy import Connection
 
 from autograms_sheet.channels.formatting import formatter_for
-from autograms_sheet.channels.refusal import Refusal, has_ended, no_such_session, refusing_in
+from autograms_sheet.channels.refusal import NO_INVITATION, Refusal, has_ended, no_such_session, refusing_in
 from autograms_sheet.engine.dialogue.filled_in import link_of
 from autograms_sheet.engine.events import OnEvent
 from autograms_sheet.engine.interpreter import Outcome
@@ -46,9 +46,6 @@ _USUAL: Json = {
 }
 _STALE = marked(
     "The conversation has moved on in another window, so that was not sent. This is where it is now."
-)
-_NO_INVITATION = marked(
-    "This link is incomplete, or no longer in use. Please ask whoever sent it for a new one."
 )
 _FOR_VISITORS = ("session", "turn", "html", "back", *_USUAL)
 
@@ -134,11 +131,13 @@ class WebChannel:
         """A personal link has one conversation. Of `variables`, it takes only a language."""
         read = partial(invitation, agent=self._agent.id, name=name)
         if not name.isalnum() or (filled := await self._store.read(read)) is None:
-            raise Refusal(404, "no_such_invitation", phrase(_NO_INVITATION))
+            raise Refusal(404, "no_such_invitation", phrase(NO_INVITATION))
         filled = {"language": variables.get("language")} | {k: v for k, v in filled.items() if v is not None}
         link = link_of(self._agent.graph, filled, is_personal=True, browser=browser)
         conversation = Conversation(self._agent, name, "invite", first_id=f"invite {name}", link=link)
         async with conversation.holding(partial(read_session, name=name)) as stored:
+            if stored and stored.via not in _OPEN_TO_VISITORS:  # It was opened on Telegram.
+                raise Refusal(404, "no_such_invitation", phrase(NO_INVITATION))
             if stored:
                 return _shown(self._result(stored.state, session=name), is_operator)
             outcome = await conversation.start(on_event, save=False)

@@ -8,8 +8,18 @@ import typer
 
 from autograms_sheet.cli.chat import DEFAULT_STORE
 from autograms_sheet.cli.export import ExistingStore
-from autograms_sheet.cli.options import Encoding, Root, Source
+from autograms_sheet.cli.options import (
+    AllowTools,
+    ApiKeyFile,
+    BaseUrl,
+    Encoding,
+    ModelName,
+    Root,
+    Secrets,
+    Source,
+)
 from autograms_sheet.cli.output import print_problems, printable
+from autograms_sheet.cli.running import running
 from autograms_sheet.problems import counted
 from autograms_sheet.util.progress import announce
 
@@ -34,11 +44,33 @@ def invite(
     url: Annotated[
         str, typer.Option(metavar="ADDRESS", callback=_check_url, help="Where people reach the chat page.")
     ] = _THIS_COMPUTER,
+    send: Annotated[
+        str | None,
+        typer.Option(metavar="CHANNEL", help="Start the conversations: on sms, whatsapp, slack or telegram."),
+    ] = None,
+    to: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="The column of people to write to.")
+    ] = None,
+    country: Annotated[
+        str | None,
+        typer.Option(metavar="CODE", help="For phone numbers that lack their country, such as GB."),
+    ] = None,
+    round_name: Annotated[
+        str, typer.Option("--round", metavar="NAME", help="A new name invites the same people again.")
+    ] = "",
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Send without asking.")] = False,
     store: ExistingStore = DEFAULT_STORE,
+    model: ModelName = None,
+    base_url: BaseUrl = None,
+    api_key_file: ApiKeyFile = None,
+    allow_tools: AllowTools = False,
+    secret: Secrets = None,
     root: Root = None,
     encoding: Encoding = None,
 ) -> None:
     """Give each row of a table a personal link, which fills in its "from link" variables.
+
+    With --send, it writes to each person instead, after a preview.
 
     Example: autograms-sheet invite survey.xlsx students.csv -o links.xlsx --url https://survey.example.org
     """
@@ -47,17 +79,35 @@ def invite(
 
     from autograms_sheet.batch import invitations
     from autograms_sheet.batch.results import check_destination
+    from autograms_sheet.channels.adapters import adapter_named
     from autograms_sheet.runtime.loading import load_graph
     from autograms_sheet.sheets.read import read_book
     from autograms_sheet.store.database import Database
+    from autograms_sheet.util.blocking import wait_for
 
+    if send is None and (to or country or round_name):
+        raise typer.BadParameter("--to, --country and --round go with --send CHANNEL.")
     graph, warnings = load_graph(source, encoding=encoding, root=root)
     print_problems(warnings)
     tab = None if Path(table).exists() else graph.book.tab(table)
     book = replace(graph.book, tabs=[tab], warnings=[]) if tab else read_book(table, encoding=encoding)
     check_destination(out, [source, table, *graph.imported_files])
-    people = invitations.read_people(book, graph)
+    people = invitations.read_people(book, graph, needs_values=send is None)
     print_problems(people.warnings)
+    if send is not None:
+        from autograms_sheet.cli.invite_send import send_invitations
+
+        adapter = adapter_named(send)
+        with running(
+            graph, model, base_url, store=store, allow_tools=allow_tools, secrets=secret, serves_many=True
+        ) as agent:
+            try:
+                is_done = send_invitations(
+                    agent, adapter, people, out, to=to, country=country, round_name=round_name, is_agreed=yes
+                )
+            finally:
+                wait_for(adapter.close())
+        raise typer.Exit(0 if is_done else 1)
     with closing(Database(store)) as database:
         invited = invitations.invite(graph, people, database, url, out)
     kept = f", and {invited.kept:,} as before" if invited.kept else ""

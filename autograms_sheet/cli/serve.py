@@ -21,6 +21,7 @@ from autograms_sheet.cli.output import print_problems, printable
 from autograms_sheet.cli.running import running
 
 if TYPE_CHECKING:
+    from autograms_sheet.channels.protocol import Adapter
     from autograms_sheet.server.access import Access
 
 TOKEN_VARIABLE = "AUTOGRAMS_TOKEN"
@@ -45,6 +46,25 @@ def access_for(host: str, allowed_hosts: list[str], rate_limit: int | None) -> "
     if not is_loopback(host):
         names.add(host.lower())
     return Access(token or secrets.token_urlsafe(24), bool(token or names), frozenset(names), rate_limit)
+
+
+def _adapters(names: list[str]) -> list["Adapter"]:
+    """A channel that lacks its keys is left out, unless all do."""
+    from autograms_sheet.channels.adapters import adapter_named
+    from autograms_sheet.channels.protocol import WrongKey
+    from autograms_sheet.problems import AutogramsError, fold
+
+    adapters, faults = [], []
+    for name in dict.fromkeys(fold(each) for listed in names for each in listed.split(",")):
+        try:
+            adapters.append(adapter_named(name))
+        except WrongKey as error:
+            faults.append(f"The channel {name} is off. {error.message}")
+    if faults and not adapters:
+        raise AutogramsError("\n".join(faults))
+    for fault in faults:
+        typer.echo(fault, err=True)
+    return adapters
 
 
 def _welcome(host: str, port: int, access: "Access", store: str | None) -> str:
@@ -90,6 +110,10 @@ def serve(
     allow_host: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="A name that visitors reach this server by.")
     ] = None,
+    channel: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Also talk on telegram, slack, whatsapp or sms. Can be repeated."),
+    ] = None,
     store: Annotated[
         str,
         typer.Option(metavar="PATH_OR_URL", envvar="AUTOGRAMS_STORE", help="Where conversations are kept."),
@@ -123,6 +147,7 @@ def serve(
     from autograms_sheet.util.blocking import in_background
 
     access = access_for(host, allow_host or [], rate_limit)
+    adapters = _adapters(channel or [])
     graph, warnings = load_graph(source, encoding=encoding, root=root)
     print_problems(warnings)
     set_up = running(
@@ -138,7 +163,9 @@ def serve(
     # Models are fetched first, as a visitor would be left hanging at an open port.
     with set_up as agent, listen(host, port) as listener:
         assert agent.store
-        app = create_app(Reloader(agent, source, warnings, encoding, root), access, keep_days)
+        app = create_app(
+            Reloader(agent, source, warnings, encoding, root), access, keep_days, adapters=adapters
+        )
         _log_to_terminal()
         print(_welcome(host, listener.getsockname()[1], access, agent.store.database.name), flush=True)
         in_background(agent.interpreter.warm_up())

@@ -154,6 +154,7 @@ class Link:
     """The variables that the conversation's link filled in. A personal link's cannot be corrected.
 
     On a channel, `contact` is the sender's address, and `remembered` comes from their last conversation.
+    If they `wrote_first`, that message is the second turn's, and they have not seen the first turn.
     """
 
     values: dict[str, Any]
@@ -162,6 +163,7 @@ class Link:
     browsers_language: str = ""
     contact: str | None = None
     remembered: dict[str, Any] = field(default_factory=dict)
+    wrote_first: bool = False
 
     def afresh(self, variables: dict[str, Any]) -> "Link":
         """For a restart, which must not bring back what has been corrected since."""

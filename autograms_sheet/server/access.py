@@ -30,6 +30,8 @@ MAX_BODY_BYTES = 2_000_000
 _READS_A_MESSAGE = 20
 _CALLERS_REMEMBERED = 100_000
 _UPLOAD_PATH = re.compile(r"^/api/sessions/[^/]+/files$")
+# Each request there is signed, and comes through a tunnel or a proxy, from the few addresses of one service.
+_WEBHOOK_PATHS = ("/channels/whatsapp", "/channels/sms")
 _PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip")
 # What a container calls the computer that it runs on. Nobody else can own a name under .internal.
 _FROM_A_CONTAINER = ("host.docker.internal", "host.containers.internal")
@@ -198,7 +200,9 @@ class Gate:
         headers, is_upload = connection.headers, bool(_UPLOAD_PATH.search(scope["path"]))
         app = self._for_uploads if is_upload else self._app
         with speaking(lambda: phrases_for(connection)):
-            refusal = self._access.refusal(headers) or self._too_fast(scope) or _too_large(headers, is_upload)
+            is_signed = scope["path"] in _WEBHOOK_PATHS
+            refusal = None if is_signed else self._access.refusal(headers) or self._too_fast(scope)
+            refusal = refusal or _too_large(headers, is_upload)
             return await (refusal_response(refusal) if refusal else app)(scope, receive, send_with_policy)
 
 

@@ -1,7 +1,7 @@
 """Puts the routes, the pages and the work done in the background together."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from functools import partial
@@ -12,6 +12,7 @@ from fastapi import APIRouter, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
+from autograms_sheet.channels.protocol import Adapter
 from autograms_sheet.channels.refusal import Refusal, log, refusal_for
 from autograms_sheet.problems import AutogramsError, StoreError, counted
 from autograms_sheet.runtime.reloader import Reloader
@@ -19,7 +20,7 @@ from autograms_sheet.runtime.under_way import Cancelled
 from autograms_sheet.server.access import Access, Gate
 from autograms_sheet.server.index_keeper import keep_indexing
 from autograms_sheet.server.responses import refusal_response
-from autograms_sheet.server.routes import files, openai, pages, sessions, studio
+from autograms_sheet.server.routes import channels, files, openai, pages, sessions, studio
 from autograms_sheet.server.service import Service, TheService
 from autograms_sheet.store.deleting import expire
 
@@ -59,21 +60,30 @@ async def _keep_expiring(service: Service, days: float) -> NoReturn:
 
 
 @asynccontextmanager
-async def _lifespan(reloader: Reloader, keep_days: float | None, app: FastAPI) -> AsyncIterator[None]:
+async def _lifespan(
+    reloader: Reloader, keep_days: float | None, adapters: Sequence[Adapter], app: FastAPI
+) -> AsyncIterator[None]:
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_THREADS))
-    service = app.state.service = Service(reloader)
+    service = app.state.service = Service(reloader, adapters, app.state.access.messages_a_minute)
     service.store.share()
     chores = [asyncio.create_task(service.watch_sheet())]
     chores.append(asyncio.create_task(keep_indexing(service.store)))
     if keep_days is not None:
         chores.append(asyncio.create_task(_keep_expiring(service, keep_days)))
+    for channel in service.channels.values():
+        channel.open()
     yield
+    for channel in service.channels.values():
+        channel.stop_hearing()
     for chore in chores:
         chore.cancel()
     await service.turns.finish(SECONDS_TO_FINISH)
+    await asyncio.gather(*(channel.close() for channel in service.channels.values()))
 
 
-def create_app(reloader: Reloader, access: Access, keep_days: float | None = None) -> FastAPI:
+def create_app(
+    reloader: Reloader, access: Access, keep_days: float | None = None, adapters: Sequence[Adapter] = ()
+) -> FastAPI:
     app = FastAPI(
         title="autograms-sheet",
         version=version("autograms-sheet"),
@@ -82,14 +92,22 @@ def create_app(reloader: Reloader, access: Access, keep_days: float | None = Non
         redoc_url=None,
         # The Origin check already keeps other sites out, so a script need not name its content type.
         strict_content_type=False,
-        lifespan=partial(_lifespan, reloader, keep_days),
+        lifespan=partial(_lifespan, reloader, keep_days, adapters),
         exception_handlers=dict.fromkeys(
             (Refusal, Cancelled, AutogramsError, RequestValidationError, HTTPException, Exception), _explain
         ),
     )
     app.state.access = access
     app.add_middleware(Gate, access=access)
-    for router in (sessions.router, files.router, openai.router, studio.router, pages.router, health):
+    for router in (
+        sessions.router,
+        files.router,
+        openai.router,
+        channels.router,
+        studio.router,
+        pages.router,
+        health,
+    ):
         app.include_router(router)
     app.mount("/static", pages.static_files)
     return app

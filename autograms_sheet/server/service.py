@@ -1,10 +1,13 @@
 """What the routes of one server share."""
 
 import asyncio
+from collections.abc import Sequence
 from typing import Annotated, NoReturn
 
 from fastapi import Depends, Request
 
+from autograms_sheet.channels.connection import ChannelConnection
+from autograms_sheet.channels.protocol import Adapter
 from autograms_sheet.channels.refusal import log
 from autograms_sheet.channels.web import WebChannel
 from autograms_sheet.runtime.reloader import NOT_RELOADED, RELOADED, Reloader
@@ -15,11 +18,16 @@ _SECONDS_BETWEEN_LOOKS = 0.3
 
 
 class Service:
-    def __init__(self, reloader: Reloader) -> None:
+    def __init__(
+        self, reloader: Reloader, adapters: Sequence[Adapter] = (), messages_a_minute: int | None = None
+    ) -> None:
         assert reloader.agent.store
         self.reloader, self.agent, self.store = reloader, reloader.agent, reloader.agent.store
         self.turns = TurnsUnderWay()
         self.web = WebChannel(self.agent, self.turns)
+        self.channels = {
+            each.name: ChannelConnection(self.agent, each, self.turns, messages_a_minute) for each in adapters
+        }
         self.picture = Picture(self.agent.graph)
         self._reloading = asyncio.Lock()
 

@@ -103,6 +103,10 @@ class AsyncStore:
                 return await self.write(turn)
         return await self.write(turn)
 
+    async def change(self, work: Callable[[Connection], T]) -> T:
+        """One transaction, which may be tried twice."""
+        return await self.write(partial(self._repeatable, work, writes=True))
+
     async def check_writable(self) -> None:
         """Raises within seconds if a turn could not be saved. Callers share a try, to add little load."""
         now = time.monotonic()

@@ -2,15 +2,18 @@
 
 import re
 import time
+from contextlib import suppress
 from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, exists, select
 
+from autograms_sheet.engine.state_json import UnreadableSession
 from autograms_sheet.store.database import Database
 from autograms_sheet.store.receipts import digest
 from autograms_sheet.store.schema import contact_sessions, contacts, opt_outs, sessions
-from autograms_sheet.store.sessions import Stored
+from autograms_sheet.store.sessions import Stored, read_session
 
+_SECONDS_OF_A_CONVERSATION = 86_400
 _PHONE_NUMBER = re.compile(r"\+?[\d\s().-]+", re.ASCII)
 _OWN_OPT_OUT = [opt_outs.c[name] == contacts.c[name] for name in ("digest", "agent", "channel")]
 # For any query on `contacts`.
@@ -64,6 +67,22 @@ def contact_of(connection: Connection, session_id: int) -> Contact | None:
     """Whom a conversation belongs to."""
     owner = select(contact_sessions.c.contact_id).where(contact_sessions.c.session_id == session_id)
     return _one(connection, contacts.c.id == owner.scalar_subquery())
+
+
+def latest_conversation(connection: Connection, contact: Contact) -> Stored | None:
+    """None if it is damaged too, or its contact could never begin another."""
+    with suppress(UnreadableSession, ValueError, TypeError):
+        return read_session(connection, contact.session) if contact.session else None
+    return None
+
+
+def is_talking(connection: Connection, contact: Contact) -> bool:
+    """A question that has gone unanswered for a day has been left, unless something is still to come."""
+    if (stored := latest_conversation(connection, contact)) is None or stored.state.done:
+        return False
+    updated = connection.execute(select(sessions.c.updated).where(sessions.c.id == stored.id)).scalar_one()
+    is_recent: bool = updated > time.time() - _SECONDS_OF_A_CONVERSATION
+    return is_recent or stored.state.with_person or stored.state.timer is not None
 
 
 def add_contact(

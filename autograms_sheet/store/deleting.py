@@ -1,15 +1,27 @@
-"""Deletes conversations, so that their text is nowhere in the store."""
+"""Deletes conversations and contacts, so that their text is nowhere in the store."""
 
 import time
 
-from sqlalchemy import ColumnElement, exists, select, true
+from sqlalchemy import ColumnElement, Connection, exists, func, select, true
 
+from autograms_sheet.store.contacts import address_digest
 from autograms_sheet.store.database import Database
 from autograms_sheet.store.inbox import delete_without_conversation
 from autograms_sheet.store.indexing import lock_index, purge_index, unindex
 from autograms_sheet.store.journal import delete_calls, expire_calls
 from autograms_sheet.store.leases import Leases
-from autograms_sheet.store.schema import batch_rows, batches, copies, inbox, invitations, leases, sessions
+from autograms_sheet.store.schema import (
+    batch_rows,
+    batches,
+    contact_sessions,
+    contacts,
+    copies,
+    inbox,
+    invitations,
+    leases,
+    sessions,
+    updates,
+)
 from autograms_sheet.store.totals import count_deleted
 
 _DELETED_AT_ONCE = 500
@@ -20,23 +32,26 @@ def _wipe(database: Database) -> None:
     database.wipe_deleted()
 
 
+def _delete_now(database: Database, connection: Connection, *which: ColumnElement[bool]) -> int:
+    lock_index(connection)
+    names = (sessions.c.id, sessions.c.agent, sessions.c.state_id, sessions.c.name)
+    deleted = connection.execute(sessions.delete().where(*which).returning(*names)).all()
+    unindex(database, connection, [each.id for each in deleted])
+    count_deleted(database, connection, [each.agent for each in deleted])
+    delete_calls(connection, [each.state_id for each in deleted])
+    connection.execute(invitations.delete().where(invitations.c.name.in_([each.name for each in deleted])))
+    delete_without_conversation(connection, inbox.c.session.in_([each.name for each in deleted]))
+    return len(deleted)
+
+
 def _delete(database: Database, which: ColumnElement[bool]) -> int:
     """A few at a time, so that turns being taken meanwhile are not held up."""
     some = select(sessions.c.id).where(which).limit(_DELETED_AT_ONCE)
-    names = (sessions.c.id, sessions.c.agent, sessions.c.state_id, sessions.c.name)
-    delete = sessions.delete().where(which, sessions.c.id.in_(some)).returning(*names)
     total = 0
     while True:
         with database.transaction() as connection:
-            lock_index(connection)
-            deleted = connection.execute(delete).all()
-            unindex(database, connection, [each.id for each in deleted])
-            count_deleted(database, connection, [each.agent for each in deleted])
-            delete_calls(connection, [each.state_id for each in deleted])
-            connection.execute(invitations.delete().where(invitations.c.name.in_([e.name for e in deleted])))
-            delete_without_conversation(connection, inbox.c.session.in_([each.name for each in deleted]))
-        total += len(deleted)
-        if len(deleted) < _DELETED_AT_ONCE:
+            total += (deleted := _delete_now(database, connection, which, sessions.c.id.in_(some)))
+        if deleted < _DELETED_AT_ONCE:
             return total
 
 
@@ -60,6 +75,35 @@ def forget(database: Database, name: str) -> int:
     return total
 
 
+def forget_contact(database: Database, address: str) -> int | None:
+    """For every agent and channel. Tells how many conversations; None if there is no such contact.
+
+    An opt-out stays, since forgetting it would let them be written to again.
+    """
+    theirs = select(contacts.c.id).where(contacts.c.digest == address_digest(address))
+    owned = select(contact_sessions.c.session_id).where(contact_sessions.c.contact_id.in_(theirs))
+    with database.transaction() as connection:
+        # Locked, so that no conversation can become theirs in between.
+        found = connection.scalars(theirs.with_for_update()).all()
+        total = _delete_now(database, connection, sessions.c.id.in_(owned))
+        # An opening turn that failed has left its tool calls and its fault under its update's key.
+        keys = select(updates.c.key).where(updates.c.contact_id.in_(found))
+        delete_calls(connection, connection.scalars(keys).all())
+        delete_without_conversation(connection, inbox.c.session.in_(keys))
+        connection.execute(contacts.delete().where(contacts.c.id.in_(found)))
+    _wipe(database)
+    return total if found else None
+
+
+def _expire_contacts(database: Database, before: float, agent: str | None) -> int:
+    """Those who are quiet, and have no conversation left."""
+    is_quiet = func.coalesce(contacts.c.heard, contacts.c.made) < before
+    has_none = ~exists().where(contact_sessions.c.contact_id == contacts.c.id)
+    with database.transaction() as connection:
+        old = contacts.delete().where(is_quiet, has_none, contacts.c.agent == agent if agent else true())
+        return connection.execute(old).rowcount
+
+
 def _expire_batches(database: Database, before: float) -> None:
     """But for those that a worker is at, which holds a lease that begins with the batch's id."""
     is_under_way = exists().where(leases.c.name.startswith(batches.c.id))
@@ -72,7 +116,7 @@ def _expire_batches(database: Database, before: float) -> None:
 def expire(database: Database, days: float, agent: str | None = None) -> int:
     """Deletes the conversations, of one agent or all, that have been quiet for so long. Tells how many.
 
-    Personal links of that age that were never opened go too and, with no agent, batches.
+    Quiet contacts and unopened personal links go too and, with no agent, batches.
     """
     before = time.time() - days * 86_400
     if agent is None:
@@ -87,6 +131,7 @@ def expire(database: Database, days: float, agent: str | None = None) -> int:
     total = _delete(
         database, (sessions.c.updated < before) & (sessions.c.agent == agent if agent else true())
     )
+    others += _expire_contacts(database, before, agent)
     if total or others or agent is None:
         _wipe(database)
     return total

@@ -346,6 +346,31 @@ def _add_inbox(connection: Connection) -> None:
     ).create(connection)
 
 
+def _add_updates(connection: Connection) -> None:
+    made, waits = _with_sessions(), text("content IS NOT NULL")
+    Table("autograms_contacts", made, *_keys(id=Integer))
+    Table(
+        "autograms_updates",
+        made,
+        *_keys(id=BigInteger().with_variant(Integer, "sqlite")),
+        _contact_id(),
+        Column("key", Text, nullable=False, unique=True),
+        *_required(kind=Text, received=Float, tries=Integer),
+        Column("place", Float),
+        Column("content", Text),
+        Index("autograms_waiting_updates", "contact_id", sqlite_where=waits, postgresql_where=waits),
+        sqlite_autoincrement=True,
+    )
+    Table(
+        "autograms_invited",
+        made,
+        Column("contact_id", ForeignKey("autograms_contacts.id", ondelete="CASCADE"), primary_key=True),
+        *_keys(round=Text),
+        Column("session_id", ForeignKey("autograms_sessions.id", ondelete="SET NULL"), index=True),
+    )
+    made.create_all(connection, checkfirst=True)
+
+
 # A store at version n has had the first n applied. Add to the end; never change one that is released.
 MIGRATIONS: list[Callable[[Connection], None]] = [
     _add_conversations,
@@ -363,6 +388,7 @@ MIGRATIONS: list[Callable[[Connection], None]] = [
     _add_search,
     _add_unanswered,
     _add_inbox,
+    _add_updates,
 ]
 
 

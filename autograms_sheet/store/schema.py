@@ -245,6 +245,36 @@ def _contact_id() -> Column[int]:
 
 contact_sessions = Table("autograms_contact_sessions", metadata, _session_id(), _contact_id())
 
+# `content` is there until the update has been taken. `place` is its order among its contact's.
+updates = Table(
+    "autograms_updates",
+    metadata,
+    Column("id", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
+    _contact_id(),
+    Column("key", Text, nullable=False, unique=True),
+    Column("kind", Text, nullable=False),
+    Column("received", Float, nullable=False),
+    Column("tries", Integer, nullable=False),
+    Column("place", Float),
+    Column("content", Text),
+    sqlite_autoincrement=True,
+)
+UPDATE_WAITS = updates.c.content.is_not(None)
+Index(
+    "autograms_waiting_updates",
+    updates.c.contact_id,
+    sqlite_where=UPDATE_WAITS,
+    postgresql_where=UPDATE_WAITS,
+)
+
+invited = Table(
+    "autograms_invited",
+    metadata,
+    Column("contact_id", ForeignKey(contacts.c.id, ondelete="CASCADE"), primary_key=True),
+    Column("round", Text, primary_key=True),
+    Column("session_id", ForeignKey(sessions.c.id, ondelete="SET NULL"), index=True),
+)
+
 # By a digest of the address, since an opt-out must outlast all else that is known of the person.
 opt_outs = Table(
     "autograms_opt_outs",

@@ -74,6 +74,7 @@ class Served:
         hosts=(),
         keep_days=None,
         model=None,
+        adapters=(),
         **options,
     ):
         self.source, self.parrot = source, Parrot()
@@ -83,7 +84,9 @@ class Served:
         self.store, reloader = self.agent.store, Reloader(self.agent, str(source), warnings)
         listener = stack.enter_context(listen("127.0.0.1", 0))
         self.url = f"http://127.0.0.1:{listener.getsockname()[1]}"
-        server = server_for(create_app(reloader, Access(token, public, frozenset(hosts), rate), keep_days))
+        server = server_for(
+            create_app(reloader, Access(token, public, frozenset(hosts), rate), keep_days, adapters=adapters)
+        )
         serving = in_background(server.serve([listener]))
         stack.callback(serving.result, 30)
         stack.callback(setattr, server, "should_exit", True)

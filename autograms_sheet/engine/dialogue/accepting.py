@@ -6,6 +6,7 @@ from autograms_sheet.engine.asking_back import offer
 from autograms_sheet.engine.dialogue.answers import keep_answer
 from autograms_sheet.engine.dialogue.form_rules import objection_to
 from autograms_sheet.engine.dialogue.review import ask_what_to_change
+from autograms_sheet.engine.dialogue.unprompted import ask_first, fits_unseen, is_unprompted
 from autograms_sheet.engine.events import Decided, Noted
 from autograms_sheet.engine.routing import (
     Choice,
@@ -29,6 +30,8 @@ def count_failed_try(turn: TurnContext, node: Node, reason: str, column: str = "
 
 def ask_again(turn: TurnContext, node: Node, why: str, reason: str = "", guess: str = "") -> Node:
     """With a `guess`, the reason asks whether that was meant, and it takes a no to make a failed try."""
+    if is_unprompted(turn):
+        return ask_first(turn, node)
     if guess:
         turn.state.failed_tries = turn.failed_tries
         doubt = Doubt("guess", turn.message, ["Yes", "No"], [guess, None])
@@ -59,6 +62,8 @@ def _has_branch_for_no(node: Node) -> bool:
 def accept(turn: TurnContext, node: Node, value: Any, choice: Choice) -> Next:
     if choice.branch is None:
         return ask_again(turn, node, choice.reason)
+    if is_unprompted(turn) and not fits_unseen(turn, node, value, choice.branch):
+        return ask_first(turn, node)
     if node.action.name == "review" and value is False and not _has_branch_for_no(node):
         ask_what_to_change(turn, node)
     return keep_answer(turn, node, Answer(node.id, value, turn.message, turn.state.wording), choice)

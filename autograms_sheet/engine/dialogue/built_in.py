@@ -8,6 +8,7 @@ from autograms_sheet.engine.context import question_asked
 from autograms_sheet.engine.dialogue.accepting import count_failed_try, skip
 from autograms_sheet.engine.dialogue.corrections import ASK_AFRESH, go_back
 from autograms_sheet.engine.dialogue.fields import kind_of
+from autograms_sheet.engine.dialogue.unprompted import ask_first, is_unprompted
 from autograms_sheet.engine.events import Decided
 from autograms_sheet.engine.routing import Next
 from autograms_sheet.engine.state import Doubt
@@ -48,6 +49,8 @@ def _is_named_by_rule(turn: TurnContext, node: Node) -> bool:
 
 async def read_talk(turn: TurnContext, node: Node, understanding: Understanding) -> Next | None:
     act = understanding.act
+    if act in TALK and is_unprompted(turn):
+        return ask_first(turn, node)
     declines = act == "no" and kind_of(node) not in ("yes/no", "text") and not understanding.values
     if node.is_optional and understanding.choice is None and (act in ("skip", "unsure") or declines):
         return await skip(turn, node)
