@@ -38,6 +38,8 @@ def export(
     from contextlib import closing
 
     from autograms_sheet.export.files import write_files
+    from autograms_sheet.export.live import MARK
+    from autograms_sheet.export.summary import Summary
     from autograms_sheet.export.tables import Export
     from autograms_sheet.export.workbook import check_replaceable, temporary_workbook
     from autograms_sheet.sheets.write import replace_files
@@ -46,7 +48,9 @@ def export(
     check_replaceable(output)
     with (
         closing(Database(store, must_exist=True)) as database,
-        temporary_workbook(tables := Export(database, folder=f"{output.stem} files")) as workbook,
+        temporary_workbook(
+            tables := Export(database, folder=f"{output.stem} files"), Summary(database), MARK
+        ) as workbook,
     ):
         write_files(tables, output.parent)
         replace_files({output: workbook})

@@ -28,6 +28,8 @@ from openpyxl.worksheet.worksheet import Worksheet
 
 from autograms_sheet.authoring.layout import NAVY, font, solid
 from autograms_sheet.export.cells import Formatted, cell_value, continued
+from autograms_sheet.export.summary import Summary
+from autograms_sheet.export.summary_tab import write_summary
 from autograms_sheet.language.data import as_text
 from autograms_sheet.problems import AutogramsError, column_letters
 from autograms_sheet.runtime.loading import check_source
@@ -163,11 +165,12 @@ class _Table:
         sheet.auto_filter.ref = f"A1:{column_letters(max(len(self._widths), 1))}{last_row}"
 
 
-def _join(workbook: Workbook, bodies: Sequence[IO[bytes]], file: IO[bytes]) -> None:
+def _join(workbook: Workbook, bodies: Sequence[IO[bytes]], file: IO[bytes], mark: str) -> None:
     """Saves the workbook with each tab's rows put in below its headings."""
     workbook.save(headings := BytesIO())
-    tabs = {sheet.path[1:]: (sheet, body) for sheet, body in zip(workbook.worksheets, bodies, strict=True)}
+    tabs = {sheet.path[1:]: (sheet, body) for sheet, body in zip(workbook.worksheets, bodies, strict=False)}
     with ZipFile(headings) as source, ZipFile(file, "w", ZIP_DEFLATED, compresslevel=3) as package:
+        package.comment = mark.encode("ascii")
         for name in source.namelist():
             if name not in tabs:
                 package.writestr(name, source.read(name))
@@ -183,7 +186,9 @@ def _join(workbook: Workbook, bodies: Sequence[IO[bytes]], file: IO[bytes]) -> N
                 entry.write(end_tag + bottom)
 
 
-def _write_workbook(frames: Tables, file: IO[bytes], spools: ExitStack) -> None:
+def _write_workbook(
+    frames: Tables, summary: Summary | None, mark: str, file: IO[bytes], spools: ExitStack
+) -> None:
     workbook, tables = Workbook(), {}
     styles = _Styles.added_to(workbook.worksheets[0])
     workbook.remove(workbook.worksheets[0])
@@ -191,18 +196,22 @@ def _write_workbook(frames: Tables, file: IO[bytes], spools: ExitStack) -> None:
         if key not in tables:
             tables[key] = _Table(key[0], styles, spools)
         tables[key].add(frame)
+        if summary and key == ("Conversations",):
+            summary.add(frame)
     tabs = [(table, part) for table in tables.values() for part in range(len(table.parts))]
     for title, (table, part) in zip(legal_tab_names(table.name for table, _ in tabs), tabs, strict=True):
         table.lay_out(workbook.create_sheet(title), part)
-    _join(workbook, [table.parts[part] for table, part in tabs], file)
+    if summary:
+        write_summary(summary, workbook.create_sheet(legal_tab_names([*workbook.sheetnames, "Summary"])[-1]))
+    _join(workbook, [table.parts[part] for table, part in tabs], file, mark)
 
 
-def temporary_workbook(frames: Tables) -> IO[bytes]:
-    """A file to be read from its start. Closing it deletes it."""
+def temporary_workbook(frames: Tables, summary: Summary | None = None, mark: str = "") -> IO[bytes]:
+    """A file to be read from its start. Closing it deletes it. `mark` is the archive's comment."""
     try:
         with ExitStack() as spools, ExitStack() as on_failure:
             file = on_failure.enter_context(TemporaryFile())
-            _write_workbook(frames, file, spools)
+            _write_workbook(frames, summary, mark, file, spools)
             file.seek(0)
             on_failure.pop_all()
             return file

@@ -52,6 +52,10 @@ def read_version(
     return version
 
 
+def latest_version(connection: Connection, agent: str) -> FlowVersion | None:
+    return read_version(connection, agent, _latest(connection, agent) or "", alone=True)
+
+
 def _rows_now(old: FlowVersion | None, new: FlowVersion | None) -> RowNow:
     """A row that has gone keeps its id, unless another row has taken that."""
     if not (old and new) or old.digest == new.digest:

@@ -31,12 +31,13 @@ FORMULAS = ["=1+1", "+1+1", "-1+1", "@SUM(1)", '=HYPERLINK("x")', "#REF!", "007"
 
 @pytest.fixture
 def exported(command, tmp_path):
-    """Each tab as a list of rows, each a dict."""
+    """Each tab but the Summary as a list of rows, each a dict."""
 
     def export(store=tmp_path / "store.db"):
         ran = command("export", "--store", store, "-o", tmp_path / "out.xlsx")
         assert ran.status == 0, ran.err
         tabs = {tab.title: list(tab.values) for tab in openpyxl.load_workbook(tmp_path / "out.xlsx")}
+        del tabs["Summary"]
         return {
             name: [dict(zip(rows[0], row, strict=True)) for row in rows[1:]] for name, rows in tabs.items()
         }

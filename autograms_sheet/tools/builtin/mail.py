@@ -63,7 +63,8 @@ def _refused_login(host: str, error: smtplib.SMTPAuthenticationError) -> ToolFai
     return ToolFailed(f"{host} refused the login. {advice} The server said: {error.smtp_code} {said}")
 
 
-def send_email(seconds: float, to: str, subject: str, body: str) -> str:
+def mail_settings() -> tuple[str, str, str, str]:
+    """The host, port, user and sender."""
     host, port, user = (os.environ.get(f"SMTP_{name}", "").strip() for name in ("HOST", "PORT", "USER"))
     sender = os.environ.get("SMTP_FROM") or user
     if not host or not sender or not (port or "0").isdecimal():
@@ -71,6 +72,11 @@ def send_email(seconds: float, to: str, subject: str, body: str) -> str:
             "Email is not set up. Set the environment variables SMTP_HOST and SMTP_FROM, and SMTP_PORT, "
             "SMTP_USER and SMTP_PASSWORD if the mail server needs them."
         )
+    return host, port, user, sender
+
+
+def send_email(seconds: float, to: str, subject: str, body: str) -> str:
+    host, port, user, sender = mail_settings()
     is_sending = False
     try:
         message = _message(sender, to, subject, body)
