@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from string import ascii_uppercase
 from unicodedata import normalize
 
+from autograms_sheet.channels.rich_text import Picture, RichText, followed_by
 from autograms_sheet.problems import fold
 
 _SHORT = 5
@@ -32,6 +33,14 @@ def in_one_line(buttons: Sequence[str]) -> str:
 def written_out(buttons: Sequence[str]) -> str:
     keys = _keys(buttons)
     return "\n".join(map("{}. {}".format, keys, buttons)) if keys else in_one_line(buttons)
+
+
+def with_options(items: list[RichText | Picture], buttons: Sequence[str]) -> list[RichText | Picture]:
+    """The agent's "Which do you mean?" has numbered them already."""
+    numbered = "\n".join(f"{number}. {label}" for number, label in enumerate(buttons, 1))
+    if not items or any(isinstance(each, RichText) and numbered in each.text for each in items):
+        return items
+    return followed_by(items, written_out(buttons))
 
 
 def picked(text: str, buttons: Sequence[str]) -> str:

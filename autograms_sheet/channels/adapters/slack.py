@@ -32,6 +32,7 @@ from autograms_sheet.channels.protocol import (
 )
 from autograms_sheet.graph.model import Graph
 from autograms_sheet.language.uploads import Upload
+from autograms_sheet.util.tls import tls_context
 
 if TYPE_CHECKING:
     from websockets.asyncio.client import ClientConnection
@@ -156,7 +157,8 @@ class Slack(Listener):
 
         address = (await self._call("apps.connections.open", _APP))["url"]
         try:
-            async with connect(address, logger=_SILENT, close_timeout=2) as socket:
+            tls = tls_context() if address.startswith("wss:") else None
+            async with connect(address, ssl=tls, logger=_SILENT, close_timeout=2) as socket:
                 async for frame in socket:
                     envelope = json.loads(frame)
                     if envelope.get("reason") == "link_disabled":

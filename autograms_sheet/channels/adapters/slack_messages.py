@@ -5,10 +5,10 @@ import re
 from collections.abc import Sequence
 from functools import partial
 
-from autograms_sheet.channels.adapters.options import button_value, pressed, written_out
+from autograms_sheet.channels.adapters.options import button_value, pressed, with_options
 from autograms_sheet.channels.adapters.pictures import can_send
 from autograms_sheet.channels.protocol import Incoming, Json, Outgoing
-from autograms_sheet.channels.rich_text import Picture, RichText, followed_by, rich_texts, utf16_length
+from autograms_sheet.channels.rich_text import Picture, RichText, rich_texts, utf16_length
 from autograms_sheet.graph.model import Graph
 from autograms_sheet.graph.pictures import picture_file
 
@@ -47,8 +47,8 @@ def _fits(text: RichText) -> bool:
 def messages_of(outgoing: Outgoing, graph: Graph) -> list[Json]:
     can_show = partial(can_send, graph, (".png", ".jpg", ".jpeg", ".gif", ".webp"), 20)
     items = rich_texts(outgoing.parts, graph, lambda address: not address.startswith("tel:"), can_show)
-    if items and not can_be_buttons(outgoing.buttons):
-        items = followed_by(items, written_out(outgoing.buttons))
+    if not can_be_buttons(outgoing.buttons):
+        items = with_options(items, outgoing.buttons)
     messages: list[Json] = []
     for item in items:
         if isinstance(item, Picture):

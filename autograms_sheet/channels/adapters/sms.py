@@ -8,7 +8,7 @@ from functools import partial
 from urllib.parse import parse_qsl, urlsplit
 
 from autograms_sheet.channels.adapters.calls import Api, body_of, variable, web_address
-from autograms_sheet.channels.adapters.options import picked, written_out
+from autograms_sheet.channels.adapters.options import picked, with_options
 from autograms_sheet.channels.adapters.phones import phone_address
 from autograms_sheet.channels.adapters.pictures import can_send
 from autograms_sheet.channels.formatting import picture_address
@@ -26,7 +26,7 @@ from autograms_sheet.channels.protocol import (
     Webhook,
     WrongKey,
 )
-from autograms_sheet.channels.rich_text import Picture, followed_by, rich_texts, utf16_length
+from autograms_sheet.channels.rich_text import Picture, rich_texts, utf16_length
 from autograms_sheet.graph.model import Graph
 from autograms_sheet.language.uploads import Upload
 
@@ -109,7 +109,7 @@ class Sms(Webhook):
         can_show = partial(can_send, graph, (".png", ".jpg", ".jpeg", ".gif") if self._site else (), 5)
         items = rich_texts(outgoing.parts, graph, can_show=can_show)
         pieces: list[Json] = []
-        for item in followed_by(items, written_out(outgoing.buttons)) if items else ():
+        for item in with_options(items, outgoing.buttons):
             if isinstance(item, Picture):
                 address = f"{self._site}/{picture_address(item.name)}"
                 pieces.append({"text": item.description[:200], "picture": address})

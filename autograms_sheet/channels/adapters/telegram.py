@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 from autograms_sheet.channels.adapters.calls import Api, body_of, too_large, variable, web_address
 from autograms_sheet.channels.adapters.listening import for_ever, is_stored, read_or_skip
-from autograms_sheet.channels.adapters.options import in_one_line, picked, written_out
+from autograms_sheet.channels.adapters.options import in_one_line, picked, with_options
 from autograms_sheet.channels.adapters.pictures import as_form_file, can_send
 from autograms_sheet.channels.protocol import (
     Incoming,
@@ -133,7 +133,7 @@ class Telegram(Listener):
         can_show = partial(can_send, graph, (".png", ".jpg", ".jpeg", ".gif", ".webp"), 10)
         items = rich_texts(outgoing.parts, graph, lambda each: bool(_LINKABLE.fullmatch(each)), can_show)
         if len(outgoing.buttons) > _MOST_BUTTONS:
-            items = followed_by(items, written_out(outgoing.buttons))
+            items = with_options(items, outgoing.buttons)
         elif items and isinstance(items[-1], Picture):
             items = followed_by(items, in_one_line(outgoing.buttons))
         pieces: list[Json] = []

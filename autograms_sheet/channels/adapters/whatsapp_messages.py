@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import partial
 from itertools import groupby
 
-from autograms_sheet.channels.adapters.options import button_value, in_one_line, written_out
+from autograms_sheet.channels.adapters.options import button_value, in_one_line, with_options
 from autograms_sheet.channels.adapters.pictures import can_send
 from autograms_sheet.channels.protocol import Json, Outgoing
 from autograms_sheet.channels.rich_text import Picture, RichText, followed_by, rich_texts, utf16_length
@@ -77,8 +77,8 @@ def _interactive(body: RichText, outgoing: Outgoing, graph: Graph) -> Json:
 def free_messages(outgoing: Outgoing, graph: Graph) -> list[Json]:
     items = rich_texts(outgoing.parts, graph, can_show=partial(can_send, graph, (".png", ".jpg", ".jpeg"), 5))
     question = None
-    if items and not button_kind(outgoing.buttons):
-        items = followed_by(items, written_out(outgoing.buttons))
+    if not button_kind(outgoing.buttons):
+        items = with_options(items, outgoing.buttons)
     elif items:
         if isinstance(items[-1], Picture):
             items = followed_by(items, in_one_line(outgoing.buttons))
@@ -100,13 +100,14 @@ def free_messages(outgoing: Outgoing, graph: Graph) -> list[Json]:
 
 def template_messages(outgoing: Outgoing, graph: Graph, name: str, language: str) -> list[Json]:
     """The reply goes into the template's one variable, which may hold no line break."""
-    options = (in_one_line if button_kind(outgoing.buttons) else written_out)(outgoing.buttons)
     items = rich_texts(outgoing.parts, graph)
-    whole = " ".join(each.text for each in items if isinstance(each, RichText))
+    if items and button_kind(outgoing.buttons):
+        items = followed_by(items, in_one_line(outgoing.buttons))
+    else:
+        items = with_options(items, outgoing.buttons)
+    words = (word for each in items if isinstance(each, RichText) for word in each.text.split())
     messages = []
-    for text in _split(
-        RichText(" ".join(f"{whole} {options}".split()) if whole else ""), _LONGEST_IN_TEMPLATE
-    ):
+    for text in _split(RichText(" ".join(words)), _LONGEST_IN_TEMPLATE):
         body = {"type": "body", "parameters": [{"type": "text", "text": _marked(text)}]}
         template = {"name": name, "language": {"code": language}, "components": [body]}
         messages.append({"type": "template", "template": template})

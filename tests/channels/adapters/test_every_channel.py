@@ -51,6 +51,12 @@ def test_an_option_can_be_chosen_however_many_and_long_they_are(each):
         assert each.adapter.meant(heard.text, labels) == labels[1]
 
 
+def test_options_that_the_reply_has_numbered_are_not_listed_again(each):
+    labels = ["I want to book " * 6 + "2 rooms", "Something else"]
+    asked = f"Which do you mean?\n1. {labels[0]}\n2. {labels[1]}"
+    assert [sent.text for sent in each.replies(asked, labels, markup="")] == [asked]
+
+
 @pytest.mark.parametrize("seed", range(2))
 def test_a_long_reply_arrives_whole_with_its_buttons_last(each, seed):
     draw = random.Random(seed)
