@@ -34,6 +34,7 @@ _FACTS = {
     "name": "session",
     "agent": "agent",
     "via": "via",
+    "contact": "contact",
     "status": "status",
     "waiting_at": "waiting at",
     "started": "started",
@@ -119,6 +120,9 @@ class Export:
         self.database, self._agent = database, agent
         with self._reading() as connection:
             self._labels = labels(connection)
+            has_contacts = reports.has_contacts(connection, agent)
+        # With no channel in use, "contact" is left to be the heading of a sheet's own answer.
+        self._facts = {name: each for name, each in _FACTS.items() if has_contacts or name != "contact"}
         self.conversations = 0
         self.damaged: list[tuple[str, str]] = []
 
@@ -165,8 +169,11 @@ class Export:
         facts["messages"] = sent.reindex(facts.index, fill_value=0)
         facts["started"], facts["updated"] = _moments(facts["started"]), _moments(facts["updated"])
         states = [_answers(saved) for saved in facts["state"]]
+        for (values, _), contact in zip(states, facts["contact"], strict=True):
+            if "contact" in self._facts and values.get("contact") == contact:
+                values.pop("contact", None)
         answers = _table([values for values, _ in states]).set_axis(facts.index)
-        answers = answers.rename(columns={name: f"{name} (answer)" for name in _FACTS.values()})
+        answers = answers.rename(columns={name: f"{name} (answer)" for name in self._facts.values()})
 
         unsound = messages.loc[messages["is_damaged"].astype(bool) | messages["time"].isna(), "session_id"]
         damage = pd.DataFrame(
@@ -180,7 +187,7 @@ class Export:
         rows, parts = damage.to_numpy(bool).nonzero()
         self.damaged += zip(facts["name"].iloc[rows], damage.columns[parts], strict=True)
 
-        yield ("Conversations",), facts[[*_FACTS]].rename(columns=_FACTS).join(answers)
+        yield ("Conversations",), facts[[*self._facts]].rename(columns=_FACTS).join(answers)
         yield ("Transcripts",), messages[["session", "turn", "time", "speaker", "text"]]
         cited = messages[["session", "turn", "sources"]].itertuples(index=False)
         if sources := [

@@ -13,6 +13,8 @@ from sqlalchemy import Connection, func, select, true
 from autograms_sheet.engine.history import Entry
 from autograms_sheet.knowledge.sources import Source
 from autograms_sheet.store.schema import (
+    contact_sessions,
+    contacts,
     counts,
     entries,
     outlines,
@@ -137,10 +139,21 @@ def conversations(
     """Oldest first. `has_gaps` says that some of the history is missing."""
     kept = select(func.count()).where(entries.c.session_id == sessions.c.id).scalar_subquery()
     query = select(sessions, VERSION, (kept < sessions.c.history_length).label("has_gaps"))
+    owner = select(contacts.c.address).join_from(
+        contact_sessions, contacts, contacts.c.id == contact_sessions.c.contact_id
+    )
+    query = query.add_columns(
+        owner.where(contact_sessions.c.session_id == sessions.c.id).scalar_subquery().label("contact")
+    )
     query = query.where(sessions.c.id > after_id, sessions.c.agent == agent if agent else true())
     query = query.order_by(sessions.c.id).limit(limit)
     ids = LatestIds(connection)
     return [row._asdict() | {"waiting_at": waiting_row(ids, row)} for row in connection.execute(query).all()]
+
+
+def has_contacts(connection: Connection, agent: str | None) -> bool:
+    query = select(contacts.c.id).where(contacts.c.agent == agent if agent else true())
+    return connection.scalar(query.limit(1)) is not None
 
 
 def saved_changes(connection: Connection, agent: str | None) -> Iterable[tuple[str, str]]:
