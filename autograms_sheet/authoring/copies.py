@@ -75,21 +75,27 @@ class Markup:
 def write_copy(source: str | Path, graph: Graph, markup: Markup, out: Path) -> list[str]:
     """Gives notes for the author on anything that the copy lacks."""
     refuse_to_replace_source(source, graph, out)
-    changes = {**relinked_imports(graph, out.absolute().parent), **markup.new_text}
-    original = workbook_bytes(source)
-    if original and (faithful := _faithful_copy(original, graph.book, markup, changes)):
-        data, notes = faithful
-        notes += [_REWRITTEN_NOTE] if Path(source).suffix.lower() in (".xls", ".xlsb", ".ods") else []
-    else:
-        added = {tab.name for tab in graph.book.tabs if markup.replaces(tab)}
-        tabs = {name: grid for name, grid in plain_tabs(graph).items() if name not in added}
-        for address, text in changes.items():
-            put(tabs[address.tab], address.row, address.column, text)
-        workbook = styled_workbook(tabs)
-        data = _marked(workbook, dict(zip(tabs, workbook.worksheets, strict=False)), markup)
-        notes = [_TEXT_ONLY_NOTE] if original else []
+    markup = replace(markup, new_text={**relinked_imports(graph, out.absolute().parent), **markup.new_text})
+    data, notes = marked_copy(source, workbook_bytes(source), graph, markup)
     replace_files({out: data})
     return notes
+
+
+def marked_copy(
+    source: str | Path, original: bytes | None, graph: Graph, markup: Markup
+) -> tuple[bytes, list[str]]:
+    """The copy, and its notes. `original` is the source as a workbook, if it is one."""
+    if original and (faithful := _faithful_copy(original, graph.book, markup, markup.new_text)):
+        data, notes = faithful
+        is_rewritten = Path(source).suffix.lower() in (".xls", ".xlsb", ".ods")
+        return data, [*notes, *[_REWRITTEN_NOTE] * is_rewritten]
+    added = {tab.name for tab in graph.book.tabs if markup.replaces(tab)}
+    tabs = {name: grid for name, grid in plain_tabs(graph).items() if name not in added}
+    for address, text in markup.new_text.items():
+        put(tabs[address.tab], address.row, address.column, text)
+    workbook = styled_workbook(tabs)
+    data = _marked(workbook, dict(zip(tabs, workbook.worksheets, strict=False)), markup)
+    return data, [_TEXT_ONLY_NOTE] if original else []
 
 
 def _faithful_copy(

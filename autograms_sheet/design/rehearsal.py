@@ -1,12 +1,13 @@
 """Holds conversations with a sheet and no model: to write its tests, and to see which ones a change broke."""
 
-from collections.abc import Collection, Hashable, Iterator
+from collections.abc import AsyncIterator, Collection, Hashable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from random import Random
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from autograms_sheet.engine.interpreter import Interpreter, Outcome
+from autograms_sheet.engine.state import State
 from autograms_sheet.engine.turn import TurnContext
 from autograms_sheet.graph.model import BranchKind, Graph, Node
 from autograms_sheet.llm.protocol import OnText, Usage
@@ -53,6 +54,9 @@ class _Reader(StandIn):
         raise _Unknowable
 
     outside_result = search
+
+    def give(self, *values: Any, is_told: bool = True) -> NoReturn:
+        raise _Unknowable
 
     async def write(self, task: Writing, on_text: OnText | None = None) -> Written:
         if task.schema:
@@ -161,6 +165,18 @@ class Rehearsal:
             moves.append(in_order[0] if number < 2 else chance.choice(choices))
             seen.update(moves[-1].ways)
         return moves
+
+    async def places(self) -> AsyncIterator[tuple[list[str], State]]:
+        """Each row at which a conversation can wait, nearest first, with the messages that lead there."""
+        opening = await self._move(None, Answer(""))
+        ways: list[tuple[list[str], _Move]] = [([], opening)] if opening else []
+        seen = {move.place for _, move in ways}
+        for messages, move in ways:
+            yield messages, move.outcome.state
+            for onward in await self._onward(move):
+                if onward.place not in seen:
+                    seen.add(onward.place)
+                    ways.append(([*messages, onward.message or ""], onward))
 
     async def tests(self, covered: Collection[Way] = (), rows: Collection[str] | None = None) -> list[Test]:
         """Conversations that between them take each way not yet `covered`, or each such way of `rows`."""

@@ -20,7 +20,7 @@ from sqlalchemy import Connection
 from autograms_sheet.engine.state_json import load_value
 from autograms_sheet.export.workbook import Title
 from autograms_sheet.problems import fold
-from autograms_sheet.store import reports, uploads
+from autograms_sheet.store import inbox, reports, uploads
 from autograms_sheet.store.agents import labels
 from autograms_sheet.store.database import Database
 from autograms_sheet.store.rows import load_item
@@ -59,6 +59,10 @@ _COUNT_HEADINGS = {
     "asked_again": "asked again",
     "no_match": "no match",
 }
+_INBOX = [
+    *("session", "agent", "turn", "time", "row", "what happened", "message", "visitor chose"),
+    *("detail", "failed cell", "own try", "status"),
+]
 _UNREADABLE = (ValueError, TypeError, LookupError, AttributeError, RecursionError)
 
 
@@ -109,6 +113,14 @@ def _answers(saved: str) -> tuple[dict[str, Any], bool]:
     return {name: value for name, value in answers.items() if not str(name).startswith("_")}, is_damaged
 
 
+def _inbox_row(item: inbox.Item) -> dict[str, Any]:
+    kind, node, message, detail, _, cell, *_ = item.setback
+    chosen = "something else" if item.chosen == "" else item.chosen
+    status = item.tray if item.tray in (inbox.Tray.DISMISSED, inbox.Tray.TAUGHT) else "open"
+    values = (item.session, item.agent, item.turn, item.time, node, kind.value, message, chosen)
+    return dict(zip(_INBOX, (*values, detail, cell, item.is_try, status), strict=True))
+
+
 class Export:
     """Yields the frames of each tab. After that, `damaged` has a name and a part for all that was damaged."""
 
@@ -130,6 +142,7 @@ class Export:
         yield from self._conversations()
         yield from self._files()
         yield ("Row counts",), self._counts()
+        yield from self._misunderstood()
         yield from self._written_rows()
         if self.damaged:
             yield ("Damaged",), pd.DataFrame(self.damaged, columns=["name", "damaged part"], dtype=object)
@@ -215,6 +228,21 @@ class Export:
                 except _UNREADABLE:
                     self.damaged.append((self._label(agent), "row counts"))
         return _table(rows, _COUNTS).rename(columns=_COUNT_HEADINGS)
+
+    def _misunderstood(self) -> Frames:
+        last_id = 0
+        while True:
+            try:
+                with self._reading() as connection:
+                    items = inbox.after(connection, last_id, _AT_ONCE, self._agent)
+            except _UNREADABLE:
+                self.damaged.append(("Misunderstood", "list"))
+                return
+            table = _table([_inbox_row(item) | {"agent": self._label(item.agent)} for item in items], _INBOX)
+            yield ("Misunderstood",), table.assign(time=_moments(table["time"]))
+            if len(items) < _AT_ONCE:
+                return
+            last_id = items[-1].id
 
     def _written_rows(self) -> Frames:
         """A database with no name is a temporary file, which brings each row's changes together."""

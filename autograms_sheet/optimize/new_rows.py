@@ -1,6 +1,7 @@
 """Rows that are added below a row, so that each of its branches can have an examples cell."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
@@ -55,6 +56,11 @@ class NewRows:
     def _number(self, tab: str, row: int) -> int:
         own, distance = reading_order(row)
         return own + distance + sum(each < own for each in self._under.get(tab, ()))
+
+    def from_the_bottom(self) -> list[tuple[str, int, int]]:
+        """Each tab and row of the author's, with how many go below it. In this order none moves the next."""
+        places = Counter((tab, row) for tab, rows in self._under.items() for row in rows)
+        return [(*place, number) for place, number in sorted(places.items(), reverse=True)]
 
     def in_copy(self, address: Address) -> Address:
         return address._replace(row=self._number(address.tab, address.row))

@@ -7,9 +7,10 @@ from functools import partial
 from pathlib import Path
 
 from autograms_sheet.engine.interpreter import Interpreter
+from autograms_sheet.graph.model import Graph
 from autograms_sheet.language.python.host import admit_many, serves_many
 from autograms_sheet.problems import AutogramsError, ModelError, Problem, Problems, SheetError, StoreError
-from autograms_sheet.runtime.loading import check_source, fingerprint
+from autograms_sheet.runtime.loading import check_source, fingerprint, load_graph
 from autograms_sheet.runtime.open_agent import LiveAgent
 
 RELOADED = "Reloaded the sheet."
@@ -65,6 +66,10 @@ class Reloader:
 
     def _fail(self, code: str, error: AutogramsError) -> None:
         self._problems = Problems([Problem("error", code, error.message, error.address), *self._problems])
+
+    def as_saved(self) -> Graph:
+        """The sheet as it is at its source, which may not be the one in use. Raises if it has errors."""
+        return load_graph(self.source, encoding=self._encoding, root=self._root)[0]
 
     def read(self) -> Interpreter | None:
         graph, self._problems = check_source(self.source, encoding=self._encoding, root=self._root)

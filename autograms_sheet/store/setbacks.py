@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from autograms_sheet.engine.events import Clarified, Decided, Event, Heard, Judged, LookedUp
 from autograms_sheet.graph.model import BranchKind, Graph
-from autograms_sheet.problems import AutogramsError
+from autograms_sheet.problems import Address, AutogramsError
 from autograms_sheet.tasks.protocol import VERY_SURE
 
 _ASKS_AGAIN = "asks again"
@@ -105,3 +105,17 @@ def failure_of(graph: Graph, error: Exception, message: str, waiting_at: str | N
     node = max(above, key=lambda each: each.row)
     heading = next((name for name, column in node.columns.items() if column == at.column), "")
     return failure._replace(node=node.id, cell=str(at), below=at.row - node.row, heading=heading)
+
+
+def cell_of(graph: Graph, setback: Setback) -> str:
+    """The cell to look at, where it is now. A failure outside the flow keeps the address that it had."""
+    node = graph.nodes.get(setback.node)
+    if node and setback.heading in node.columns:
+        return str(Address(node.tab, node.row + setback.below, node.columns[setback.heading]))
+    if setback.cell or not node:
+        return setback.cell
+    words = [branch.condition_address for branch in node.branches if branch.kind is BranchKind.WORDS]
+    if words and setback.kind not in (Kind.UNANSWERED, Kind.FAILED):
+        return str(words[0])
+    is_typed = setback.kind is Kind.ASKED_AGAIN and "type" in node.cells
+    return str(node.address("type" if is_typed else "instruction"))

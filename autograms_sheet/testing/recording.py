@@ -147,7 +147,7 @@ def _read_grid(file: Path) -> tuple[list[list[str]], int, dict[str, int]]:
     return grid, top, columns
 
 
-def _unused_name(wanted: str, taken: set[str]) -> str:
+def unused_name(wanted: str, taken: set[str]) -> str:
     # A name that starts with # would switch the test off.
     name = wanted = " ".join(wanted.split()).lstrip("# ") or "conversation"
     count = 1
@@ -164,7 +164,7 @@ def save_as_test(source: str, name: str, turns: Turns) -> Path:
     rows = rows_of_test(turns)
     taken = {fold(row[columns["test"]]) for row in grid[top + 1 :] if len(row) > columns["test"]}
     first_message = next((message for message, _ in turns if message), "")
-    rows[0]["test"] = _unused_name(name.strip() or first_message[:_LONGEST_NAME], taken)
+    rows[0]["test"] = unused_name(name.strip() or first_message[:_LONGEST_NAME], taken)
     name_at = {column: name for name, column in columns.items()}
     grid += [[row.get(name_at.get(column, ""), "") for column in range(len(grid[top]))] for row in rows]
     write_tabs({"Tests": grid}, file)

@@ -65,7 +65,7 @@ def test_answers_transcripts_counts_and_written_rows(sign_up, exported, request,
     sign_up("a", "Ann", "2.5", "4", store=store)
     sign_up("b", "Bo", store=store)
     tabs = exported(store)
-    assert list(tabs) == ["Conversations", "Transcripts", "Row counts", "List"]
+    assert list(tabs) == ["Conversations", "Transcripts", "Row counts", "Misunderstood", "List"]
     assert column(tabs["Conversations"], "session", "status", "waiting at", "messages", "who", "guests") == [
         ("a", "finished", None, 3, "Ann", 4),
         ("b", "open", "guests", 1, "Bo", None),
@@ -120,7 +120,11 @@ def test_values_keep_their_types_where_a_cell_can_hold_them(exported, tmp_path):
 
 def test_an_empty_store_gives_headings(exported, tmp_path):
     SessionStore(tmp_path / "store.db").close()
-    assert exported() == exported() == {"Conversations": [], "Transcripts": [], "Row counts": []}
+    assert (
+        exported()
+        == exported()
+        == {"Conversations": [], "Transcripts": [], "Row counts": [], "Misunderstood": []}
+    )
 
 
 def test_slips_of_the_hand_cost_nothing(command, sign_up, tmp_path):
@@ -196,7 +200,7 @@ def test_rows_go_on_across_chunks_and_tabs_and_a_late_answer_gets_its_column(
     )
     tabs = exported(store)
     assert {name: len(rows) for name, rows in tabs.items()} == {
-        **{"Conversations": 8, "Conversations 2": 4, "Row counts": 0},
+        **{"Conversations": 8, "Conversations 2": 4, "Row counts": 0, "Misunderstood": 0},
         **{"Transcripts": 8, "Transcripts 2": 8, "Transcripts 3": 8},
     }
     assert column(tabs["Conversations"] + tabs["Conversations 2"], "session", "answer0", "answer1") == [

@@ -7,7 +7,7 @@
 //   seconds            how long what it has read stays fresh, if longer than a second
 import { read, request } from "./api.js";
 import { byId, counted, element, pause, redraw } from "./dom.js";
-import { act, complain, go, graph, place, sheet } from "./studio_frame.js";
+import { act, complain, go, graph, link, place, sheet } from "./studio_frame.js";
 import * as reading from "./studio_reading.js";
 
 const tabs = [...document.querySelectorAll("[data-screen]")];
@@ -15,17 +15,19 @@ const screens = new Map(await Promise.all(tabs.map(async ({ dataset }) => [datas
 let refreshes = 0;
 let freshUntil = 0;
 
-function showProblems({ problems, errors, warnings }) {
+function showProblems({ problems, errors, warnings, failures }) {
   const panel = byId("problems");
-  const tally = [errors && counted(errors, "error"), warnings && counted(warnings, "warning")].filter(Boolean).join(", ");
-  const tone = errors ? "bad" : warnings ? "warn" : "good";
+  const tally = [errors && counted(errors, "error"), failures.length && "Turns failed", warnings && counted(warnings, "warning")].filter(Boolean).join(", ");
+  const tone = errors || failures.length ? "bad" : warnings ? "warn" : "good";
   const item = ({ severity, tab, cell, message }) =>
     element("li", {}, element("code", {}, cell ? `${tab}!${cell}` : "File"), element("span", { dir: "auto" }, severity === "error" ? "" : "Warning: ", message));
+  const failure = ({ cell, message }) =>
+    element("li", {}, element("code", {}, cell || "No cell"), element("span", { dir: "auto" }, `A visitor’s turn failed. ${message} `, link({ screen: "inbox", tray: "failed" }, "See it in the inbox")));
   byId("health").className = `pill ${tone}`;
   redraw(byId("health"), tally, () => [tally || "No problems"]);
   Object.assign(panel, { hidden: !tally, className: tone });
   panel.firstElementChild.textContent = errors ? "The sheet as saved cannot run, so the last good version is still in use." : "The sheet runs, but check these cells.";
-  redraw(panel.lastElementChild, problems, () => problems.map(item));
+  redraw(panel.lastElementChild, [failures, problems], () => [...failures.map(failure), ...problems.map(item)]);
 }
 
 function showStatus(status) {

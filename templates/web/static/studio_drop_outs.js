@@ -26,7 +26,7 @@ function line({ node, reached, left, talking, misunderstood }, tries) {
     cell(reached, those, "", "reached"),
     cell(left, { ...those, status: "left" }, "pill warn", "left at"),
     cell(talking, { ...those, status: "talking" }, "", "still at"),
-    cell(misunderstood, { ...those, status: "misunderstood" }, "pill bad", "misunderstood at"),
+    cell(misunderstood, { screen: "inbox", row: node }, "pill bad", "misunderstood at"),
   );
 }
 

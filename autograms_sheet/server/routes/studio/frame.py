@@ -16,6 +16,7 @@ from autograms_sheet.server import schemas
 from autograms_sheet.server.access import cookie_name
 from autograms_sheet.server.picture import Picture
 from autograms_sheet.server.responses import json_response
+from autograms_sheet.server.routes.studio.inbox import recent_failures
 from autograms_sheet.server.routes.studio.screens import SCREENS
 from autograms_sheet.server.service import TheService
 from autograms_sheet.store.database import Database
@@ -47,6 +48,7 @@ async def status(service: TheService) -> Response:
         return {
             "badges": {each.name: each.badge(connection, agent) for each in SCREENS if each.badge},
             "latest_wait": latest[0].since if latest else 0,
+            "failures": recent_failures(connection, service),
         }
 
     problems = sorted(service.reloader.problems, key=lambda problem: problem.severity != "error")

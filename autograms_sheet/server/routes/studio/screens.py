@@ -6,7 +6,7 @@ from typing import NamedTuple
 from fastapi import APIRouter
 from sqlalchemy import Connection
 
-from autograms_sheet.server.routes.studio import conversations, drop_outs, trying, waiting
+from autograms_sheet.server.routes.studio import conversations, drop_outs, inbox, trying, waiting
 from autograms_sheet.util.resources import TEMPLATES
 
 
@@ -31,5 +31,6 @@ SCREENS = (
     Screen("try", "Try it", trying.router),
     Screen("conversations", "Conversations", conversations.router),
     Screen("waiting", "Waiting", waiting.router, waiting.badge),
+    Screen("inbox", "Inbox", inbox.router, inbox.badge),
     Screen("drop_outs", "Drop-outs", drop_outs.router),
 )
