@@ -64,25 +64,23 @@ async def stand_in_model(reader: asyncio.StreamReader, writer: asyncio.StreamWri
     writer.close()
 
 
+def cpu_seconds(process: int) -> float:
+    fields = Path(f"/proc/{process}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
 class Server:
-    def __init__(self, folder: Path, store: str, model_port: int) -> None:
+    def __init__(self, folder: Path, store: str, *options: str, **environment: str) -> None:
         self.port = free_port()
         command = [sys.executable, "-m", "autograms_sheet", "serve", "agent.csv", "--port", str(self.port)]
-        command += [
-            "--store",
-            store,
-            "--model",
-            "stand-in",
-            "--base-url",
-            f"http://127.0.0.1:{model_port}/v1",
-        ]
+        command += ["--store", store, *options]
         settings = {k: v for k, v in os.environ.items() if not k.startswith(("OPENAI_", "AUTOGRAMS_"))}
+        settings |= environment
         with (folder / "log").open("ab") as log:
             self.process = subprocess.Popen(command, cwd=folder, env=settings, stdout=log, stderr=log)
 
     def cpu_seconds(self) -> float:
-        fields = Path(f"/proc/{self.process.pid}/stat").read_text().rpartition(")")[2].split()
-        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+        return cpu_seconds(self.process.pid)
 
     def peak_megabytes(self) -> float:
         status = Path(f"/proc/{self.process.pid}/status").read_text()
@@ -208,7 +206,8 @@ async def main(conversations: int, seconds: float) -> bool:
         stack.callback(cluster.remove)
         model = await asyncio.start_server(stand_in_model, "127.0.0.1", 0, backlog=2048)
         store = cluster.new_database()
-        servers = [Server(folder, store, model.sockets[0].getsockname()[1]) for _ in range(2)]
+        address = f"http://127.0.0.1:{model.sockets[0].getsockname()[1]}/v1"
+        servers = [Server(folder, store, "--model", "stand-in", "--base-url", address) for _ in range(2)]
         for server in servers:
             stack.callback(server.kill)
         for server in servers:

@@ -1,6 +1,7 @@
 """Keeps one messaging channel at work in a server. Its failure is told, and stops nothing else."""
 
 import asyncio
+import time
 import traceback
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -35,6 +36,8 @@ class ChannelConnection:
         self._tasks: list[asyncio.Task[NoReturn]] = []
         self._trouble: str | None = None
         self._is_checked = False
+        # By the monotonic clock. None while no message can come in.
+        self.hearing_since: float | None = None
         # Until when another refused request is not worth a line in the log.
         self.quiet_until = 0.0
 
@@ -54,9 +57,13 @@ class ChannelConnection:
             log.info("On %s as %s%s.", self.adapter.name, name, where)
             self._is_checked = True
         await self._delivery.set_trouble(None)
-        if isinstance(self.adapter, Listener):
-            await self.adapter.listen(self._messaging.receive)
-        await asyncio.Future()
+        self.hearing_since = time.monotonic()
+        try:
+            if isinstance(self.adapter, Listener):
+                await self.adapter.listen(self._messaging.receive)
+            await asyncio.Future()
+        finally:
+            self.hearing_since = None
 
     async def _report(self, error: Exception) -> None:
         if isinstance(error, ChannelError | StoreError):

@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 
 from autograms_sheet.channels.keywords import is_greeting
 from autograms_sheet.channels.protocol import Adapter, ChannelError, Incoming, Json
-from autograms_sheet.channels.refusal import NO_INVITATION, TRY_AGAIN, Refusal, log, refusal_for
+from autograms_sheet.channels.refusal import CROSSED, NO_INVITATION, TRY_AGAIN, Refusal, log, refusal_for
 from autograms_sheet.engine.dialogue.filled_in import contact_link, link_of, remembered_of
 from autograms_sheet.engine.sheet_edits.carry_over import RowGone
 from autograms_sheet.engine.state import Link, State
@@ -29,10 +29,13 @@ from autograms_sheet.store.contacts import (
 from autograms_sheet.store.database import Unavailable
 from autograms_sheet.store.invitations import invitation
 from autograms_sheet.store.sessions import Stored, Via, agent_of
+from autograms_sheet.store.timers import Firings, firings_up_to
 
 MAX_MESSAGE_CHARACTERS = 32_000
 # A message that brings down the server that takes it must not do so for ever.
 _MOST_TRIES = 5
+# A service gives whole seconds, by its own clock.
+_SECONDS_OF_LEEWAY = 2
 _INVITATION = re.compile(r"/start\S* ([0-9a-f]{32})")
 _NO_FILE_WANTED = marked("A file was sent, but none has been asked for.")
 
@@ -121,7 +124,10 @@ class ContactTurn:
         if self._waiting.is_late and not (self._resumes or (state and state.with_person)):
             log.info("A message on %s came after a later one, and was not used.", contact.channel)
             return await self._store.change(self._finish)
-        if incoming.answers is not None and not self._is_current(incoming.answers):
+        fired, has_crossed = await self._store.read(self._timers_since) if state else (None, False)
+        if has_crossed and incoming.kind == "message" and not self._resumes:
+            return await self._only_tell(phrase(CROSSED))
+        if incoming.answers is not None and not self._is_current(incoming.answers, fired):
             return await self._only_tell(phrase("That button was for an earlier question."))
         if found := incoming.kind == "start" and _INVITATION.fullmatch(incoming.text):
             return await self._open_invitation(contact, found[1])
@@ -137,8 +143,31 @@ class ContactTurn:
         says_nothing = self._resumes or incoming.kind != "message" or is_greeting(incoming.text)
         return await self._begin(contact, "" if says_nothing else incoming.text)
 
-    def _is_current(self, mark: int) -> bool:
-        return bool(self._open and self._last and (self._open.with_person or mark == turn_mark(self._last)))
+    def _timers_since(self, connection: Connection) -> tuple[Firings | None, bool]:
+        """And whether one has put a new question, which the contact had not seen when they wrote."""
+        assert self._last
+        session, state = self._last.id, self._last.state
+        fired = firings_up_to(connection, session, state.turns)
+        # A wait asks nothing, and a person can make sense of a message that crossed.
+        if (
+            not (fired and fired.asked_at)
+            or state.with_person
+            or (state.timer and state.timer.kind == "wait")
+        ):
+            return fired, False
+        is_earlier = (
+            sent := self._incoming.sent_at
+        ) is not None and sent + _SECONDS_OF_LEEWAY < fired.asked_at
+        # After a timer that was missed, the question is put when they next write.
+        is_unasked = state.doubt and state.doubt.kind == "unasked"
+        return fired, not is_unasked and (is_earlier or outbox.holds_back_news(connection, session))
+
+    def _is_current(self, mark: int, fired: Firings | None) -> bool:
+        """A nudge leaves the question's earlier buttons working."""
+        if not (self._open and self._last):
+            return False
+        nudges = fired.last_turn - fired.asked if fired else 0
+        return self._open.with_person or 0 <= turn_mark(self._last) - mark <= nudges
 
     async def _go_on(self, conversation: Conversation, state: State) -> None:
         incoming, interpreter = self._incoming, self._agent.interpreter

@@ -39,6 +39,7 @@ from autograms_sheet.store.checkpoints import (
 )
 from autograms_sheet.store.receipts import Receipt, digest
 from autograms_sheet.store.sessions import Stored, read_session
+from autograms_sheet.store.timers import firings_up_to
 
 _INVISIBLE = "\u2060\u2061\u2062\u2063"
 _MARK_LENGTH = 40
@@ -145,17 +146,22 @@ class HistoryRequest:
     async def _go_on(self, checkpoint: Checkpoint, *, wait: bool) -> Json | None:
         """None if another caller has gone on from there."""
 
-        def read(connection: Connection) -> Stored | None:
-            return read_session(connection, checkpoint.name) if checkpoint.is_open(connection) else None
+        def read(connection: Connection) -> tuple[Stored | None, bool]:
+            """And whether timers alone have spoken since, and have left the same question standing."""
+            stored = read_session(connection, checkpoint.name) if checkpoint.is_open(connection) else None
+            if stored is None or not (saves := stored.revision - checkpoint.revision):
+                return stored, False
+            fired = firings_up_to(connection, stored.id, stored.state.turns)
+            return stored, bool(fired and fired.last_turn - fired.asked >= saves)
 
         conversation = self._conversation(checkpoint.name)
-        async with conversation.holding(read, wait=wait) as before:
+        async with conversation.holding(read, wait=wait) as (before, was_nudged):
             if before is None:
                 return None
             conversation.go_on_from(before)
             self._say_first(unseen := _said_since(before.state, checkpoint.history_length))
-            # Once a person has given it back, the agent's question must be seen before it is answered.
-            if before.state.with_person or not unseen:
+            # A new question, after a handoff or a timer, must be seen before it is answered.
+            if before.state.with_person or was_nudged or not unseen:
                 await self._send(conversation)
             return await self._save(conversation, checkpoint)
 

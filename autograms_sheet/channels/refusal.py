@@ -19,6 +19,7 @@ TRY_AGAIN = marked("Sorry, that did not go through. Please try again in a moment
 NO_INVITATION = marked(
     "This link is incomplete, or no longer in use. Please ask whoever sent it for a new one."
 )
+CROSSED = marked("The conversation moved on just before your message arrived, so it was not sent.")
 _FAILED = marked("Sorry, something went wrong, and that message did not count.")
 _PARTLY_DONE = marked(
     "Sorry, something went wrong part of the way through. {done} Send your message again to go on."

@@ -1,6 +1,7 @@
 """Conversations that a caller names by their session id: the chat page, the studio and the REST API."""
 
 import asyncio
+import time
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import nullcontext
 from functools import partial
@@ -8,7 +9,14 @@ from functools import partial
 from sqlalchemy import Connection
 
 from autograms_sheet.channels.formatting import formatter_for
-from autograms_sheet.channels.refusal import NO_INVITATION, Refusal, has_ended, no_such_session, refusing_in
+from autograms_sheet.channels.refusal import (
+    CROSSED,
+    NO_INVITATION,
+    Refusal,
+    has_ended,
+    no_such_session,
+    refusing_in,
+)
 from autograms_sheet.engine.dialogue.filled_in import link_of
 from autograms_sheet.engine.events import OnEvent
 from autograms_sheet.engine.interpreter import Outcome
@@ -31,6 +39,7 @@ from autograms_sheet.store.deleting import forget
 from autograms_sheet.store.invitations import invitation
 from autograms_sheet.store.receipts import Receipt
 from autograms_sheet.store.sessions import Stored, Via, agent_of, read_session
+from autograms_sheet.store.timers import firings_up_to
 
 # Elsewhere people choose the names, so a visitor could guess them.
 _OPEN_TO_VISITORS = ("web", "invite", "openai", "studio")
@@ -47,7 +56,7 @@ _USUAL: Json = {
 _STALE = marked(
     "The conversation has moved on in another window, so that was not sent. This is where it is now."
 )
-_FOR_VISITORS = ("session", "turn", "html", "back", *_USUAL)
+_FOR_VISITORS = ("session", "turn", "html", "back", "wakes_in", *_USUAL)
 
 
 def _with_person(conversation: Conversation) -> Conversation:
@@ -56,8 +65,14 @@ def _with_person(conversation: Conversation) -> Conversation:
     return conversation
 
 
+def wakes_in(due: float | None) -> Json:
+    """In seconds from now, since the caller's clock may be wrong."""
+    return {} if due is None else {"wakes_in": round(due - time.time(), 1)}
+
+
 def _shown(result: Json, is_operator: bool) -> Json:
     whole = _USUAL | result
+    whole |= wakes_in(whole.pop("due", None))
     return whole if is_operator else {name: whole[name] for name in _FOR_VISITORS if name in whole}
 
 
@@ -86,6 +101,7 @@ class WebChannel:
         said = [each for each in state.history.since(state.latest_turn_starts) if each.role == "agent"]
         result |= self.html([(each.text, each.markup) for each in said]) | self.back(state)
         result |= {"with_person": state.with_person, "buttons": buttons_for(self._agent.interpreter, state)}
+        result |= {"due": state.timer.due} if state.timer else {}
         return result | {"asks": asked_for(self._agent.interpreter, state)}
 
     async def _save(
@@ -161,6 +177,17 @@ class WebChannel:
                 outcome = await turn(conversation.go_on_from(stored))
                 return await self._save(conversation, outcome, receipt, is_operator)
 
+    async def _check_crossing(self, conversation: Conversation, answers: int) -> None:
+        """A message that crossed with a nudge still counts, if the same question has been asked again."""
+        stored = conversation.stored
+        assert stored
+        fired = await self._store.read(partial(firings_up_to, session_id=stored.id, turn=stored.state.turns))
+        if fired and fired.first_turn <= answers < fired.last_turn:
+            if answers < fired.asked:
+                raise Refusal(409, "crossed", phrase(CROSSED))
+        elif not stored.state.done:
+            raise Refusal(409, "stale", phrase(_STALE))
+
     async def send(
         self,
         name: str,
@@ -175,11 +202,11 @@ class WebChannel:
         async def turn(conversation: Conversation) -> Outcome:
             state = conversation.state
             assert state
+            # A person can make sense of a message that crossed with theirs.
+            if answers is not None and answers != state.turns and not state.with_person:
+                await self._check_crossing(conversation, answers)
             if state.done:
                 raise has_ended()
-            # A person can make sense of a message that crossed with theirs.
-            if answers not in (None, state.turns) and not state.with_person:
-                raise Refusal(409, "stale", phrase(_STALE))
             if isinstance(message, Upload) and not asks_for_file(self._agent.interpreter, state):
                 raise Refusal(409, "no_file_wanted", phrase("A file was sent, but none has been asked for."))
             outcome = await conversation.send(message, on_event, save=False)

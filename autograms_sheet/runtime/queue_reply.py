@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from sqlalchemy import Connection
 
-from autograms_sheet.engine.events import Event
+from autograms_sheet.engine.events import Event, Fired
 from autograms_sheet.engine.history import Entry
 from autograms_sheet.engine.state import State
 from autograms_sheet.runtime.open_agent import LiveAgent
@@ -13,6 +13,7 @@ from autograms_sheet.runtime.result import buttons_for, language_of
 from autograms_sheet.store import outbox
 from autograms_sheet.store.contacts import contact_of, turn_mark
 from autograms_sheet.store.sessions import Also, Stored
+from autograms_sheet.store.timers import asks_the_same
 
 # Somebody who wrote this recently is probably still looking at their phone.
 _SECONDS_OF_ATTENTION = 300
@@ -33,19 +34,37 @@ def queuing_reply(
         entries = _without_passed_question(entries)
     parts = [(each.text, each.markup) for each in entries if each.role == "agent" and each.text.strip()]
     is_answer = by_person or any(each.role == "user" for each in entries)
-    message = {"parts": parts, "sources": state.sources}
-    language, buttons = (
-        language_of(agent.interpreter, state)["language"],
-        buttons_for(agent.interpreter, state),
+    language = language_of(agent.interpreter, state)["language"]
+    message = {"parts": parts, "sources": state.sources, "language": language}
+    buttons = buttons_for(agent.interpreter, state)
+    fired = [each for each in events if isinstance(each, Fired)]
+    expires = min((each.stale_at for each in fired), default=None)
+    had_timeout = bool(before and (timer := before.state.timer) and timer.kind == "reply")
+    # It only asks again. A timeout that has done something must tell of it.
+    is_nudge = bool(
+        before
+        and fired
+        and had_timeout
+        and asks_the_same(before.state, state)
+        and state.effects == before.state.effects
     )
 
     def queue(connection: Connection, stored: Stored) -> None:
+        if before and (is_answer or parts) and before.state.silences:
+            outbox.drop_nudges(connection, stored.id)
         if not parts or (contact := contact_of(connection, stored.id)) is None:
             return
-        # A contact's answers go to their latest conversation, so an earlier one offers nothing to press.
-        offer = {"buttons": buttons, "turn": turn_mark(stored)} if contact.session == stored.name else {}
-        is_awaited = is_answer or (contact.heard or 0) > time.time() - _SECONDS_OF_ATTENTION
-        whole = {**message, **offer, "language": language}
-        outbox.queue(connection, contact, whole, session_id=stored.id, is_awaited=is_awaited)
+        # A contact's answers go to their latest conversation, so an earlier one does not ask for any.
+        is_latest = contact.session == stored.name
+        if is_latest or not is_nudge:
+            outbox.queue(
+                connection,
+                contact,
+                message | ({"buttons": buttons, "turn": turn_mark(stored)} if is_latest else {}),
+                session_id=stored.id,
+                is_awaited=is_answer or (contact.heard or 0) > time.time() - _SECONDS_OF_ATTENTION,
+                expires=expires,
+                is_nudge=is_nudge,
+            )
 
     return queue

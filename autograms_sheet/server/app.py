@@ -68,6 +68,7 @@ async def _lifespan(
     service.store.share()
     chores = [asyncio.create_task(service.watch_sheet())]
     chores.append(asyncio.create_task(keep_indexing(service.store)))
+    chores.append(asyncio.create_task(service.scheduler.run()))
     if keep_days is not None:
         chores.append(asyncio.create_task(_keep_expiring(service, keep_days)))
     for channel in service.channels.values():

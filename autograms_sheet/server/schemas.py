@@ -71,7 +71,7 @@ class Said(BaseModel):
 
 
 class NewMessage(Said, Streamed):
-    turn: int | None = Field(None, description="The turn that this answers. For an older one, 409 `stale`.")
+    turn: int | None = Field(None, description="The turn that this answers. If it is past, 409 says why.")
 
 
 class Asks(BaseModel):
@@ -96,11 +96,18 @@ class Spoken(BaseModel):
     direction: Literal["ltr", "rtl"]
 
 
+WakesIn = Annotated[
+    float | None,
+    Field(description="Seconds until a timer is due. Read the session then, for what the agent has said."),
+]
+
+
 class Turn(Spoken):
     turn: int = Field(description="Send it back with the next message.")
     reply: str | None = Field(description="Null if the agent said nothing.")
     html: str | None = Field(None, description="The reply as safe HTML. Only if it has formatting.")
     back: bool = Field(False, description='Whether to offer "Go back", as an ordinary message.')
+    wakes_in: WakesIn = None
     done: bool
     with_person: bool = Field(description="A person has taken over. Read the session for their replies.")
     buttons: list[str] = Field(description="Answers to offer. Send one as an ordinary message.")
@@ -127,6 +134,7 @@ class Message(BaseModel):
 class Session(Spoken):
     messages: list[Message]
     back: bool = False
+    wakes_in: WakesIn = None
     turn: int
     done: bool
     with_person: bool

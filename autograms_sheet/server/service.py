@@ -13,6 +13,7 @@ from autograms_sheet.channels.web import WebChannel
 from autograms_sheet.runtime.reloader import NOT_RELOADED, RELOADED, Reloader
 from autograms_sheet.runtime.under_way import TurnsUnderWay
 from autograms_sheet.server.picture import Picture
+from autograms_sheet.server.scheduler import Scheduler
 
 _SECONDS_BETWEEN_LOOKS = 0.3
 
@@ -28,6 +29,7 @@ class Service:
         self.channels = {
             each.name: ChannelConnection(self.agent, each, self.turns, messages_a_minute) for each in adapters
         }
+        self.scheduler = Scheduler(self.agent, self.turns, self.channels)
         self.picture = Picture(self.agent.graph)
         self._reloading = asyncio.Lock()
 

@@ -1,5 +1,6 @@
 """Opens a store's database, and runs transactions on it."""
 
+import re
 import threading
 import time
 from collections.abc import Iterable, Iterator, Mapping
@@ -29,10 +30,16 @@ from autograms_sheet.store.migrations import migrate
 CONNECTIONS = 8
 _LOCK_WAIT_SECONDS = 30
 _ALONE = int.from_bytes(b"autogram")
+# PostgreSQL's text holds neither.
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 
 class Unavailable(StoreError):
     """The database is down or busy. Trying again later may work."""
+
+
+def storable(text: str) -> str:
+    return _UNSTORABLE.sub("\ufffd", text)
 
 
 def _url(place: str | Path) -> URL:

@@ -19,9 +19,11 @@ from autograms_sheet.store.schema import (
     inbox,
     invitations,
     leases,
+    outbox,
     sessions,
     updates,
 )
+from autograms_sheet.store.timers import waits_past
 from autograms_sheet.store.totals import count_deleted
 
 _DELETED_AT_ONCE = 500
@@ -128,9 +130,11 @@ def expire(database: Database, days: float, agent: str | None = None) -> int:
         others += connection.execute(invitations.delete().where(is_old, is_unopened)).rowcount
         is_old = (inbox.c.time < before) & (inbox.c.agent == agent if agent else true())
         others += delete_without_conversation(connection, is_old)
-    total = _delete(
-        database, (sessions.c.updated < before) & (sessions.c.agent == agent if agent else true())
-    )
+        is_old = (outbox.c.made < before) & (outbox.c.agent == agent if agent else true())
+        others += connection.execute(outbox.delete().where(is_old, outbox.c.session_id.is_(None))).rowcount
+    # One that waits for a timer is quiet only from when that is due.
+    is_quiet = (sessions.c.updated < before) & ~waits_past(before)
+    total = _delete(database, is_quiet & (sessions.c.agent == agent if agent else true()))
     others += _expire_contacts(database, before, agent)
     if total or others or agent is None:
         _wipe(database)

@@ -4,7 +4,6 @@ An item names its row by the id that it had in its own `version` of the flow, so
 """
 
 import json
-import re
 import time
 from collections.abc import Collection, Sequence
 from enum import StrEnum
@@ -13,14 +12,13 @@ from typing import Any, NamedTuple
 from sqlalchemy import ColumnElement, Connection, Select, false, func, or_, select, true, tuple_
 
 from autograms_sheet.engine.events import Clarified
+from autograms_sheet.store.database import storable
 from autograms_sheet.store.schema import flows, inbox, sessions
 from autograms_sheet.store.setbacks import Kind, Setback
 from autograms_sheet.store.versions import LatestIds, read_version
 
 LONGEST_TEXT = 1000
 _OWN_TRIES = ("studio", "terminal")
-# PostgreSQL's text holds neither.
-_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 
 class Tray(StrEnum):
@@ -84,7 +82,7 @@ class Item(NamedTuple):
 
 
 def _storable(text: str) -> str:
-    return _UNSTORABLE.sub("\ufffd", text if len(text) <= LONGEST_TEXT else f"{text[:LONGEST_TEXT]}…")
+    return storable(text if len(text) <= LONGEST_TEXT else f"{text[:LONGEST_TEXT]}…")
 
 
 def _add(connection: Connection, origin: Origin, setback: Setback) -> None:

@@ -247,7 +247,7 @@ def _add_outbox(connection: Connection) -> None:
         _contact_id(),
         _session_id(index=True),
         *_required(agent=Text, channel=Text, made=Float, message=Text),
-        *_required(is_awaited=Boolean, despite_stop=Boolean, status=Text, tries=Integer),
+        *_required(is_awaited=Boolean, is_nudge=Boolean, despite_stop=Boolean, status=Text, tries=Integer),
         *(Column("due", Float), Column("expires", Float), Column("pieces", Text), Column("reason", Text)),
         Index("autograms_outbox_by_due", "agent", "channel", "is_awaited", "due"),
         Index("autograms_outbox_by_status", "agent", "status"),
@@ -276,7 +276,7 @@ def _add_timers(connection: Connection) -> None:
         Index("autograms_timers_by_due", "agent", "via", "next_try"),
         Index("autograms_timers_by_tries", "agent", "tries"),
     )
-    turns = _required(first_turn=Integer, last_turn=Integer, asked=Integer)
+    turns = _required(first_turn=Integer, last_turn=Integer, asked=Integer, asked_at=Float)
     Table("autograms_firings", made, _session_id(primary_key=True), *turns)
     made.create_all(connection, checkfirst=True)
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, select
 
-from autograms_sheet.store.database import Database
+from autograms_sheet.store.database import Database, storable
 from autograms_sheet.store.schema import outages
 
 
@@ -27,6 +27,7 @@ def note_outage(database: Database, connection: Connection, agent: str, channel:
     if (known := read_outages(connection, agent).get(channel)) is not None:
         since = known.since if known.reason else outage.since
         outage = Outage(since, outage.reason or known.reason, max(known.paused_until, outage.paused_until))
+    outage = outage._replace(reason=storable(outage.reason))
     connection.execute(database.upsert(outages), {"agent": agent, "channel": channel, **outage._asdict()})
 
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import ColumnElement, Connection, bindparam, exists, func, select
 
 from autograms_sheet.store.contacts import IS_STOPPED, Contact
+from autograms_sheet.store.database import storable
 from autograms_sheet.store.schema import contacts, outbox, sent_pieces, sessions
 
 Json = dict[str, Any]
@@ -41,6 +42,9 @@ _NEXT = (
 )
 _ADD = outbox.insert().returning(outbox.c.id)
 _CHANGE = outbox.update().where(outbox.c.id == bindparam("key"), _IS_UNSENT)
+_DROP_NUDGES = outbox.delete().where(
+    outbox.c.session_id == bindparam("session"), _IS_UNSENT, outbox.c.is_nudge, outbox.c.pieces.is_(None)
+)
 _PROMOTE = (
     outbox.update()
     .where(outbox.c.contact_id == bindparam("contact"), _IS_UNSENT, ~outbox.c.is_awaited)
@@ -77,6 +81,7 @@ def queue(
     session_id: int | None = None,
     is_awaited: bool = True,
     expires: float | None = None,
+    is_nudge: bool = False,
     despite_stop: bool = False,
 ) -> int:
     """`message` is plain text, or the fields of an `Outgoing`. `despite_stop` is for confirming a STOP.
@@ -87,6 +92,7 @@ def queue(
     row: Json = {"contact_id": contact.id, "session_id": session_id, "agent": contact.agent}
     row |= {"channel": contact.channel, "made": now, "message": json.dumps(fields), "expires": expires}
     row |= {"is_awaited": is_awaited, "despite_stop": despite_stop, "status": "waiting", "tries": 0}
+    row |= {"is_nudge": is_nudge}
     is_barred = contact.is_stopped and not despite_stop
     row |= {"status": "failed", "reason": STOPPED} if is_barred else {"due": now}
     if is_awaited:
@@ -97,7 +103,20 @@ def queue(
 
 def drop_unsent(connection: Connection, contact_id: int, reason: str = STOPPED) -> None:
     theirs = outbox.update().where(outbox.c.contact_id == contact_id, _IS_UNSENT)
-    connection.execute(theirs.values(status="failed", due=None, reason=reason))
+    connection.execute(theirs.values(status="failed", due=None, reason=storable(reason)))
+
+
+def drop_nudges(connection: Connection, session_id: int) -> None:
+    """Those that are still to be sent, once they have been overtaken."""
+    connection.execute(_DROP_NUDGES, {"session": session_id})
+
+
+def holds_back_news(connection: Connection, session_id: int) -> bool:
+    """Whether something that a timer has said, other than a nudge, is still to be sent."""
+    is_timers = outbox.c.expires.is_not(None) & ~outbox.c.is_nudge
+    return bool(
+        connection.scalar(select(exists().where(outbox.c.session_id == session_id, _IS_UNSENT, is_timers)))
+    )
 
 
 def next_to_send(
@@ -128,7 +147,12 @@ def note_sent(connection: Connection, key: int, rest: Sequence[Json], message_id
 
 def postpone(connection: Connection, queued: Queued, seconds: float, reason: str, *, must_wait: bool) -> None:
     """`must_wait` if the service has asked for that pause."""
-    changes = {"key": queued.id, "tries": queued.tries + 1, "due": time.time() + seconds, "reason": reason}
+    changes = {
+        "key": queued.id,
+        "tries": queued.tries + 1,
+        "due": time.time() + seconds,
+        "reason": storable(reason),
+    }
     connection.execute(_CHANGE, changes | {"status": "waiting" if must_wait else "retrying"})
 
 
@@ -139,14 +163,18 @@ def hurry(connection: Connection, agent: str, channel: str) -> None:
 
 
 def give_up(connection: Connection, key: int, reason: str) -> None:
-    connection.execute(_CHANGE, {"key": key, "status": "failed", "due": None, "reason": reason})
+    connection.execute(_CHANGE, {"key": key, "status": "failed", "due": None, "reason": storable(reason)})
 
 
 def note_bounce(connection: Connection, contact_id: int, message_id: str, reason: str) -> bool:
     """False if no such message is known to have been sent."""
     named = select(sent_pieces.c.outbox_id).where(sent_pieces.c.message_id == message_id)
     is_named = (outbox.c.contact_id == contact_id) & outbox.c.id.in_(named)
-    failed = outbox.update().where(is_named).values(status="failed", due=None, pieces=None, reason=reason)
+    failed = (
+        outbox.update()
+        .where(is_named)
+        .values(status="failed", due=None, pieces=None, reason=storable(reason))
+    )
     keys = connection.execute(failed.returning(outbox.c.id)).scalars().all()
     # A report that is repeated must not fail the message again, once it has been tried again.
     connection.execute(sent_pieces.delete().where(sent_pieces.c.outbox_id.in_(keys)))
@@ -194,6 +222,20 @@ def undelivered(connection: Connection, agent: str, limit: int) -> list[Json]:
         {**row, "message": "\n\n".join(text for text, _ in json.loads(row["message"])["parts"])}
         for row in connection.execute(query.order_by(outbox.c.id.desc()).limit(limit)).mappings()
     ]
+
+
+def count_failed(connection: Connection, agent: str, most: int) -> int:
+    some = select(outbox.c.id).where(*_failed(agent, None)).limit(most).subquery()
+    return connection.execute(select(func.count()).select_from(some)).scalar_one()
+
+
+def is_behind(connection: Connection, agent: str, channel: str, seconds: float) -> bool:
+    """Whether a message has been due for so long."""
+    which = {"agent": agent, "channel": channel, "now": time.time() - seconds}
+    return any(
+        connection.scalar(select(exists().where(_IS_DUE)), which | {"is_awaited": each})
+        for each in (True, False)
+    )
 
 
 def totals(connection: Connection, agent: str) -> dict[str, Json]:

@@ -296,6 +296,7 @@ outbox = Table(
     Column("made", Float, nullable=False),
     Column("message", Text, nullable=False),
     Column("is_awaited", Boolean, nullable=False),
+    Column("is_nudge", Boolean, nullable=False),
     Column("despite_stop", Boolean, nullable=False),
     Column("status", Text, nullable=False),
     Column("tries", Integer, nullable=False),
@@ -351,6 +352,7 @@ firings = Table(
     Column("first_turn", Integer, nullable=False),
     Column("last_turn", Integer, nullable=False),
     Column("asked", Integer, nullable=False),
+    Column("asked_at", Float, nullable=False),
 )
 
 # By State.id, not by session: an opening turn calls tools before its session is saved.

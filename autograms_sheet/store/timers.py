@@ -1,46 +1,71 @@
 """When each conversation is to go on by itself. A row copies the state's timer, so that it can be indexed."""
 
+import random
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, bindparam, exists, func, select
 
-from autograms_sheet.store.database import Database, run_sql
+from autograms_sheet.engine.state import State
+from autograms_sheet.store.database import Database, run_sql, storable
 from autograms_sheet.store.schema import firings, sessions, timers
 
-_DUE = (
-    select(sessions.c.name)
+# After this long, a timer that a server took and did not fire is offered again.
+CLAIM_SECONDS = 10
+
+_IS_DUE = (timers.c.agent == bindparam("of")) & (timers.c.next_try <= bindparam("now"))
+_ANY_DUE = select(exists().where(_IS_DUE, timers.c.via.in_(bindparam("vias", expanding=True))))
+_FIRST_DUE = (
+    select(timers.c.session_id, sessions.c.name, timers.c.due, timers.c.tries)
     .join_from(timers, sessions)
-    .where(timers.c.agent == bindparam("agent"), timers.c.via == bindparam("via"))
-    .where(timers.c.next_try <= bindparam("now"))
+    .where(_IS_DUE, timers.c.via == bindparam("via"))
     .order_by(timers.c.next_try)
     .limit(bindparam("limit"))
+    .with_for_update(of=timers, skip_locked=True)
 )
+_CLAIM = timers.update().where(timers.c.session_id.in_(bindparam("keys", expanding=True)))
 _IS_OF_SESSION = timers.c.session_id == bindparam("key")
-_READ = select(timers.c.next_try, timers.c.tries).where(_IS_OF_SESSION)
+# A turn that has been taken since will have moved the timer, or deleted it.
+_IS_UNCHANGED = _IS_OF_SESSION & (timers.c.due == bindparam("seen")) & timers.c.next_try.is_not(None)
+_STANDS = select(exists().where(_IS_UNCHANGED))
+_CHANGE = timers.update().where(_IS_UNCHANGED)
 _FIRINGS = select(*list(firings.c)[1:]).where(firings.c.session_id == bindparam("key"))
 
 
-class Pending(NamedTuple):
-    """`next_try` is None once it has been given up."""
-
-    next_try: float | None
+class Claimed(NamedTuple):
+    session_id: int
+    name: str
+    due: float
     tries: int
+
+    @property
+    def which(self) -> dict[str, Any]:
+        return {"key": self.session_id, "seen": self.due}
 
 
 class Firings(NamedTuple):
     """Only timers took the turns after `first_turn`, up to `last_turn`.
 
-    The conversation has waited at the same question since the turn `asked`.
+    The conversation has waited at the same question since the turn `asked`. If a timer took that, it was
+    at the time `asked_at`, which is otherwise 0.
     """
 
     first_turn: int
     last_turn: int
     asked: int
+    asked_at: float = 0
+
+
+def asks_the_same(before: State, after: State) -> bool:
+    """Whether an answer that was meant for one is good for the other. A row in a loop may ask many things."""
+    question = [(each.waiting_at, each.wording, each.doubt, each.pause) for each in (before, after)]
+    return question[0] == question[1] and before.with_person == after.with_person
 
 
 class Timers:
+    """What a turn writes."""
+
     def __init__(self, database: Database) -> None:
         self._set = database.sql(database.upsert(timers))
         self._cancel = database.sql(timers.delete().where(_IS_OF_SESSION))
@@ -53,41 +78,61 @@ class Timers:
     def cancel(self, connection: Connection, session_id: int) -> None:
         run_sql(connection, self._cancel, [{"key": session_id}])
 
-    def note_firing(self, connection: Connection, session_id: int, turn: int, is_same_question: bool) -> None:
-        """`turn` is the one that the timer took."""
-        earlier = firings_up_to(connection, session_id, turn - 1) or Firings(turn - 1, turn - 1, turn - 1)
-        now = Firings(earlier.first_turn, turn, earlier.asked if is_same_question else turn)
+    def note_firing(self, connection: Connection, session_id: int, before: State, after: State) -> None:
+        turn = before.turns
+        now = (firings_up_to(connection, session_id, turn) or Firings(turn, turn, turn))._replace(
+            last_turn=after.turns
+        )
+        if not asks_the_same(before, after):
+            now = now._replace(asked=after.turns, asked_at=time.time())
         run_sql(connection, self._note, [{"session_id": session_id, **now._asdict()}])
 
 
 def firings_up_to(connection: Connection, session_id: int, turn: int) -> Firings | None:
-    """None unless a timer took that turn, and none has taken a later one."""
+    """None unless a timer took that turn, which is the latest."""
     row = connection.execute(_FIRINGS, {"key": session_id}).first()
     return Firings(*row) if row and row.last_turn == turn else None
 
 
-def due_now(connection: Connection, agent: str, vias: Collection[str], limit: int) -> list[str]:
-    """The names of conversations, up to `limit` for each of `vias`, so that no backlog holds up another."""
-    which = {"agent": agent, "now": time.time(), "limit": limit}
-    return [name for via in vias for name in connection.execute(_DUE, which | {"via": via}).scalars()]
+def any_due(connection: Connection, agent: str, vias: Sequence[str], seconds_ago: float = 0) -> bool:
+    return bool(connection.scalar(_ANY_DUE, {"of": agent, "vias": vias, "now": time.time() - seconds_ago}))
 
 
-def pending(connection: Connection, session_id: int) -> Pending | None:
-    row = connection.execute(_READ, {"key": session_id}).first()
-    return Pending(*row) if row else None
+def claim(connection: Connection, agent: str, vias: Sequence[str], limit: int) -> list[Claimed]:
+    """Hides them from other servers for a while, to spare work. It is the turn that makes each fire once."""
+    found: list[Claimed] = []
+    now = time.time()
+    # In any order, so that one channel's backlog holds up no other.
+    for via in random.sample(vias, len(vias)):
+        if room := limit - len(found):
+            rows = connection.execute(_FIRST_DUE, {"of": agent, "via": via, "now": now, "limit": room})
+            found += map(Claimed._make, rows)
+    connection.execute(_CLAIM, {"keys": [each.session_id for each in found], "next_try": now + CLAIM_SECONDS})
+    return found
 
 
-def note_failure(connection: Connection, name: str, tries: int, next_try: float | None, reason: str) -> None:
-    named = select(sessions.c.id).where(sessions.c.name == name).scalar_subquery()
-    failure = {"tries": tries, "next_try": next_try, "reason": reason}
-    connection.execute(timers.update().where(timers.c.session_id == named).values(failure))
+def stands(connection: Connection, claimed: Claimed) -> bool:
+    return bool(connection.scalar(_STANDS, claimed.which))
+
+
+def postpone(connection: Connection, claimed: Claimed, seconds: float) -> None:
+    connection.execute(_CHANGE, claimed.which | {"next_try": time.time() + seconds})
+
+
+def note_failure(connection: Connection, claimed: Claimed, seconds: float | None, reason: str) -> None:
+    """With no `seconds` to wait, it is given up."""
+    next_try = None if seconds is None else time.time() + seconds
+    connection.execute(
+        _CHANGE,
+        claimed.which | {"tries": claimed.tries + 1, "next_try": next_try, "reason": storable(reason)},
+    )
 
 
 def _failing(agent: str) -> list[ColumnElement[bool]]:
     return [timers.c.agent == agent, timers.c.tries > 0]
 
 
-def failing(connection: Connection, agent: str, limit: int) -> Sequence[dict[str, Any]]:
+def failing(connection: Connection, agent: str, limit: int) -> list[dict[str, Any]]:
     columns = (timers.c[name] for name in ("due", "tries", "next_try", "reason"))
     query = select(sessions.c.name.label("session"), *columns).join_from(timers, sessions)
     query = query.where(*_failing(agent)).order_by(timers.c.tries.desc()).limit(limit)
@@ -99,16 +144,20 @@ def count_failing(connection: Connection, agent: str, most: int) -> int:
     return connection.execute(select(func.count()).select_from(some)).scalar_one()
 
 
+def _chosen(agent: str, name: str | None) -> list[ColumnElement[bool]]:
+    named = [timers.c.session_id.in_(select(sessions.c.id).where(sessions.c.name == name))] if name else []
+    return [*_failing(agent), *named]
+
+
 def try_again(connection: Connection, agent: str, name: str | None = None) -> int:
     """One timer that has failed, or all. Tells how many."""
-    named = [timers.c.session_id.in_(select(sessions.c.id).where(sessions.c.name == name))] if name else []
-    again = timers.update().where(*_failing(agent), *named).values(tries=0, next_try=time.time(), reason=None)
+    again = timers.update().where(*_chosen(agent, name)).values(tries=0, next_try=time.time(), reason=None)
     return connection.execute(again).rowcount
 
 
-def has_overdue(connection: Connection, agent: str, via: str, before: float) -> bool:
-    is_overdue = (timers.c.agent == agent) & (timers.c.via == via) & (timers.c.next_try < before)
-    return bool(connection.scalar(select(exists().where(is_overdue))))
+def dismiss(connection: Connection, agent: str, name: str | None = None) -> int:
+    """Its conversation then waits for the user."""
+    return connection.execute(timers.delete().where(*_chosen(agent, name))).rowcount
 
 
 def waits_past(moment: float) -> ColumnElement[bool]:

@@ -8,6 +8,7 @@ from fastapi import APIRouter, Depends, Header, Response
 from sqlalchemy import Connection
 
 from autograms_sheet.channels.refusal import Refusal
+from autograms_sheet.channels.web import wakes_in
 from autograms_sheet.engine.dialogue.filled_in import link_of
 from autograms_sheet.engine.events import OnEvent, passing_text_to
 from autograms_sheet.engine.state import State
@@ -116,6 +117,7 @@ async def read_conversation(service: TheService, is_operator: IsOperator, name: 
                 if each.turn <= state.turns
             ],
             **service.web.back(state),
+            **wakes_in(state.timer.due if state.timer else None),
             "turn": state.turns,
             "done": state.done,
             "with_person": state.with_person,

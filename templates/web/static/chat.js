@@ -7,16 +7,19 @@ import { redrawn } from "./photos.js";
 import { phrase, speak } from "./phrases.js";
 
 const SECONDS_BETWEEN_LOOKS = 2;
+const MOST_SECONDS_BETWEEN_LOOKS = 60;
 const SECONDS_OF_PATIENCE = 5;
 const SECONDS_TO_CANCEL = 2;
 // A reply that is finished sooner is shown once, with its formatting.
 const SECONDS_BEFORE_STREAMING = 0.25;
 const CANNOT_GO_ON = ["not_found", "outdated", "ended"];
+const MOVED_ON = ["stale", "crossed"];
 
 export class Chat {
   // `opening` is what a conversation starts with. `onTurn` gets the session whenever the conversation has moved on.
-  constructor(root, { name, startPath = "api/sessions", opening = {}, onTurn = () => {}, onLanguage = () => {} }) {
-    Object.assign(this, { root, startPath, opening, onTurn, onLanguage, messages: [], status: {}, requests: 0 });
+  // `onDue` is awaited when its timer is due, before looking for what that has added.
+  constructor(root, { name, startPath = "api/sessions", opening = {}, onTurn = () => {}, onLanguage = () => {}, onDue = () => {} }) {
+    Object.assign(this, { root, startPath, opening, onTurn, onLanguage, onDue, messages: [], status: {}, requests: 0 });
     // The session, and the request that has not been answered.
     this.memory = new Memory("localStorage", `autograms ${location.pathname} ${name}`);
     // What is half typed, and a message that did not go through.
@@ -25,6 +28,7 @@ export class Chat {
     this.composer = new Composer(root, (text) => this.send(text, true), (draft) => this.note({ draft }));
     this.controls = new Controls(root, { send: (text) => this.send(text), sendFile: (...given) => this.sendFile(...given) });
     setInterval(() => this.status.with_person && this.look(), SECONDS_BETWEEN_LOOKS * 1000);
+    setInterval(() => Date.now() >= this.nextLook && this.lookForTimer(), 250);
     document.addEventListener("visibilitychange", () => document.hidden || this.look());
     addEventListener("storage", ({ key }) => key === this.memory.name && this.followOtherTab());
     root.addEventListener("paste", (event) => this.takeFile(event, event.clipboardData));
@@ -42,6 +46,7 @@ export class Chat {
 
   clear() {
     this.messages = [];
+    this.expectTimer();
     this.desk.keep({});
     this.composer.setText("");
   }
@@ -70,12 +75,29 @@ export class Chat {
     }
     const { pending } = this.memory.kept;
     if (!pending) return;
-    if (this.messages.length <= pending.position) return pending.hasFailed || this.send(pending.message, pending.isTyped);
+    if (!this.hasSpokenSince(pending.position)) return pending.hasFailed || this.send(pending.message, pending.isTyped);
     // It did go through.
     this.memory.keep({ session: this.session });
     if (pending.hasFailed && this.composer.input.value === pending.message) this.composer.setText("");
     this.note({ unsent: null });
     this.show(this.status);
+  }
+
+  // What has arrived since may be only a timer's.
+  hasSpokenSince(position) {
+    return this.messages.slice(position).some(({ speaker }) => speaker === "user");
+  }
+
+  // The longer a timer is overdue, the less often it is looked for.
+  expectTimer(seconds = Infinity) {
+    this.due = Date.now() + seconds * 1000;
+    this.nextLook = seconds > 0 ? this.due : Date.now() + Math.min(0.5 - seconds / 4, MOST_SECONDS_BETWEEN_LOOKS) * 1000;
+  }
+
+  async lookForTimer() {
+    this.expectTimer((this.due - Date.now()) / 1000);
+    await this.onDue(this.session);
+    await this.look();
   }
 
   followOtherTab() {
@@ -93,7 +115,9 @@ export class Chat {
     const { messages, ...status } = await read(`api/sessions/${this.session}`);
     await this.speak(status.language);
     if (number !== this.requests) return false;
+    const hasMoved = status.turn !== this.turn || status.with_person !== this.status.with_person;
     this.turn = status.turn;
+    this.expectTimer(status.wakes_in);
     const known = this.messages.length;
     this.messages = messages.map(({ role, name, content, file, ...rest }) => ({
       ...rest,
@@ -102,15 +126,15 @@ export class Chat {
       file: file && attachment(this.session, file),
     }));
     this.transcript.show(this.messages);
-    if (known === messages.length && status.with_person === this.status.with_person) return status;
-    if (known) this.note({ unsent: null });
+    if (known === messages.length && !hasMoved) return status;
+    if (known && this.hasSpokenSince(known)) this.note({ unsent: null });
     this.show(status);
-    this.transcript.announce(known || -1);
+    if (known !== messages.length) this.transcript.announce(known || -1);
     this.onTurn(this.session);
     return status;
   }
 
-  // For what a person, or another tab, has added.
+  // For what a person, a timer or another tab has added.
   async look() {
     if (!this.session || this.composer.isBusy || this.status.retry) return;
     await this.refresh().catch((failure) => failure.code === "not_found" && this.show({ done: true }, failure));
@@ -136,16 +160,16 @@ export class Chat {
     const { session, pending: unanswered } = this.memory.kept;
     const isRepeat = unanswered?.message === message && unanswered.position === this.messages.length;
     const pending = { key: isRepeat ? unanswered.key : newKey(), message, isTyped, position: this.messages.length };
-    const wasWithPerson = this.status.with_person;
+    const { turn, status } = this;
     this.memory.keep({ session, pending });
-    await this.answer(message, `api/sessions/${session}/messages`, pending.key, { message, turn: this.turn }, (failure) => {
+    await this.answer(message, `api/sessions/${session}/messages`, pending.key, { message, turn }, (failure) => {
       this.memory.keep(failure.mayPass ? { session, pending: { ...pending, hasFailed: true } } : { session });
       if (failure.code === "stale") return;
       // It goes back into the box only where it cannot run into what is typed next.
       if (isTyped && !this.composer.input.value) this.composer.setText(message);
       else this.note({ unsent: message });
     });
-    if (unanswered || wasWithPerson) await this.look();
+    if (unanswered || status.with_person || this.turn > turn + 1) await this.look();
   }
 
   takeFile(event, { files: [file] }) {
@@ -177,7 +201,7 @@ export class Chat {
     await this.take(path, key, body, async (failure) => {
       this.messages.pop();
       onFailure(failure);
-      if (failure.code === "stale") return this.show((await this.refresh().catch(() => false)) || status, failure);
+      if (MOVED_ON.includes(failure.code)) return this.show((await this.refresh().catch(() => false)) || status, failure);
       this.show(CANNOT_GO_ON.includes(failure.code) ? { done: true } : status, failure);
     });
   }
@@ -211,6 +235,7 @@ export class Chat {
     this.memory.keep({ session: turn.session ?? this.session });
     this.note({});
     this.turn = turn.turn;
+    this.expectTimer(turn.wakes_in);
     if (turn.reply) this.messages.push({ speaker: "agent", text: turn.reply, html: turn.html, sources: turn.sources });
     this.show(turn);
     if (turn.reply) this.transcript.announce(-1);
@@ -230,6 +255,10 @@ export class Chat {
   }
 
   show(status, failure, isBusy = false) {
+    // A nudge must not undo the boxes that have been ticked, or a date that is half chosen.
+    const question = status.asks && JSON.stringify([status.asks, status.buttons, status.back, status.language]);
+    const isSameQuestion = question && question === this.question;
+    this.question = question;
     const { done, with_person, retry, isSlow } = (this.status = status);
     const { controls, composer, transcript } = this;
     const hadFocus = this.root.contains(document.activeElement) && document.activeElement !== transcript.scroller;
@@ -247,11 +276,11 @@ export class Chat {
     this.root.querySelector(".unsent").replaceChildren(...(unsent && !done && !retry ? again() : []));
     composer.form.hidden = Boolean(done || retry);
     composer.setBusy(isBusy);
-    if (!isBusy) composer.expect(status.asks);
+    if (!isBusy && !isSameQuestion) composer.expect(status.asks);
     if (isSlow) controls.show(controls.button(phrase("Cancel"), () => this.cancel()));
     else if (retry) controls.show(controls.button(phrase("Try again"), retry));
     else if (done) controls.show(!this.opening.invite && controls.button(phrase("Start a new conversation"), () => this.start()));
-    else controls.show(...controls.forQuestion(status));
+    else if (!isSameQuestion) controls.show(...controls.forQuestion(status));
     if (!isBusy) transcript.show(this.messages);
     if (hadFocus) this.keepFocus();
   }

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from fastapi import APIRouter
 from sqlalchemy import Connection
 
-from autograms_sheet.server.routes.studio import conversations, drop_outs, inbox, trying, waiting
+from autograms_sheet.server.routes.studio import conversations, drop_outs, inbox, trying, undelivered, waiting
 from autograms_sheet.util.resources import TEMPLATES
 
 
@@ -31,6 +31,7 @@ SCREENS = (
     Screen("try", "Try it", trying.router),
     Screen("conversations", "Conversations", conversations.router),
     Screen("waiting", "Waiting", waiting.router, waiting.badge),
+    Screen("undelivered", "Undelivered", undelivered.router, undelivered.badge, is_hidden_at_zero=True),
     Screen("inbox", "Inbox", inbox.router, inbox.badge),
     Screen("drop_outs", "Drop-outs", drop_outs.router),
 )

@@ -15,3 +15,9 @@ async def try_the_agent(service: TheService, idempotency_key: schemas.Idempotenc
     return await answer(
         service, lambda on_event: service.web.start("studio", receipt, on_event, True), True, True
     )
+
+
+@router.post("/sessions/{session}/wake", status_code=204)
+async def wake_a_try(service: TheService, name: schemas.SessionName, skips: bool = False) -> None:
+    """Fires its timer if that is due or, with `skips`, moves its clock on to then."""
+    await service.turns.take(service.scheduler.wake_try(name, skips=skips))
