@@ -90,7 +90,7 @@ class Api(logging.Filter):
             raise TryLater(f"{message} Check this computer's connection.") from None
 
     def busy(self, response: httpx2.Response, seconds: float | None = None) -> TryLater:
-        what = "asks for fewer messages" if response.status_code == 429 else "is not working just now"
+        what = "asks for fewer messages" if response.status_code == 429 else "is down just now"
         return TryLater(
             f"{self.service} {what} (HTTP {response.status_code}).", seconds or wait_asked(response)
         )

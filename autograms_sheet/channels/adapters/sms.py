@@ -5,7 +5,7 @@ import re
 from base64 import b64encode
 from collections.abc import Iterator, Sequence
 from functools import partial
-from urllib.parse import parse_qsl, urlsplit
+from urllib.parse import parse_qsl
 
 from autograms_sheet.channels.adapters.calls import Api, body_of, variable, web_address
 from autograms_sheet.channels.adapters.options import picked, with_options
@@ -39,6 +39,7 @@ _LONGEST = 1600
 _MMS_COUNTRIES = ("+1", "+61")
 _WRONG_SENDER = "TWILIO_FROM is not a number of this Twilio account that can text this person."
 _REASONS = {
+    "11200": "Twilio could not fetch a picture. Serve with --allow-host and your public address's name.",
     "21211": "This is not a phone number that can be texted.",
     "21212": _WRONG_SENDER,
     "21408": "Twilio may not text this country. Allow it in the console, under Messaging, Geo permissions.",
@@ -134,16 +135,15 @@ class Sms(Webhook):
 
     def _signed_addresses(self, request: Request) -> Iterator[str]:
         """Twilio signs the address that it called, which a tunnel or a proxy has changed since."""
-        url = urlsplit(request.url)
-        host = request.headers.get("x-forwarded-host", url.netloc).partition(",")[0].strip()
-        sites = [self._given] if self._given else []
-        sites += [f"https://{host}", f"{url.scheme}://{url.netloc}"]
-        for site in sites:
+        # Not urlsplit, which raises on some hosts that anybody may send.
+        scheme, host, path = re.findall(r"(?s)(\w+)://([^/]*)(.*)", request.url)[0]
+        public = request.headers.get("x-forwarded-host", host).partition(",")[0].strip()
+        for site in filter(None, (self._given, f"https://{public}", f"{scheme}://{host}")):
             # It is not consistent about the port.
-            scheme, name, folder = re.findall(r"(?s)(\w+)://([^/]*?)(?::\d+)?(/.*)?\Z", site)[0]
-            port = 443 if scheme == "https" else 80
-            for each in (site, f"{scheme}://{name}{folder}", f"{scheme}://{name}:{port}{folder}"):
-                yield each + url.path + (f"?{url.query}" if url.query else "")
+            kind, name, folder = re.findall(r"(?s)(\w+)://([^/]*?)(?::\d{1,5})?(/.*)?\Z", site)[0]
+            port = 443 if kind == "https" else 80
+            for each in (site, f"{kind}://{name}{folder}", f"{kind}://{name}:{port}{folder}"):
+                yield each + path
 
     def read(self, request: Request) -> Received:
         form = parse_qsl(request.body.decode("utf-8", "replace"), keep_blank_values=True)
@@ -158,7 +158,7 @@ class Sms(Webhook):
             )
         if not self._given and url.startswith("https://") and _PATH in url:
             self._site = url.partition(_PATH)[0]
-        fields = dict(form or parse_qsl(urlsplit(request.url).query))
+        fields = dict(form or parse_qsl(request.url.partition("?")[2]))
         # Replies leave through the outbox, so Twilio is told to say nothing.
         return Received(self._updates(fields), "<Response/>", "text/xml")
 

@@ -8,7 +8,7 @@ import re
 import time
 from collections.abc import Iterator, Sequence
 from typing import Any
-from urllib.parse import parse_qsl, quote, urlsplit
+from urllib.parse import parse_qsl, quote
 
 from autograms_sheet.channels.adapters.calls import Api, body_of, too_large, variable, web_address
 from autograms_sheet.channels.adapters.options import picked, pressed
@@ -178,7 +178,7 @@ class WhatsApp(Webhook):
 
     def read(self, request: Request) -> Received:
         if request.method == "GET":
-            asked = dict(parse_qsl(urlsplit(request.url).query))
+            asked = dict(parse_qsl(request.url.partition("?")[2]))
             if asked.get("hub.mode") != "subscribe" or not _same(
                 asked.get("hub.verify_token", ""), self._verify
             ):

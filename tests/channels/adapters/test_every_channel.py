@@ -125,7 +125,7 @@ def test_each_missing_variable_is_named(each, monkeypatch):
 
 def test_a_service_that_is_down_is_tried_later(each):
     each.service.is_down = True
-    with pytest.raises(TryLater, match="not working just now"):
+    with pytest.raises(TryLater, match="down just now"):
         each.replies("Hello")
     each.service.is_down = False
     each.service.failures.append(Answer(b"slow down", 429, {"Retry-After": "17"}))

@@ -61,6 +61,7 @@ def test_a_changed_or_unsigned_request_is_refused_and_teaches_nothing(line):
         replace(request, body=request.body.replace(b"yes", b"no")),
         replace(request, body=b"\xff\x00"),
         replace(request, headers={}),
+        replace(request, url="http://[b/channels/sms"),
         replace(request, headers={"x-twilio-signature": "é", "x-forwarded-host": "[b:/\n"}),
     ):
         with pytest.raises(BadRequest, match="not signed"):

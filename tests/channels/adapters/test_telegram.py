@@ -78,7 +78,7 @@ def test_a_second_poller_and_an_outage_are_outlasted(line, caplog):
     assert "Another program is reading" in caplog.text
     line.service.is_down = True
     line.hears(line.service.says(1, "before"))
-    line.until(lambda: "not working" in caplog.text)
+    line.until(lambda: "is down" in caplog.text)
     line.service.is_down = False
     assert line.hears(line.service.says(1, "after")).text == "after"
 
