@@ -4,6 +4,7 @@ from autograms_sheet.engine.events import (
     Decided,
     Entered,
     Event,
+    Fired,
     LookedUp,
     ModelUsed,
     Noted,
@@ -54,6 +55,8 @@ def trace_line(event: Event) -> str | None:
             return ";".join(quotes) or f"  not in the documents: {shortened(question)}"
         case Recovered(node, error):
             return f"  failed, so {node.name} takes on error: {error}"
+        case Fired():
+            return "  its time has come"
         case Noted(_, text):
             return f"  {text}"
     return None

@@ -87,6 +87,8 @@ class Outline:
                 return sharp((-x, -y), (x - s, -y), (x, 0), (x - s, y), (-x, y), (-x + s, 0))
             case Shape.TRAPEZIUM:
                 return sharp((-x + s, -y), (x - s, -y), (x, y), (-x, y))
+            case Shape.HOURGLASS:
+                return sharp((-x, -y), (x, -y), (x - s, 0), (x, y), (-x, y), (-x + s, 0))
             case Shape.OCTAGON:
                 right = [(x - s, -y), (x, -y + s), (x, y - s), (x - s, y)]
                 return sharp(*right, *((-a, -b) for a, b in right))

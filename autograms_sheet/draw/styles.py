@@ -31,6 +31,7 @@ class Shape(Enum):
     PILL = ("box", "([", "])")
     CHEVRON = ("cds", "[\\", "\\]")
     TRAPEZIUM = ("trapezium", "[/", "\\]")
+    HOURGLASS = ("invtrapezium", "[\\", "/]")
     OCTAGON = ("octagon", "[\\", "/]")
 
 
@@ -79,8 +80,9 @@ _FAMILIES = {
     "END": BoxStyle(Shape.PILL, "#2f3a4a", "#2f3a4a", ink=PAPER, accent="#cdd5e0"),
     "TOOL": BoxStyle(Shape.CHEVRON, "#fbdfcb", "#d55e00", accent="#8f3f00"),
     "HANDOFF": BoxStyle(Shape.TRAPEZIUM, "#e6e0f7", "#6f56b8", accent="#503a94"),
-    "WAIT": BoxStyle(Shape.OCTAGON, "#e0f1f2", "#3f8a90", accent="#245f64"),
+    "WAIT": BoxStyle(Shape.HOURGLASS, "#e9f3d3", "#6f9420", accent="#48630f"),
 }
+_OTHER_FAMILY = BoxStyle(Shape.OCTAGON, "#e0f1f2", "#3f8a90", accent="#245f64")
 
 START = BoxStyle(Shape.PILL, "#007a59", "#007a59", ink=PAPER)
 END = BoxStyle(Shape.PILL, "#2f3a4a", "#2f3a4a", ink=PAPER)
@@ -99,7 +101,7 @@ LEGEND = TextStyle(11.5, MUTED)
 
 
 def style_of(family: Family) -> BoxStyle:
-    return replace(_FAMILIES[family.name], meaning=family.value)
+    return replace(_FAMILIES.get(family.name, _OTHER_FAMILY), meaning=family.value)
 
 
 class ArrowKind(Enum):
@@ -143,7 +145,7 @@ STROKES = {
     ArrowKind.WORDS: Stroke("#0072b2", TextStyle(12, "#00609a", italic=True), "words, judged by the model"),
     ArrowKind.OTHERWISE: Stroke("#7d8693", TextStyle(11.5, MUTED), "otherwise", dashes="6 4"),
     ArrowKind.NO_REPLY: Stroke(
-        "#3f8a90", TextStyle(11.5, "#245f64"), "no reply in time", dashes="3 3", width=2.2
+        "#6f9420", TextStyle(11.5, "#48630f"), "no reply in time", dashes="3 3", width=2.2
     ),
     ArrowKind.ERROR: Stroke("#d55e00", TextStyle(11.5, "#a84a00"), "on error", dashes="9 3 2 3"),
     ArrowKind.INTERJECTION: Stroke(

@@ -59,7 +59,7 @@ async def timed(turn: TurnContext, node: Node, begun: Timer | None = None) -> Ti
             value = await turn.evaluate(node, node.code, "instruction")
         moment = _as_moment(value, node, clock.local(since))
         if isinstance(moment, datetime):
-            return _for_moment(node, moment, since, clock)
+            return _for_moment(node, moment, since, clock, begun)
         until = moment
     return _for_length(node, until, since, clock)
 
@@ -70,14 +70,15 @@ def _for_length(node: Node, length: Length, since: float, clock: Clock) -> Timer
     return Timer(ends - clock.ahead, node.id, kind, since, ends, max(HOUR, (ends - since) / 2))
 
 
-def _for_moment(node: Node, moment: datetime, since: float, clock: Clock) -> Timer:
+def _for_moment(node: Node, moment: datetime, since: float, clock: Clock, begun: Timer | None) -> Timer:
     """A reminder says "tomorrow" or "today", so it holds no later than its own day."""
     if moment.year > clock.local(since).year + MOST_YEARS:
         raise CellFault(f"This gives {moment:%Y-%m-%d}. A wait can last {MOST_YEARS} years at most.")
     # Windows knows no local time before 1970.
     ends = clock.instant_of(moment, since) if moment.year > 1970 else 2.0 * DAY
     midnight = clock.instant_of(datetime.combine(clock.local(ends).date() + timedelta(days=1), time()))
-    grace = midnight - ends if ends <= since else min(midnight - ends, 3 * HOUR)
+    known_at = clock.instant() if begun and begun.ends != ends else since
+    grace = midnight - ends if ends <= known_at else min(midnight - ends, 3 * HOUR)
     return Timer(ends - clock.ahead, node.id, "wait", since, ends, max(grace, 10 * MINUTE))
 
 

@@ -203,6 +203,11 @@ def test_an_interjection_that_changes_the_day_moves_the_reminder(booked):
     assert utc(talk.state.timer.due) == "01 Apr 17:00"
 
 
+def test_a_visit_that_is_moved_to_tomorrow_late_at_night_is_still_reminded_of(booked):
+    talk = move(booked(), "until 23:00").send("move it", ["move"])
+    assert talk.send("tomorrow").reply == "It is tomorrow."
+
+
 def test_the_reminder_cuts_into_an_interjection_that_was_left_unanswered(booked):
     talk = booked().send("move it", ["move"])
     assert utc(talk.state.timer.due) == "29 Mar 17:00"
