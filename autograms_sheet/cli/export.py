@@ -18,8 +18,8 @@ ExistingStore = Annotated[
 ]
 
 
-def _check_suffix(path: Path) -> Path:
-    if path.suffix.lower() != ".xlsx":
+def check_suffix(path: Path | None) -> Path | None:
+    if path and path.suffix.lower() != ".xlsx":
         raise typer.BadParameter(f'"{printable(path.name)}" must end in .xlsx.')
     return path
 
@@ -27,7 +27,7 @@ def _check_suffix(path: Path) -> Path:
 def export(
     output: Annotated[
         Path,
-        typer.Option("--output", "-o", metavar="OUT.xlsx", callback=_check_suffix, help="The file to write."),
+        typer.Option("--output", "-o", metavar="OUT.xlsx", callback=check_suffix, help="The file to write."),
     ],
     store: ExistingStore = DEFAULT_STORE,
 ) -> None:

@@ -1,11 +1,13 @@
 """The `serve` command."""
 
 import os
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from autograms_sheet.cli.chat import DEFAULT_STORE
+from autograms_sheet.cli.export import check_suffix
 from autograms_sheet.cli.options import (
     AllowSelfModify,
     AllowTools,
@@ -67,11 +69,19 @@ def _adapters(names: list[str]) -> list["Adapter"]:
     return adapters
 
 
-def _welcome(host: str, port: int, access: "Access", store: str | None) -> str:
+def _address(host: str, port: int) -> str:
     import socket
 
     shown = socket.gethostname() if host in ("0.0.0.0", "::", "") else f"[{host}]" if ":" in host else host
-    address = f"http://{shown}:{port}"
+    return f"http://{shown}:{port}"
+
+
+def _site(address: str, allowed_hosts: list[str]) -> str:
+    """A name that was given as a whole address is a proxy's, which is how staff reach the server too."""
+    return next((each.rstrip("/") for each in allowed_hosts if "://" in each), address)
+
+
+def _welcome(address: str, access: "Access", store: str | None) -> str:
     is_token_new = not os.environ.get(TOKEN_VARIABLE)
     lines = [
         f"Chat:   {address}/",
@@ -127,6 +137,18 @@ def serve(
             metavar="N", min=0, help="Messages a minute from one address; 0 for any. [visitors: 60]"
         ),
     ] = None,
+    notify: Annotated[
+        str | None,
+        typer.Option(
+            metavar="ADDRESS",
+            envvar="AUTOGRAMS_NOTIFY",
+            help="An email address or webhook to tell when a visitor waits for a person.",
+        ),
+    ] = None,
+    results: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE.xlsx", callback=check_suffix, help="Keep an export up to date there."),
+    ] = None,
     model: ModelName = None,
     base_url: BaseUrl = None,
     api_key_file: ApiKeyFile = None,
@@ -143,18 +165,21 @@ def serve(
     from autograms_sheet.runtime.loading import load_graph
     from autograms_sheet.runtime.reloader import Reloader
     from autograms_sheet.server.app import create_app
+    from autograms_sheet.server.notifying import Notifier, Recipient
+    from autograms_sheet.server.results import Results
     from autograms_sheet.server.run import listen, run
     from autograms_sheet.util.blocking import in_background
 
     access = access_for(host, allow_host or [], rate_limit)
     adapters = _adapters(channel or [])
+    recipient, store = Recipient(notify) if notify else None, store or DEFAULT_STORE
     graph, warnings = load_graph(source, encoding=encoding, root=root)
     print_problems(warnings)
     set_up = running(
         graph,
         model,
         base_url,
-        store=store or DEFAULT_STORE,
+        store=store,
         allow_self_modify=allow_self_modify,
         allow_tools=allow_tools,
         secrets=secret,
@@ -163,10 +188,16 @@ def serve(
     # Models are fetched first, as a visitor would be left hanging at an open port.
     with set_up as agent, listen(host, port) as listener:
         assert agent.store
+        address = _address(host, listener.getsockname()[1])
         app = create_app(
-            Reloader(agent, source, warnings, encoding, root), access, keep_days, adapters=adapters
+            Reloader(agent, source, warnings, encoding, root),
+            access,
+            keep_days,
+            adapters=adapters,
+            notifier=Notifier(_site(address, allow_host or []), recipient),
+            results=Results(results, store, agent.id) if results else None,
         )
         _log_to_terminal()
-        print(_welcome(host, listener.getsockname()[1], access, agent.store.database.name), flush=True)
+        print(_welcome(address, access, agent.store.database.name), flush=True)
         in_background(agent.interpreter.warm_up())
         run(app, listener)

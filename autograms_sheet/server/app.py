@@ -19,7 +19,9 @@ from autograms_sheet.runtime.reloader import Reloader
 from autograms_sheet.runtime.under_way import Cancelled
 from autograms_sheet.server.access import Access, Gate
 from autograms_sheet.server.index_keeper import keep_indexing
+from autograms_sheet.server.notifying import Notifier
 from autograms_sheet.server.responses import refusal_response
+from autograms_sheet.server.results import Results
 from autograms_sheet.server.routes import channels, files, openai, pages, sessions, studio
 from autograms_sheet.server.service import Service, TheService
 from autograms_sheet.store.deleting import expire
@@ -69,6 +71,10 @@ async def _lifespan(
     chores = [asyncio.create_task(service.watch_sheet())]
     chores.append(asyncio.create_task(keep_indexing(service.store)))
     chores.append(asyncio.create_task(service.scheduler.run()))
+    notifier, results = app.state.notifier, app.state.results
+    chores += map(asyncio.create_task, (notifier.announce(service), notifier.send(service)))
+    if results:
+        chores.append(asyncio.create_task(results.keep(service)))
     if keep_days is not None:
         chores.append(asyncio.create_task(_keep_expiring(service, keep_days)))
     for channel in service.channels.values():
@@ -80,10 +86,17 @@ async def _lifespan(
         chore.cancel()
     await service.turns.finish(SECONDS_TO_FINISH)
     await asyncio.gather(*(channel.close() for channel in service.channels.values()))
+    if results:
+        await results.finish(service)
 
 
 def create_app(
-    reloader: Reloader, access: Access, keep_days: float | None = None, adapters: Sequence[Adapter] = ()
+    reloader: Reloader,
+    access: Access,
+    keep_days: float | None = None,
+    adapters: Sequence[Adapter] = (),
+    notifier: Notifier | None = None,
+    results: Results | None = None,
 ) -> FastAPI:
     app = FastAPI(
         title="autograms-sheet",
@@ -98,7 +111,7 @@ def create_app(
             (Refusal, Cancelled, AutogramsError, RequestValidationError, HTTPException, Exception), _explain
         ),
     )
-    app.state.access = access
+    app.state.access, app.state.notifier, app.state.results = access, notifier or Notifier(), results
     app.add_middleware(Gate, access=access)
     for router in (
         sessions.router,

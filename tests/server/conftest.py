@@ -75,6 +75,8 @@ class Served:
         keep_days=None,
         model=None,
         adapters=(),
+        notifier=None,
+        results=None,
         **options,
     ):
         self.source, self.parrot = source, Parrot()
@@ -85,7 +87,14 @@ class Served:
         listener = stack.enter_context(listen("127.0.0.1", 0))
         self.url = f"http://127.0.0.1:{listener.getsockname()[1]}"
         server = server_for(
-            create_app(reloader, Access(token, public, frozenset(hosts), rate), keep_days, adapters=adapters)
+            create_app(
+                reloader,
+                Access(token, public, frozenset(hosts), rate),
+                keep_days,
+                adapters,
+                notifier,
+                results,
+            )
         )
         serving = in_background(server.serve([listener]))
         stack.callback(serving.result, 30)

@@ -5,13 +5,13 @@
 //   onStatus(status)   if it likes, is told of the server's status whichever screen is shown
 //   beside             the shared panes that go with it: "graph", "inspector"
 //   seconds            how long what it has read stays fresh, if longer than a second
-import { read, request } from "./api.js";
+import { read } from "./api.js";
 import { byId, counted, element, pause, redraw } from "./dom.js";
 import { act, complain, go, graph, link, place, sheet } from "./studio_frame.js";
 import * as reading from "./studio_reading.js";
 
 const tabs = [...document.querySelectorAll("[data-screen]")];
-const screens = new Map(await Promise.all(tabs.map(async ({ dataset }) => [dataset.screen, await import(`./studio_${dataset.screen}.js`)])));
+const screens = new Map();
 let refreshes = 0;
 let freshUntil = 0;
 
@@ -62,7 +62,7 @@ async function refresh() {
     screen.show(data, here);
     if (screen.beside?.includes("graph")) graph.load(status.version, data?.edits ? { session: data.session, edits: data.edits } : {});
   } catch (failure) {
-    if (failure.code === "token_needed") location.reload();
+    if (failure.code === "token_needed") return location.reload();
     if (!failure.code) throw failure;
     if (number !== refreshes) return;
     if (!failure.mayPass) return complain(failure.message);
@@ -92,16 +92,21 @@ function enter() {
 
 for (const tab of tabs) tab.onclick = () => go({ screen: tab.dataset.screen });
 byId("reload").onclick = () => act("api/studio/reload");
-byId("sign-out").onclick = () => request("api/studio/sign-out", { method: "POST" }).then(() => location.reload(), (failure) => complain(failure.message));
+byId("sign-out").onclick = async () => {
+  // The refresh that follows finds the token gone, and shows the page for signing in.
+  if (await act("api/studio/sign-out")) reading.drafts.keep({});
+};
 byId("share").onclick = () => byId("sharing").showModal();
 byId("link").value = new URL(".", location);
 byId("snippet").value = `<script src="${new URL("embed.js", location)}" defer></script>`;
 for (const id of ["link", "snippet"]) byId(id).onfocus = (event) => event.target.select();
-addEventListener("popstate", enter);
-addEventListener("refresh", refreshNow);
 
 // A token in the address has done its work, and must not be copied along with it.
 history.replaceState(null, "", location.pathname + location.search);
+// A tab that is pressed meanwhile changes the address, which is read afterwards.
+await Promise.all(tabs.map(async ({ dataset: { screen } }) => screens.set(screen, await import(`./studio_${screen}.js`))));
+addEventListener("popstate", enter);
+addEventListener("refresh", refreshNow);
 enter();
 for (;;) {
   await pause(document.hidden ? 5 : 1);

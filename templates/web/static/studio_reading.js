@@ -27,6 +27,7 @@ export async function readConversation(session) {
 export function enter({ session }) {
   byId("as-person").hidden = true;
   composer.setText(Object.hasOwn(drafts.kept, session) ? (drafts.kept[session] ?? "") : "");
+  for (const id of ["reading-contact", "reading-status"]) byId(id).textContent = "";
   transcript.follows = true;
   transcript.show([]);
   byId("back").focus();
@@ -50,6 +51,7 @@ export function show(conversation, { session }) {
   const fileOf = ({ speaker, text }) => speaker === "user" && files.includes(text) && attachment(session, text);
   transcript.show(messages.map((message) => ({ ...message, file: fileOf(message) })));
   if (known) transcript.announce(known, "*");
+  byId("reading-contact").textContent = conversation.contact ?? "";
   statusPill(status, byId("reading-status"));
   byId("as-person").hidden = status !== "with a person";
   if (!known) composer.changed();

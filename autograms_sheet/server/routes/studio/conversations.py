@@ -15,6 +15,7 @@ from autograms_sheet.server.index_keeper import catch_up
 from autograms_sheet.server.responses import json_response
 from autograms_sheet.server.service import TheService
 from autograms_sheet.store import reports, search
+from autograms_sheet.store.contacts import contact_of
 from autograms_sheet.store.receipts import digest
 from autograms_sheet.store.totals import conversations_elsewhere
 
@@ -62,7 +63,9 @@ async def conversation(service: TheService, name: schemas.SessionName) -> Respon
         state = stored.state
         if not (summary := search.summaries(connection, [stored.id], time.time())):
             raise no_such_session()
+        contact = contact_of(connection, stored.id)
         return summary[0] | {
+            "contact": contact and contact.address,
             "edits": digest(state.edits) if state.edits else None,
             "variables": as_json(state.public_variables()),
             "messages": [shown(message) for message in reports.messages(connection, stored.id)],

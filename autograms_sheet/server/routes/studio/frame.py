@@ -102,10 +102,14 @@ async def graph(service: TheService, session: str | None = None) -> Response:
 def _exported(database: Database, agent: str) -> tuple[IO[bytes], bool]:
     """The workbook or, if users have sent files, an archive of it and them."""
     from autograms_sheet.export.files import archive
+    from autograms_sheet.export.live import mark_for
+    from autograms_sheet.export.summary import Summary
     from autograms_sheet.export.tables import Export
     from autograms_sheet.export.workbook import temporary_workbook
 
-    workbook = temporary_workbook(tables := Export(database, agent))
+    workbook = temporary_workbook(
+        tables := Export(database, agent), Summary(database, agent), mark_for(agent)
+    )
     return (archive(tables, workbook, "results.xlsx"), True) if tables.files else (workbook, False)
 
 

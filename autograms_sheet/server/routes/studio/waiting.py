@@ -2,7 +2,7 @@
 
 import time
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Request, Response
 from sqlalchemy import Connection
 
 from autograms_sheet.runtime.result import Json
@@ -22,7 +22,7 @@ def badge(connection: Connection, agent: str) -> int:
 
 
 @router.get("/waiting")
-async def waiting(service: TheService) -> Response:
+async def waiting(request: Request, service: TheService) -> Response:
     """First those who need an answer, the longest wait at the top. `waited` is in seconds."""
 
     def read(connection: Connection) -> Json:
@@ -36,4 +36,5 @@ async def waiting(service: TheService) -> Response:
             each["waited"] = max(now - since[each["id"]], 0) if each["id"] in since else None
         return {"conversations": listed, "has_more": len(ids) > _MOST_LISTED}
 
-    return json_response(await service.store.read(read))
+    recipient = request.app.state.notifier.recipient
+    return json_response(await service.store.read(read) | {"notifies": recipient and recipient.name})
