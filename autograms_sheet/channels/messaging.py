@@ -112,8 +112,9 @@ class Messaging:
                 async with self._store.holding(subject_of(contact_id), begin_next, wait=wait) as held:
                     if held.found:
                         await ContactTurn(self._agent, self._adapter, contact_id, held.found).take()
-                if held.found and await self._store.read(partial(updates.is_waiting, contact_id=contact_id)):
-                    self._has_more[contact_id] = True
+                if held.found:
+                    is_waiting = await self._store.read(partial(updates.is_waiting, contact_id=contact_id))
+                    self._has_more[contact_id] |= is_waiting
         except (Busy, Conflict):
             pass
         except Exception as error:

@@ -54,7 +54,7 @@ def _agrees(count: int) -> bool:
 def _write(agent: LiveAgent, people: Inputs, invitees: Sequence[Invitee], bot: str | None, out: Path) -> None:
     """`bot` is its name, on a channel where people must open it themselves."""
     assert agent.store
-    added = {
+    added: dict[str, Sequence[str]] = {
         "sent to": [each.address for each in invitees],
         "invitation": ["not sent" if each.status == "to send" else each.status for each in invitees],
         "invitation note": [

@@ -30,7 +30,7 @@ def queuing_reply(
     agent: LiveAgent, before: Stored | None, state: State, events: Sequence[Event], by_person: bool
 ) -> Also:
     entries = state.history.since(before.state.history.length if before else 0)
-    if not before and not state.with_person:
+    if not (before or state.with_person or state.doubt):
         entries = _without_passed_question(entries)
     parts = [(each.text, each.markup) for each in entries if each.role == "agent" and each.text.strip()]
     is_answer = by_person or any(each.role == "user" for each in entries)

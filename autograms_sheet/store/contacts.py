@@ -51,7 +51,7 @@ def turn_mark(stored: Stored) -> int:
 
 def _one(connection: Connection, *which: ColumnElement[bool]) -> Contact | None:
     row = connection.execute(_CONTACTS.where(*which)).first()
-    return Contact(*row) if row else None
+    return Contact._make(row) if row else None
 
 
 def read_contact(connection: Connection, contact_id: int) -> Contact | None:

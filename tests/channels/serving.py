@@ -7,6 +7,7 @@ from sqlalchemy import func, select
 
 from autograms_sheet.channels import delivery, messaging
 from autograms_sheet.channels.adapters import adapter_named
+from autograms_sheet.server import scheduler
 from autograms_sheet.store.schema import UPDATE_WAITS, outbox, sessions, updates
 from tests.channels.adapters.harness import stand_in_for
 from tests.server.conftest import Served, until
@@ -91,6 +92,7 @@ def channel(monkeypatch):
     """A stand-in, with its keys in the environment, and nothing served yet."""
     monkeypatch.setattr(delivery, "SECONDS_BETWEEN_LOOKS", 0.01)
     monkeypatch.setattr(messaging, "SECONDS_BETWEEN_LOOKS", 0.05)
+    monkeypatch.setattr(scheduler, "SECONDS_TO_CATCH_UP", 0)
     with ExitStack() as stack:
         yield lambda name: Channel(stack, name, monkeypatch)
 

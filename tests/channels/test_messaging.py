@@ -209,6 +209,23 @@ def test_stop_silences_a_turn_under_way_and_all_else_until_start(on, place):
     assert phone.send("cancel") == "You said cancel"
 
 
+def test_a_carriers_words_stop_texts_and_no_timer_speaks(on):
+    flow = """
+        | name | action     | instruction | transitions | conditions          | timeout  |
+        | ask  | chat_exact | There?      | ask, bye    | no reply<br>otherwise | 1 second |
+        | bye  | end        | Bye.        |             |                     |          |
+    """
+    line = on("sms", flow)
+    stopped, other = line.phone, Phone(line.service, "+14155550199")
+    stopped.send("hi")
+    stopped.says("Cancel")
+    line.service.blocked.clear()
+    heard = len(line.service.sent_to(stopped.address))
+    other.send("hi")
+    assert other.next().text == "There?"
+    assert len(line.service.sent_to(stopped.address)) == heard
+
+
 def test_what_is_remembered_passes_its_row_until_the_person_is_forgotten(on, place, command):
     line = on("sms", store=place, tabs={"Settings": "| setting | value |\n| remember | guests |"})
     phone, other = line.phone, Phone(line.service, "+14155550199")

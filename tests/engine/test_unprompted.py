@@ -16,6 +16,7 @@ from tests.engine.test_built_in import Told
         ("Your name?", "text", "thanks", {}, None),
         ("Your name?", "text", "can you help", {"act": "why"}, None),
         ("Your name?", "text", "Hi, I am Sam", {"values": {"it": "Sam"}}, "Sam"),
+        ("Your name?", "text", "Hi Doctor Smith", {"values": {"it": "Doctor Smith"}}, None),
         ("What is the problem?", "text", "My tap leaks", {}, "My tap leaks"),
     ],
 )

@@ -15,6 +15,8 @@ _OPEN_QUESTION = re.compile(
 _CLOSED_QUESTION = re.compile(
     r"(?i)(?:^|[.!?\n]\s*)(?:are|is|do|does|did|have|has|will|would|shall|may)\b[^.!?\n]*\?\W*$"
 )
+# The name in "Hi Doctor Smith" is not the writer's.
+_INTRODUCTION = re.compile(r"(?i)\b(?:i['’]?m|i am|it['’]s|this is|my(?: \w+){1,2} is|name['’]s)\W*$")
 _WORDS_OF_A_SENTENCE = 3
 
 
@@ -41,6 +43,7 @@ def fits_unseen(turn: TurnContext, node: Node, value: Any, branch: int) -> bool:
         return False
     if is_matched or not node.save_as:
         return True
-    was_found_in_it = kind == "text" and str(value).strip(" .!?") != turn.message.strip(" .!?")
+    if kind == "text" and _INTRODUCTION.search(turn.message.rpartition(str(value) or " ")[0]):
+        return True
     is_sentence = len(turn.message.split()) >= _WORDS_OF_A_SENTENCE
-    return is_sentence and (was_found_in_it or bool(_OPEN_QUESTION.search(wording)))
+    return is_sentence and bool(_OPEN_QUESTION.search(wording))
