@@ -2,7 +2,7 @@
 
 import sys
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Coroutine, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
@@ -54,6 +54,7 @@ def running(
     allow_tools: bool = False,
     secrets: Sequence[str] | None = None,
     call: str | None = None,
+    prepare: "Callable[[LiveAgent], Coroutine[Any, Any, object]] | None" = None,
     **options: Any,
 ) -> Iterator["LiveAgent"]:
     """`call` names the callable row, if that is all that will run. `options` are `open_agent`'s."""
@@ -66,6 +67,6 @@ def running(
     ) as agent:
         if (models := agent.interpreter.models).reason:
             typer.echo(f"Model: {models.main_name}, {models.reason}.", err=True)
-        wait_for(agent.prepare(call))
+        wait_for(prepare(agent) if prepare else agent.prepare(call))
         print_problems(agent.problems)
         yield agent

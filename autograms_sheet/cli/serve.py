@@ -1,6 +1,7 @@
 """The `serve` command."""
 
 import os
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -163,6 +164,7 @@ def serve(
     Example: autograms-sheet serve agent.xlsx
     """
     from autograms_sheet.runtime.loading import load_graph
+    from autograms_sheet.runtime.publishing import Publisher
     from autograms_sheet.runtime.reloader import Reloader
     from autograms_sheet.server.app import create_app
     from autograms_sheet.server.notifying import Notifier, Recipient
@@ -175,6 +177,7 @@ def serve(
     recipient, store = Recipient(notify) if notify else None, store or DEFAULT_STORE
     graph, warnings = load_graph(source, encoding=encoding, root=root)
     print_problems(warnings)
+    reloader_for = cache(lambda agent: Reloader(agent, source, warnings, encoding, root))
     set_up = running(
         graph,
         model,
@@ -184,13 +187,15 @@ def serve(
         allow_tools=allow_tools,
         secrets=secret,
         serves_many=True,
+        # The file may be only a draft, whose tables must not come into force.
+        prepare=lambda agent: Publisher(reloader_for(agent)).follow(),
     )
     # Models are fetched first, as a visitor would be left hanging at an open port.
     with set_up as agent, listen(host, port) as listener:
         assert agent.store
         address = _address(host, listener.getsockname()[1])
         app = create_app(
-            Reloader(agent, source, warnings, encoding, root),
+            reloader_for(agent),
             access,
             keep_days,
             adapters=adapters,

@@ -16,6 +16,7 @@ from autograms_sheet.engine.dialogue.read_message import question_ahead
 from autograms_sheet.engine.events import Entered, Event, ModelUsed, OnEvent
 from autograms_sheet.engine.loop import answer, run_from
 from autograms_sheet.engine.objects import drop_objects
+from autograms_sheet.engine.recording import begin_recording
 from autograms_sheet.engine.routing import Next
 from autograms_sheet.engine.sheet_edits.carry_over import RowGone, carried_over, with_own_edits
 from autograms_sheet.engine.state import State
@@ -86,6 +87,7 @@ def _outcome(turn: TurnContext) -> Outcome:
 
 
 async def _run(turn: TurnContext, first: Node | Awaitable[Next | None] | None, commit: bool) -> Outcome:
+    begin_recording(turn)
     try:
         with speaking(lambda: turn.phrases), telling_time(turn.clock):
             try:
@@ -136,6 +138,9 @@ class Interpreter:
     def _needs(self, callee: Node | None = None) -> Needs:
         return Needs(self.graph, self.models.names, may_self_modify=self.allow_self_modify, callee=callee)
 
+    async def fetch_models(self, callee: Node | None = None) -> None:
+        await fetching.fetch(self._needs(callee).models, is_optional=self.models.names.is_scripted)
+
     async def prepare(self, call: str | None = None) -> None:
         """Fetches the models that the sheet, or just this call, can need, so that no turn stops for one.
 
@@ -145,7 +150,7 @@ class Interpreter:
             callee = find_callee(self.graph, call.partition("(")[0].strip()) if call is not None else None
         except CellFault:  # The call itself reports it.
             return
-        await fetching.fetch(self._needs(callee).models, is_optional=self.models.names.is_scripted)
+        await self.fetch_models(callee)
         self.models.use_graph(self.graph)
         await self.models.index_documents(self.graph)
         if self.graph.has_tables:

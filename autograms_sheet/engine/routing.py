@@ -10,6 +10,7 @@ from autograms_sheet.engine.asking_back import chosen_by_user, without_doubt
 from autograms_sheet.engine.context import last_exchanges
 from autograms_sheet.engine.events import Decided, Judged, ModelUsed
 from autograms_sheet.engine.limits import LimitReached
+from autograms_sheet.engine.recording import READING, recorded
 from autograms_sheet.engine.turn import TurnContext
 from autograms_sheet.graph.model import Branch, BranchKind, Node
 from autograms_sheet.graph.vocabulary import ALWAYS_SET
@@ -162,7 +163,7 @@ async def build_question(
 async def understand(turn: TurnContext, node: Node, question: Question) -> Understanding:
     started = time.perf_counter()
     try:
-        understanding = await turn.model(node).understand(question)
+        understanding = await recorded(READING, node, question, lambda: turn.model(node).understand(question))
     except ModelError as error:
         judged = [b.condition_address for b in node.branches if b.kind is BranchKind.WORDS]
         error.address = error.address or next(iter(judged), node.address("type" if node.type else "name"))

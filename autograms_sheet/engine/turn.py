@@ -25,6 +25,7 @@ from autograms_sheet.engine.events import (
 from autograms_sheet.engine.history import Entry
 from autograms_sheet.engine.limits import Spent, makes_copies, size_of
 from autograms_sheet.engine.options import worked_out_options
+from autograms_sheet.engine.recording import own_code_outcome
 from autograms_sheet.engine.state import Answer, Frame, State
 from autograms_sheet.graph.actions import Family
 from autograms_sheet.graph.model import Graph, Node
@@ -319,7 +320,8 @@ class TurnContext:
                 outcome = evaluate_quickly(program, names, tables)
             is_new = outcome is None or makes_copies(code) or (tables and not code.reads.isdisjoint(tables))
             if outcome is None and is_own_code:
-                outcome = await asyncio.to_thread(run_on_host, code, names, host, self.globals)
+                run = partial(asyncio.to_thread, run_on_host, code, names, host, self.globals)
+                outcome = await own_code_outcome(node, code, names, host, run)
             if outcome is None:
                 started = time.monotonic()
                 try:

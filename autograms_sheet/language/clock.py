@@ -60,6 +60,11 @@ def stopped_at(instant: float) -> Iterator[None]:
         _STOPPED.reset(token)
 
 
+def stop_at(instant: float) -> None:
+    """Moves a clock that has been stopped."""
+    _STOPPED.set(instant)
+
+
 def real_time() -> float:
     return _STOPPED.get() or time.time()
 

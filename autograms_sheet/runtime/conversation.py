@@ -4,13 +4,14 @@ import asyncio
 import secrets
 from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple, Self, TypeVar
 
 from autograms_sheet.engine.events import Event, OnEvent
 from autograms_sheet.engine.interpreter import Outcome
+from autograms_sheet.engine.recording import Recorder
 from autograms_sheet.engine.state import Link, State
 from autograms_sheet.graph.versions import version_of
 from autograms_sheet.problems import Conflict, StoreError
@@ -22,16 +23,19 @@ if TYPE_CHECKING:
     from sqlalchemy import Connection
 
     from autograms_sheet.store.sessions import Also, Stored, Via
+    from autograms_sheet.store.turn_records import Cause
 
 T = TypeVar("T")
 
 
 class Exchange(NamedTuple):
-    """`message` is None for an opening turn."""
+    """`message` is None for an opening turn. `record` is for replay, and `sheet` is the save it ran in."""
 
     before: State | None
     message: str | None
     outcome: Outcome
+    record: bytes = b""
+    sheet: int = 0
 
 
 def new_name() -> str:
@@ -168,6 +172,10 @@ class Conversation:
         assert self.state
         taken = self._unsaved
         events = [event for each in taken for event in each.outcome.events]
+        if self.agent.store:
+            from autograms_sheet.runtime.records import keep_records
+
+            extras = (partial(keep_records, self.agent, self.stored, taken), *extras)
         await self._write(self.state, events, self._attempts(), extras)
         self.exchanges.extend(taken)
 
@@ -184,9 +192,19 @@ class Conversation:
                 return replace(state, flow=flow)
         return state
 
-    async def _take(self, turn: Awaitable[Outcome], message: str | None, save: bool) -> Outcome:
+    async def _take(
+        self, turn: Awaitable[Outcome], message: str | None, save: bool, cause: "Cause", skipped: str = ""
+    ) -> Outcome:
+        recorder, version, record = Recorder(), self.agent.version, b""
         try:
-            outcome = await turn
+            with recorder.running() if self.agent.store else nullcontext():
+                outcome = await turn
+            if self.agent.store:
+                from autograms_sheet.runtime.records import record_of
+
+                before = self._starting_state() if cause == "start" else self.state
+                assert before
+                record = record_of(cause, before, outcome, recorder, skipped)
         except BaseException as error:
             await self._drop(self._attempts(), error)
             self._forget_unsaved()
@@ -195,7 +213,7 @@ class Conversation:
 
                 await save_failure(self.agent, self.name, self.via, self.stored, message or "", error)
             raise
-        self._unsaved.append(Exchange(self.state, message, outcome))
+        self._unsaved.append(Exchange(self.state, message, outcome, record, version.number if version else 0))
         self.state = outcome.state
         if save:
             await self.save()
@@ -203,24 +221,25 @@ class Conversation:
             task.add_done_callback(self._drop_if_unsaved)
         return outcome
 
+    def _starting_state(self) -> State:
+        state = self.state or self._first_state
+        return replace(state, link=self._first_state.link or state.link)
+
     async def start(
         self, on_event: OnEvent | None = None, message: str = "", *, save: bool = True
     ) -> Outcome:
         """The opening turn or, later on, a restart that keeps the history."""
-        state = self.state or self._first_state
-        state = replace(state, link=self._first_state.link or state.link)
-        return await self._take(
-            self.agent.interpreter.start(state, on_event, message, commit=False), None, save
-        )
+        turn = self.agent.interpreter.start(self._starting_state(), on_event, message, commit=False)
+        return await self._take(turn, None, save, "start")
 
     async def send(self, message: str, on_event: OnEvent | None = None, *, save: bool = True) -> Outcome:
         turn = self.agent.interpreter.send(await self.current_state(), message, on_event, commit=False)
-        return await self._take(turn, message, save)
+        return await self._take(turn, message, save, "send")
 
     async def fire(self, on_event: OnEvent | None = None, *, save: bool = True) -> Outcome:
         """The turn that is taken when `state.timer` is due."""
         turn = self.agent.interpreter.fire(await self.current_state(), on_event, commit=False)
-        return await self._take(turn, "", save)
+        return await self._take(turn, "", save, "fire")
 
     async def pass_time(
         self, how_long: str, on_event: OnEvent | None = None, *, save: bool = True
@@ -228,19 +247,22 @@ class Conversation:
         """Moves this conversation's clock: by a length of time or, if that is blank, to its timer."""
         state = await self.current_state()
         turn = self.agent.interpreter.pass_time(state, how_long, on_event, commit=False)
-        return await self._take(turn, f"(wait {how_long})" if how_long else "(wait)", save)
+        return await self._take(turn, f"(wait {how_long})" if how_long else "(wait)", save, "skip", how_long)
 
     async def give_back(self, on_event: OnEvent | None = None, *, save: bool = True) -> Outcome:
         """Ends a handoff."""
         return await self._take(
-            self.agent.interpreter.give_back(await self.current_state(), on_event, commit=False), "", save
+            self.agent.interpreter.give_back(await self.current_state(), on_event, commit=False),
+            "",
+            save,
+            "back",
         )
 
     async def person_says(self, text: str, *, save: bool = True) -> Outcome:
         state = await self.current_state()
         outcome = self.agent.interpreter.person_says(state, text)
         self._by_person = True
-        return await self._take(outcome, "", save)
+        return await self._take(outcome, "", save, "person")
 
     async def undo(self) -> bool:
         """Takes back the latest turn and its writes to tables. False if there is only the opening one."""

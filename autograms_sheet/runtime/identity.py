@@ -106,6 +106,21 @@ def _recognise(graph: Graph, store: str, workbook: Workbook, known: list[KnownAg
     return new_agent(known, graph.title, graph.title)
 
 
+def likeliest_agent(graph: Graph, store: str, known: list[KnownAgent]) -> KnownAgent | None:
+    """For reading only, where nothing is at stake: an edited copy will do for its original."""
+    workbook, talked_to = _workbook_of(graph), [each for each in known if each.has_conversations]
+    with suppress(StoreError):
+        if (agent := _recognise(graph, store, workbook, known)).has_conversations or graph.settings.agent_id:
+            return agent if agent.has_conversations else None
+
+    def likeness(agent: KnownAgent) -> float:
+        overlap = max((_overlap(old, workbook) for old in agent.workbooks), default=0)
+        return overlap + _ALIKE * (agent.title == graph.title)
+
+    best = max(talked_to, key=likeness, default=None)
+    return best if best and likeness(best) >= (_ALIKE if talked_to[1:] else _RELATED) else None
+
+
 def identify(graph: Graph, database: Database) -> str:
     """The id of the agent that the graph is, which is added to the store if it is new."""
     workbook = _workbook_of(graph)

@@ -17,15 +17,20 @@ from autograms_sheet.util.blocking import wait_for
 
 if TYPE_CHECKING:
     from autograms_sheet.store.async_store import AsyncStore
+    from autograms_sheet.store.saved_sheets import Version
 
 
 class LiveAgent:
-    """`interpreter` is replaced when the sheet is reloaded. The store files all of the agent's under `id`."""
+    """`interpreter` is replaced when the sheet is reloaded. The store files all of the agent's under `id`.
+
+    On a server, `version` says which save of the sheet is running.
+    """
 
     def __init__(self, interpreter: Interpreter, store: "AsyncStore | None" = None, id: str = "") -> None:
         self.interpreter = interpreter
         self.store = store
         self.id = id or interpreter.graph.title
+        self.version: Version | None = None
         self.opened = time.time_ns()
         self._prepared: set[str | None] = set()
 

@@ -3,6 +3,7 @@
 import asyncio
 import time
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -29,6 +30,8 @@ def _can_be_read(file: Path) -> bool:
 class Reloader:
     """Reading blocks, and may ask for permission at the keyboard, so it is apart from switching: the caller
     picks its thread.
+
+    `graph` is the sheet as last saved without errors, and `read_at` when it was read.
     """
 
     def __init__(
@@ -40,7 +43,9 @@ class Reloader:
         root: str | None = None,
     ) -> None:
         self.agent, self.source, self._problems = agent, source, problems
-        self._encoding, self._root = encoding, root
+        self.encoding, self._root = encoding, root
+        self.graph, self.read_at = agent.graph, agent.opened / 1e9
+        self._began = self.read_at
         self._was_locked_out = False
         self._seen = fingerprint(Path(source), agent.graph)
         # The sheet may have been saved again while its models were being fetched.
@@ -54,7 +59,7 @@ class Reloader:
 
     def has_changed(self) -> bool:
         """Since this was last asked."""
-        seen, self._seen = self._seen, fingerprint(Path(self.source), self.agent.graph)
+        seen, self._seen = self._seen, fingerprint(Path(self.source), self.graph)
         # Excel and OneDrive lock a file while they save it, and letting go changes neither its time nor size.
         if self._was_locked_out and not self._is_locked_out():
             self._was_locked_out = False
@@ -69,10 +74,12 @@ class Reloader:
 
     def as_saved(self) -> Graph:
         """The sheet as it is at its source, which may not be the one in use. Raises if it has errors."""
-        return load_graph(self.source, encoding=self._encoding, root=self._root)[0]
+        return load_graph(self.source, encoding=self.encoding, root=self._root)[0]
 
-    def read(self) -> Interpreter | None:
-        graph, self._problems = check_source(self.source, encoding=self._encoding, root=self._root)
+    def load(self) -> Graph | None:
+        """None if it has errors, or tools that are not allowed."""
+        self._began = time.time()
+        graph, self._problems = check_source(self.source, encoding=self.encoding, root=self._root)
         if errors := self._problems.errors:
             self._was_locked_out = any(each.code == "file-locked" for each in errors) or self._is_locked_out()
         try:
@@ -80,29 +87,50 @@ class Reloader:
                 admit_many(graph.host)
         except SheetError as error:
             self._problems = Problems([*error.problems, *self._problems.errors])
+        if graph is None or self._problems.errors:
+            return None
         try:
-            return self.agent.interpreter.with_graph(graph) if graph and not self._problems.errors else None
+            self.agent.interpreter.tools.admit(graph)
         except AutogramsError as error:
             self._fail("not-allowed", error)
             return None
+        return graph
 
-    async def switch_to(self, edited: Interpreter | None) -> bool:
-        """Takes what `read` gave, once the models that it needs are here. False if it cannot run."""
-        if edited is None:
+    def read(self) -> Interpreter | None:
+        return self.agent.interpreter.with_graph(graph) if (graph := self.load()) else None
+
+    async def fetch_models(self, graph: Graph) -> None:
+        await replace(self.agent.interpreter, graph=graph).fetch_models()
+
+    async def check(self, graph: Graph | None) -> bool:
+        """Takes what `load` gave as the file's `graph`, once the models that it needs are here."""
+        if graph is None:
             return False
         try:
-            await edited.prepare()
+            await self.fetch_models(graph)
         except ModelError as error:
             self._fail("missing-model", error)
+            return False
+        before, self.graph, self.read_at = self.graph, graph, self._began
+        if graph.imported_files != before.imported_files:
+            self.has_changed()
+        return True
+
+    async def run(self, edited: Interpreter) -> None:
+        await edited.prepare()
+        if store := self.agent.store:
+            # Should this fail, the next turn to be saved keeps the version.
+            with suppress(StoreError):
+                await store.write(partial(store.sessions.versions.keep, self.agent.id, edited.graph))
+        self.agent.interpreter = edited
+
+    async def switch_to(self, edited: Interpreter | None) -> bool:
+        """Takes what `read` gave. False if it cannot run."""
+        if edited is None or not await self.check(edited.graph):
             return False
         if store := self.agent.store:
             from autograms_sheet.runtime.identity import note_edit
 
             await asyncio.to_thread(note_edit, edited.graph, store.database, self.agent.id)
-            # Should this fail, the next turn to be saved keeps the version.
-            with suppress(StoreError):
-                await store.write(partial(store.sessions.versions.keep, self.agent.id, edited.graph))
-        before, self.agent.interpreter = self.agent.graph, edited
-        if edited.graph.imported_files != before.imported_files:
-            self.has_changed()
+        await self.run(edited)
         return True

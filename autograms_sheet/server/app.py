@@ -68,6 +68,7 @@ async def _lifespan(
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_THREADS))
     service = app.state.service = Service(reloader, adapters, app.state.access.messages_a_minute)
     service.store.share()
+    await service.follow()
     chores = [asyncio.create_task(service.watch_sheet())]
     chores.append(asyncio.create_task(keep_indexing(service.store)))
     chores.append(asyncio.create_task(service.scheduler.run()))

@@ -60,13 +60,18 @@ class Tab:
 
 @dataclass(frozen=True)
 class Book:
-    """`folder` is where files that the sheet names are looked for; a link has none."""
+    """`folder` is where files that the sheet names are looked for; a link has none.
+
+    `files` are what it was read from, by name. `imported` are the books to use in place of those files.
+    """
 
     name: str
     tabs: Sequence[Tab]
     folder: Path | None = None
     warnings: Sequence[Problem] = field(default_factory=tuple)
     is_xls: bool = False
+    files: Mapping[str, bytes] = field(default_factory=dict)
+    imported: Mapping[Path, "Book"] = field(default_factory=dict)
 
     def tab(self, name: str) -> Tab | None:
         exact = next((tab for tab in self.tabs if tab.name == name), None)

@@ -1,6 +1,7 @@
 """Any source to a Book. What a file is gets decided by what is in it, not by its name."""
 
 import re
+from collections.abc import Mapping
 from pathlib import Path
 
 from autograms_sheet.problems import Problem, SheetError, did_you_mean, fold
@@ -33,7 +34,7 @@ def read_book(source: str | Path, *, encoding: str | None = None) -> Book:
         from autograms_sheet.sheets.xlsx.workbook import read_workbook
 
         data, title = fetch_workbook(str(source))
-        return Book(title, read_workbook(data, title))
+        return Book(title, read_workbook(data, title), files={f"{title}.xlsx": data})
     if not str(source).strip() or "\0" in str(source):
         raise refusal("file-not-found", "No sheet was named. Give a file, a folder or a Google Sheets link.")
     path = Path(source)
@@ -43,7 +44,21 @@ def read_book(source: str | Path, *, encoding: str | None = None) -> Book:
         tabs, warnings = _read_tabs(path, data := _read_bytes(path), encoding)
     except OSError as error:
         raise _unreadable(Path(error.filename or path), error) from None
-    return Book(path.stem, tabs, path.absolute().parent, warnings, is_xls=data.startswith(XLS_START))
+    return Book(
+        path.stem, tabs, path.absolute().parent, warnings, data.startswith(XLS_START), {path.name: data}
+    )
+
+
+def book_again(name: str, files: Mapping[str, bytes], folder: Path | None, encoding: str | None) -> Book:
+    """From the `files` of a book that was read before."""
+    read = (_tabs_of_file(Path(file), data, encoding) for file, data in files.items())
+    is_xls = any(data.startswith(XLS_START) for data in files.values())
+    return Book(name, [tab for tabs, _ in read for tab in tabs], folder, (), is_xls, files)
+
+
+def _tabs_of_file(file: Path, data: bytes, encoding: str | None) -> tuple[list[Tab], list[Problem]]:
+    """In a folder, an empty file is an empty tab."""
+    return _read_tabs(file, data, encoding) if data else ([Tab.of(file.stem, [])], [])
 
 
 def workbook_bytes(source: str | Path) -> bytes | None:
@@ -79,21 +94,22 @@ def _read_folder(folder: Path, encoding: str | None) -> Book:
     tabs: list[Tab] = []
     problems: list[Problem] = []
     seen: dict[str, Path] = {}
+    read: dict[str, bytes] = {}
     for file in files:
         if (first := seen.setdefault(file.stem.casefold(), file)) != file:
             message = f"{first.name} and {file.name} would be the same tab. Rename or remove one."
             problems.append(Problem("error", "duplicate-tab", message))
             continue
         try:
-            data = _read_bytes(file)
-            found, warnings = _read_tabs(file, data, encoding) if data else ([Tab.of(file.stem, [])], [])
+            data = read[file.name] = _read_bytes(file)
+            found, warnings = _tabs_of_file(file, data, encoding)
         except SheetError as error:
             found, warnings = [], error.problems
         tabs += found
         problems += warnings
     if any(problem.severity == "error" for problem in problems):
         raise SheetError(problems)
-    return Book(folder.resolve().name, tabs, folder.absolute(), problems)
+    return Book(folder.resolve().name, tabs, folder.absolute(), problems, files=read)
 
 
 def _read_bytes(path: Path) -> bytes:

@@ -167,7 +167,7 @@ class StandInTools(Toolbox):
         super().__init__()
         self._stand_in = stand_in
 
-    def admit(self, graph: Graph) -> None:
+    def admit(self, graph: Graph, *, is_at_start: bool = False) -> None:
         """There is nothing to allow."""
 
     async def named(self, tools: Mapping[str, Tool], name: str) -> list[Tool]:

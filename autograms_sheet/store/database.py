@@ -25,7 +25,7 @@ from sqlalchemy.exc import ArgumentError, DBAPIError, IntegrityError, Operationa
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 
 from autograms_sheet.problems import StoreError
-from autograms_sheet.store.migrations import migrate
+from autograms_sheet.store.migrations import format_of, migrate
 
 CONNECTIONS = 8
 _LOCK_WAIT_SECONDS = 30
@@ -62,7 +62,7 @@ def _url(place: str | Path) -> URL:
     return url.set(drivername="postgresql+psycopg")
 
 
-def _sqlite_engine(url: URL) -> Engine:
+def _sqlite_engine(url: URL, is_read_only: bool) -> Engine:
     # SQLite gives its side files the same mode. If the file cannot be made, connecting says why.
     with suppress(OSError):
         Path(url.database or "").touch(0o600, exist_ok=False)
@@ -71,6 +71,10 @@ def _sqlite_engine(url: URL) -> Engine:
 
     @event.listens_for(engine, "connect")
     def configure(connection: Any, _record: Any) -> None:
+        if is_read_only:
+            # Opened with mode=ro, SQLite would leave its side files behind.
+            connection.execute("PRAGMA query_only = ON")
+            return
         # A turn changes a little in many tables, and each change writes a whole page.
         connection.execute("PRAGMA page_size = 1024")
         connection.execute("PRAGMA journal_mode = WAL")
@@ -130,9 +134,9 @@ def run_sql(connection: Connection, sql: str, rows: Iterable[Mapping[str, Any]] 
 
 
 class Database:
-    """`name` is safe to show: it has no password."""
+    """`name` is safe to show: it has no password. One that `is_read_only` stays in the format it has."""
 
-    def __init__(self, place: str | Path, *, must_exist: bool = False) -> None:
+    def __init__(self, place: str | Path, *, must_exist: bool = False, is_read_only: bool = False) -> None:
         url = _url(place)
         self.is_postgres = url.drivername != "sqlite"
         self.name = (
@@ -141,10 +145,15 @@ class Database:
         if must_exist and not self.is_postgres and not Path(url.database or "").is_file():
             raise StoreError(f'There is no store "{self.name}". Give the --store that serve or chat used.')
         self._group = threading.local()
-        self._engine = _postgres_engine(url) if self.is_postgres else _sqlite_engine(url)
+        self._engine = _postgres_engine(url) if self.is_postgres else _sqlite_engine(url, is_read_only)
+        if is_read_only and self.is_postgres:
+            self._engine.update_execution_options(postgresql_readonly=True)
         try:
-            with self.alone() as connection:
-                migrate(connection)
+            with self.reading() if is_read_only else self.alone() as connection:
+                if not is_read_only:
+                    migrate(connection)
+                elif not format_of(connection):
+                    raise StoreError(f'"{self.name}" is no store. Give the --store that serve or chat used.')
         except StoreError:
             self.close()
             raise

@@ -10,6 +10,7 @@ from autograms_sheet.store.inbox import delete_without_conversation
 from autograms_sheet.store.indexing import lock_index, purge_index, unindex
 from autograms_sheet.store.journal import delete_calls, expire_calls
 from autograms_sheet.store.leases import Leases
+from autograms_sheet.store.saved_sheets import expire_workbooks
 from autograms_sheet.store.schema import (
     batch_rows,
     batches,
@@ -132,6 +133,7 @@ def expire(database: Database, days: float, agent: str | None = None) -> int:
         others += delete_without_conversation(connection, is_old)
         is_old = (outbox.c.made < before) & (outbox.c.agent == agent if agent else true())
         others += connection.execute(outbox.delete().where(is_old, outbox.c.session_id.is_(None))).rowcount
+    others += expire_workbooks(database, days, agent)
     # One that waits for a timer is quiet only from when that is due.
     is_quiet = (sessions.c.updated < before) & ~waits_past(before)
     total = _delete(database, is_quiet & (sessions.c.agent == agent if agent else true()))

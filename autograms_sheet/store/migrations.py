@@ -371,6 +371,34 @@ def _add_updates(connection: Connection) -> None:
     made.create_all(connection, checkfirst=True)
 
 
+def _add_sheets(connection: Connection) -> None:
+    made = _with_sessions()
+    columns = (*_keys(turn=Integer), *_required(position=Integer, record=LargeBinary))
+    Table("autograms_turn_records", made, _session_id(primary_key=True), *columns, sqlite_with_rowid=False)
+    Table(
+        "autograms_sheets",
+        made,
+        *_keys(agent=Text, number=Integer),
+        *_required(digest=Text, changed_tabs=Text, tab_digests=Text, saved=Float, modified=Float, used=Float),
+    )
+    Table("autograms_sheet_files", made, *_keys(agent=Text, number=Integer), *_required(data=LargeBinary))
+    Table(
+        "autograms_sheet_places", made, *_keys(agent=Text, place=Text), *_required(number=Integer, read=Float)
+    )
+    columns = (*_keys(agent=Text), *_required(number=Integer, tables=Text, uses_drafts=Boolean))
+    Table("autograms_live_sheets", made, *columns)
+    columns = (_session_id(primary_key=True), *_required(number=Integer, is_misunderstood=Boolean))
+    Table("autograms_session_sheets", made, *columns)
+    Table(
+        "autograms_sheet_figures",
+        made,
+        *_keys(agent=Text, number=Integer, shard=Integer),
+        *_required(begun=Integer, finished=Integer, misunderstood=Integer),
+        sqlite_with_rowid=False,
+    )
+    made.create_all(connection, checkfirst=True)
+
+
 # A store at version n has had the first n applied. Add to the end; never change one that is released.
 MIGRATIONS: list[Callable[[Connection], None]] = [
     _add_conversations,
@@ -389,14 +417,20 @@ MIGRATIONS: list[Callable[[Connection], None]] = [
     _add_unanswered,
     _add_inbox,
     _add_updates,
+    _add_sheets,
 ]
 
 
-def migrate(connection: Connection) -> None:
+def format_of(connection: Connection) -> int:
     is_new = not inspect(connection).has_table(versions.name)
     version = 0 if is_new else connection.execute(select(versions.c.version)).scalar_one()
     if version > len(MIGRATIONS):
         raise StoreError(f"This store is in format {version}, from a newer version. Upgrade autograms-sheet.")
+    return version
+
+
+def migrate(connection: Connection) -> None:
+    version = format_of(connection)
     for number, migration in enumerate(MIGRATIONS[version:], start=version + 1):
         migration(connection)
         connection.execute(versions.update().values(version=number))

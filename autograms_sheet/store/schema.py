@@ -436,3 +436,77 @@ unanswered = Table(
     Column("tell_at", Float, index=True),
     Index("autograms_longest_waits", "agent", "since"),
 )
+
+# For replay. `position` is that of the turn's first entry in the history.
+turn_records = Table(
+    "autograms_turn_records",
+    metadata,
+    _session_id(),
+    Column("turn", Integer, primary_key=True),
+    Column("position", Integer, nullable=False),
+    Column("record", LargeBinary, nullable=False),
+    sqlite_with_rowid=False,
+)
+
+# Each save that a server has seen. `modified` is by its file's clock, and `used` is when it was last in use.
+sheets = Table(
+    "autograms_sheets",
+    metadata,
+    Column("agent", Text, primary_key=True),
+    Column("number", Integer, primary_key=True),
+    Column("digest", Text, nullable=False),
+    Column("changed_tabs", Text, nullable=False),
+    Column("tab_digests", Text, nullable=False),
+    Column("saved", Float, nullable=False),
+    Column("modified", Float, nullable=False),
+    Column("used", Float, nullable=False),
+)
+
+sheet_files = Table(
+    "autograms_sheet_files",
+    metadata,
+    Column("agent", Text, primary_key=True),
+    Column("number", Integer, primary_key=True),
+    Column("data", LargeBinary, nullable=False),
+)
+
+# The save that each server's file last held, and when that was read.
+sheet_places = Table(
+    "autograms_sheet_places",
+    metadata,
+    Column("agent", Text, primary_key=True),
+    Column("place", Text, primary_key=True),
+    Column("number", Integer, nullable=False),
+    Column("read", Float, nullable=False),
+)
+
+# `tables` has the tabs that come from a later save, each with its number.
+live_sheets = Table(
+    "autograms_live_sheets",
+    metadata,
+    Column("agent", Text, primary_key=True),
+    Column("number", Integer, nullable=False),
+    Column("tables", Text, nullable=False),
+    Column("uses_drafts", Boolean, nullable=False),
+)
+
+# The save that each conversation began in.
+session_sheets = Table(
+    "autograms_session_sheets",
+    metadata,
+    _session_id(),
+    Column("number", Integer, nullable=False),
+    Column("is_misunderstood", Boolean, nullable=False),
+)
+
+sheet_figures = Table(
+    "autograms_sheet_figures",
+    metadata,
+    Column("agent", Text, primary_key=True),
+    Column("number", Integer, primary_key=True),
+    Column("shard", Integer, primary_key=True),
+    Column("begun", Integer, nullable=False),
+    Column("finished", Integer, nullable=False),
+    Column("misunderstood", Integer, nullable=False),
+    sqlite_with_rowid=False,
+)

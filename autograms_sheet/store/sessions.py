@@ -16,8 +16,10 @@ from autograms_sheet.problems import Conflict
 from autograms_sheet.store import inbox
 from autograms_sheet.store.activity import Activity
 from autograms_sheet.store.database import Database, run_sql
-from autograms_sheet.store.schema import copies, counts, entries, sessions, trails, uploads
+from autograms_sheet.store.figures import FigureKeeper
+from autograms_sheet.store.schema import copies, counts, entries, sessions, trails, turn_records, uploads
 from autograms_sheet.store.timers import Timers
+from autograms_sheet.store.turn_records import TurnRecords, copy_records
 from autograms_sheet.store.versions import Versions
 
 TRAILS_KEPT = 100
@@ -112,6 +114,7 @@ class SessionStore:
     def __init__(self, place: str | Path, *, must_exist: bool = False) -> None:
         self.database = Database(place, must_exist=must_exist)
         self.versions = Versions(self.database)
+        self.records, self.figures = TurnRecords(self.database), FigureKeeper(self.database)
         self.timers = Timers(self.database)
         add = self.database.insert(counts)
         totals = {name: counts.c[name] + add.excluded[name] for name in _COUNTED}
@@ -151,7 +154,7 @@ class SessionStore:
             inbox.record(connection, origin, activity.setbacks)
 
     def _take_back(self, connection: Connection, stored: Stored, activity: Activity | None) -> None:
-        for table in (entries, trails, uploads):
+        for table in (entries, trails, turn_records, uploads):
             later = (table.c.session_id == stored.id) & (table.c.turn > stored.state.turns)
             connection.execute(table.delete().where(later))
         inbox.take_back(connection, stored.id, stored.state.turns)
@@ -183,6 +186,7 @@ class SessionStore:
                         entries.c.session_id == copied_from.id, entries.c.position < shared
                     )
                     connection.execute(entries.insert().from_select(list(entries.c), earlier))
+                    copy_records(connection, copied_from.id, stored.id, copied_from.state.turns)
                     origin = select(literal(stored.id), func.coalesce(copies.c.origin, sessions.c.state_id))
                     origin = origin.outerjoin_from(sessions, copies).where(sessions.c.id == copied_from.id)
                     if not connection.execute(

@@ -1,5 +1,6 @@
 """Picks the models for an agent, from what the person running it and the sheet ask for."""
 
+import copy
 import os
 from collections.abc import Callable
 from contextlib import suppress
@@ -50,6 +51,7 @@ class Models:
         self._api_key = api_key or os.environ.get("OPENAI_API_KEY")
         self._wrap = wrap
         self._by_name: dict[str, Model] = {}
+        self._language_models: dict[str, LanguageModel] = {}
         self._searched: dict[str, tuple[Rows, list[str]]] = {}
         self._at_hand: dict[str, Callable[[], bool]] = {}
         self._notes_given: set[str] = set()
@@ -120,7 +122,9 @@ class Models:
                 file = Path(name.partition(":")[2]).expanduser()
                 self._by_name[name] = ScriptedModel(read_script((folder or Path()) / file))
             else:
-                self._by_name[name] = PromptedModel(self._language_model(name), self._setup(name))
+                if name not in self._language_models:
+                    self._language_models[name] = self._language_model(name)
+                self._by_name[name] = PromptedModel(self._language_models[name], self._setup(name))
         return self._by_name[name]
 
     def _language_model(self, name: str) -> LanguageModel:
@@ -173,6 +177,17 @@ class Models:
                 self._by_name[name] = PromptedModel(model.language_model, self._setup(name))
         self.main = self._by_name.get(self.names.main or "", self.main)
 
+    def beside(self, graph: Graph) -> "Models":
+        """For another sheet that runs meanwhile. The language models are shared, and closed with these."""
+        twin = copy.copy(self)
+        twin._by_name, twin._searched = {}, {}
+        for name in ("_search", "_documents"):
+            vars(twin).pop(name, None)
+        if self.names.main and self.main.language_model:
+            twin.main = twin._named(self.names.main, None)
+        twin.use_graph(graph)
+        return twin
+
     async def close(self) -> None:
-        for model in self._by_name.values():
+        for model in self._language_models.values():
             await model.close()

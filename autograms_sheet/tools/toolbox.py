@@ -55,8 +55,9 @@ class Toolbox:
         """Like `apart`, with the tables as the sheet has them."""
         return self._with(SharedRows(MemoryRowLog()))
 
-    def admit(self, graph: Graph) -> None:
-        is_first = self._allowed is None
+    def admit(self, graph: Graph, *, is_at_start: bool = False) -> None:
+        """A server may start with a saved version in place of its file. That too is as first seen."""
+        is_first = is_at_start or self._allowed is None
         new = [line for line in reach(graph) if line not in (self._allowed or ())]
         if new and not (self._allow(new) if callable(self._allow) else self._allow and is_first):
             again = "run it" if is_first else "start it again"

@@ -12,6 +12,7 @@ from autograms_sheet.engine.context import language_to_write, messages_for_writi
 from autograms_sheet.engine.dialogue.consent import ask_first
 from autograms_sheet.engine.events import ModelUsed, Noted, ToolUsed
 from autograms_sheet.engine.limits import LimitReached
+from autograms_sheet.engine.recording import ACTING, recorded
 from autograms_sheet.engine.state import Pause
 from autograms_sheet.engine.turn import TurnContext, valid_text
 from autograms_sheet.graph.model import Node
@@ -189,7 +190,9 @@ class _Run:
                 f'to the instruction: "max tokens: {2 * self.allowance.max_tokens}".'
             )
         started = time.perf_counter()
-        acted = await self.turn.model(self.node).act(self.task)
+        acted = await recorded(
+            ACTING, self.node, self.task, lambda: self.turn.model(self.node).act(self.task)
+        )
         self.rounds += 1
         self.tokens += acted.usage.input_tokens + acted.usage.output_tokens
         self.turn.emit(

@@ -5,6 +5,7 @@ import time
 
 from autograms_sheet.engine.context import entries_in_scope, writing_task
 from autograms_sheet.engine.events import LookedUp, ModelUsed, Noted
+from autograms_sheet.engine.recording import ANSWERING, recorded
 from autograms_sheet.engine.turn import TurnContext
 from autograms_sheet.graph.model import Node
 from autograms_sheet.knowledge.sources import Hit
@@ -54,7 +55,9 @@ def with_source(found: Grounded) -> str:
 
 async def answer_from_documents(turn: TurnContext, node: Node) -> str | None:
     question = (await turn.render(node, node.text) if node.text else turn.state.user_reply).strip()
-    found = await _written(turn, node, question, await turn.models.search_documents(turn.graph, question))
+    hits = await turn.models.search_documents(turn.graph, question)
+    asked = [question, [hit.passage.text for hit in hits]]
+    found = await recorded(ANSWERING, node, asked, lambda: _written(turn, node, question, hits))
     reply = with_source(found) if found else phrase(turn.graph.settings.not_found_message)
     # Going over old ground after a correction, only what has changed is news.
     if not (turn.is_correcting and any(entry.text == reply for entry in entries_in_scope(turn))):

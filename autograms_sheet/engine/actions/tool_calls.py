@@ -6,18 +6,20 @@ from typing import Any
 from autograms_sheet.engine.actions.parallel import call_apart
 from autograms_sheet.engine.dialogue.consent import ask_first
 from autograms_sheet.engine.events import Noted, ToolUsed
+from autograms_sheet.engine.recording import CALL, TABLE_READ, TABLE_WRITE, recorded
 from autograms_sheet.engine.state import Pause
 from autograms_sheet.engine.turn import TurnContext
 from autograms_sheet.graph.model import BranchKind, Node
 from autograms_sheet.graph.tools import Tool
 from autograms_sheet.language.data import call_text
 from autograms_sheet.phrases import phrase
-from autograms_sheet.problems import RunError
+from autograms_sheet.problems import RunError, fold
 from autograms_sheet.tasks.acting import result_text
 from autograms_sheet.tools.arguments import check_arguments
 from autograms_sheet.tools.attempt import what_was_done
 from autograms_sheet.tools.failures import InDoubt, ToolFailed
 from autograms_sheet.tools.journal import Record
+from autograms_sheet.tools.tables.shared import own_name
 
 _NOTE_CHARACTERS = 1500
 
@@ -25,6 +27,14 @@ _NOTE_CHARACTERS = 1500
 def failure_of(name: str, failure: ToolFailed) -> ToolFailed:
     verb = "is in doubt" if isinstance(failure, InDoubt) else "failed"
     return type(failure)(f'"{name}" {verb}. {failure.message}', failure.address)
+
+
+def _table_digests(turn: TurnContext, node: Node, name: str) -> set[str]:
+    """What a write gave holds for a replay only until the author edits that table."""
+    tables = turn.graph.namespaces[node.namespace].tables.items()
+    return {
+        turn.table(node, key).tab.digest for key, each in tables if fold(own_name(each.name)) == fold(name)
+    }
 
 
 async def _result(turn: TurnContext, node: Node, tool: Tool, arguments: dict[str, Any], place: str) -> Any:
@@ -36,18 +46,26 @@ async def _result(turn: TurnContext, node: Node, tool: Tool, arguments: dict[str
     async def call() -> Any:
         return await attempt.toolbox.call(tool, arguments, tables, by_model=allowance is not None)
 
-    if tool.leaves_no_trace:
-        return await call()
-    try:
+    async def call_once() -> Any:
         record, is_old = await attempt.once(tool, arguments, place, call)
+        if is_old:
+            made = call_text(record.tool, record.arguments)
+            turn.emit(Noted(node, f"not called again: an earlier try at this turn has done {made[:200]}"))
+        return record.result
+
+    if tool.leaves_no_trace:
+        return await recorded(TABLE_READ, node, (tool, arguments), call)
+    try:
+        if tool.needs_permission:
+            result = await recorded(CALL, node, (tool, arguments), call_once)
+        else:
+            asked = tool, [arguments, _table_digests(turn, node, str(arguments.get("table")))]
+            result = await recorded(TABLE_WRITE, node, asked, call_once)
     except InDoubt:
         turn.state.effects += 1
         raise
     turn.state.effects += 1
-    if is_old:
-        made = call_text(record.tool, record.arguments)
-        turn.emit(Noted(node, f"not called again: an earlier try at this turn has done {made[:200]}"))
-    return record.result
+    return result
 
 
 async def make_call(turn: TurnContext, node: Node, tool: Tool, arguments: dict[str, Any], place: str) -> Any:

@@ -3,6 +3,7 @@
 import time
 from dataclasses import replace
 from difflib import SequenceMatcher
+from functools import partial
 from typing import Any
 
 from autograms_sheet.engine.context import (
@@ -11,6 +12,7 @@ from autograms_sheet.engine.context import (
 )
 from autograms_sheet.engine.events import ModelUsed, Noted, Said, Thought
 from autograms_sheet.engine.limits import size_of
+from autograms_sheet.engine.recording import WRITING, recorded
 from autograms_sheet.engine.turn import TurnContext
 from autograms_sheet.engine.uploads import photos_named
 from autograms_sheet.graph.model import Node
@@ -30,10 +32,11 @@ async def _write(turn: TurnContext, node: Node, task: Writing, on_text: OnText |
     model, begun = turn.model(node), turn.head_start
     if begun and on_text and begun.is_for(model, task):
         turn.head_start = None
-        written = await begun.finish(on_text)
+        write = partial(begun.finish, on_text)
     else:
         turn.drop_head_start()
-        written = await model.write(task, on_text)
+        write = partial(model.write, task, on_text)
+    written = await recorded(WRITING, node, task, write)
     turn.emit(ModelUsed(node, task.purpose, written.usage, time.perf_counter() - started))
     if left_out := written.messages_left_out + too_old_to_show(turn):
         turn.emit(Noted(node, f"{counted(left_out, 'earlier message')} left out, to fit the model's context"))

@@ -155,7 +155,8 @@ def read_sheets(book: Book, problems: Problems) -> list[Sheet]:
                 if path not in by_path:
                     taken = {each.namespace for each in sheets}
                     namespace = path.stem if path.stem not in taken else f"{path.stem}{len(sheets)}"
-                    by_path[path] = _read_sheet(_labelled(read_book(path), path), namespace, problems)
+                    imported = book.imported.get(path) or read_book(path)
+                    by_path[path] = _read_sheet(_labelled(imported, path), namespace, problems)
                     by_path[path].path = path
                     sheets.append(by_path[path])
                 sheet.imports.append(by_path[path])

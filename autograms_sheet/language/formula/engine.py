@@ -1,5 +1,6 @@
 """formualizer, with our mends. Only the worker process imports this."""
 
+import random
 from typing import Any
 
 import formualizer
@@ -178,6 +179,9 @@ class Engine:
     def __init__(self) -> None:
         self._pad = _Pad()
         self._models: dict[str, _Model] = {}
+
+    def seed(self, seed: str) -> None:
+        random.seed(seed)
 
     def keep_model(self, name: str, parts: tuple[Any, ...]) -> None:
         self._models[name] = _Model(*parts)

@@ -15,6 +15,7 @@ from autograms_sheet.language.formula.serials import from_cell
 from autograms_sheet.language.formula.shapes import Shape, shape_of
 from autograms_sheet.language.formula.translate import Translator
 from autograms_sheet.language.formula.tree import Call, Constant, Tree, walk
+from autograms_sheet.util.chance import seed_for
 
 # Parts of tables that are larger stay in the engine from one formula to the next.
 _FEW_ROWS = 50
@@ -63,7 +64,9 @@ def _work_out(locale: str, tree: Tree) -> Any:
             else:
                 operand.sheet, operand.top = "given", len(passing) + 1
                 passing += operand.cells() or [[None]]
-        return engine.ask("work_out", Translator(locale).whole(tree).text, passing)
+        if "_RAND(" in (text := Translator(locale).whole(tree).text):
+            engine.ask("seed", seed_for("formula"))
+        return engine.ask("work_out", text, passing)
 
 
 def _has_look(value: Any) -> bool:

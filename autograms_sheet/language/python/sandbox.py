@@ -18,6 +18,7 @@ from autograms_sheet.language.python.code import Code, variable_of
 from autograms_sheet.language.python.formats import restore_formats
 from autograms_sheet.language.python.helpers import PRELUDES
 from autograms_sheet.language.python.sheet_values import OPERATORS, prelude
+from autograms_sheet.util.chance import seed_for
 
 if TYPE_CHECKING:
     from pydantic_monty import Monty
@@ -227,6 +228,7 @@ def run_in_sandbox(
             os_policy={
                 "timezone": {"offset_seconds": int(offset.total_seconds()) if offset else 0},
                 "datetime": "system" if clock.is_real else moment.astimezone(UTC),
+                "random_start": {"seed": seed_for(code.source)} if "random" in code.reads else "system",
                 "sleep": "zero",
             },
         ) as session:

@@ -1,5 +1,6 @@
 """Jinja's sandbox stops access to Python, but not `'a' * 10**10`. This adds limits on time and size."""
 
+import random
 import re
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -24,6 +25,7 @@ from autograms_sheet.language.faults import CellFault
 from autograms_sheet.language.python import operators
 from autograms_sheet.language.template.markup import Own
 from autograms_sheet.language.template.wording import Wording
+from autograms_sheet.util.chance import seed_for
 
 _SECONDS = 2
 _FILTERS = """
@@ -182,6 +184,10 @@ def _round(value: Any, precision: int = 0, method: str = "common") -> Any:
     return operators.add(value * 0, operators.div(whole, scale))
 
 
+def _random(items: Any) -> Any:
+    return random.Random(seed_for("text")).choice(items) if len(items) else ""
+
+
 def _default(value: Any, default_value: Any = "", boolean: bool = False) -> Any:
     is_blank = value is None and current_wording().locale is not None
     return do_default(value, default_value, boolean or is_blank)
@@ -258,7 +264,7 @@ ENVIRONMENT = _Environment(
 ENVIRONMENT.tests["none"] = lambda value: value is None or isinstance(value, Skipped)
 _TESTS = {TESTS[sign]: _test(sign) for sign in ("==", "!=", "<", "<=", ">", ">=", "in")}
 ENVIRONMENT.tests |= {name: _TESTS[test] for name, test in TESTS.items() if test in _TESTS}
-ENVIRONMENT.filters |= {"d": _default, "default": _default}
+ENVIRONMENT.filters |= {"d": _default, "default": _default, "random": _random}
 ENVIRONMENT.filters |= {"join": _join, "string": _text, "sum": _sum, "round": _either(_round, do_round)}
 ENVIRONMENT.filters = {name: _metered_filter(name, ENVIRONMENT.filters[name]) for name in _FILTERS} | {
     "?charged": pass_context(lambda _context, value: _charged(value)),

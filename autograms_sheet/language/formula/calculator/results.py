@@ -22,6 +22,7 @@ from autograms_sheet.language.formula.tree import Area, Call, Name, Tree, walk
 from autograms_sheet.problems import Address, counted, fold
 from autograms_sheet.sheets.cells import Tab
 from autograms_sheet.sheets.stored import DefinedName
+from autograms_sheet.util.chance import seed_for
 
 Target = str | Area
 Cells = dict[tuple[str, int, int], Any]
@@ -164,6 +165,8 @@ class Calculator:
                 )
             numbers = dict(zip(known, count(), strict=False))
             wanted = [numbers[target] for target in needs]
+            if "RAND" in "".join(used):
+                engine.ask("seed", seed_for("calculator"))
             cells, errors = engine.ask(
                 "calculate", model, given | dict.fromkeys(missing, _UNANSWERED), wanted
             )

@@ -57,6 +57,7 @@ async def status(service: TheService) -> Response:
         {
             "title": service.agent.graph.title,
             "version": service.picture.version,
+            "version_notice": service.publisher.notice,
             "errors": errors,
             "warnings": len(problems) - errors,
             "problems": [problem.to_dict() for problem in problems[:_MOST_PROBLEMS]],

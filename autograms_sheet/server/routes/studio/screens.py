@@ -6,7 +6,15 @@ from typing import NamedTuple
 from fastapi import APIRouter
 from sqlalchemy import Connection
 
-from autograms_sheet.server.routes.studio import conversations, drop_outs, inbox, trying, undelivered, waiting
+from autograms_sheet.server.routes.studio import (
+    conversations,
+    drop_outs,
+    inbox,
+    trying,
+    undelivered,
+    versions,
+    waiting,
+)
 from autograms_sheet.util.resources import TEMPLATES
 
 
@@ -34,4 +42,5 @@ SCREENS = (
     Screen("undelivered", "Undelivered", undelivered.router, undelivered.badge, is_hidden_at_zero=True),
     Screen("inbox", "Inbox", inbox.router, inbox.badge),
     Screen("drop_outs", "Drop-outs", drop_outs.router),
+    Screen("versions", "Versions", versions.router),
 )

@@ -1,0 +1,66 @@
+"""Makes the record of a turn that replay reads, and keeps it with the figures of the sheet's version."""
+
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from sqlalchemy import Connection
+
+from autograms_sheet.engine.events import Decided
+from autograms_sheet.engine.interpreter import Outcome
+from autograms_sheet.engine.recording import Recorder, path_of
+from autograms_sheet.engine.state import State
+from autograms_sheet.engine.state_json import dump_value
+from autograms_sheet.runtime.open_agent import LiveAgent
+from autograms_sheet.store.figures import Figures
+from autograms_sheet.store.sessions import Stored
+from autograms_sheet.store.setbacks import asks_again, matched_nothing
+from autograms_sheet.store.totals import TRIES
+from autograms_sheet.store.turn_records import FLOW_CHARACTERS, Cause, TurnRecord, pack
+
+if TYPE_CHECKING:
+    from autograms_sheet.runtime.conversation import Exchange
+
+
+def record_of(cause: Cause, before: State, outcome: Outcome, recorder: Recorder, skipped: str) -> bytes:
+    state, turn = outcome.state, recorder.turn
+    file = turn.upload if turn else None
+    record = TurnRecord(
+        cause,
+        recorder.began,
+        state.version[:FLOW_CHARACTERS],
+        path_of(outcome.events),
+        state.waiting_at,
+        recorder.rows,
+        recorder.notes,
+        is_scripted=bool(turn and not turn.models.main.reads_messages),
+        seed=recorder.chance.seed,
+        link=dump_value(before.link) if cause == "start" and before.link else "",
+        upload=() if file is None else (str(file), file.ending, file.media_type, len(file.data)),
+        overdue=max(0, math.ceil((recorder.began - before.timer.due) * 1000) / 1000) if before.timer else 0,
+        skipped=skipped,
+    )
+    return pack(record, state.history.since(state.latest_turn_starts))
+
+
+def keep_records(
+    agent: LiveAgent,
+    before: Stored | None,
+    taken: "Sequence[Exchange]",
+    connection: Connection,
+    stored: Stored,
+) -> None:
+    assert agent.store
+    sessions = agent.store.sessions
+    turns = [(each.outcome.state.turns, each.outcome.state.latest_turn_starts, each.record) for each in taken]
+    sessions.records.add(connection, stored.id, turns)
+    if stored.via in TRIES or not taken:
+        return
+    decisions = (event for each in taken for event in each.outcome.events if isinstance(event, Decided))
+    is_misunderstood = any(asks_again(each) or matched_nothing(each) for each in decisions)
+    if before and before.id == stored.id:
+        figures = Figures(0, stored.state.done - before.state.done, int(is_misunderstood))
+        sessions.figures.go_on(connection, agent.id, stored.id, figures)
+    elif number := taken[0].sheet:
+        figures = Figures(1, int(stored.state.done), int(is_misunderstood))
+        sessions.figures.begin(connection, agent.id, number, stored.id, figures)
