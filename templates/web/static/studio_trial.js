@@ -16,7 +16,7 @@ async function take(path, body) {
     const turn = await (await request(`api/studio/versions/${path}`, { method: "POST", body })).json();
     if (own !== trial) return;
     own.name = turn.trial;
-    add("hint", turn.rows.join(" → "));
+    add("hint", turn.rows.length && `Rows: ${turn.rows.join(" → ")}`);
     for (const note of turn.notes) add("hint", note);
     add("from-agent", turn.reply);
     add("hint", turn.done && "The conversation has ended.");
