@@ -3,7 +3,10 @@
 import atexit
 import gc
 import io
+import os
 import sys
+
+_HOME = ("~/", "~\\") if sys.platform == "win32" else ()
 
 
 def main() -> None:
@@ -17,7 +20,9 @@ def main() -> None:
             # PowerShell and Notepad may begin what they send with a byte order mark.
             stream.reconfigure(encoding="utf-8-sig" if stream is sys.stdin else "utf-8", errors="replace")
     # On Windows, typer would otherwise put file names and variables in place of * and $ in any argument.
-    app(prog_name="autograms-sheet", windows_expand_args=False)
+    # The shells there leave ~ to the program.
+    arguments = [os.path.expanduser(each) if each.startswith(_HOME) else each for each in sys.argv[1:]]  # noqa: PTH111
+    app(arguments, prog_name="autograms-sheet", windows_expand_args=False)
 
 
 if __name__ == "__main__":

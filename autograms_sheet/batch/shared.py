@@ -61,7 +61,9 @@ class _Queue:
             executor_id=self._ledger.worker,
             system_database_url=url,
             sys_db_pool_size=6,
+            # Neither notices nor prepared statements pass through a pooler such as PgBouncer.
             use_listen_notify=False,
+            db_engine_kwargs={"connect_args": {"prepare_threshold": None}},
         )
 
         # The portable format is JSON, where DBOS would otherwise pickle.
