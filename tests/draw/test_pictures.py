@@ -193,7 +193,7 @@ def test_long_text_wraps_and_is_shortened():
 
 def test_text_fits_every_shape():
     chance = random.Random(3)
-    diagram = build_diagram(graph_of(large(36)), None)
+    diagram = build_diagram(graph_of(large(3 * len(styles.Shape))), None)
     shapes = list(styles.Shape) * 3
     for box, shape in zip([box for box in diagram.boxes if box.node], shapes, strict=True):
         box.style = replace(box.style, shape=shape)
