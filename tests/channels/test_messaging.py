@@ -40,7 +40,7 @@ def test_an_update_that_reaches_two_servers_at_once_takes_one_turn(on, place):
     line.serve(line.served.source, place)
     line.phone.send("hi")
     for number in range(5):
-        whatsapp_says(line, f"m{number}", f"word {number}", number)
+        whatsapp_says(line, f"m{number}", f"word{number}", number)
         last = line.service.last
         repeats = [
             threading.Thread(
@@ -54,7 +54,7 @@ def test_an_update_that_reaches_two_servers_at_once_takes_one_turn(on, place):
         [each.join() for each in repeats]
         line.call(line.servers[number % 2])
     line.settle(6)
-    assert line.phone.unread == [f"You said word {number}" for number in range(5)]
+    assert line.phone.unread == [f"You said word{number}" for number in range(5)]
     assert sum(len(each.parrot.heard) for each in line.servers) == 5
 
 
