@@ -1,12 +1,13 @@
 """How long a replay takes, against the engine's own time for the same turns.
 
-    python benchmarks/replay.py
+    python benchmarks/replay.py [WORD_OF_A_CASE]
 
 Times are processor time, the least of three. The engine runs with no store. The replay reads a SQLite store.
 """
 
 import asyncio
 import random
+import sys
 import time
 from collections.abc import Awaitable, Callable
 from pathlib import Path
@@ -18,8 +19,9 @@ from autograms_sheet.runtime.conversation import Conversation
 from autograms_sheet.runtime.loading import load_graph
 from autograms_sheet.runtime.open_agent import LiveAgent, open_agent
 from autograms_sheet.store.database import Database
+from autograms_sheet.tasks.scripted import ScriptedModel
 
-CONVERSATIONS = 300
+CONVERSATIONS, READ = 300, 30
 FORM = """name,action,instruction,transitions,conditions,save as,type
 age,ask,How old are you?,,,age,integer
 guests,ask,How many guests?,"big, day",guests > 8,guests,integer
@@ -74,7 +76,7 @@ async def run_replay(agent: LiveAgent, store: Path) -> None:
     past.agent = past.agents()[0].id
     found = [each async for each in replay(past, past.newest(None), agent.graph, agent.interpreter.models)]
     database.close()
-    assert len(found) == CONVERSATIONS and not any(each and each.reason for each in found)
+    assert found and not any(each and each.reason for each in found)
 
 
 async def seconds(work: Awaitable[None]) -> float:
@@ -86,15 +88,20 @@ async def seconds(work: Awaitable[None]) -> float:
 async def measure(name: str, folder: Path) -> None:
     sheet, said_by, edit = CASES[name]
     chance, source, store = random.Random(0), folder / "agent.csv", folder / "store.db"
-    people = [said_by(chance) for _ in range(CONVERSATIONS)]
+    people = [said_by(chance) for _ in range(READ if sheet is ROUTER else CONVERSATIONS)]
+    # With no model to wait for, the engine is at its quickest.
+    model = ScriptedModel([]) if sheet is LOOP else None
     source.write_text(sheet, encoding="utf-8")
-    with open_agent(load_graph(source)[0], store=store) as agent:
+    with open_agent(load_graph(source)[0], model, store=store) as agent:
         await talk(agent, people)
     source.write_text(sheet.replace(*edit), encoding="utf-8")
     times = []
     for _ in range(3):
         # Each has its own models, so that neither finds the other's readings cached.
-        with open_agent(load_graph(source)[0]) as one, open_agent(load_graph(source)[0]) as other:
+        with (
+            open_agent(load_graph(source)[0], model) as one,
+            open_agent(load_graph(source)[0], model) as other,
+        ):
             times.append((await seconds(run_engine(one, people)), await seconds(run_replay(other, store))))
     engine, replayed = map(min, zip(*times, strict=True))
     turns = sum(len(each) + 1 for each in people)
@@ -103,6 +110,6 @@ async def measure(name: str, folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    for case in CASES:
+    for case in (each for each in CASES if all(word in each for word in sys.argv[1:])):
         with TemporaryDirectory() as scratch:
             asyncio.run(measure(case, Path(scratch)))

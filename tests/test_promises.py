@@ -72,6 +72,7 @@ graph: source --output -o --root --encoding
 run: source --call --args --model --base-url --api-key-file --trace --json --store --allow-tools --secret --allow-self-modify --root --encoding
 batch: source table --call --output -o --spread --parallel --restart --store --model --base-url --api-key-file --allow-tools --secret --allow-self-modify --root --encoding
 test: source --model --base-url --api-key-file --only --junit --graph --no-cache --json --allow-tools --secret --allow-self-modify --root --encoding
+replay: source --store --last --json --model --base-url --api-key-file --root --encoding
 simulate: source -n --seed --user-model --model --base-url --api-key-file --graph --no-cache --json --allow-self-modify --root --encoding
 serve: source --port --host --allow-host --channel --store --keep-days --rate-limit --notify --results --model --base-url --api-key-file --allow-tools --secret --allow-self-modify --root --encoding
 invite: source table --output -o --url --send --to --country --round --yes -y --model --base-url --api-key-file --allow-tools --secret --store --root --encoding

@@ -151,6 +151,10 @@ class Interpreter:
         except CellFault:  # The call itself reports it.
             return
         await self.fetch_models(callee)
+        await self.take_up()
+
+    async def take_up(self) -> None:
+        """Puts the shared models and tables in terms of this sheet."""
         self.models.use_graph(self.graph)
         await self.models.index_documents(self.graph)
         if self.graph.has_tables:

@@ -119,7 +119,7 @@ class Publisher:
                 if wanted != self._agent.version or wanted == (self.file, {}):
                     await self._run(wanted)
                 else:  # Its documents may have changed.
-                    await self._agent.interpreter.prepare()
+                    await self._agent.interpreter.take_up()
                 self.trouble = ""
             except StoreError:
                 raise

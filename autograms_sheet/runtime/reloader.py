@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from weakref import WeakSet
 
 from autograms_sheet.engine.interpreter import Interpreter
 from autograms_sheet.graph.model import Graph
@@ -47,6 +48,7 @@ class Reloader:
         self.graph, self.read_at = agent.graph, agent.opened / 1e9
         self._began = self.read_at
         self._was_locked_out = False
+        self._fetched_for: WeakSet[Graph] = WeakSet()
         self._seen = fingerprint(Path(source), agent.graph)
         # The sheet may have been saved again while its models were being fetched.
         if any(agent.opened < saved <= time.time_ns() for _, saved, _ in self._seen):
@@ -100,7 +102,9 @@ class Reloader:
         return self.agent.interpreter.with_graph(graph) if (graph := self.load()) else None
 
     async def fetch_models(self, graph: Graph) -> None:
-        await replace(self.agent.interpreter, graph=graph).fetch_models()
+        if graph not in self._fetched_for:
+            await replace(self.agent.interpreter, graph=graph).fetch_models()
+            self._fetched_for.add(graph)
 
     async def check(self, graph: Graph | None) -> bool:
         """Takes what `load` gave as the file's `graph`, once the models that it needs are here."""
@@ -117,7 +121,8 @@ class Reloader:
         return True
 
     async def run(self, edited: Interpreter) -> None:
-        await edited.prepare()
+        await self.fetch_models(edited.graph)
+        await edited.take_up()
         if store := self.agent.store:
             # Should this fail, the next turn to be saved keeps the version.
             with suppress(StoreError):
