@@ -74,18 +74,26 @@ class Delivery:
 
     async def run(self) -> NoReturn:
         """Until cancelled. Await it then, so that the pieces on their way are noted as sent."""
-        while True:
-            try:
-                if await self._store.read(partial(self._due, limit=1, busy=set())):
-                    subject = json.dumps(["outbox", *self._which])
-                    async with self._store.holding(subject, lambda _: None, wait=False) as held:
-                        await self._send_all(held)
-            except Busy:
-                await asyncio.sleep(3 * SECONDS_BETWEEN_LOOKS)
-            except StoreError as error:
-                log.error("%s", error)
-                await asyncio.sleep(20 * SECONDS_BETWEEN_LOOKS)
-            await asyncio.sleep(SECONDS_BETWEEN_LOOKS)
+        try:
+            while True:
+                await self._look()
+                await asyncio.sleep(SECONDS_BETWEEN_LOOKS)
+        except asyncio.CancelledError:
+            for task in self._sending.values():
+                task.cancel()
+            raise
+
+    async def _look(self) -> None:
+        try:
+            if await self._store.read(partial(self._due, limit=1, busy=set())):
+                subject = json.dumps(["outbox", *self._which])
+                async with self._store.holding(subject, lambda _: None, wait=False) as held:
+                    await self._send_all(held)
+        except Busy:
+            await asyncio.sleep(3 * SECONDS_BETWEEN_LOOKS)
+        except StoreError as error:
+            log.error("%s", error)
+            await asyncio.sleep(20 * SECONDS_BETWEEN_LOOKS)
 
     async def _send_all(self, held: Held[None]) -> None:
         def read(connection: Connection, limit: int, busy: set[int]) -> list[Queued] | None:
@@ -112,9 +120,8 @@ class Delivery:
                             await self._has_room.wait()
         finally:
             if self._sending:
-                _, late = await asyncio.wait(self._sending.values(), timeout=_SECONDS_TO_FINISH)
-                for task in late:
-                    task.cancel()
+                # Those that wait for the database go on waiting after this, and are not sent again from here.
+                await asyncio.wait(self._sending.values(), timeout=_SECONDS_TO_FINISH)
 
     async def _begin(self, queued: Queued) -> None:
         if queued.is_barred:

@@ -11,6 +11,7 @@ from autograms_sheet.runtime.loading import load_graph
 from autograms_sheet.runtime.open_agent import open_agent
 from autograms_sheet.store import outbox
 from autograms_sheet.store.contacts import set_stopped
+from autograms_sheet.store.database import Unavailable
 from autograms_sheet.store.deleting import forget
 from autograms_sheet.store.outages import read_outages
 from autograms_sheet.tasks.scripted import ScriptedModel
@@ -267,3 +268,28 @@ def test_a_fault_in_an_adapter_shows_no_key(server, caplog):
     [message] = asyncio.run(test(server(), Phones()))
     assert "ValueError" in message["reason"] and "ValueError" in caplog.text
     assert "SECRET" not in message["reason"] + caplog.text
+
+
+def test_a_piece_that_cannot_be_noted_for_a_while_is_not_sent_again(server, monkeypatch):
+    monkeypatch.setattr(delivery_module, "_SECONDS_TO_FINISH", 0.01)
+
+    agent, phones, refused = server(), Phones(), []
+
+    def fail_for_a_while(work):
+        def fails(*given, **named):
+            if phones.got and len(refused) < 20:
+                refused.append(work)
+                raise Unavailable("The database is down.")
+            return work(*given, **named)
+
+        return fails
+
+    async def test():
+        say(agent, "+1", "once", "next")
+        async with delivering(agent, phones):
+            await soon(lambda: "next" in phones.got.get("+1", ()))
+
+    for name in ("note_sent", "next_to_send"):
+        monkeypatch.setattr(outbox, name, fail_for_a_while(getattr(outbox, name)))
+    asyncio.run(test())
+    assert (phones.got, len(set(refused))) == ({"+1": ["once", "next"]}, 2)
