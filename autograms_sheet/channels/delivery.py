@@ -129,7 +129,8 @@ class Delivery:
         elif queued.expires and queued.expires < time.time() and not queued.pieces:
             work = self._note(partial(outbox.give_up, key=queued.id, reason=_STALE))
         else:
-            await asyncio.sleep(self._pace.seconds_to_wait)
+            if seconds := self._pace.seconds_to_wait:
+                await asyncio.sleep(seconds)
             if self._paused_until > time.time():
                 return
             self._pace.count(queued.contact_id)
