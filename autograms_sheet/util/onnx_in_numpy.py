@@ -3,6 +3,7 @@
 The onnx package does the work. It finds the operators here by their names, in place of its own.
 """
 
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -42,6 +43,32 @@ class DequantizeLinear(OpRun):
         return (np.subtract(x, zero, dtype=np.float32) * scale.item(),)
 
 
-def open_in_numpy(network: Path | bytes) -> Any:
-    contents = network.read_bytes() if isinstance(network, Path) else network
-    return ReferenceEvaluator(contents, new_ops=[Erf, MatMulInteger, DequantizeLinear])
+class NumpySession:
+    """The package's own loop would unpack the weights on every run, and keep every value until the end."""
+
+    def __init__(self, network: Path | bytes) -> None:
+        contents = network.read_bytes() if isinstance(network, Path) else network
+        evaluator = ReferenceEvaluator(contents, new_ops=[Erf, MatMulInteger, DequantizeLinear])
+        self._outputs = evaluator.output_names
+        constants: dict[str, Any] = {"": None, **evaluator.rt_inits_}
+        self._steps = []
+        for node in evaluator.rt_nodes_:
+            if all(name in constants for name in node.input):
+                _apply(node, constants)
+            else:
+                self._steps.append(node)
+        self._last_use = {name: node for node in self._steps for name in node.input}
+        self._constants = {name: value for name, value in constants.items() if name in self._last_use}
+
+    def run(self, outputs: Sequence[str] | None, inputs: Mapping[str, Any]) -> list[Any]:
+        wanted, values = outputs or self._outputs, {**self._constants, **inputs}
+        for node in self._steps:
+            _apply(node, values)
+            for name in node.input:
+                if self._last_use[name] is node and name not in wanted:
+                    values.pop(name, None)
+        return [values[name] for name in wanted]
+
+
+def _apply(node: Any, values: dict[str, Any]) -> None:
+    values.update(zip(node.output, node.run(*(values[name] for name in node.input)), strict=False))

@@ -17,9 +17,9 @@ def open_session(network: Path | bytes) -> Any:
     except ImportError as error:
         if is_installed("onnxruntime") or not is_installed("onnx"):
             raise ModelError(why_not_loaded(str(error))) from None
-        from autograms_sheet.util.onnx_in_numpy import open_in_numpy
+        from autograms_sheet.util.onnx_in_numpy import NumpySession
 
-        return open_in_numpy(network)
+        return NumpySession(network)
 
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
