@@ -72,7 +72,8 @@ def inbox(monkeypatch, free_port):
 def _own_folders(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("AUTOGRAMS_SHEET_CACHE", str(tmp_path / "cache"))
-    monkeypatch.delenv("SMTP_HOST", raising=False)
+    for name in ("HOST", "TENANT_ID", "CLIENT_ID", "CLIENT_SECRET"):
+        monkeypatch.delenv(f"SMTP_{name}", raising=False)
 
 
 def written_rows(store):

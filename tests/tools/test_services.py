@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 from datetime import date
+from urllib.parse import parse_qsl
 
 import pytest
 from aiosmtpd.controller import Controller
@@ -11,6 +12,7 @@ from aiosmtpd.smtp import AuthResult
 from icalendar import Calendar
 
 from autograms_sheet.problems import RunError
+from autograms_sheet.tools.builtin import microsoft
 from autograms_sheet.tools.builtin.calendar_file import use_calendar
 from autograms_sheet.tools.builtin.mail import send_email
 from autograms_sheet.tools.failures import ToolFailed
@@ -109,6 +111,52 @@ def test_a_refused_login_gives_the_server_s_reason(monkeypatch, free_port, reaso
         server.stop()
     assert advice in failure.value.message
     assert failure.value.message.endswith(reason)
+
+
+class SignIn(Loopback):
+    def answer(self, method, path, headers, body):
+        is_right = path == "/school/oauth2/v2.0/token" and dict(parse_qsl(body.decode())) == {
+            "grant_type": "client_credentials",
+            "client_id": "app",
+            "client_secret": "a+b&c",
+            "scope": "https://outlook.office365.com/.default",
+        }
+        reply = (
+            {"access_token": "token"} if is_right else {"error_description": "AADSTS7000215: Invalid secret"}
+        )
+        return Answer(json.dumps(reply).encode(), 200 if is_right else 401)
+
+
+class Exchange(Inbox):
+    async def auth_XOAUTH2(self, server, arguments):
+        proof = await server.challenge_auth("")
+        return AuthResult(success=proof == b"user=me@home.example\1auth=Bearer token\1\1", handled=False)
+
+
+@pytest.mark.filterwarnings("ignore:.*(AUTH|login_data)")
+def test_microsoft_365_is_signed_in_to_as_an_app(monkeypatch, free_port):
+    def send(**settings):
+        for name, value in settings.items():
+            monkeypatch.setenv(f"SMTP_{name}", str(value))
+        return send_email(30, "ann@work.example", "Hi", "Hi")
+
+    server = Controller(
+        Exchange(), hostname="127.0.0.1", port=free_port, auth_required=True, auth_require_tls=False
+    )
+    server.start()
+    try:
+        with SignIn() as sign_in:
+            monkeypatch.setattr(microsoft, "ORIGIN", sign_in.address)
+            with pytest.raises(ToolFailed, match="also set SMTP_CLIENT_ID and SMTP_CLIENT_SECRET"):
+                send(HOST="127.0.0.1", PORT=free_port, USER="", FROM="other@home.example", TENANT_ID="school")
+            with pytest.raises(ToolFailed, match="AADSTS7000215"):
+                send(CLIENT_ID="app", CLIENT_SECRET="wrong")
+            with pytest.raises(ToolFailed, match="let the app use this mailbox"):
+                send(CLIENT_SECRET="a+b&c")
+            send(FROM="Me <me@home.example>")
+    finally:
+        server.stop()
+    assert [recipients for recipients, _ in server.handler] == [["ann@work.example"]]
 
 
 def test_cancelled_events_and_occurrences_are_not_listed(tmp_path):

@@ -5,8 +5,9 @@ import re
 import smtplib
 from contextlib import closing, suppress
 from email.message import EmailMessage
-from email.utils import formatdate, make_msgid
+from email.utils import formatdate, make_msgid, parseaddr
 
+from autograms_sheet.tools.builtin.microsoft import access_token
 from autograms_sheet.tools.failures import InDoubt, ToolFailed
 from autograms_sheet.util.hosts import is_loopback
 from autograms_sheet.util.tls import tls_context
@@ -32,16 +33,20 @@ def _message(sender: str, to: str, subject: str, body: str) -> EmailMessage:
     return message
 
 
-def _log_in(server: smtplib.SMTP, host: str, user: str) -> None:
+def _log_in(server: smtplib.SMTP, host: str, user: str, token: str | None) -> None:
     server.ehlo()
     if (
         not isinstance(server, smtplib.SMTP_SSL)
         and not is_loopback(host)
-        and (user or server.has_extn("starttls"))
+        and (user or token or server.has_extn("starttls"))
     ):
         server.starttls(context=tls_context())
         server.ehlo()
-    if user:
+    if token:
+        # A second challenge carries an error, and wants an empty answer.
+        proofs = iter([f"user={user}\1auth=Bearer {token}\1\1"])
+        server.auth("XOAUTH2", lambda challenge=None: next(proofs, ""), initial_response_ok=False)
+    elif user:
         server.login(user, os.environ.get("SMTP_PASSWORD", ""))
 
 
@@ -51,15 +56,18 @@ def _connect(host: str, port: int, seconds: float) -> smtplib.SMTP:
     return smtplib.SMTP(host, port, timeout=seconds)
 
 
-def _refused_login(host: str, error: smtplib.SMTPAuthenticationError) -> ToolFailed:
+def _refused_login(host: str, error: smtplib.SMTPAuthenticationError, *, as_app: bool) -> ToolFailed:
     said = error.smtp_error
     said = said.decode("utf-8", "replace") if isinstance(said, bytes) else said
-    advice = (
-        "Microsoft 365 takes no password for this mailbox. Ask your administrator to allow Authenticated "
-        "SMTP with a password for it, or use another mail server."
-        if _MICROSOFT_TAKES_NO_PASSWORD.search(said)
-        else "Check SMTP_USER and SMTP_PASSWORD."
-    )
+    if as_app:
+        advice = "Ask your administrator to let the app use this mailbox, with Authenticated SMTP."
+    elif _MICROSOFT_TAKES_NO_PASSWORD.search(said):
+        advice = (
+            "Microsoft 365 takes no password for this mailbox. Ask your administrator for an app to sign in "
+            "as, and set SMTP_TENANT_ID, SMTP_CLIENT_ID and SMTP_CLIENT_SECRET."
+        )
+    else:
+        advice = "Check SMTP_USER and SMTP_PASSWORD."
     return ToolFailed(f"{host} refused the login. {advice} The server said: {error.smtp_code} {said}")
 
 
@@ -77,17 +85,17 @@ def mail_settings() -> tuple[str, str, str, str]:
 
 def send_email(seconds: float, to: str, subject: str, body: str) -> str:
     host, port, user, sender = mail_settings()
-    is_sending = False
+    is_sending, token = False, access_token(seconds)
     try:
         message = _message(sender, to, subject, body)
         with closing(_connect(host, int(port or 587), seconds)) as server:
-            _log_in(server, host, user)
+            _log_in(server, host, (user or parseaddr(sender)[1]) if token else user, token)
             is_sending = True
             server.send_message(message, to_addrs=[to])
             with suppress(OSError):
                 server.quit()
     except smtplib.SMTPAuthenticationError as error:
-        raise _refused_login(host, error) from None
+        raise _refused_login(host, error, as_app=bool(token)) from None
     except (OSError, ValueError, OverflowError) as error:
         if is_sending and isinstance(error, smtplib.SMTPServerDisconnected):
             raise InDoubt(f"{host} broke off while the email was being sent.") from None
