@@ -7,6 +7,7 @@ from autograms_sheet.understanding.weights import calibration
 
 # A label, such as "team one", says nothing of its examples, so only they count.
 Kind = Literal["condition", "condition and examples", "label"]
+_NEAR_AN_EXAMPLE, _FIT_FOR_NEARNESS = 0.5, 10
 
 
 class Evidence(NamedTuple):
@@ -29,7 +30,10 @@ def features(options: Sequence[Evidence]) -> list[list[float]]:
     for each in options:
         lead = each.likeness - (total - each.likeness) / others if others else 0
         likenesses = (each.like_condition, each.like_examples, lead)
-        found.append([1.0, each.fit / 4, *(4 * likeness for likeness in likenesses)])
+        # The network never sees the examples, so it misses what they add to the condition.
+        nearness = max(each.like_examples - max(each.like_condition, _NEAR_AN_EXAMPLE), 0)
+        fit = each.fit + _FIT_FOR_NEARNESS * nearness
+        found.append([1.0, fit / 4, *(4 * likeness for likeness in likenesses)])
     return found
 
 

@@ -13,6 +13,7 @@ _LONGEST_READ = 1500
 _VECTORS_KEPT = 20_000
 _PULL = 5
 _UNLIKE_ITS_EXAMPLES = 0.15
+_EXAMPLES_OF_A_LABEL = 3
 
 
 def topic(option: Option) -> str:
@@ -25,6 +26,21 @@ def _centre(examples: Sequence[Vectors], message: Vectors | None) -> Vectors:
     pull = np.ones(len(stacked)) if message is None else np.exp(_PULL * stacked @ message)
     centre: Vectors = pull @ stacked / np.linalg.norm(pull @ stacked)
     return centre
+
+
+def _evidence(said: Vectors, condition: Vectors, *examples: Vectors) -> Evidence:
+    like_condition = float(condition @ said)
+    if not examples:
+        return Evidence("condition", 0, like_condition)
+    if _centre(examples, None) @ condition >= _UNLIKE_ITS_EXAMPLES:
+        # The condition is one of them, so that an example on one topic takes nothing from the others.
+        like_examples = float(_centre([*examples, condition], said) @ said)
+        return Evidence("condition and examples", 0, like_condition, like_examples)
+    like_examples = float(_centre(examples, said) @ said)
+    # An odd example or two do not show that the condition is a mere label.
+    if len(examples) < _EXAMPLES_OF_A_LABEL and like_condition > like_examples:
+        return Evidence("condition", 0, like_condition)
+    return Evidence("label", 0, 0, like_examples)
 
 
 class Likeness:
@@ -50,15 +66,4 @@ class Likeness:
     async def evidence(self, options: Sequence[Option], message: str) -> list[Evidence]:
         """All but the network's own, which is left at zero."""
         (said,) = await self.vectors([message[:_LONGEST_READ]])
-        found = []
-        for condition, *examples in await self.of_options(options):
-            if not examples:
-                found.append(Evidence("condition", 0, float(condition @ said)))
-                continue
-            is_label = _centre(examples, None) @ condition < _UNLIKE_ITS_EXAMPLES
-            like_examples = float(_centre(examples, said) @ said)
-            if is_label:
-                found.append(Evidence("label", 0, 0, like_examples))
-            else:
-                found.append(Evidence("condition and examples", 0, float(condition @ said), like_examples))
-        return found
+        return [_evidence(said, *vectors) for vectors in await self.of_options(options)]
