@@ -57,7 +57,7 @@ def keep_records(
     if stored.via in TRIES or not taken:
         return
     decisions = (event for each in taken for event in each.outcome.events if isinstance(event, Decided))
-    is_misunderstood = any(asks_again(each) or matched_nothing(each) for each in decisions)
+    is_misunderstood = any(asks_again(each) or matched_nothing(agent.graph, each) for each in decisions)
     if before and before.id == stored.id:
         figures = Figures(0, stored.state.done - before.state.done, int(is_misunderstood))
         sessions.figures.go_on(connection, agent.id, stored.id, figures)

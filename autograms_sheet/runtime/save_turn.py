@@ -55,15 +55,11 @@ async def save_failure(
 ) -> None:
     """Apart from the turn, which is not saved. If this fails too, the first error still stands."""
     assert agent.store
-    database, version = agent.store.database, version_of(agent.graph).digest
+    version = version_of(agent.graph).digest
     origin, waiting_at = Origin(agent.id, name, None, via, 1, version), None
     if before:
         origin = Origin(agent.id, before.name, before.id, before.via, before.state.turns + 1, version)
         waiting_at = before.state.waiting_at if before.state.version == version else None
-
-    def write() -> None:
-        with database.transaction() as connection:
-            record_failure(connection, origin, failure_of(agent.graph, error, message, waiting_at))
-
+    failure = failure_of(agent.graph, error, message, waiting_at)
     with suppress(StoreError):
-        await agent.store.write(write)
+        await agent.store.change(partial(record_failure, origin=origin, failure=failure))

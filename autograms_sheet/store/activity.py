@@ -70,9 +70,9 @@ def activity_of(graph: Graph, events: Sequence[Event], *, by_person: bool = Fals
         elif isinstance(event, Decided):
             if asks_again(event):
                 counts[event.node.id][1] += 1
-            elif matched_nothing(event):
+            elif matched_nothing(graph, event):
                 counts[event.node.id][2] += 1
     steps = [step for step in map(_step, events) if step]
     if (extra := len(steps) - 2 * _STEPS_AT_EACH_END) > 1:
         steps[_STEPS_AT_EACH_END:-_STEPS_AT_EACH_END] = [("note", "", f"{extra:,} more steps")]
-    return Activity(graph, counts, steps, by_person, setbacks_in(events))
+    return Activity(graph, counts, steps, by_person, setbacks_in(graph, events))

@@ -5,7 +5,8 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from autograms_sheet.engine.events import Clarified, Decided, Event, Heard, Judged, LookedUp
-from autograms_sheet.graph.model import BranchKind, Graph
+from autograms_sheet.graph.actions import Family
+from autograms_sheet.graph.model import BranchKind, Graph, Node
 from autograms_sheet.problems import Address, AutogramsError
 from autograms_sheet.tasks.protocol import VERY_SURE
 
@@ -42,17 +43,28 @@ def asks_again(decision: Decided) -> bool:
     return decision.branch is None and decision.reason.startswith(_ASKS_AGAIN)
 
 
-def matched_nothing(decision: Decided) -> bool:
-    """An otherwise after rules alone is an ordinary branch."""
-    kinds = [branch.kind for branch in decision.node.branches]
-    return (
-        decision.branch is not None
-        and kinds[decision.branch] is BranchKind.OTHERWISE
-        and BranchKind.WORDS in kinds
+def _has_words(node: Node) -> bool:
+    return any(branch.kind is BranchKind.WORDS for branch in node.branches)
+
+
+def _takes_any_message(node: Node, came_from: Node) -> bool:
+    if node is came_from:
+        return node.action.family is Family.WRITTEN
+    return node.action.name in ("answer", "search", "agent") or (
+        node.action.name == "transition" and _has_words(node)
     )
 
 
-def _setback(decision: Decided, message: str, judged: Judged | None) -> Setback | None:
+def matched_nothing(graph: Graph, decision: Decided) -> bool:
+    """An otherwise is an ordinary branch after rules alone, or if it leads where any message is welcome."""
+    node = decision.node
+    if decision.branch is None or (branch := node.branches[decision.branch]).kind is not BranchKind.OTHERWISE:
+        return False
+    following = filter(None, map(graph.nodes.get, branch.target.nodes))
+    return _has_words(node) and not any(_takes_any_message(each, node) for each in following)
+
+
+def _setback(graph: Graph, decision: Decided, message: str, judged: Judged | None) -> Setback | None:
     """Without `judged`, nobody compared the message with the row's conditions."""
     row, likely = decision.node.id, judged.likely if judged else ()
     if asks_again(decision):
@@ -60,7 +72,7 @@ def _setback(decision: Decided, message: str, judged: Judged | None) -> Setback 
             return Setback(Kind.ASKED_BACK, row, message, "", likely)
         why = decision.reason.removeprefix(f"{_ASKS_AGAIN}: ")
         return Setback(Kind.ASKED_AGAIN, row, message, why, likely)
-    if judged and matched_nothing(decision):
+    if judged and matched_nothing(graph, decision):
         return Setback(Kind.NO_MATCH, row, message, "", likely)
     if judged and decision.confidence is not None and decision.confidence < VERY_SURE:
         detail = f"{decision.reason} ({decision.confidence:.0%} sure)"
@@ -68,7 +80,7 @@ def _setback(decision: Decided, message: str, judged: Judged | None) -> Setback 
     return None
 
 
-def setbacks_in(events: Sequence[Event]) -> list[Setback | Clarified]:
+def setbacks_in(graph: Graph, events: Sequence[Event]) -> list[Setback | Clarified]:
     """At most one of a kind for each message and row. A pick from a list is no message of its own."""
     found: list[Setback | Clarified] = []
     message, picked_at = "", None
@@ -83,7 +95,7 @@ def setbacks_in(events: Sequence[Event]) -> list[Setback | Clarified]:
             case Judged(node):
                 judged[node.id] = event
             case Decided(node) if message and node.id != picked_at:
-                setback = _setback(event, message, judged.pop(node.id, None))
+                setback = _setback(graph, event, message, judged.pop(node.id, None))
                 found += [setback] if setback and setback not in found else []
             case LookedUp(node, question, ()) if question.strip():
                 setback = Setback(Kind.UNANSWERED, node.id, question)

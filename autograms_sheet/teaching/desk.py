@@ -1,9 +1,8 @@
 """One agent's inbox: reading it, putting items away, and teaching."""
 
 import asyncio
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from functools import partial
-from typing import TypeVar
 
 from sqlalchemy import Connection
 
@@ -14,12 +13,12 @@ from autograms_sheet.runtime.open_agent import LiveAgent
 from autograms_sheet.runtime.result import Json
 from autograms_sheet.store import inbox
 from autograms_sheet.store.inbox import Item, Lesson, View
+from autograms_sheet.tasks.needs import is_all_english
 from autograms_sheet.teaching.lessons import CannotTeach, checked
 from autograms_sheet.teaching.sorting import MOST_SORTED, Sorter
 from autograms_sheet.teaching.views import shown_piles
 
-T = TypeVar("T")
-
+_VIEWS_KEPT = 8
 _GONE = "That message is no longer in the inbox. Its conversation may have been deleted."
 
 
@@ -33,35 +32,29 @@ class Desk:
         self._editor: Editor | None = None
 
     def _sorter(self, graph: Graph) -> Sorter:
-        return self._sorters[ENGLISH if graph.translations.keys() == {"en"} else MULTILINGUAL]
+        return self._sorters[ENGLISH if is_all_english(graph) else MULTILINGUAL]
 
     async def view(self, view: View, limit: int) -> Json:
         """It is sorted again only when it has changed."""
-        graph, which = self._agent.graph, {"agent": self._agent.id, "view": view, "limit": MOST_SORTED}
+        graph, which = self._agent.graph, (self._agent.id, view, MOST_SORTED)
         async with self._sorting:
-            seen = graph, await self._store.read(partial(inbox.fingerprint, **which))
+            seen = graph, await self._store.read(lambda connection: inbox.fingerprint(connection, *which))
             if (view, limit) not in self._shown or self._shown[view, limit][0] != seen:
-                items, sorter = await self._store.report(partial(inbox.latest, **which)), self._sorter(graph)
+                items = await self._store.report(lambda connection: inbox.latest(connection, *which))
+                sorter = self._sorter(graph)
                 rows = shown_piles(graph, await sorter.piles(items), limit)
                 shown = {"rows": rows, "is_cut": len(items) == MOST_SORTED, "trouble": sorter.trouble}
-                self._shown = dict(list(self._shown.items())[-8:]) | {(view, limit): (seen, shown)}
+                self._shown = dict(list(self._shown.items())[-_VIEWS_KEPT:]) | {(view, limit): (seen, shown)}
             return self._shown[view, limit][1]
 
     async def lessons(self) -> list[Item]:
         return await self._store.read(partial(inbox.lessons, agent=self._agent.id))
 
-    async def _write(self, work: Callable[[Connection], T]) -> T:
-        def run() -> T:
-            with self._store.database.transaction() as connection:
-                return work(connection)
-
-        return await self._store.write(run)
-
     async def dismiss(self, ids: Collection[int]) -> None:
-        await self._write(partial(inbox.dismiss, agent=self._agent.id, ids=ids))
+        await self._store.change(partial(inbox.dismiss, agent=self._agent.id, ids=ids))
 
     async def reopen(self, ids: Collection[int]) -> None:
-        await self._write(partial(inbox.reopen, agent=self._agent.id, ids=ids))
+        await self._store.change(partial(inbox.reopen, agent=self._agent.id, ids=ids))
 
     async def teach(self, item_id: int, lesson: Lesson, alike: Collection[int] = ()) -> None:
         """Keeps the lesson, and dismisses the items that are `alike`. The agent does not change."""
@@ -76,5 +69,5 @@ class Desk:
             inbox.dismiss(connection, agent, alike)
             return inbox.teach(connection, agent, item_id, lesson)
 
-        if not await self._write(keep):
+        if not await self._store.change(keep):
             raise CannotTeach(_GONE)

@@ -7,7 +7,7 @@ import numpy as np
 import openpyxl
 import pytest
 
-from autograms_sheet.embeddings.embedder import Embedder
+from autograms_sheet.embeddings.embedder import ENGLISH, Embedder
 from tests.server.browsing import MARKUP, PHONE, browser, expect, photograph, press, visit  # noqa: F401
 from tests.server.conftest import TOKEN
 from tests.store.conftest import place  # noqa: F401
@@ -18,6 +18,7 @@ from tests.teaching.desk import DESK, Guesser
 @pytest.fixture(autouse=True)
 def _alike_if_about_money(monkeypatch):
     async def embed(self, texts):
+        assert self.model is ENGLISH
         return np.array([np.eye(200)[0 if "money" in text else len(text)] for text in texts])
 
     monkeypatch.setattr(Embedder, "embed", embed)

@@ -11,6 +11,7 @@ from autograms_sheet.runtime.open_agent import open_agent
 from autograms_sheet.store import inbox
 from autograms_sheet.store.deleting import expire, forget
 from autograms_sheet.store.inbox import Tray
+from tests.documents import folder, word_models  # noqa: F401
 from tests.teaching.desk import DESK, Guesser
 
 SUMS = """
@@ -46,8 +47,8 @@ class Desk:
 def desk(sheet_file, place):
     agents = []
 
-    def opened(flow=DESK, **tabs):
-        agents.append(open_agent(load_graph(sheet_file(flow, **tabs))[0], Guesser(), store=place))
+    def opened(flow=DESK, model=None, **tabs):
+        agents.append(open_agent(load_graph(sheet_file(flow, **tabs))[0], model or Guesser(), store=place))
         return Desk(agents[-1])
 
     yield opened
@@ -156,3 +157,26 @@ def test_dismissing_a_failure_dismisses_the_older_ones_with_its_cause(desk):
         inbox.dismiss(connection, desk.agent.id, [second.id])
         inbox.dismiss(connection, "another agent", [third.id])
     assert desk.items(Tray.FAILED) == [third]
+
+
+@pytest.mark.usefixtures("folder", "word_models")
+def test_a_question_for_the_documents_is_unanswered_or_nothing_but_not_misunderstood(desk):
+    flow = """
+        | name  | action     | instruction | transitions  | conditions   |
+        | start | chat_exact | Ask away.   | end<br>reply | says goodbye |
+        | reply | answer     |             | start        |
+    """
+    desk = desk(flow, "local", settings={"documents": "docs"})
+    desk.talk("do dogs need written permission", "who won the cup")
+    assert desk.seen(Tray.UNANSWERED) == [("unanswered", "reply", "who won the cup", None)]
+    assert desk.seen() == []
+
+
+def test_a_timers_failure_is_kept_too(desk):
+    desk = desk("| action | instruction |\n| wait | 2 days |\n| python | x = 1 / 0 |\n| end | $x |")
+    conversation = desk.talk()
+    with pytest.raises(RunError):
+        asyncio.run(conversation.fire())
+    assert [(item.session, item.setback.cell) for item in desk.items(Tray.FAILED)] == [
+        (conversation.name, "Flow!B3")
+    ]

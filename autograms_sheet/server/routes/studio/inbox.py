@@ -94,7 +94,7 @@ async def items(
         return inbox.counts(connection, service.agent.id, _MOST_COUNTED)
 
     shown: Json = {"counts": await service.store.read(read_counts), "most": _MOST_COUNTED}
-    if tray == Tray.TAUGHT:
+    if tray == "taught":
         lessons = [shown_lesson(service.agent.graph, each) for each in await _desk(request).lessons()]
         return json_response(shown | {"lessons": lessons})
     return json_response(shown | await _desk(request).view(View(Tray(tray), tries, row), limit))
