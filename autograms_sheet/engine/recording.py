@@ -37,6 +37,7 @@ T = TypeVar("T")
 # In characters. A store must grow with what is said, not with what tools fetch.
 LARGEST_RESULT = 2_000
 _RESULTS_A_TURN = 10_000
+_MODEL_TEXT_A_TURN = 100_000
 _NOTES_A_TURN = 500
 FAILURES: dict[str, type[RunError | CellFault]] = {
     "doubt": InDoubt,
@@ -144,7 +145,10 @@ class Note(NamedTuple):
 
 
 def key_of(asked: Any) -> str:
-    text = json.dumps(as_json(asked), sort_keys=True)
+    try:
+        text = json.dumps(as_json(asked), sort_keys=True)
+    except (ValueError, RecursionError):  # A number too long to write out, say.
+        text = ""
     return urlsafe_b64encode(hashlib.sha256(text.encode("ascii")).digest()[:6]).decode("ascii")
 
 
@@ -166,7 +170,7 @@ class Recorder:
         self.notes: list[Note] = []
         self.turn: TurnContext | None = None
         self.rows = 0
-        self._room = _RESULTS_A_TURN
+        self._room = {True: _RESULTS_A_TURN, False: _MODEL_TEXT_A_TURN}
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -191,11 +195,14 @@ class Recorder:
     def _kept(self, kind: Kind, answer: Any) -> str:
         if kind.pack is None or (kind is OWN_CODE and why_not_data(answer)):
             return ""
-        text = dump_value(kind.pack(answer))
-        if kind.is_capped:
-            if len(text) > min(LARGEST_RESULT, self._room):
-                return ""
-            self._room -= len(text)
+        try:
+            text = dump_value(kind.pack(answer))
+        except (ValueError, TypeError, RecursionError):  # The turn must not fail for its record's sake.
+            return ""
+        room = self._room[kind.is_capped]
+        if len(text) > (min(LARGEST_RESULT, room) if kind.is_capped else room):
+            return ""
+        self._room[kind.is_capped] -= len(text)
         return text
 
     async def answer(self, kind: Kind, node: Node, asked: Any, work: Callable[[], Awaitable[T]]) -> T:

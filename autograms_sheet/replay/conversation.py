@@ -25,6 +25,7 @@ _UNSURE = (
 )
 # Times are kept in thousandths of a second.
 _SAME_MOMENT = 0.005
+_TURNS_BETWEEN_PAUSES = 16
 
 
 class Finding(NamedTuple):
@@ -164,6 +165,8 @@ class Rerun:
 
     async def _before_message(self, record: TurnRecord) -> Finding | None:
         """With a shorter timeout, the agent would not have waited for it."""
+        if record.cause != "send":
+            return None
         while (timer := self._state.timer) and timer.due + _SAME_MOMENT < record.time and not record.overdue:
             if found := await self._compare(self._timer_turn(record, timer.due)):
                 return found
@@ -195,10 +198,11 @@ class Rerun:
             if past.record.cause == "fire":
                 found = await self._timer(past, turns[place:])
             else:
-                found = await self._before_message(past.record) if past.record.cause == "send" else None
+                found = await self._before_message(past.record) if self._state.timer else None
                 found = found or await self._compare(past)
             if found:
                 return found
             # A server's visitors go on meanwhile.
-            await asyncio.sleep(0)
+            if place % _TURNS_BETWEEN_PAUSES == 1:
+                await asyncio.sleep(0)
         return None

@@ -172,15 +172,15 @@ class Past:
     def _turns(
         self, connection: Connection, session: Any, history: Sequence[Any], records: Sequence[Any]
     ) -> Iterator[PastTurn]:
-        starts = [*(each.position for each in records), session.history_length]
+        starts = [*(position for _, _, position, _ in records), session.history_length]
         if len(history) < session.history_length:
             raise ValueError("some of the history is missing")
         if starts[0] or not records:
             yield from self._unrecorded(connection, session, history[: starts[0]])
-        whole = json.loads(f"[{','.join(row.entry for row in history[starts[0] :])}]")
-        for saved, end in zip(records, starts[1:], strict=True):
-            said = [Entry(*each) for each in whole[saved.position - starts[0] : end - starts[0]]]
-            yield PastTurn(unpack(bytes(saved.record), said), said)
+        whole = json.loads(f"[{','.join(row[-1] for row in history[starts[0] :])}]")
+        for (_, _, first, record), end in zip(records, starts[1:], strict=True):
+            said = [Entry(*each) for each in whole[first - starts[0] : end - starts[0]]]
+            yield PastTurn(unpack(bytes(record), said), said)
 
     def _conversations(self, connection: Connection, ids: Sequence[int]) -> Iterator[PastConversation]:
         def parts(table: Table) -> dict[Any, list[Any]]:

@@ -53,6 +53,8 @@ class Paths:
         self, came_from: str, before: Sequence[str], after: Sequence[str], *, is_whole: bool
     ) -> tuple[str, str] | None:
         """The first row of each that the other does not have there. A whole path ends where it stops."""
+        if [self.now(row) for row in before] == after:
+            return None
         if self._old is not self._new:
             was_at = self._before.get(came_from, came_from)
             before = _without_detours(before, was_at, self._old.rows, lambda row: row not in self._now)

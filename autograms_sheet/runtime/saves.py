@@ -8,6 +8,7 @@ import time
 import zipfile
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from functools import lru_cache
 from io import BytesIO, StringIO
 from pathlib import Path, PurePosixPath
 
@@ -63,6 +64,8 @@ def _tab_digests(books: Books) -> Iterator[tuple[str, str]]:
         yield _NAMES, _digest(ascii(named).encode())
 
 
+# A server that is starting asks twice.
+@lru_cache(maxsize=1)
 def save_of(graph: Graph, source: str, encoding: str | None) -> Save:
     """Of a Python agent only its rows are kept, to compare. No code is ever run from a store."""
     own, code = graph.book, {}

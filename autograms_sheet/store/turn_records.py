@@ -63,7 +63,7 @@ def unpack(data: bytes, entries: Iterable[Entry]) -> TurnRecord:
     """Raises ValueError if the record, or that turn's history, is damaged."""
     try:
         plain = data if data.startswith(b"[") else zlib.decompressobj(zdict=_said(entries)).decompress(data)
-        record = TurnRecord(*json.loads(plain))
+        record = TurnRecord(*json.loads(plain.decode("ascii")))
         return record._replace(notes=[Note(*each) for each in record.notes]) if record.notes else record
     except (zlib.error, TypeError) as error:
         raise ValueError(error) from None
