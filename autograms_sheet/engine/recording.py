@@ -75,15 +75,22 @@ def _rounded(chance: float | None) -> float | None:
 def _pack_understanding(found: Understanding) -> list[Any]:
     sureness = {name: _rounded(chance) for name, chance in found.value_confidence.items()}
     fields = [found.choice, found.method, _rounded(found.confidence), found.act, list(found.likely)]
-    fields += [dict(found.values), sureness, found.unusable, found.is_undecided]
+    faults = {name: vars(each) for name, each in found.values.items() if isinstance(each, Exception)}
+    values = {name: each for name, each in found.values.items() if name not in faults}
+    fields += [values, sureness, faults, found.unusable, found.is_undecided]
     while fields[-1] in (None, [], {}) or fields[-1] is False:
         fields.pop()
     return fields
 
 
 def _unpack_understanding(saved: list[Any]) -> Understanding:
-    names = "choice method confidence act likely values value_confidence unusable is_undecided"
-    return Understanding(**dict(zip(names.split(), saved, strict=False)))
+    names = "choice method confidence act likely values value_confidence faults unusable is_undecided"
+    fields = dict(zip(names.split(), saved, strict=False))
+    if faults := fields.pop("faults", None):
+        from autograms_sheet.language.parsers import Unreadable
+
+        fields["values"] |= {name: Unreadable(each["reason"], each["guess"]) for name, each in faults.items()}
+    return Understanding(**fields)
 
 
 def _gist_of_question(question: Question) -> list[Any]:
@@ -91,7 +98,7 @@ def _gist_of_question(question: Question) -> list[Any]:
     worded = (*question.options, *question.later)
     return [
         [[each.condition, each.examples, each.is_interjection, each.translation] for each in worded],
-        [[each.role, each.name, each.question, each.description, each.current] for each in question.fields],
+        [[e.role, e.name, e.question, e.description, e.schema, e.current] for e in question.fields],
         [each.content for each in question.exchange],
         [question.question, question.preamble, question.allow_none, question.settled, question.allows_talk],
     ]

@@ -5,8 +5,11 @@ import time
 import pytest
 
 from autograms_sheet.language.clock import stopped_at
+from autograms_sheet.language.parsers import Unreadable
 from autograms_sheet.language.uploads import Upload
 from autograms_sheet.runtime.conversation import Conversation
+from autograms_sheet.tasks.protocol import Understanding
+from autograms_sheet.tasks.scripted import ScriptedModel
 from autograms_sheet.util.blocking import wait_for
 from tests.replay.test_edits import AGES, everything_in
 
@@ -221,3 +224,15 @@ def test_timers_fire_as_they_did_or_as_an_edit_has_them(weeks):
     assert weeks.changes() == []
     assert weeks.save(NUDGE.replace("10 min", "5 min")).changes() == [("quick", None, "hello", "nudge")]
     assert weeks.save(NUDGE.replace("10 min", "20 min")).changes() == [("nudged", None, "nudge", "hello")]
+
+
+def test_a_reading_that_found_a_faulty_answer(weeks, script_file):
+    class Doubting(ScriptedModel):
+        def for_turn(self, number):
+            return self
+
+        async def understand(self, question):
+            return Understanding(None, "reader", values={"age": Unreadable("Did you mean 19?", "19")})
+
+    assert "Did you mean 19?" in weeks.save(AGES).talk(Doubting([]), a=["Bo", "nearly a score"])["a"].reply
+    assert weeks.changes("--model", script_file()) == []
