@@ -8,6 +8,7 @@ two stores are served side by side and asked in turn. A time is the least of 40 
 
 import argparse
 import logging
+import math
 import sys
 import time
 from contextlib import ExitStack, closing
@@ -63,6 +64,7 @@ def screens(session: str, last_started: float, size: int) -> dict[str, str]:
         "Drop-outs": "counts",
         "Inbox": "inbox",
         "Undelivered": "undelivered",
+        "Versions": "versions",
     }
 
 
@@ -144,16 +146,19 @@ def turn_cost(sheet: Path, places: list[str]) -> None:
     with closing(Database(places[1])) as database, database.transaction() as connection:
         for name in ("autograms_by_start", "autograms_to_index"):
             connection.execute(text(f"DROP INDEX {name}"))
-    seconds: list[list[float]] = [[], []]
+    least = [[math.inf] * len(SAID[0]) for _ in places]
     with load(sheet, store=places[0]) as one, load(sheet, store=places[1]) as other:
-        for number in range(60):
-            for taken, agent in zip(seconds, (one, other), strict=True):
-                began, session = time.perf_counter(), agent.session(f"s{number}")
-                for message in SAID[0]:
+        for number in range(100):
+            for seconds, agent in zip(least, (one, other), strict=True):
+                session = agent.session(f"s{number}")
+                for turn, message in enumerate(SAID[0]):
+                    began = time.perf_counter()
                     session.send(message)
-                taken.append(time.perf_counter() - began)
-    indexed, bare = (min(each) for each in seconds)
-    print(f"4 stored turns: {indexed * 1000:.1f} ms, ×{indexed / bare:.2f} of one with no index")
+                    seconds[turn] = min(seconds[turn], time.perf_counter() - began)
+    indexed, bare = (sum(each) / len(each) for each in least)
+    print(
+        f"A stored turn takes {indexed * 1000:.1f} ms, ×{indexed / bare:.2f} of one with no index", flush=True
+    )
 
 
 def main() -> None:

@@ -121,12 +121,13 @@ class Summary:
 
     def add(self, conversations: pd.DataFrame) -> None:
         """Takes some rows of the Conversations tab."""
+        facts = conversations.loc[:, :"messages"].columns
         for (label, is_try), some in conversations.groupby(["agent", conversations["via"].isin(TRIES)]):
             group = self._groups[str(label)][bool(is_try)]
             group.statuses.update(some["status"].tolist())
             for variable, row in self._questions[str(label)].items():
                 # A variable that is named like one of the tab's first columns has another heading.
-                heading = f"{variable} (answer)" if variable in conversations.columns[:8] else variable
+                heading = f"{variable} (answer)" if variable in facts else variable
                 for value in some[heading].tolist() if heading in some else ():
                     if value is not None:
                         group.answers[variable].add(row.type, value)

@@ -68,13 +68,14 @@ class _Tab:
         series.val.numRef.numCache = NumData(ptCount=len(values), pt=values)
         series.graphicalProperties.solidFill = _BAR_COLOUR
         hidden = dict.fromkeys(("showSerName", "showCatName", "showLegendKey", "showPercent"), False)
-        series.dLbls = DataLabelList(showVal=True, **hidden)  # type: ignore[arg-type]
+        series.dLbls = DataLabelList(showVal=True, **hidden)
         chart.legend = chart.y_axis.majorGridlines = None
         chart.x_axis.delete, chart.y_axis.delete, chart.y_axis.scaling.min = False, True, 0
         if not section.is_scale:
             chart.x_axis.scaling.orientation = "maxMin"
         rows = 10 if section.is_scale else max(6, ceil(1.4 * len(section.bars)) + 2)
-        chart.width, chart.height, chart.roundedCorners = _CHART_CENTIMETRES, rows * _ROW_CENTIMETRES, False
+        chart.width, chart.height = _CHART_CENTIMETRES, rows * _ROW_CENTIMETRES  # type: ignore[assignment]
+        chart.roundedCorners = False
         self.sheet.add_chart(chart, f"E{first_row}")
         self.row = max(self.row, first_row + rows)
 

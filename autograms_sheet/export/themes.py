@@ -145,7 +145,8 @@ class Themes:
                 counts[spellings.setdefault(text.casefold().strip(".!"), text)] += 1
         if not (texts := [*counts]):
             return []
-        themes, others = [], []
+        themes: list[Theme] = []
+        others: list[str] = []
         for group in _grouped(self._vectors(texts), [*counts.values()]):
             members = [texts[index] for index in group]
             size = sum(counts[each] for each in members)

@@ -15,8 +15,9 @@ from autograms_sheet.problems import AutogramsError
 from autograms_sheet.server.index_keeper import catch_up
 from autograms_sheet.server.service import Service
 from autograms_sheet.sheets.write import replace_files
+from autograms_sheet.store.inbox import Tray
 from autograms_sheet.store.receipts import digest
-from autograms_sheet.store.schema import row_changes
+from autograms_sheet.store.schema import inbox, row_changes
 from autograms_sheet.store.totals import checksum
 
 SECONDS_BETWEEN_LOOKS = 2.0
@@ -41,9 +42,14 @@ class Results:
         self._rests_until, self._seconds_taken, self._deleted, self._trouble = 0.0, 0.0, 0, ""
         read_mark(path, agent)
 
-    def _contents(self, connection: Connection) -> tuple[int, int, int | None]:
+    def _contents(self, connection: Connection) -> tuple[int, list[int | None]]:
+        """How many have been deleted, and numbers that change with whatever else an export holds."""
+        deleted, saved = checksum(connection, self._agent)
         written = select(func.max(row_changes.c.position)).where(row_changes.c.agent == self._agent)
-        return *checksum(connection, self._agent), connection.execute(written).scalar()
+        # A failed turn is in the export, and changes no conversation.
+        latest = select(func.max(inbox.c.id)).where(inbox.c.agent == self._agent, inbox.c.tray == Tray.FAILED)
+        failed = (latest.where(inbox.c.is_try == is_try) for is_try in (False, True))
+        return deleted, [saved, *(connection.execute(each).scalar() for each in (written, *failed))]
 
     async def _replace(self, mark: str) -> None:
         with TemporaryFile() as workbook, start_export(self._store, self._agent, mark, workbook) as process:
@@ -62,7 +68,7 @@ class Results:
 
     async def _update(self, service: Service) -> None:
         await catch_up(service.store)
-        deleted, *contents = await service.store.report(self._contents)
+        deleted, contents = await service.store.report(self._contents)
         # What has been forgotten does not wait for the end of a rest.
         if deleted == self._deleted and time.monotonic() < self._rests_until:
             return

@@ -10,7 +10,15 @@ from sqlalchemy import ColumnElement, Connection, bindparam, func, select, text
 
 from autograms_sheet.store.database import Database
 from autograms_sheet.store.reports import VERSION, despite_bad_bytes, read_entry
-from autograms_sheet.store.schema import counts, entries, indexed, sessions, timers
+from autograms_sheet.store.schema import (
+    contact_sessions,
+    contacts,
+    counts,
+    entries,
+    indexed,
+    sessions,
+    timers,
+)
 from autograms_sheet.store.terms import tag, text_terms
 from autograms_sheet.store.totals import TRIES, Tally, adjust
 
@@ -75,6 +83,11 @@ def _words(connection: Connection, ids: Collection[int]) -> dict[int, set[str]]:
         role, said, *_ = read_entry(saved)
         if role != "thought":
             found[key] |= text_terms(said, only_numbers=role == "agent" and not by_person)
+    addresses = select(contact_sessions.c.session_id, contacts.c.address).join_from(
+        contact_sessions, contacts
+    )
+    for key, address in connection.execute(addresses.where(contact_sessions.c.session_id.in_(ids))):
+        found[key] |= text_terms(address)
     return found
 
 

@@ -17,6 +17,8 @@ _OUR_OWN = (
     *("TELEGRAM_BOT_TOKEN", "SLACK_BOT_TOKEN", "SLACK_APP_TOKEN", "TWILIO_AUTH_TOKEN"),
     *("WHATSAPP_TOKEN", "WHATSAPP_APP_SECRET", "WHATSAPP_VERIFY_TOKEN"),
 )
+# A webhook's address is a key, but an email address must not be hidden in results.
+_MAY_BE_A_KEY = "AUTOGRAMS_NOTIFY"
 # Local model servers take any key, and hiding every "x" or "none" would spoil results.
 _SHORTEST_OWN = 8
 
@@ -64,7 +66,7 @@ class Secrets:
         return {name: self._values[name] for name in tool.secrets}
 
     def environment_without_secrets(self) -> dict[str, str]:
-        kept_back = {name.upper() for name in (*self._ties, *_OUR_OWN)}
+        kept_back = {name.upper() for name in (*self._ties, *_OUR_OWN, _MAY_BE_A_KEY)}
         return {name: value for name, value in os.environ.items() if name.upper() not in kept_back}
 
     def scrubbed(self, value: Any) -> Any:

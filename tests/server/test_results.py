@@ -11,8 +11,11 @@ from autograms_sheet import load
 from autograms_sheet.problems import AutogramsError
 from autograms_sheet.server import results
 from autograms_sheet.server.results import Results
+from autograms_sheet.store import inbox
 from autograms_sheet.store.async_store import AsyncStore
 from autograms_sheet.store.deleting import forget
+from autograms_sheet.store.inbox import Origin
+from autograms_sheet.store.setbacks import Kind, Setback
 from tests.server.conftest import until
 from tests.server.sheets import COUNTER
 from tests.store.conftest import place  # noqa: F401
@@ -112,3 +115,10 @@ def test_a_file_that_is_not_for_results_stops_the_start(command, sheet_file, tmp
     before = (sheet := sheet_file(COUNTER)).read_bytes()
     ran = command("serve", sheet, "--store", tmp_path / "store.db", "--port", 0, "--results", tmp_path / name)
     assert ran.status and complaint in ran.err and sheet.read_bytes() == before
+
+
+def test_a_failed_turn_counts_as_a_change(kept):
+    kept.look()
+    with kept.store.database.transaction() as connection:
+        inbox.record(connection, Origin("agent", "a", 1, "web", 1, ""), [Setback(Kind.FAILED, "hello", "hi")])
+    assert (kept.look(), kept.look()) == (2, 2)

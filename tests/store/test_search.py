@@ -195,3 +195,12 @@ def test_forgetting_leaves_nothing_in_the_index(form, database, place, is_expire
         kept = b"".join(file.read_bytes() for file in Path(place).parent.glob("store.db*"))
         # The index leaves out what a term has in common with the one before it.
         assert b"xylophon" not in kept and term[2:].encode() not in kept
+
+
+def test_a_contact_s_address_finds_their_conversation(form, database):
+    talk(form, "a", "tap")
+    with database.transaction() as connection:
+        contact = {"agent": "agent", "channel": "sms", "address": "+447700900123", "digest": "", "made": 0}
+        connection.execute(schema.contacts.insert(), contact)
+        connection.execute(schema.contact_sessions.insert(), {"session_id": 1, "contact_id": 1})
+    assert found(database, "+44 7700 900123") == found(database, "a") == ["a"]
