@@ -8,7 +8,6 @@ from pathlib import Path
 
 import pytest
 
-from autograms_sheet.cli import app
 from autograms_sheet.cli.terminal import COMMANDS
 from autograms_sheet.engine.interpreter import Interpreter
 from autograms_sheet.graph.actions import SPELLINGS
@@ -20,12 +19,13 @@ from autograms_sheet.tasks.scripted import ScriptedModel
 from autograms_sheet.testing.cases import read_cases
 from autograms_sheet.testing.runner import run_case
 from autograms_sheet.testing.turns import take_turn
+from scripts import write_commands
 from tests.tables import book
 
 ROOT = Path(__file__).parents[1]
 PAGES = {
     path.relative_to(ROOT).as_posix(): path.read_text(encoding="utf-8")
-    for path in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+    for path in [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
 }
 TABLE = r"(?:^\|.*\n)+"
 # A flow table, any tabs that go with it, and a conversation, with a script if it needs a model.
@@ -88,11 +88,14 @@ def test_every_conversation_shown_is_run():
         ("docs/sheets.md", [*HINTS, *SPELLINGS, *SETTINGS]),
         ("docs/autograms-0.1.md", [name for name in LEGACY_COLUMNS if not re.search(" [b-e]$", name)]),
         ("docs/chat.md", list(COMMANDS)),
-        ("README.md", [command.name or command.callback.__name__ for command in app.registered_commands]),
     ],
 )
 def test_the_reference_is_complete(page, names):
     assert [name for name in names if not re.search(rf"`{re.escape(name)}[` ]", PAGES[page])] == []
+
+
+def test_the_page_of_commands_is_up_to_date():
+    assert PAGES["docs/commands.md"] == write_commands.page(), "Run: python scripts/write_commands.py"
 
 
 def problem_codes():

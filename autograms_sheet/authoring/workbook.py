@@ -59,7 +59,7 @@ _TAB_HINTS = {
         "user": "What the user says. Leave it blank on a test's first row to check the opening message.",
         "expect node": "The name of a row that this turn must pass through.",
         "expect reply": "Text that the reply must contain.",
-        "expect": "A rule that must hold after this turn, such as guests == 4.",
+        "expect": "A rule that must be true after this turn, such as guests = 4.",
     },
 }
 

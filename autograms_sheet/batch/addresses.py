@@ -81,7 +81,7 @@ def read_address(adapter: Adapter, shown: str, stored: Any, country: str | None)
     if _ROUNDED.fullmatch(written) or re.fullmatch(r"\d{6}0{5,}", written):
         raise Undeliverable(f'Excel has rounded "{shown}", and its last digits are lost. {_KEEP_AS_TEXT}')
     if adapter.name in _BY_PHONE and written.startswith("-"):
-        raise Undeliverable(f'Excel has worked this number out as a sum, "{shown}". {_KEEP_AS_TEXT}')
+        raise Undeliverable(f'Excel has worked this number out as a formula, "{shown}". {_KEEP_AS_TEXT}')
     if adapter.name in _BY_PHONE and _DIGITS.fullmatch(written.lstrip("(")):
         written = _with_country(written, country)
     return adapter.address(written)

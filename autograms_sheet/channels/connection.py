@@ -75,7 +75,7 @@ class ChannelConnection:
         if reason != self._trouble:
             self._trouble = reason
             advice = (
-                "Mend that, and start again." if isinstance(error, WrongKey) else "It will be tried again."
+                "Correct that, and start again." if isinstance(error, WrongKey) else "It will be tried again."
             )
             log.error("The channel %s is not working. %s %s%s", self.adapter.name, reason, advice, detail)
         with suppress(StoreError):

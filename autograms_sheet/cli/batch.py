@@ -98,7 +98,7 @@ def batch(
             metavar="TABLE", help="A workbook, CSV file or link, with a column for each parameter."
         ),
     ],
-    call: Annotated[str, typer.Option(metavar="NAME", help="The callable row.")],
+    call: Annotated[str, typer.Option(metavar="NAME", help="The row to call.")],
     out: Annotated[
         Path, typer.Option("--output", "-o", metavar="OUT", help="An .xlsx or .csv file for the results.")
     ],

@@ -101,14 +101,14 @@ def chat(
     trace: Trace = False,
     as_json: AsJson = False,
     session: Annotated[
-        str | None, typer.Option(metavar="ID", help="Save under this name, or go on from it.")
+        str | None, typer.Option(metavar="ID", help="Save the conversation under this name, or resume it.")
     ] = None,
     store: Annotated[
         str | None,
         typer.Option(metavar="PATH_OR_URL", help=f"Where conversations are kept. [default: {DEFAULT_STORE}]"),
     ] = None,
     restart: Annotated[
-        bool, typer.Option("--restart", help="Start the session over, keeping its history.")
+        bool, typer.Option("--restart", help="Start --session over, and keep its history.")
     ] = False,
     filled: Annotated[
         list[str] | None,

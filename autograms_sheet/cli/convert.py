@@ -24,7 +24,7 @@ def convert(
     ],
     encoding: Encoding = None,
 ) -> None:
-    """Copy an agent to a workbook, a CSV file or a folder. Takes 0.1 sheets and XLSForms too.
+    """Copy an agent to a workbook, a CSV file or a folder. It reads AutoGRAMS 0.1 and XLSForms too.
 
     Example: autograms-sheet convert old.csv -o agent.xlsx
     """

@@ -48,7 +48,7 @@ def design(
     as_json: AsJson = False,
     encoding: Encoding = None,
 ) -> None:
-    """Draft a workbook from a description, or change a copy of one. Never overwrites.
+    """Draft a workbook from a description, or change a copy of one. It never overwrites a file.
 
     Example: autograms-sheet design "Book tables for up to 8 people" -o host.xlsx
 

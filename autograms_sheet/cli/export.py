@@ -14,7 +14,7 @@ _DAMAGED_LISTED = 10
 
 ExistingStore = Annotated[
     str,
-    typer.Option(metavar="PATH_OR_URL", envvar="AUTOGRAMS_STORE", help="Where the conversations are kept."),
+    typer.Option(metavar="PATH_OR_URL", envvar="AUTOGRAMS_STORE", help="Where conversations are kept."),
 ]
 
 

@@ -40,7 +40,7 @@ def forget(
     ] = None,
     older_than: Annotated[
         float | None,
-        typer.Option(metavar="DAYS", min=0, help="Delete those quiet for so many days, and batches as old."),
+        typer.Option(metavar="DAYS", min=0, help="Delete conversations and batches idle for this many days."),
     ] = None,
 ) -> None:
     """Delete one saved conversation, one person's, or all the old ones. This cannot be undone.

@@ -31,7 +31,7 @@ Output = Annotated[
 
 
 def graph(source: Source, output: Output, root: Root = None, encoding: Encoding = None) -> None:
-    """Draw a sheet as a picture, or as a page to zoom and search.
+    """Draw a sheet as a flow chart, in a picture or a web page.
 
     Example: autograms-sheet graph agent.xlsx -o agent.png
     """

@@ -49,7 +49,7 @@ def invite(
         typer.Option(metavar="CHANNEL", help="Start the conversations: on sms, whatsapp, slack or telegram."),
     ] = None,
     to: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="The column of people to write to.")
+        str | None, typer.Option(metavar="COLUMN", help="The column of phone numbers or ids.")
     ] = None,
     country: Annotated[
         str | None,

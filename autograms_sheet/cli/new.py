@@ -17,16 +17,16 @@ def new(
         typer.Argument(metavar="FILE", help="An .xlsx or .csv file, or a name with no ending for a folder."),
     ],
     template: Annotated[
-        str, typer.Option(metavar="NAME", help=f"One of: {', '.join(templates())}.")
+        str, typer.Option(metavar="NAME", help=f"The sample to copy: {', '.join(templates())}.")
     ] = STARTER,
     calculator: Annotated[
         str | None,
         typer.Option(
-            "--from", metavar="WORKBOOK", help="Draft the questions for a calculator, in a copy of it."
+            "--from", metavar="WORKBOOK", help="Copy this calculator, and add the questions for it."
         ),
     ] = None,
 ) -> None:
-    """Start a sheet from a small working agent, a sample, or your own calculator. Never overwrites.
+    """Make a new sheet from the starter, a sample or your own calculator. It never overwrites a file.
 
     Example: autograms-sheet new agent.xlsx --template support_triage
     """

@@ -114,10 +114,11 @@ def optimize(
         str | None, typer.Option(metavar="COLUMN", help="The column of expected results.")
     ] = None,
     score: Annotated[
-        Scoring | None, typer.Option(help="How a result is compared with it. [default: exact]")
+        Scoring | None,
+        typer.Option(metavar="HOW", help="How to compare: exact, number or judge. [default: exact]"),
     ] = None,
     rule: Annotated[
-        str | None, typer.Option(metavar="RULE", help='Or a rule that tells: "expected in result".')
+        str | None, typer.Option(metavar="RULE", help='Score by a rule instead: "expected in result".')
     ] = None,
     only: Annotated[
         str | None,
@@ -130,15 +131,15 @@ def optimize(
     ] = None,
     call_cost: Annotated[
         float,
-        typer.Option(
-            min=0, max=1, metavar="X", help="Charge for each model call: 0.01 is one point of score."
-        ),
+        typer.Option(min=0, max=1, metavar="X", help="Score lost for each model call: 0.01 is one point."),
     ] = 0.0,
-    max_calls: Annotated[int, typer.Option(min=1, metavar="N", help="The budget of model calls.")] = 2000,
-    max_minutes: Annotated[float | None, typer.Option(min=0, metavar="N", help="The budget of time.")] = None,
+    max_calls: Annotated[int, typer.Option(min=1, metavar="N", help="The most model calls to make.")] = 2000,
+    max_minutes: Annotated[
+        float | None, typer.Option(min=0, metavar="N", help="The most minutes to take.")
+    ] = None,
     max_cases: Annotated[int, typer.Option(min=2, metavar="N", help="The most cases to use.")] = 200,
-    rounds: Annotated[int, typer.Option(min=1, metavar="N", help="How long each kind is tried for.")] = 10,
-    seed: Annotated[int, typer.Option(metavar="N", help="Sets the split and the sampling.")] = 0,
+    rounds: Annotated[int, typer.Option(min=1, metavar="N", help="Rounds for each kind of change.")] = 10,
+    seed: Annotated[int, typer.Option(metavar="N", help="Another number splits the cases another way.")] = 0,
     model: ModelName = None,
     rewrite_model: Annotated[
         str | None, typer.Option(metavar="NAME", help="A stronger model, to rewrite and to judge.")

@@ -15,18 +15,20 @@ Source = Annotated[
         help="A workbook, a CSV file, a folder of CSV files, a Google Sheets link or a .py agent.",
     ),
 ]
-AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
-Encoding = Annotated[str | None, typer.Option(help="The encoding of CSV files, such as cp1251.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for other programs to read.")]
+Encoding = Annotated[
+    str | None, typer.Option(metavar="NAME", help="The encoding of CSV files, such as cp1251.")
+]
 ModelName = Annotated[
     str | None,
     typer.Option(
         "--model",
         metavar="NAME",
-        help="local, local:NAME_OR_PATH, script:FILE.json, or a model on an OpenAI-compatible server.",
+        help="The model: local, local:NAME_OR_PATH, script:FILE.json, or the name of one on a server.",
     ),
 ]
 BaseUrl = Annotated[
-    str | None, typer.Option(metavar="URL", help="The server's address. OPENAI_BASE_URL does the same.")
+    str | None, typer.Option(metavar="URL", help="The model server's address, in place of OPENAI_BASE_URL.")
 ]
 
 
@@ -46,7 +48,7 @@ ApiKeyFile = Annotated[
         metavar="FILE", callback=_use_key_file, help="An api_keys.json, to use in place of OPENAI_API_KEY."
     ),
 ]
-Trace = Annotated[bool, typer.Option("--trace", help="Show each row, each decision and what was spent.")]
+Trace = Annotated[bool, typer.Option("--trace", help="Show each row, each decision, and the time taken.")]
 AllowSelfModify = Annotated[
     bool, typer.Option("--allow-self-modify", help="Let the agent add, change and remove its own rows.")
 ]
@@ -56,7 +58,7 @@ AllowTools = Annotated[
 Secrets = Annotated[
     list[str] | None,
     typer.Option(
-        "--secret", metavar="NAME=HOST", help="Let tools send this environment variable to this host alone."
+        "--secret", metavar="NAME=HOST", help="Let tools send this environment variable, to this host only."
     ),
 ]
 Root = Annotated[

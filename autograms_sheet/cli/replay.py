@@ -37,7 +37,7 @@ def replay(
     source: Source,
     store: ExistingStore = DEFAULT_STORE,
     last: Annotated[
-        int | None, typer.Option(metavar="N", min=1, max=10**9, help="Only the newest conversations.")
+        int | None, typer.Option(metavar="N", min=1, max=10**9, help="Replay only the newest N.")
     ] = None,
     as_json: AsJson = False,
     model: ModelName = None,

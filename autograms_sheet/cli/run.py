@@ -35,9 +35,9 @@ def _arguments(text: str) -> tuple[list[Any], dict[str, Any]]:
 
 def run(
     source: Source,
-    call: Annotated[str, typer.Option(metavar="NAME", help="The callable row.")],
+    call: Annotated[str, typer.Option(metavar="NAME", help="The row to call.")],
     args: Annotated[
-        str, typer.Option(metavar="JSON_LIST", help="Its arguments; an object gives them by name.")
+        str, typer.Option(metavar="JSON_LIST", help="Its arguments, as a JSON list or object.")
     ] = "[]",
     model: ModelName = None,
     base_url: BaseUrl = None,

@@ -114,12 +114,14 @@ def _log_to_terminal() -> None:
 
 def serve(
     source: Source,
-    port: Annotated[int, typer.Option(min=0, max=65_535, help="0 picks a free one.")] = 8000,
+    port: Annotated[
+        int, typer.Option(metavar="N", min=0, max=65_535, help="The port to use. 0 picks a free one.")
+    ] = 8000,
     host: Annotated[
         str, typer.Option(metavar="ADDRESS", help="0.0.0.0 lets other computers in, as visitors.")
     ] = "127.0.0.1",
     allow_host: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="A name that visitors reach this server by.")
+        list[str] | None, typer.Option(metavar="NAME", help="A name that visitors use for this server.")
     ] = None,
     channel: Annotated[
         list[str] | None,
@@ -130,13 +132,11 @@ def serve(
         typer.Option(metavar="PATH_OR_URL", envvar="AUTOGRAMS_STORE", help="Where conversations are kept."),
     ] = DEFAULT_STORE,
     keep_days: Annotated[
-        int | None, typer.Option(metavar="DAYS", min=1, help="Delete conversations after so many quiet days.")
+        int | None, typer.Option(metavar="DAYS", min=1, help="Delete conversations idle for this many days.")
     ] = None,
     rate_limit: Annotated[
         int | None,
-        typer.Option(
-            metavar="N", min=0, help="Messages a minute from one address; 0 for any. [visitors: 60]"
-        ),
+        typer.Option(metavar="N", min=0, help="Messages a minute per address. 0 is no limit. [visitors: 60]"),
     ] = None,
     notify: Annotated[
         str | None,
@@ -148,7 +148,9 @@ def serve(
     ] = None,
     results: Annotated[
         Path | None,
-        typer.Option(metavar="FILE.xlsx", callback=check_suffix, help="Keep an export up to date there."),
+        typer.Option(
+            metavar="FILE.xlsx", callback=check_suffix, help="Keep an export up to date in this file."
+        ),
     ] = None,
     model: ModelName = None,
     base_url: BaseUrl = None,

@@ -78,7 +78,7 @@ def simulate(
     ] = None,
     seed: Annotated[int, typer.Option(metavar="S", help="Another number gives other conversations.")] = 0,
     user_model: Annotated[
-        str | None, typer.Option(metavar="NAME", help="A model plays the user, and the agent uses its own.")
+        str | None, typer.Option(metavar="NAME", help="Have this model play the user.")
     ] = None,
     model: ModelName = None,
     base_url: BaseUrl = None,
@@ -128,7 +128,7 @@ def simulate(
             _print_finding(finding)
         print_coverage(found.coverage)
         if cache.hits:
-            print(f"{counted(cache.hits, 'answer')} came from the cache (--no-cache asks afresh).")
+            print(f"{counted(cache.hits, 'answer')} came from the cache (--no-cache asks again).")
         counts = f"{counted(errors, 'error')} and {counted(len(found.findings) - errors, 'warning')}"
         print(f"{counts if found.findings else 'No problems'} in {counted(found.turns, 'turn')}.")
     raise typer.Exit(1 if errors else 0)

@@ -38,7 +38,7 @@ COMMANDS = {
     "/reload": "read the sheet again (a saved file is noticed by itself, a link is not)",
     "/back": "give a handed-over conversation back to the agent",
     "/help": "show this list",
-    "/quit": "leave (so does Ctrl-C at the prompt)",
+    "/quit": "close the chat (so does Ctrl-C at the prompt)",
 }
 
 
@@ -130,9 +130,7 @@ class Terminal:
             elif asks := asked_for(self._conversation.agent.interpreter, state):
                 self._display.show_type(asks)
             elif state.done and self._is_interactive:
-                announce(
-                    "The conversation has ended. Press Enter to leave, or type /restart, /undo or /test."
-                )
+                announce("The conversation has ended. Press Enter to quit, or type /restart, /undo or /test.")
             if state.timer and state.timer.kind == "wait" and state.timer.ends != self._announced:
                 self._announced = state.timer.ends
                 zone = self._conversation.agent.graph.settings.time_zone

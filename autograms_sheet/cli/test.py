@@ -40,7 +40,7 @@ CoveragePicture = Annotated[
     ),
 ]
 NoCache = Annotated[
-    bool, typer.Option("--no-cache", help="Ask the model afresh, and keep none of its answers.")
+    bool, typer.Option("--no-cache", help="Ask the model again, and do not save its answers.")
 ]
 
 
@@ -96,8 +96,10 @@ def test(
     model: ModelName = None,
     base_url: BaseUrl = None,
     api_key_file: ApiKeyFile = None,
-    only: Annotated[str | None, typer.Option(metavar="NAME", help="Run just the test of this name.")] = None,
-    junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write JUnit XML.")] = None,
+    only: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Run only the test with this name.")
+    ] = None,
+    junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write a JUnit XML report.")] = None,
     picture: CoveragePicture = None,
     no_cache: NoCache = False,
     as_json: AsJson = False,
@@ -147,7 +149,7 @@ def test(
         print_json({**counts, **spent, "tests": [each.to_dict() for each in results]})
     else:
         print_coverage(coverage)
-        cached = f", and {counted(cache.hits, 'answer')} from the cache (--no-cache asks afresh)"
+        cached = f", and {counted(cache.hits, 'answer')} from the cache (--no-cache asks again)"
         print(f"{counted(calls, 'model call')}{cached if cache.hits else ''}.")
         print(f"{len(results) - failed} passed, {failed} failed.")
     raise typer.Exit(1 if failed else 0)

@@ -20,7 +20,7 @@ def translate(
     api_key_file: ApiKeyFile = None,
     encoding: Encoding = None,
 ) -> None:
-    """Have a model draft the missing translations, in a copy. Never overwrites.
+    """Have a model draft the missing translations, in a copy. It never overwrites a file.
 
     Example: autograms-sheet translate agent.xlsx --to es -o agent-es.xlsx
     """

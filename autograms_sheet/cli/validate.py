@@ -65,7 +65,7 @@ def _print_readings(graph: "Graph") -> None:
         print(printable(f"  {reading}  {condition}→ {branch.target.label}"))
     found = [] if graph.host else [each for node in graph.nodes.values() for each in _expressions(node)]
     if found:
-        print("How each rule and sum is read:")
+        print("How rules and formulas are read:")
     width = max((len(str(address)) for address, _, _ in found), default=0)
     for address, language, text in found:
         print(printable(f"  {address!s:{width}}  {language:9}  {shorten(text, 80, placeholder=' …')}"))

@@ -120,7 +120,7 @@ def _reading(model: MeaningModel, filename: str) -> Iterator[Path]:
         # The file is only a link, which would be made again to the same damaged contents.
         raise ModelError(
             f"The model that compares texts by meaning cannot start: {path} is damaged. Delete the folder "
-            f"{model.folder} and start again, and it will be downloaded afresh."
+            f"{model.folder} and start again, and it will be downloaded again."
         ) from error
 
 

@@ -71,7 +71,7 @@ class Header:
                 problems.error(
                     "excel-error",
                     address,
-                    f"This cell shows the spreadsheet error {shown or mark.value}. Mend its formula. "
+                    f"This cell shows the spreadsheet error {shown or mark.value}. Correct its formula. "
                     "If it is meant as text that starts with =, + or -, type an apostrophe (') before it.",
                 )
             else:

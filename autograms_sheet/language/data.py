@@ -32,7 +32,7 @@ def weigh(value: Any, limit: int = MAX_WEIGHT) -> int:
                 weight += len(item)
             elif isinstance(item, int):
                 if item.bit_length() > MAX_INTEGER_BITS:
-                    raise CellFault("This number is too large to keep. Check the sum that makes it.")
+                    raise CellFault("This number is too large to keep. Check the formula that makes it.")
             elif isinstance(item, dict):
                 weight += 2 * _ITEM_WEIGHT * len(item)
                 inner += (*item, *item.values())

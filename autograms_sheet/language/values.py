@@ -86,7 +86,7 @@ def _sum(work: Callable[[Decimal, Decimal], Decimal], *, adds: bool, flipped: bo
         currency = other.currency if isinstance(other, Money) else ""
         if adds and self.currency and currency not in ("", self.currency):
             raise CellFault(
-                f"An amount in {self.currency} and one in {currency} cannot be put in one sum. "
+                f"An amount in {self.currency} and one in {currency} cannot be combined. "
                 "Convert one of them first, such as: float(price) * rate"
             )
         left, right = (exact(other), self.amount) if flipped else (self.amount, exact(other))

@@ -120,7 +120,7 @@ class Summary:
             chance = sign_test(self.fixed, self.broken)
             verdict = "is unlikely to be chance" if chance < _CHANCE else "could be chance"
             odds = "p < 0.001" if chance < 0.001 else f"p = {chance:.2g}"
-            yield f"Mended: {self.fixed}. Broken: {self.broken}. That {verdict} (sign test, {odds})."
+            yield f"Fixed: {self.fixed}. Broken: {self.broken}. That {verdict} (sign test, {odds})."
         else:
             yield "No held-out case changed its result, so there is no sign that more new cases will pass."
         if self.before.calls != self.after.calls:

@@ -21,7 +21,7 @@ T = TypeVar("T")
 
 _NEVER_ASKED = {
     recording.WRITING: "The model would have to write something new here.",
-    recording.ACTING: "The model would have to choose its tools afresh here.",
+    recording.ACTING: "The model would have to choose its tools again here.",
     recording.CALL: "The tool was not called in this way at the time, and replay calls none.",
     recording.OWN_CODE: "The agent's own code was not run in this way at the time, and replay runs none.",
 }
@@ -56,7 +56,7 @@ class Playback(Recorder):
         try:
             return await work()
         except ModelError as error:
-            raise Stop(f"The model has to read this afresh, and could not: {error.message}") from None
+            raise Stop(f"The model has to read this again, and could not: {error.message}") from None
 
     async def answer(self, kind: Kind, node: Node, asked: Any, work: Callable[[], Awaitable[T]]) -> T:
         if (note := self._note_for(kind, node, asked)) is None:

@@ -75,7 +75,9 @@ class NewMessage(Said, Streamed):
 
 
 class Asks(BaseModel):
-    type: str = Field(description='As in the sheet, such as "date". For "several of", send an option a line.')
+    type: str = Field(
+        description='As in the sheet, such as "date". For "several of", send one option per line.'
+    )
     options: list[str] = Field([], description="Given if there are at most 12.")
     min: int | None = None
     max: int | None = None

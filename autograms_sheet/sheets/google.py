@@ -84,7 +84,7 @@ def fetch_workbook(link: str) -> tuple[bytes, str]:
     except (OSError, HTTPException, ValueError) as error:
         raise refusal(
             "link-unreachable",
-            f"The Google Sheet could not be fetched ({getattr(error, 'reason', error)}). "
+            f"The Google Sheet could not be downloaded ({getattr(error, 'reason', error)}). "
             f"Check your internet connection and try again. {_OR_DOWNLOAD}",
         ) from None
     if not data.startswith(b"PK"):

@@ -22,7 +22,7 @@ def check_documents(graph: Graph) -> list[Problem]:
     if not graph.settings.documents:
         message = (
             'There are no documents to answer from. On the Settings tab, add the setting "documents", and '
-            "list files or folders that are beside the sheet, one a line."
+            "list files or folders that are beside the sheet, one per line."
         )
         return [Problem("error", "no-documents", message, node.address("action")) for node in rows]
     shelf, address = shelf_of(graph), graph.settings.addresses["documents"]

@@ -56,7 +56,7 @@ class Need:
 
     def lines(self) -> list[str]:
         model = self.model
-        to_fetch = f"{readable_size(model.size)} to download" if model.size else "to be fetched"
+        to_fetch = f"{readable_size(model.size)} to download" if model.size else "to be downloaded"
         state = "already on this computer" if self.is_here else to_fetch
         return [f"  the {model.kind} {model.name} ({state})", *(f"    {each}" for each in self.reasons())]
 

@@ -34,7 +34,7 @@ def _ways_of(graph: Graph, node: Node) -> Iterator[Way]:
     if node.only_if:
         rule, cell = node.cells["only if"], node.address("only if")
         yield Way(node.id, "member", cell, f"{node.name} runs: {rule}")
-        yield Way(node.id, "passed", cell, f"{node.name} is passed: {rule} does not hold")
+        yield Way(node.id, "passed", cell, f"{node.name} is passed over: {rule} is false")
     for index, branch in enumerate(node.branches):
         if branch.kind is not BranchKind.ALWAYS:
             description = f"{node.name} → {branch.target.label}: {branch.condition or 'otherwise'}"

@@ -74,8 +74,8 @@ ERRORS = [
     ("a | python | n = 1 | end, end | n > 1 & n < 5", "bad-syntax E2", "Write: n > 1 and n < 5"),
     ("a | python | n = 1 | end, end | > 18", "bad-syntax E2", "what to compare"),
     ("a | python | d = today() | end, end | d > 2026-01-02", "bad-syntax E2", "Write: d > date(2026, 1, 2)"),
-    ("a | python | d = today() | end, end | d == 2026-12-25", "bad-syntax E2", "read as a sum"),
-    ("a | python | d = today() | end, end | d > 25/12/2026", "bad-syntax E2", "read as a sum"),
+    ("a | python | d = today() | end, end | d == 2026-12-25", "bad-syntax E2", "read as a calculation"),
+    ("a | python | d = today() | end, end | d > 25/12/2026", "bad-syntax E2", "read as a calculation"),
     ("a | python | t = time(9) | end, end | t > 17:00", "bad-syntax E2", "Write: t > time(17, 0)"),
 ]
 WARNINGS = [
@@ -97,7 +97,7 @@ WARNINGS = [
     ("a | chat_exact | name = What is your name?", "unused-variable C2", "save as"),
     ("a | end | Bye | a", "no-effect D2", "use say"),
     ("a | say | Hi | | | | integer", "no-effect G2", "ask"),
-    ("a | chat | Hi | a | | | | | | | | | hello", "no-effect M2", "words condition"),
+    ("a | chat | Hi | a | | | | | | | | | hello", "no-effect M2", "condition in words"),
 ]
 SOUND = [
     "a | ask | Plan? | end, end | p == 'gold' | p | one of: gold, tin",

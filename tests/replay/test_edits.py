@@ -102,7 +102,7 @@ def test_a_choice_stands_until_its_conditions_are_edited(weeks, script_file):
     assert weeks.changes("--model", other) == [("one", "my bill is wrong", "tech", "billing")]
     [stopped] = weeks.replay("--model", script_file())["stopped"]
     assert (stopped["row"], stopped["fails"]) == ("topic", False)
-    assert "read this afresh" in stopped["reason"]
+    assert "read this again" in stopped["reason"]
 
 
 @pytest.mark.real_model

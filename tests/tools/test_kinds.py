@@ -169,7 +169,7 @@ def test_calculate_does_sums_and_runs_nothing(caller):
     call = caller("calculate(x)")
     sums = {"0.1 + 0.2": 0.3, "15% of $1,200": 180, "2^10": 1024, "round(2.5)": 3, "7 % 4": 3, 12: 12}
     assert {text: call(text) for text in sums} == sums
-    for text, words in {"9**9**9": "too large", "1/0": "by zero", "len('a')": "not a sum"}.items():
+    for text, words in {"9**9**9": "too large", "1/0": "by zero", "len('a')": "not arithmetic"}.items():
         with pytest.raises(RunError, match=words):
             call(text)
 

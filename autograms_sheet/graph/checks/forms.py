@@ -12,7 +12,7 @@ def _check_way_on(node: Node, problems: Problems) -> None:
         each.kind in (BranchKind.RULE, BranchKind.WORDS) for each in node.answer_branches
     ):
         message = (
-            "When this rule does not hold, the row is passed and has nowhere to go. Add a branch with the "
+            "When this rule is false, the row is passed over and has nowhere to go. Add a branch with the "
             "condition otherwise."
         )
         problems.error("no-otherwise", node.address("only if"), message)
@@ -25,7 +25,7 @@ def _check_emptying(graph: Graph, node: Node, setters: dict[str, list[Node]], pr
         before = graph.leading_to([node.id]) if others else set()
         if other := next((each for each in others if each.id in before), None):
             message = (
-                f"When this row is passed, {name} becomes None, and loses what row {other.row} put in it. "
+                f"When this row is passed over, {name} is emptied, and loses what row {other.row} put in it. "
                 "If that is not meant, give each row its own variable, or lead past this one with a branch."
             )
             problems.warning("empties-variable", node.address("only if"), message)

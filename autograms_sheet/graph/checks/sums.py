@@ -92,15 +92,13 @@ def _fault(part: ast.AST, types: Mapping[str, str], *, is_formula: bool) -> str 
                 is_number = kind(other) in ("integer", "number", "money") or _figure(other)
                 if kind(one) == "words" and (is_number or not is_join):
                     return (
-                        f"{ast.unparse(one)} holds words, so it cannot be in a sum. To join text, use &. To "
+                        f"{ast.unparse(one)} holds words, which are not a number. To join text, use &. To "
                         "get a number for each option, use XLOOKUP on a table."
                     )
             if is_join and kind(left) == kind(right) == "date":
                 return "Two dates cannot be added. Add a number of days to one, or take one from the other."
             if not is_formula and "time" in (kind(left), kind(right)) and (_figure(left) or _figure(right)):
-                return (
-                    "A time cannot be in a sum with a plain number. Use TIME, as in start + TIME(1, 30, 0)."
-                )
+                return "You cannot calculate with a time and a plain number. Write start + TIME(1, 30, 0)."
     return None
 
 

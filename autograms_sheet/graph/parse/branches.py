@@ -172,7 +172,7 @@ class BranchReader:
             self.problems.warning(
                 "no-otherwise",
                 branches[-1].condition_address,
-                "If none of this row's rules holds, the agent has nowhere to go. Add a branch with the "
+                "If none of this row's rules is true, the agent has nowhere to go. Add a branch with the "
                 "condition otherwise.",
             )
         seen: dict[str, Branch] = {}
@@ -213,7 +213,7 @@ class BranchReader:
                 self.problems.warning(
                     "no-effect",
                     row.address("examples"),
-                    "These examples are not used. They need exactly one words condition on their row: give "
+                    "These examples are not used. Their row needs exactly one condition in words: give "
                     "each branch a row of its own.",
                 )
 

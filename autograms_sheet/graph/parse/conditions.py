@@ -103,7 +103,7 @@ def _as_rule(text: str, code: Code, address: Address, problems: Problems) -> Rea
     """Some rules can be read, but do not mean what they seem to."""
     if day := _BARE_DATE.search(text):
         meant = respell(day[1], is_rule=True) if "-" in day[1] else "date(year, month, day)"
-        message = f"{day[1]} is read as a sum. Write: {text.replace(day[1], meant)}"
+        message = f"{day[1]} is read as a calculation. Write: {text.replace(day[1], meant)}"
         problems.error("bad-syntax", address, message)
     match None if code.formula else code.expression:
         case ast.Compare(comparators=[ast.BinOp(op=ast.BitAnd()), _, *_]):
@@ -120,7 +120,7 @@ def _as_rule(text: str, code: Code, address: Address, problems: Problems) -> Rea
             isinstance(other, ast.Constant) for other in others
         ):
             meant = f"{ast.unparse(left)} in {ast.unparse(ast.List([first, *others]))}"
-            message = f'"{text}" compares only the first value, so it always holds. Write: {meant}'
+            message = f'"{text}" compares only the first value, so it is always true. Write: {meant}'
             problems.warning("always-holds", address, message)
     return Reading(BranchKind.RULE, text, code)
 

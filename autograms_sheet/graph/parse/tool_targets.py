@@ -53,7 +53,7 @@ def _read_web(written: str) -> Web:
         header = _HEADER.fullmatch(line)
         if not header or header[1].lower() in _SET_BY_US:
             raise _fault(
-                f'"{line}" is not a header that a sheet can set. Write one a line: Accept: text/plain'
+                f'"{line}" is not a header that a sheet can set. Write one per line: Accept: text/plain'
             )
         headers.append((header[1], header[2]))
     return Web(method, origin, match[4], tuple(headers))
@@ -163,7 +163,7 @@ def _mcp(tool: Tool, written: str, folder: Path | None) -> Tool:
     if not command.isprintable() or len(secrets) < len(rest):
         raise _fault(
             "This must be the command that starts the server, or its web address. Below a command, list only "
-            "the secrets that it needs, one a line: ${SHOP_KEY}"
+            "the secrets that it needs, one per line: ${SHOP_KEY}"
         )
     # Split by hand, because a shell's rules would eat the backslashes of a Windows path.
     words = re.findall(r'"([^"]*)"|\'([^\']*)\'|(\S+)', command.translate(_STRAIGHT_QUOTES))

@@ -197,7 +197,7 @@ def _read_value(source: str, names: Names | None, formula_first: bool) -> Code:
         message = f'{{{{ }}}} is for text. In a formula, write {tag[1]} alone, or "Hello, " & {tag[1]}.'
         raise CellFault(message)
     if formula_first and (day := _BARE_DATE.search(_unquoted(source))):
-        raise CellFault(f"{day[0]} would be read as a sum. Write a date as DATE(2026, 12, 31).")
+        raise CellFault(f"{day[0]} would be read as a calculation. Write a date as DATE(2026, 12, 31).")
     code = read_expression(source, names, formula_first=formula_first)
     if formula_first and isinstance(code.expression, ast.Tuple) and not source.startswith("("):
         raise CellFault("Write a number with no commas, as 1500 or 1.5, and a list as VSTACK(a, b).")
@@ -210,7 +210,7 @@ def _assignments(source: str, lines: list[str], names: Names | None, *, formula_
         match = _ASSIGNMENT.fullmatch(line)
         if not match or not is_variable_name(match[1]):
             raise CellFault(
-                f'"{line[:60]}" does not say where to keep its result. Write one name = formula a line, such '
+                f'"{line[:60]}" does not say where to keep its result. Start each line with name =, such '
                 'as total = price * guests. Or write one formula, and a variable under "save as".'
             )
         name, sign, rest = match.groups()

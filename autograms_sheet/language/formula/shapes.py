@@ -127,5 +127,5 @@ def _sum(sign: str, left: Any, right: Any) -> Any:
     currencies = {like.currency for like in (left, right) if isinstance(like, Money) and like.currency}
     if len(currencies) > 1:
         amounts = " and one in ".join(sorted(currencies))
-        raise CellFault(f"An amount in {amounts} cannot be put in one sum. Convert one: N(price) * rate")
+        raise CellFault(f"An amount in {amounts} cannot be combined. Convert one: N(price) * rate")
     return _amount(left) if _amount(left) is not None else _amount(right)

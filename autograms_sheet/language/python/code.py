@@ -193,7 +193,7 @@ def _parse(source: str) -> list[ast.stmt]:
 def _parse_expression(source: str) -> list[ast.stmt]:
     statements = _parse(source)
     if len(statements) != 1 or not isinstance(statements[0], ast.Expr):
-        raise SyntaxError("it must be one question or sum, not a statement")
+        raise SyntaxError("it must be one rule or calculation, not a statement")
     return statements
 
 
@@ -257,7 +257,7 @@ def parse_call(source: str) -> Call:
     name, bracket, rest = source.partition("(")
     call = parse_expression("f(" + (rest if bracket else ")")).expression
     if not (name.strip() and isinstance(call, ast.Call) and isinstance(call.func, ast.Name)):
-        raise CellFault("This must be one call and nothing else, such as: price(3). Do sums in a set row.")
+        raise CellFault("This must be one call and nothing else, such as: price(3). Calculate in a set row.")
     keywords = tuple(argument.arg or "" for argument in call.keywords)
     if "" in keywords or any(isinstance(argument, ast.Starred) for argument in call.args):
         raise CellFault("Arguments cannot be unpacked with * or **. List them one by one.")

@@ -34,7 +34,7 @@ def _operand(value: Any) -> Any:
     if _is_quantity(value):
         return _number_in(value)
     raise TypeError(
-        f'A sum needs a number, but "{value[:60]}" is text. Correct the cell that it comes from, or give '
+        f'A number is needed, but "{value[:60]}" is text. Correct the cell that it comes from, or give '
         "the row that saves it the type number. To join or repeat it as text, put it in str( )."
     )
 

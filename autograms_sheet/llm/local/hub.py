@@ -139,7 +139,7 @@ async def _download(file: RemoteFile, partial: Path, advance: Advance) -> None:
         failures += 1
     if size != file.size or (file.sha256 and await background.run(_sha256, partial) != file.sha256):
         partial.unlink()
-        raise ModelError(f"{file.name} was damaged on its way here. Try again to download it afresh.")
+        raise ModelError(f"{file.name} was damaged on its way here. Run the command again to download it.")
 
 
 async def _fetch_rest(file: RemoteFile, partial: Path, advance: Advance) -> None:

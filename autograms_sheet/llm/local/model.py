@@ -69,7 +69,7 @@ class EmbeddedModel:
 
     async def complete(self, request: Request, on_text: OnText | None = None) -> Completion:
         if request.photos:
-            raise CannotSee("The embedded model reads only text.")
+            raise CannotSee("The local language model reads only text.")
         if request.tools:
             raise NoNativeTools("A small model does better when its whole reply is constrained.")
         # What was read so far stays in the cache, so nothing is lost by making way.

@@ -25,11 +25,11 @@ class Endpoint(NamedTuple):
 def check_can_run() -> None:
     if sys.platform == "darwin" and not is_installed("xllamacpp"):
         raise ModelError(
-            "The embedded language model needs macOS 13 or later. After upgrading, install autograms-sheet "
+            "The local language model needs macOS 13 or later. After upgrading, install autograms-sheet "
             "again. Or use a model on a server, with --model and --base-url."
         )
     if complaint := complaint_about("xllamacpp"):
-        raise ModelError(f"The embedded language model cannot run. {why_not_loaded(complaint)}")
+        raise ModelError(f"The local language model cannot run. {why_not_loaded(complaint)}")
 
 
 class LlamaProcess:
@@ -70,7 +70,7 @@ class LlamaProcess:
         check_can_run()
         raise ModelError(
             f"The model in {self._file} could not be started. Close other programs if memory is short. "
-            f"If the file is damaged, delete it and fetch it again. {self._last_words()}".strip()
+            f"If the file is damaged, delete it and download it again. {self._last_words()}".strip()
         )
 
     def _last_words(self) -> str:

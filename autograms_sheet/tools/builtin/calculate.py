@@ -76,4 +76,6 @@ def calculate(expression: object) -> int | float:
     except OverflowError:
         raise ToolFailed(f'"{written[:80]}" is too large to work out.') from None
     except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
-        raise ToolFailed(f'"{written[:80]}" is not a sum. Use numbers, brackets and + - * / ^.') from None
+        raise ToolFailed(
+            f'"{written[:80]}" is not arithmetic. Use numbers, brackets and + - * / ^.'
+        ) from None

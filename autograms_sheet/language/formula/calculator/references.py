@@ -124,7 +124,9 @@ class References:
             case Name(name) if name.casefold() not in site.own:
                 return self._named(name, site, takes_one=takes_one)
             case Error("#REF!"):
-                raise CellFault("This formula reads a cell that was deleted (#REF!). Mend it.", "excel-error")
+                raise CellFault(
+                    "This formula reads a cell that was deleted (#REF!). Correct it.", "excel-error"
+                )
             case Area(tab):
                 return self._range(self.grid(tab), _box(tree, site.shift), site, takes_one)
             case Column():
