@@ -1,6 +1,7 @@
 """Timers in conversations with contacts, through a real adapter."""
 
 import time
+from types import SimpleNamespace
 
 from sqlalchemy import select
 
@@ -137,3 +138,22 @@ def test_no_timeout_fires_on_a_channel_that_is_catching_up_or_has_a_wrong_key(on
     make_due(line.served, on_the_web := line.served.start())
     until(lambda: len(line.served.texts(on_the_web)) == 2)
     assert line.served.store.sessions.load(theirs).state.turns == 1
+
+
+def test_after_a_sleep_a_channel_has_time_to_reconnect_before_its_timeouts_fire(on, monkeypatch):
+    line = on("telegram", NUDGE)
+    line.phone.send("/start")
+    theirs, looks = line.session(), []
+
+    def later():
+        looks.append(True)
+        return time.time() + 3600
+
+    monkeypatch.setattr(scheduler, "time", SimpleNamespace(time=later, monotonic=time.monotonic))
+    until(lambda: len(looks) > 3)
+    make_due(line.served, theirs)
+    make_due(line.served, on_the_web := line.served.start())
+    until(lambda: len(line.served.texts(on_the_web)) == 2)
+    assert line.served.store.sessions.load(theirs).state.turns == 1
+    monkeypatch.setattr(scheduler, "time", time)
+    assert line.phone.next().text.startswith("Still there?")
