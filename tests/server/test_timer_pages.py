@@ -27,7 +27,7 @@ def box(page):
 
 def fire_unseen(served, page):
     """The page still expects the timer much later."""
-    session = page.evaluate("JSON.parse(Object.values(localStorage)[0]).session")
+    session = until(lambda: page.evaluate("JSON.parse(Object.values(localStorage)[0] ?? '{}').session"))
     make_due(served, session)
     until(lambda: len(served.texts(session)) == 2)
 
@@ -63,7 +63,6 @@ def test_a_nudge_leaves_what_is_half_typed_and_ticked(serve, visit):
 def test_an_answer_that_crossed_with_a_nudge_counts(serve, visit):
     served = serve(NUDGE, public=True)
     page = visit(served.url)
-    expect(messages(page)).to_have_count(1)
     fire_unseen(served, page)
     say(page, "41")
     expect(messages(page)).to_contain_text(["How old are you?", "Still there?", "41", "You are 41."])
@@ -72,7 +71,6 @@ def test_an_answer_that_crossed_with_a_nudge_counts(serve, visit):
 def test_a_message_that_crossed_with_a_new_question_goes_back_into_the_box(serve, visit):
     served = serve(REMINDER, public=True)
     page = visit(served.url, PHONE)
-    expect(messages(page)).to_have_count(1)
     fire_unseen(served, page)
     say(page, "yes, thanks")
     expect(page.locator(".trouble")).to_contain_text("moved on just before your message")
