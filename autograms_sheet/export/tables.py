@@ -116,7 +116,7 @@ def _answers(saved: str) -> tuple[dict[str, Any], bool]:
 def _inbox_row(item: inbox.Item) -> dict[str, Any]:
     kind, node, message, detail, _, cell, *_ = item.setback
     chosen = "something else" if item.chosen == "" else item.chosen
-    status = item.tray if item.tray in (inbox.Tray.DISMISSED, inbox.Tray.TAUGHT) else "open"
+    status = "taught" if item.lesson else "dismissed" if item.tray == inbox.Tray.DISMISSED else "open"
     values = (item.session, item.agent, item.turn, item.time, node, kind.value, message, chosen)
     return dict(zip(_INBOX, (*values, detail, cell, item.is_try, status), strict=True))
 

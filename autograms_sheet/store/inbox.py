@@ -232,12 +232,16 @@ def _move(connection: Connection, agent: str, which: ColumnElement[bool], **valu
     return connection.execute(inbox.update().where(inbox.c.agent == agent, which).values(values)).rowcount
 
 
-def dismiss(connection: Connection, agent: str, ids: Collection[int]) -> None:
-    """A failure takes with it all the older ones that have its cause, however many they are."""
+def dismiss(connection: Connection, agent: str, ids: Collection[int], *, are_lessons: bool = False) -> None:
+    """A failure takes with it all the older ones that have its cause, however many they are.
+
+    An item that a colleague has taught meanwhile stays, unless the `ids` are meant to be lessons.
+    """
     is_failure = (inbox.c.agent == agent) & (inbox.c.tray == Tray.FAILED.value)
     cause = (inbox.c.is_try, inbox.c.node, inbox.c.detail)
     causes = connection.execute(select(*cause).distinct().where(is_failure, inbox.c.id.in_(ids))).all()
-    _move(connection, agent, inbox.c.id.in_(ids), tray=Tray.DISMISSED.value)
+    is_meant = true() if are_lessons else inbox.c.tray != Tray.TAUGHT.value
+    _move(connection, agent, inbox.c.id.in_(ids) & is_meant, tray=Tray.DISMISSED.value)
     if causes:
         is_alike = or_(*(tuple_(*cause) == tuple(each) for each in causes))
         _move(connection, agent, is_failure & is_alike & (inbox.c.id < max(ids)), tray=Tray.DISMISSED.value)

@@ -35,6 +35,10 @@ class Changes:
     notes: list[str] = field(default_factory=list)
 
 
+def _short(text: str) -> str:
+    return text if len(text) <= _LONGEST_NAME else f"{text[:_LONGEST_NAME]}…"
+
+
 def _examples(lessons: Sequence[Taught]) -> dict[Part, str]:
     lines: dict[Part, list[str]] = {}
     for _, meaning, text in lessons:
@@ -51,7 +55,7 @@ def _usable(editor: Editor, items: Sequence[Item], notes: list[str]) -> list[Tau
         if meaning and editor.may_change(meaning.part):
             found.setdefault((meaning.part, plain(text)), Taught(item.setback.node, meaning, text))
         else:
-            notes.append(f'"{text}" is left out: "{item.lesson.condition}" has gone, or takes no examples.')
+            notes.append(f'"{_short(text)}" is left out: its condition has gone, or takes no examples.')
     return list(found.values())
 
 
@@ -74,7 +78,7 @@ def _test_cells(changes: Changes, exams: Sequence[Exam]) -> None:
     last = max((row.number for row in rows), default=1)
     taken = {fold(case.name) for case in read_cases(graph)[0]}
     for messages, expected in exams:
-        taken.add(fold(title := unused_name(f"lesson: {messages[-1][:_LONGEST_NAME]}", taken)))
+        taken.add(fold(title := unused_name(f"lesson: {_short(messages[-1])}", taken)))
         changes.tests[Address(name, last + 1, columns["test"])] = title
         for message in messages:
             last += 1
@@ -99,7 +103,7 @@ async def changes_for(graph: Graph, items: Sequence[Item]) -> Changes:
     changes, taught, lessons = await asyncio.to_thread(_flow_cells, graph, items)
     exams = await exams_for(taught, lessons)
     changes.notes += [
-        f'"{lesson.text}" has no test: no made-up conversation could check it without a tool or a model.'
+        f'"{_short(lesson.text)}" has no test: made-up messages could not check it with no tool or model.'
         for index, lesson in enumerate(lessons)
         if index not in exams
     ]

@@ -50,8 +50,10 @@ class Desk:
     async def lessons(self) -> list[Item]:
         return await self._store.read(partial(inbox.lessons, agent=self._agent.id))
 
-    async def dismiss(self, ids: Collection[int]) -> None:
-        await self._store.change(partial(inbox.dismiss, agent=self._agent.id, ids=ids))
+    async def dismiss(self, ids: Collection[int], *, are_lessons: bool = False) -> None:
+        await self._store.change(
+            partial(inbox.dismiss, agent=self._agent.id, ids=ids, are_lessons=are_lessons)
+        )
 
     async def reopen(self, ids: Collection[int]) -> None:
         await self._store.change(partial(inbox.reopen, agent=self._agent.id, ids=ids))

@@ -159,6 +159,15 @@ def test_dismissing_a_failure_dismisses_the_older_ones_with_its_cause(desk):
     assert desk.items(Tray.FAILED) == [third]
 
 
+def test_a_dismissal_from_a_stale_page_does_not_lose_a_lesson(desk):
+    desk = desk()
+    desk.talk("money back")
+    with desk.database.transaction() as connection:
+        inbox.teach(connection, desk.agent.id, 1, inbox.Lesson("money back", "wants a refund", "money"))
+        inbox.dismiss(connection, desk.agent.id, [1])
+    assert desk.items(Tray.TAUGHT)
+
+
 @pytest.mark.usefixtures("folder", "word_models")
 def test_a_question_for_the_documents_is_unanswered_or_nothing_but_not_misunderstood(desk):
     flow = """

@@ -156,7 +156,7 @@ def test_a_lesson_follows_its_condition_through_a_rewording_but_not_out_of_the_s
     reworded, gone = Lesson("money back", "is cross", "money"), Lesson("hello", "greets us", "greet")
     changes = asyncio.run(changes_for(graph, [item("start", reworded), item("start", gone)]))
     assert list(changes.flow.values()) == ["examples", "money back"]
-    assert changes.notes == ['"hello" is left out: "greets us" has gone, or takes no examples.']
+    assert changes.notes == ['"hello" is left out: its condition has gone, or takes no examples.']
 
 
 def test_no_test_is_written_that_would_call_an_outside_tool_or_be_read_as_a_command(sheet_file):

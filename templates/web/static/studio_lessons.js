@@ -30,7 +30,7 @@ function lesson({ id, session, node, text, condition, state }) {
 
 export function showLessons(lessons) {
   const learnt = lessons.filter((each) => each.state === "in the sheet").map((each) => each.id);
-  Object.assign(byId("inbox-clear"), { hidden: !learnt.length, onclick: () => move("dismiss", learnt) });
+  Object.assign(byId("inbox-clear"), { hidden: !learnt.length, onclick: () => move("clear", learnt) });
   const none = element("p", { className: "hint" }, "No lessons yet. Under Misunderstood, click what a message meant.");
   redraw(byId("inbox-list"), lessons, () => (lessons.length ? lessons.map(lesson) : [none]));
 }

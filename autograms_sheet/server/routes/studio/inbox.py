@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from autograms_sheet.teaching.desk import Desk
 
 _MOST_COUNTED, _FAILURES_READ, _CAUSES_SHOWN = 100, 10, 3
+_NOTES_SHOWN = 3
 _WORKBOOK = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 
 router = APIRouter(prefix="/inbox")
@@ -105,6 +106,11 @@ async def dismiss(request: Request, body: Ids) -> None:
     await _desk(request).dismiss(body.ids)
 
 
+@router.post("/clear", status_code=204)
+async def clear_lessons(request: Request, body: Ids) -> None:
+    await _desk(request).dismiss(body.ids, are_lessons=True)
+
+
 @router.post("/reopen", status_code=204)
 async def reopen(request: Request, body: Ids) -> None:
     await _desk(request).reopen(body.ids)
@@ -141,6 +147,8 @@ async def workbook(request: Request, service: TheService) -> Response:
 
     changes = await _changes(request, service)
     data, notes = await asyncio.to_thread(workbook_with, changes, service.reloader.source)
-    # As a header, it must stay short however many lessons there are.
-    about = {"name": f"{changes.graph.book.name} taught.xlsx", "notes": [*notes, *changes.notes][:8]}
+    # A proxy refuses a long header.
+    notes += changes.notes[:_NOTES_SHOWN]
+    notes += ["Show cells to paste lists more of these."] if changes.notes[_NOTES_SHOWN:] else []
+    about = {"name": f"{changes.graph.book.name} taught.xlsx", "notes": notes}
     return Response(data, headers={"About-Copy": quote(json.dumps(about))}, media_type=_WORKBOOK)
