@@ -15,10 +15,10 @@ from autograms_sheet.engine.events import Clarified
 from autograms_sheet.store.database import storable
 from autograms_sheet.store.schema import flows, inbox, sessions
 from autograms_sheet.store.setbacks import Kind, Setback
+from autograms_sheet.store.totals import TRIES
 from autograms_sheet.store.versions import LatestIds, read_version
 
 LONGEST_TEXT = 1000
-_OWN_TRIES = ("studio", "terminal")
 
 
 class Tray(StrEnum):
@@ -88,7 +88,7 @@ def _storable(text: str) -> str:
 def _add(connection: Connection, origin: Origin, setback: Setback) -> None:
     kind, node, message, detail, *rest = setback
     row = {name: getattr(origin, name) for name in ("agent", "session", "session_id", "turn", "version")}
-    row |= {"is_try": origin.via in _OWN_TRIES, "time": time.time(), "node": node, "kind": kind.value}
+    row |= {"is_try": origin.via in TRIES, "time": time.time(), "node": node, "kind": kind.value}
     row |= {"message": _storable(message), "detail": _storable(detail), "more": json.dumps(rest)}
     connection.execute(inbox.insert(), row | {"tray": _TRAY_OF.get(kind, Tray.MISUNDERSTOOD).value})
 
