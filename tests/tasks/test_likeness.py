@@ -19,6 +19,14 @@ def test_a_condition_that_is_unlike_three_examples_is_a_mere_label():
     assert evidence("team one", "team one", "money back", "refund", "repay me").likeness == 0
 
 
+def test_a_broad_condition_among_described_ones_is_no_label():
+    options = [
+        Option("", "cards", ["PIN blocked", "contactless broken", "not arrived"]),
+        *(Option("", topic, [f"{topic} failed"]) for topic in ("transfer", "payment")),
+    ]
+    assert asyncio.run(Likeness(WordEmbedder()).evidence(options, "cards"))[0].like_condition > 0.99
+
+
 def test_an_example_on_one_topic_takes_little_from_the_others():
     found = evidence("card lost", "card lost or stolen or expired", "card expired last week")
     assert found.like_examples > 0.9 * found.like_condition

@@ -28,11 +28,19 @@ def _centre(examples: Sequence[Vectors], message: Vectors | None) -> Vectors:
     return centre
 
 
-def _evidence(said: Vectors, condition: Vectors, *examples: Vectors) -> Evidence:
+def _labels(options: Sequence[Option], vectors: Sequence[Vectors]) -> set[int]:
+    """Conditions that are unlike their examples. Among described branches, such a one is only broad."""
+    shown = [index for index, option in enumerate(options) if option.examples]
+    unlike = {n for n in shown if _centre(list(vectors[n][1:]), None) @ vectors[n][0] < _UNLIKE_ITS_EXAMPLES}
+    branches = {index for index in shown if not options[index].is_interjection}
+    return unlike if 2 * len(unlike & branches) >= len(branches) else unlike - branches
+
+
+def _evidence(said: Vectors, is_label: bool, condition: Vectors, *examples: Vectors) -> Evidence:
     like_condition = float(condition @ said)
     if not examples:
         return Evidence("condition", 0, like_condition)
-    if _centre(examples, None) @ condition >= _UNLIKE_ITS_EXAMPLES:
+    if not is_label:
         # The condition is one of them, so that an example on one topic takes nothing from the others.
         like_examples = float(_centre([*examples, condition], said) @ said)
         return Evidence("condition and examples", 0, like_condition, like_examples)
@@ -66,4 +74,5 @@ class Likeness:
     async def evidence(self, options: Sequence[Option], message: str) -> list[Evidence]:
         """All but the network's own, which is left at zero."""
         (said,) = await self.vectors([message[:_LONGEST_READ]])
-        return [_evidence(said, *vectors) for vectors in await self.of_options(options)]
+        labels = _labels(options, vectors := await self.of_options(options))
+        return [_evidence(said, index in labels, *own) for index, own in enumerate(vectors)]
