@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, bindparam, func, select, text
+from sqlalchemy import ColumnElement, Connection, Float, bindparam, cast, func, select, text
 
 from autograms_sheet.store.database import Database
 from autograms_sheet.store.reports import VERSION, despite_bad_bytes, read_entry
@@ -26,9 +26,11 @@ from autograms_sheet.store.totals import TRIES, Tally, adjust
 QUIET_SECONDS = 30 * 60
 AT_ONCE = 200
 _LOCK = int.from_bytes(b"autoindx")
-_COLUMNS = ("id", "name", "agent", "via", "revision", "status", "waiting_at", "started", "updated")
+_COLUMNS = ("id", "name", "agent", "via", "revision", "status", "waiting_at")
+# A time that is damaged then reads as 0, and cannot stop the others from being indexed.
+_TIMES = [cast(sessions.c[name], Float).label(name) for name in ("started", "updated")]
 _TIMER = select(timers.c.due).where(timers.c.session_id == sessions.c.id).scalar_subquery().label("timer")
-FACTS = select(*(sessions.c[name] for name in _COLUMNS), VERSION, _TIMER)
+FACTS = select(*(sessions.c[name] for name in _COLUMNS), *_TIMES, VERSION, _TIMER)
 _POSTPONE = sessions.update().where(sessions.c.id == bindparam("key")).values(index_at=bindparam("next"))
 
 

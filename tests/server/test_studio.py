@@ -136,8 +136,10 @@ def test_the_address_holds_the_place_through_signing_in_and_out(serve, visit, pl
     page.get_by_role("searchbox").fill("tap")
     expect(listed(page)).to_have_text(["a tap"])
     page.get_by_role("link", name="a tap").click()
+    page.locator("#turns button").first.click()
     page.reload()
     expect(messages(page)).to_have_count(3)
+    expect(page.locator(".node.pointed")).to_contain_text("How many?")
     assert TOKEN not in page.url
 
     colleague = visit(page.url)
@@ -146,6 +148,7 @@ def test_the_address_holds_the_place_through_signing_in_and_out(serve, visit, pl
     expect(messages(colleague).nth(1)).to_have_text("a tap")
     press(colleague, "← Back")
     expect(colleague.get_by_role("searchbox")).to_have_value("tap")
+    expect(colleague.locator("[name=row]")).to_have_value("")
     colleague.go_back()
     expect(messages(colleague)).to_have_count(3)
     press(colleague, "Sign out")

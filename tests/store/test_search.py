@@ -2,6 +2,7 @@ import random
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -204,3 +205,16 @@ def test_a_contact_s_address_finds_their_conversation(form, database):
         connection.execute(schema.contacts.insert(), contact)
         connection.execute(schema.contact_sessions.insert(), {"session_id": 1, "contact_id": 1})
     assert found(database, "+44 7700 900123") == found(database, "a") == ["a"]
+
+
+def test_damage_to_one_conversation_stops_no_other_from_being_found(sheet_file, tmp_path):
+    with load(sheet_file(FORM), store=tmp_path / "store.db") as agent:
+        talk(agent, "damaged", "tap")
+        talk(agent, "whole", "door")
+    with closing(Database(tmp_path / "store.db")) as database:
+        with database.transaction() as connection:
+            connection.exec_driver_sql("UPDATE autograms_sessions SET updated = 'x' WHERE id = 1")
+            connection.exec_driver_sql(
+                "UPDATE autograms_history SET entry = CAST(X'FFFE' AS TEXT) WHERE session_id = 1"
+            )
+        assert found(database, "door") == ["whole"]

@@ -85,7 +85,7 @@ function enter() {
   for (const tab of tabs) tab.ariaCurrent = tab.dataset.screen === here.screen;
   complain("");
   graph.wear(() => {});
-  graph.point(here.row);
+  graph.point(here.point ?? here.row);
   screen.enter?.(here);
   refreshNow();
 }

@@ -17,7 +17,7 @@ function cell(number, to, className, meaning) {
   return element("td", {}, Object.assign(link(to, text), { className, ariaLabel: `${text} ${meaning} ${rowLabel(to.row)}` }));
 }
 
-function line({ node, reached, left, talking, misunderstood }, tries) {
+function line({ node, reached, left, talking, misunderstood, "with a person": withPerson }, tries) {
   const those = { screen: "conversations", row: node, via: tries ? "" : "visitors" };
   return element(
     "tr",
@@ -25,7 +25,7 @@ function line({ node, reached, left, talking, misunderstood }, tries) {
     element("th", { scope: "row" }, rowButton(node), element("span", { className: "hint" }, ` ${rowPlace(node)}`)),
     cell(reached, those, "", "reached"),
     cell(left, { ...those, status: "left" }, "pill warn", "left at"),
-    cell(talking, { ...those, status: "talking" }, "", "still at"),
+    cell(talking + withPerson, { ...those, status: withPerson ? "with a person" : "talking" }, "", "still at"),
     cell(misunderstood, { screen: "inbox", row: node }, "pill bad", "misunderstood at"),
   );
 }

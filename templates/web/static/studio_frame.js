@@ -7,7 +7,7 @@ export const graph = new Graph();
 // The sheet's rows as it runs now, by id.
 export const sheet = { version: null, rows: {} };
 
-// A place is what the address holds: `screen`, an open `session`, the `row` pointed at, and a screen's own.
+// A place is what the address holds: `screen`, an open `session`, a row to `point` at, and a screen's filters.
 export const place = () => ({ screen: "try", ...Object.fromEntries(new URLSearchParams(location.search)) });
 
 export function address(to) {
@@ -41,7 +41,7 @@ export const rowPlace = (id) => rowOf(id)?.place ?? "not in the sheet";
 
 export function rowButton(id) {
   const onclick = () => {
-    history.replaceState(null, "", address({ ...place(), row: id }));
+    history.replaceState(null, "", address({ ...place(), point: id }));
     graph.point(id);
   };
   return element("button", { className: "row", dir: "auto", title: rowPlace(id), onclick }, rowLabel(id));
