@@ -74,7 +74,7 @@ def _rounded(chance: float | None) -> float | None:
 
 def _pack_understanding(found: Understanding) -> list[Any]:
     sureness = {name: _rounded(chance) for name, chance in found.value_confidence.items()}
-    fields = [found.choice, found.method, _rounded(found.confidence), found.act, list(found.likely)]
+    fields: list[Any] = [found.choice, found.method, _rounded(found.confidence), found.act, [*found.likely]]
     faults = {name: vars(each) for name, each in found.values.items() if isinstance(each, Exception)}
     values = {name: each for name, each in found.values.items() if name not in faults}
     fields += [values, sureness, faults, found.unusable, found.is_undecided]

@@ -77,8 +77,8 @@ class SavedSheets:
         connection.execute(sheets.update().where(were_used).values(used=time.time()))
 
     def _add(self, connection: Connection, save: Save) -> int:
-        [latest] = self.listed(connection, 1) or [None]
-        number, now = latest.number + 1 if latest else 1, time.time()
+        latest = next(iter(self.listed(connection, 1)), None)
+        number, now = int(latest.number) + 1 if latest else 1, time.time()
         was = json.loads(latest.tab_digests) if latest else save.tab_digests
         changed = [tab for tab in {**save.tab_digests, **was} if was.get(tab) != save.tab_digests.get(tab)]
         tabs = {"changed_tabs": json.dumps(changed), "tab_digests": json.dumps(save.tab_digests)}
