@@ -68,8 +68,11 @@ def headline(conversations: int, findings: Iterable[Finding], *, is_all: bool) -
     stopped = sum(not (each.change or each.has_failed) for each in findings)
     if not conversations:
         return "There are no conversations to replay yet."
-    among = f"{'' if is_all else 'last '}{conversations:,} conversation{'s' * (conversations != 1)}"
-    sentences = [f"This edit sends {f'{changed:,}' if changed else 'none'} of the {among} another way."]
+    if conversations == 1:
+        sentences = [f"This edit {'sends' if changed else 'does not send'} the one conversation another way."]
+    else:
+        among = f"{'' if is_all else 'last '}{conversations:,} conversations"
+        sentences = [f"This edit sends {f'{changed:,}' if changed else 'none'} of the {among} another way."]
     sentences += [f"{failed:,} would now fail."] if failed else []
     sentences += [f"{stopped:,} could not be followed to the end."] if stopped else []
     return " ".join(sentences)

@@ -95,8 +95,8 @@ def test_each_save_has_its_changes_and_the_figures_of_those_who_began_in_it(serv
     ]
 
 
-def test_going_back_leaves_the_file_alone_and_lasts_until_the_next_change(serve, store):
-    served = serve(AGES, store=store)
+def test_going_back_leaves_the_file_alone_and_lasts_until_the_next_change(serve):
+    served = serve(AGES)
     first = served.source.read_bytes()
     save(served, AGES.replace("One", "Two").replace("18", "21"))
     second, midway = served.source.read_bytes(), served.start()
@@ -108,7 +108,7 @@ def test_going_back_leaves_the_file_alone_and_lasts_until_the_next_change(serve,
     assert served.source.read_bytes() == second
     assert served.operator.get(f"{VERSIONS}/1/workbook").content == first
     save(served, AGES.replace("One", "Two").replace("18", "21"))
-    restarted = serve(served.source, store=store)
+    restarted = serve(served.source)
     assert (opening(served), opening(restarted)) == ("One.", "One.")
     save(restarted, AGES.replace("One", "Three"))
     assert (opening(restarted), notice(restarted)) == ("Three.", "")
@@ -137,8 +137,8 @@ def test_going_back_is_refused_if_bookings_would_not_fit(serve):
     assert listed(served)["live"] == 2
 
 
-def test_a_draft_can_be_tried_and_replayed_with_no_effect_and_then_published(serve, store):
-    served = serve(BOOKING, tabs=TABLES, store=store)
+def test_a_draft_can_be_tried_and_replayed_with_no_effect_and_then_published(serve):
+    served = serve(BOOKING, tabs=TABLES)
     served.send(booked := served.start(), "Mon")
     use_drafts(served)
     save(served, BOOKING.replace("One", "Two"), **TABLES | {"Slots": "| day | who |\n| Tue | |"})
@@ -148,7 +148,7 @@ def test_a_draft_can_be_tried_and_replayed_with_no_effect_and_then_published(ser
     assert (answer["reply"], answer["done"]) == ("Booked.", True)
     lines = [json.loads(line) for line in served.operator.post(f"{VERSIONS}/2/replay").text.splitlines()]
     assert lines[0] == {"done": 1, "total": 1}
-    assert opening(served) == opening(serve(served.source, store=store)) == "One. 10 Al/"
+    assert opening(served) == opening(serve(served.source)) == "One. 10 Al/"
     assert notice(served) == "Your file is a draft, version 2. Visitors get version 1 until you publish it."
     assert [(each["session"], each["after"]) for each in lines[-1]["findings"]] == [
         (booked, "full (Flow, row 5)")
