@@ -9,7 +9,7 @@ from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from autograms_sheet.engine.events import Entered, Event
 from autograms_sheet.engine.state_json import dump_value
@@ -28,9 +28,6 @@ from autograms_sheet.tasks.answering import Grounded
 from autograms_sheet.tasks.protocol import Acted, Move, Question, Understanding, Writing, Written
 from autograms_sheet.tools.failures import InDoubt, ToolFailed
 from autograms_sheet.util.chance import CHANCE, Chance
-
-if TYPE_CHECKING:
-    from autograms_sheet.engine.turn import TurnContext
 
 T = TypeVar("T")
 
@@ -175,7 +172,8 @@ class Recorder:
         self._started = time.monotonic()
         self.chance = Chance(seed)
         self.notes: list[Note] = []
-        self.turn: TurnContext | None = None
+        # Its TurnContext, once it has begun. That class imports this module.
+        self.turn: Any = None
         self.rows = 0
         self._room = {True: _RESULTS_A_TURN, False: _MODEL_TEXT_A_TURN}
 
@@ -190,12 +188,12 @@ class Recorder:
             CHANCE.reset(chance)
 
     def _rows_now(self) -> int:
-        return self.turn.tools.toolbox.rows.length if self.turn else 0
+        return int(self.turn.tools.toolbox.rows.length) if self.turn else 0
 
     def _move_clock(self, milliseconds: int) -> None:
         stop_at(self.began + milliseconds / 1000)
 
-    def begin(self, turn: "TurnContext") -> None:
+    def begin(self, turn: Any) -> None:
         self.turn = turn
         self.rows = self._rows_now()
 
@@ -236,7 +234,7 @@ class Recorder:
 _RECORDER: ContextVar[Recorder | None] = ContextVar("recorder", default=None)
 
 
-def begin_recording(turn: "TurnContext") -> None:
+def begin_recording(turn: Any) -> None:
     if recorder := _RECORDER.get():
         recorder.begin(turn)
 

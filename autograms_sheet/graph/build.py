@@ -204,6 +204,7 @@ def build_graph(book: Book, host: Mapping[str, object] | None = None) -> tuple[G
         interjections=tuple(node for node in own.nodes if node.interjection),
         system_prompt=_knowing_skippable(system_prompt, skippable),
         imported_files=tuple(sheet.path for sheet in sheets if sheet.path),
+        imported_books=tuple(sheet.book for sheet in sheets if sheet.path),
         host=host or {},
         calculators=calculators,
         languages=languages,

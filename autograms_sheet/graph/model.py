@@ -292,6 +292,7 @@ class Graph:
     interjections: tuple[Node, ...] = ()
     system_prompt: Text | None = None
     imported_files: tuple[Path, ...] = ()
+    imported_books: tuple[Book, ...] = ()
     # A Python agent's own functions and imports, which its cells may use.
     host: Mapping[str, object] = field(default_factory=dict)
     calculators: Mapping[str, Calculator] = field(default_factory=dict)

@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple, Self, TypeVar
+from typing import TYPE_CHECKING, Self, TypeVar
 
 from autograms_sheet.engine.events import Event, OnEvent
 from autograms_sheet.engine.interpreter import Outcome
@@ -15,6 +15,7 @@ from autograms_sheet.engine.recording import Recorder
 from autograms_sheet.engine.state import Link, State
 from autograms_sheet.graph.versions import version_of
 from autograms_sheet.problems import Conflict, StoreError
+from autograms_sheet.runtime.exchange import Exchange
 from autograms_sheet.runtime.open_agent import LiveAgent
 from autograms_sheet.tools.attempt import Attempt, what_was_done
 from autograms_sheet.tools.failures import already_done
@@ -26,16 +27,6 @@ if TYPE_CHECKING:
     from autograms_sheet.store.turn_records import Cause
 
 T = TypeVar("T")
-
-
-class Exchange(NamedTuple):
-    """`message` is None for an opening turn. `record` is for replay, and `sheet` is the save it ran in."""
-
-    before: State | None
-    message: str | None
-    outcome: Outcome
-    record: bytes = b""
-    sheet: int = 0
 
 
 def new_name() -> str:

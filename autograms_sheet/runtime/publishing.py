@@ -137,7 +137,7 @@ class Publisher:
             return False
         try:
             save = await asyncio.to_thread(save_of, graph, reloader.source, reloader.encoding)
-        except (SheetError, OSError):  # A file is being saved again, which brings another reading.
+        except OSError:  # A Python agent's file is being saved again, which brings another reading.
             return False
         if not await reloader.check(graph):
             return False

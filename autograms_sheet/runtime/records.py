@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from sqlalchemy import Connection
 
@@ -11,15 +10,13 @@ from autograms_sheet.engine.interpreter import Outcome
 from autograms_sheet.engine.recording import Recorder, path_of
 from autograms_sheet.engine.state import State
 from autograms_sheet.engine.state_json import dump_value
+from autograms_sheet.runtime.exchange import Exchange
 from autograms_sheet.runtime.open_agent import LiveAgent
 from autograms_sheet.store.figures import Figures
 from autograms_sheet.store.sessions import Stored
 from autograms_sheet.store.setbacks import asks_again, matched_nothing
 from autograms_sheet.store.totals import TRIES
 from autograms_sheet.store.turn_records import FLOW_CHARACTERS, Cause, TurnRecord, pack
-
-if TYPE_CHECKING:
-    from autograms_sheet.runtime.conversation import Exchange
 
 
 def record_of(cause: Cause, before: State, outcome: Outcome, recorder: Recorder, skipped: str) -> bytes:
@@ -46,7 +43,7 @@ def record_of(cause: Cause, before: State, outcome: Outcome, recorder: Recorder,
 def keep_records(
     agent: LiveAgent,
     before: Stored | None,
-    taken: "Sequence[Exchange]",
+    taken: Sequence[Exchange],
     connection: Connection,
     stored: Stored,
 ) -> None:

@@ -18,7 +18,7 @@ from autograms_sheet.problems import Problems, SheetError
 from autograms_sheet.runtime.loading import Made, fingerprint, is_python, load_graph
 from autograms_sheet.sheets.cells import Book, Tab
 from autograms_sheet.sheets.changes import CellChange, changed_cells, digest_of
-from autograms_sheet.sheets.read import book_again, read_book
+from autograms_sheet.sheets.read import book_again
 from autograms_sheet.store.saved_sheets import Save
 
 # By their paths from the sheet's own folder. Its own is blank.
@@ -73,7 +73,8 @@ def save_of(graph: Graph, source: str, encoding: str | None) -> Save:
         own, encoding = replace(own, files={f"{tab.name}.csv": _as_csv(tab) for tab in own.tabs}), None
         code = {_CODE: _digest(Path(source).read_bytes())}
     books = {"": book_again(own.name, own.files, None, encoding)}
-    books |= {_path_from(own.folder or Path(), path): read_book(path) for path in graph.imported_files}
+    for file, book in zip(graph.imported_files, graph.imported_books, strict=True):
+        books[_path_from(own.folder or Path(), file)] = book_again(book.name, book.files, None, None)
     listed = [[path, book.name, list(book.files)] for path, book in books.items()]
     with zipfile.ZipFile(data := BytesIO(), "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         archive.writestr("contents", json.dumps({"books": listed, "encoding": encoding}))
