@@ -4,7 +4,7 @@
 
 Each task gets a fresh calendar, contacts table and mail server on this computer, and a user who says yes.
 It passes only if the calendar, the emails and the table all end as they should, with nothing extra.
-The --practice tasks are for developing the prompt. With --results, a stopped run goes on where it was.
+Tune only on the --practice tasks: the others stay unseen. With --results, a stopped run goes on.
 """
 
 # ruff: noqa: E501
@@ -66,8 +66,6 @@ PRACTICE = [
     Task("Push the yoga to tomorrow at 8 pm instead.", cancels=["Yoga"], adds=[("yoga", TOMORROW, "20:00")]),
     Task("Maria now works at Oakline. Note that, and write to thank her for the lunch.", rows=[("Maria", "company", "Oakline")], mails=[(MARIA, "lunch")]),
     Task("New contact: Ivo Petrov, ivo@kiln.example. Set up a demo with him tomorrow at 2 pm.", rows=[("Ivo", "email", "ivo@kiln.example")], adds=[("demo", TOMORROW, "14:00")]),
-]
-TASKS = [
     Task("Email Priya that the contract is signed.", mails=[(PRIYA, "contract")]),
     Task("Let Amara know by email that the office is closed next week.", mails=[(AMARA, "closed")]),
     Task("Send my contact at Lakeside an email asking for their price list.", mails=[(TOM, "price list")]),
@@ -88,6 +86,28 @@ TASKS = [
     Task("Calculate 37 hours at 23 dollars an hour and email the total to billing@office.example.", mails=[("billing@office.example", "851")]),
     Task("Split a bill of 738 dollars between 6 people and email Tom his share.", mails=[(TOM, "123")]),
     Task(f"Look up Amara's phone number and add an event on {DAY} at 9 am with the number in its title.", adds=[("555-0125", SOON, "09:00")]),
+]
+TASKS = [
+    Task("Email Maria that the invoice has been paid.", mails=[(MARIA, "invoice")]),
+    Task("Drop Tom an email to say the projector is fixed.", mails=[(TOM, "projector")]),
+    Task("Ask the person I know at Fieldstone, by email, for their delivery schedule.", mails=[(AMARA, "delivery")]),
+    Task("Send Priya's phone number to reception@clinic.example.", mails=[("reception@clinic.example", "555-0141")]),
+    Task(f"Book a design workshop on {OTHER_DAY} at 1:30 pm and email Kenji to invite him.", adds=[("workshop", LATER, "13:30")], mails=[(KENJI, "workshop")]),
+    Task("Put an eye test in my calendar tomorrow at 5 pm, then email optician@lens.example to confirm it.", adds=[("eye test", TOMORROW, "17:00")], mails=[("optician@lens.example", "")]),
+    Task("Take the dentist off my calendar and email Priya that my morning is free.", cancels=["Dentist"], mails=[(PRIYA, "free")]),
+    Task(f"Cancel {OTHER_DAY}'s yoga and email studio@lotus.example to ask for a refund.", cancels=["Yoga"], mails=[("studio@lotus.example", "refund")]),
+    Task(f"Reschedule the budget review from {DAY} to {OTHER_DAY} at 10 am.", cancels=["Budget review"], adds=[("budget review", LATER, "10:00")]),
+    Task(f"I need two things in the calendar: swimming on {DAY} at 8 am, and a book club tomorrow at 7 pm.", adds=[("swimming", SOON, "08:00"), ("book club", TOMORROW, "19:00")]),
+    Task("Find out what is planned for tomorrow and send it to partner@home.example.", mails=[("partner@home.example", "dentist")]),
+    Task(f"See what my calendar has on {DAY}, and tell Kenji in an email.", mails=[(KENJI, "budget review")]),
+    Task("Create a contact for Nadia Rahman, nadia@quill.example, and email her to ask for a brochure.", rows=[("Nadia", "email", "nadia@quill.example")], mails=[("nadia@quill.example", "brochure")]),
+    Task(f"Put Hugo Brandt in my contacts, phone 555-0246, and schedule an interview with him on {DAY} at 4 pm.", rows=[("Hugo", "phone", "555-0246")], adds=[("interview", SOON, "16:00")]),
+    Task("Set Amara's company to Redwood, and send her an email wishing her good luck.", rows=[("Amara", "company", "Redwood")], mails=[(AMARA, "luck")]),
+    Task("Tom's address has changed to tom@becker.example. Save that, and then email him there that the parcel has left.", rows=[("Tom", "email", "tom@becker.example")], mails=[("tom@becker.example", "parcel")]),
+    Task("Two changes to my contacts: Kenji's company is Seawall, and Priya's phone is 555-0277.", rows=[("Kenji", "company", "Seawall"), ("Priya", "phone", "555-0277")]),
+    Task("Work out the cost of 48 chairs at 19 dollars each and email it to orders@depot.example.", mails=[("orders@depot.example", "912")]),
+    Task("Maria owes me 15 percent of 940 dollars. Calculate that and email her the amount.", mails=[(MARIA, "141")]),
+    Task(f"Find which company Kenji works for, and add a visit on {OTHER_DAY} at 3 pm with the company's name in its title.", adds=[("harbor", LATER, "15:00")]),
 ]
 # fmt: on
 
