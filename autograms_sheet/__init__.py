@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from autograms_sheet.compiler.config import AutogramConfig
 from autograms_sheet.compiler.steps import (
     EXIT,
     GOTO,
@@ -10,7 +11,14 @@ from autograms_sheet.compiler.steps import (
     TRANSITION,
     append_system_prompt,
     autograms_function,
+    autograms_node,
+    extract_code,
     extract_last_user_reply,
+    generate_fixed_dict,
+    generate_fixed_list,
+    generate_list,
+    generate_list_of_dicts,
+    generate_object,
     location,
     multiple_choice,
     reply,
@@ -36,6 +44,7 @@ __all__ = [
     "TRANSITION",
     "Agent",
     "Autogram",
+    "AutogramConfig",
     "AutogramsError",
     "GraphBuilder",
     "Memory",
@@ -47,8 +56,15 @@ __all__ = [
     "Turn",
     "append_system_prompt",
     "autograms_function",
+    "autograms_node",
     "compile_graph",
+    "extract_code",
     "extract_last_user_reply",
+    "generate_fixed_dict",
+    "generate_fixed_list",
+    "generate_list",
+    "generate_list_of_dicts",
+    "generate_object",
     "load",
     "location",
     "multiple_choice",

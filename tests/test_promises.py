@@ -24,13 +24,14 @@ Agent.resume: saved
 Agent.session: name
 Agent.call: name arguments keywords
 Agent.close:
-Autogram: root_function options
-Autogram.reply: user_reply memory_object
+Autogram: root_function autogram_config api_keys test_mode options
+Autogram.reply: user_reply memory_object arguments
 Autogram.serialize: memory_object
 Autogram.deserialize: data
 Autogram.save: file memory_object
 Autogram.load: file_path
 Autogram.close:
+AutogramConfig: chatbot_path classifier_path chatbot_type chatbot_proxy_port default_prompt max_tokens chatbot_max_input_len chatbot_generation_args others
 GraphBuilder: settings
 GraphBuilder.add_node: name action instruction transitions conditions columns
 GraphBuilder.add_table: name rows
@@ -47,8 +48,15 @@ Session.to_json:
 Turn: reply visited variables done model_calls with_person buttons asks sources
 append_system_prompt: text ADDRESS
 autograms_function: conv_scope
+autograms_node: function
 compile_graph: function
+extract_code: input_string code_type merge_blocks
 extract_last_user_reply:
+generate_fixed_dict: instruction keys ADDRESS model temperature
+generate_fixed_list: instruction num_items ADDRESS model temperature
+generate_list: instruction ADDRESS model temperature
+generate_list_of_dicts: instruction keys ADDRESS model temperature
+generate_object: instruction obj_structure ADDRESS model temperature
 load: source model base_url api_keys encoding root store allow_self_modify allow_tools secrets
 location: ADDRESS
 multiple_choice: question choices max_turns ADDRESS model

@@ -9,17 +9,19 @@ from pathlib import Path
 from types import FunctionType
 from typing import Any
 
-from autograms_sheet.compiler.cell_text import spell_code
+from autograms_sheet.compiler.cell_text import spell_code, spell_text
+from autograms_sheet.compiler.config import AutogramConfig
 from autograms_sheet.compiler.failures import Failures
 from autograms_sheet.compiler.inlining import Inlined
 from autograms_sheet.compiler.liveness import needed_after
 from autograms_sheet.compiler.names import Reader, keep_locals_apart
-from autograms_sheet.compiler.program import Function, Program
+from autograms_sheet.compiler.program import Function, Outside, Program
 from autograms_sheet.compiler.rows import Row
 from autograms_sheet.compiler.shared_state import SharedState
-from autograms_sheet.compiler.syntax import FUNCTION, call, calls_in, found_in, statements, walk
+from autograms_sheet.compiler.syntax import FUNCTION, call, calls_in, expression, found_in, statements, walk
 from autograms_sheet.compiler.table import FLOW, Table
 from autograms_sheet.compiler.tidy import tidy
+from autograms_sheet.compiler.with_blocks import WithAsTry
 from autograms_sheet.graph.build import build_graph
 from autograms_sheet.graph.checks.names import code_in
 from autograms_sheet.graph.model import Graph
@@ -37,6 +39,8 @@ Tabs = dict[str, list[list[str]]]
 # A function that only computes may make many calls in a turn, and they cost no more than time.
 _STEPS_FOR_COMPUTING = 200_000
 _MAKES_AN_OBJECT = re.compile(r"re\.(search|match|fullmatch|compile)|collections\.\w+|iter")
+# The variable that holds the arguments for the root function, by name.
+ARGUMENTS = "_arguments_"
 _NO_ROOT = 'There is no function named "chatbot" to start at. Name one with --root, or call one with run.'
 
 
@@ -85,6 +89,22 @@ def _top_level(program: Program, root: Function | None) -> Function:
     return Function("", functions[0].file, functions[0].line, "global", inspect.Signature(), body)
 
 
+def _passing_arguments(program: Program, root: Function) -> Function:
+    """A top level that calls the root with whichever arguments the conversation was started with."""
+    program.outside[ARGUMENTS] = Outside(dict)
+    start = call(FUNCTION + root.name)
+    for name, parameter in root.signature.parameters.items():
+        if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
+            continue
+        parts = {"name": ast.Constant(name), "default": root.defaults.get(name, ast.Constant(None))}
+        value = expression(f"{ARGUMENTS}.get(name, default)", **parts)
+        if parameter.kind is parameter.POSITIONAL_ONLY:
+            start.args.append(value)
+        else:
+            start.keywords.append(ast.keyword(name, value))
+    return Function("", root.file, root.line, "global", inspect.Signature(), [ast.Expr(start)])
+
+
 def _rows(program: Program, function: Function, *, is_root: bool) -> list[Row]:
     writer = Failures(program, function, is_root=is_root)
     writer.refuse_unsupported()
@@ -95,6 +115,8 @@ def _rows(program: Program, function: Function, *, is_root: bool) -> list[Row]:
     writer.block(function.body)
     writer.return_value(ast.Constant(None))
     for row in writer.rows:
+        if found_in(row.code, ast.With) and not program.for_sheet:
+            row.code = WithAsTry(writer).visit(ast.Module(row.code, [])).body
         for statement in [] if program.has_refused(function.file, *row.lines) else row.code:
             try:
                 parse_statements(spell_code(statement))
@@ -127,23 +149,42 @@ def _refuse_lost_values(program: Program, function: Function, after: dict[Row, s
 
 
 def compile_agent(
-    root: Callable[..., Any] | None, others: Sequence[FunctionType] = (), *, for_sheet: bool = False
+    root: Callable[..., Any] | None,
+    others: Sequence[FunctionType] = (),
+    *,
+    for_sheet: bool = False,
+    config: AutogramConfig | None = None,
 ) -> Compiled:
-    """Raises SheetError with all that is refused. With no root, the functions can only be called."""
+    """Raises SheetError with all that is refused. With no root, the functions can only be called.
+
+    With a `config`, it is for an Autogram, which gives the root its arguments.
+    """
     if not isinstance(root, FunctionType) and (root is not None or not others):
         message = f"The root must be a function marked @autograms_function(), and {root!r:.60} is not one."
         raise refusal("no-root", message)
     # Meanwhile no conversation's values may stand in for those of a module that this agent imports too.
     with SWAPPING:
-        return _compile([*([root] if root else []), *others], has_root=root is not None, for_sheet=for_sheet)
+        return _compile(
+            [*([root] if root else []), *others], config, has_root=bool(root), for_sheet=for_sheet
+        )
 
 
-def _compile(given: list[FunctionType], *, has_root: bool, for_sheet: bool) -> Compiled:
-    program = Program(for_sheet=for_sheet)
+def _settings_of(config: AutogramConfig) -> list[list[str]]:
+    prompt = config.default_prompt and spell_text([config.default_prompt.strip()])
+    given = {"system prompt": prompt, "temperature": config._temperature}
+    return [[name, str(value)] for name, value in given.items() if value is not None]
+
+
+def _compile(
+    given: list[FunctionType], config: AutogramConfig | None, *, has_root: bool, for_sheet: bool
+) -> Compiled:
+    program = Program(for_sheet=for_sheet, deciding_model=config.classifier_path if config else None)
     reader = Reader(program, SharedState(given))
     names = [reader.add(function) for function in given]
     keep_locals_apart(program)
-    top = _top_level(program, program.functions[names[0]] if has_root else None)
+    root = program.functions[names[0]] if has_root else None
+    is_given_arguments = config and root and root.signature.parameters
+    top = _passing_arguments(program, root) if root and is_given_arguments else _top_level(program, root)
     start = None if top.needs_arguments else top
     ordered = [top, *sorted(program.functions.values(), key=lambda each: (each.file, each.line))]
     rows = {each: _rows(program, each, is_root=each is start) for each in dict.fromkeys(ordered)}
@@ -159,6 +200,7 @@ def _compile(given: list[FunctionType], *, has_root: bool, for_sheet: bool) -> C
     table = Table(rows, start)
     host = Host(places=table.places(), line_places=table.line_places())
     host.needed_after = {table.names[row]: names for each in after.values() for row, names in each.items()}
+    host.schemas = {name: row.schema for row, name in table.names.items() if row.schema}
     if not for_sheet:
         used = {name for row in table.names for name in row.reads()}
         host.lookups = {name: each.look_up for name, each in program.outside.items() if name in used}
@@ -173,5 +215,8 @@ def _compile(given: list[FunctionType], *, has_root: bool, for_sheet: bool) -> C
         settings.append(["max steps", str(_STEPS_FOR_COMPUTING)])
     # The code expects every message, and cannot be wound back as rows can.
     settings += [list(NO_BUILT_IN_REPLIES), list(PYTHON_VALUES)]
+    if config:
+        settings += _settings_of(config)
+        host.max_tokens, host.max_input_tokens = config.max_tokens, config.chatbot_max_input_len
     tabs = {FLOW: table.grid, "Settings": [list(SETTINGS_HEADER), *settings]}
     return Compiled(file, tabs, host, for_sheet)

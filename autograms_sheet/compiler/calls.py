@@ -27,6 +27,7 @@ from autograms_sheet.problems import did_you_mean
 
 _CALL_ACTIONS = {"global": "talking_function", "normal": "function", "local": "local_function"}
 _RESULTS = {"thought": "thought", "multiple_choice": "choice"}
+_SHAPES = ("num_items", "keys", "obj_structure")
 _NONE = ast.Constant(None)
 
 
@@ -73,7 +74,9 @@ class Calls(Talking):
 
     def _bind(self, node: ast.Call, name: str, signature: inspect.Signature) -> dict[str, ast.expr] | None:
         """Each parameter's argument, in the order in which Python works them out."""
-        keywords = {each.arg or "": each.value for each in node.keywords if each.arg != "ADDRESS"}
+        keywords = {each.arg or "": each.value for each in node.keywords}
+        if "ADDRESS" not in signature.parameters:
+            keywords.pop("ADDRESS", None)
         if "" in keywords or any(isinstance(argument, ast.Starred) for argument in node.args):
             self.refuse(
                 node, f"The arguments of {name}() cannot be unpacked with * or **. List them one by one."
@@ -102,6 +105,8 @@ class Calls(Talking):
             pass
         elif step in ACTIONS or step in ("yes_or_no", "multiple_choice"):
             return self._talk(node, step, arguments, save_as)
+        elif step.startswith("generate_"):
+            return self._generate(node, step, arguments, save_as or self.temporary("generated"))
         elif step == "extract_last_user_reply":
             return self.store(load("user_reply"), "message")
         elif step == "EXIT":
@@ -133,6 +138,18 @@ class Calls(Talking):
         elif self._are_choices(node, choices):
             self.choose_value(row, [(str(choice), index) for index, choice in enumerate(choices)], result)
         return load(result)
+
+    def _generate(self, node: ast.Call, step: str, arguments: Arguments, save_as: str) -> ast.expr:
+        row = self._row(node, "thought", arguments)
+        if not self.program.for_sheet:
+            shape = next((arguments[name] for name in _SHAPES if name in arguments), _NONE)
+            self.generate(row, step, shape, save_as)
+        elif step == "generate_list":
+            self.add(row).cells.update({"type": "list", "save as": save_as})
+        else:
+            message = f"A sheet has no row for {step}(). Use generate_list(), or a thought() for each part."
+            self.program.refuse(self.function.file, node.lineno, message, "not-for-a-sheet")
+        return load(save_as)
 
     def _are_choices(self, node: ast.Call, choices: object) -> bool:
         if isinstance(choices, list | tuple) and choices and all(str(choice).strip() for choice in choices):

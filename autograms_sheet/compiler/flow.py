@@ -22,7 +22,6 @@ from autograms_sheet.compiler.syntax import (
 _ORDINARY = "Move it into an ordinary function, and call that here."
 _AT_THE_TOP = "Move it to the top level of the file."
 _UNSUPPORTED: dict[type[ast.AST], str] = {
-    **dict.fromkeys((ast.With, ast.AsyncWith), f"cannot use with. {_ORDINARY}"),
     **dict.fromkeys((ast.Global, ast.Nonlocal), f"cannot use global or nonlocal. {_ORDINARY}"),
     **dict.fromkeys((ast.Import, ast.ImportFrom), f"cannot import. {_AT_THE_TOP}"),
     **dict.fromkeys((ast.FunctionDef, ast.AsyncFunctionDef), f"cannot define a function. {_AT_THE_TOP}"),
@@ -84,6 +83,9 @@ class Flow(Calls):
         for node in walk(self.function.body):
             if reason := _UNSUPPORTED.get(type(node)):
                 self.refuse(node, f"A compiled function {reason}")
+            elif isinstance(node, ast.With) and self.program.for_sheet:
+                message = "A sheet cannot use with. Run the .py file itself."
+                self.program.refuse(self.function.file, node.lineno, message, "not-for-a-sheet")
             elif isinstance(node, ast.Delete) and any(isinstance(each, ast.Name) for each in node.targets):
                 self.refuse(node, "A variable cannot be deleted. Set it to None.")
 
@@ -123,6 +125,8 @@ class Flow(Calls):
                 self.add(done)
             case ast.While(test, body, orelse):
                 self.loop(test, body, orelse, f"while_{slug(ast.unparse(test), 3)}")
+            case ast.With():
+                self._with(node)
             case ast.For():
                 self.for_loop(node)
             case ast.Try():
@@ -136,6 +140,16 @@ class Flow(Calls):
             case _:
                 self.place_labels(node)
                 self._simple(node)
+
+    def _with(self, node: ast.With) -> None:
+        """What it opens cannot be saved, so it must begin and end in one cell."""
+        if has_rows(node) or _leaves([node]):
+            self.refuse(node, f"A with block cannot hold a step, or be left by return or break. {_ORDINARY}")
+        elif self.is_watched and len(found_in(node.body, ast.stmt)) > 1:
+            # A cell that fails keeps none of its work, which the except might look at.
+            self.refuse(node, f"Under a try, a with block can hold only one statement. {_ORDINARY}")
+        else:
+            self.run(node)
 
     def _simple(self, node: ast.stmt) -> None:
         match node:

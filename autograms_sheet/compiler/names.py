@@ -19,7 +19,7 @@ from autograms_sheet.compiler.program import (
 from autograms_sheet.compiler.sandbox_names import sandbox_spelling
 from autograms_sheet.compiler.scopes import codes_in, defaults_of
 from autograms_sheet.compiler.shared_state import SharedState
-from autograms_sheet.compiler.steps import SCOPE_ATTRIBUTE, STEPS
+from autograms_sheet.compiler.steps import NODE_ATTRIBUTE, SCOPE_ATTRIBUTE, STEPS
 from autograms_sheet.compiler.syntax import (
     FUNCTION,
     STEP,
@@ -27,6 +27,7 @@ from autograms_sheet.compiler.syntax import (
     bound_names,
     call,
     calls_in,
+    expression,
     found_in,
     has_rows,
     has_walrus,
@@ -67,6 +68,17 @@ def _becomes_rows(value: Any) -> bool:
     return (isinstance(value, FunctionType) and hasattr(value, SCOPE_ATTRIBUTE)) or _talks(value)
 
 
+def _labelled(node: ast.Call, function: Callable[..., Any]) -> ast.expr:
+    """A call of an ordinary function, behind a place to jump to."""
+    address = next((each for each in node.keywords if each.arg == "ADDRESS"), None)
+    if address is None:
+        return node
+    if "ADDRESS" not in inspect.signature(function).parameters:
+        node.keywords.remove(address)
+    place = ast.copy_location(call(STEP + "location", address.value), node)
+    return ast.copy_location(expression("(place, it)[1]", place=place, it=node), node)
+
+
 class _Resolver(ast.NodeTransformer):
     """Rewrites one function's tree, so that a name means the same in every row of the agent."""
 
@@ -102,8 +114,13 @@ class _Resolver(ast.NodeTransformer):
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
         callee = self._value(node.func)
+        if "ADDRESS" in self._locals and hasattr(self._function, NODE_ATTRIBUTE):
+            # A node hands its address on to the step inside it, but it is the node's call that is labelled.
+            is_step = _becomes_rows(callee) or hasattr(callee, NODE_ATTRIBUTE)
+            node.keywords = [k for k in node.keywords if not is_step or ast.unparse(k) != "ADDRESS=ADDRESS"]
         if not _becomes_rows(callee):
-            return self.generic_visit(node)
+            self.generic_visit(node)
+            return _labelled(node, callee) if hasattr(callee, NODE_ATTRIBUTE) else node
         node.func = load(STEP + callee.__name__ if _is_step(callee) else FUNCTION + self._reader.add(callee))
         node.args = [self.visit(argument) for argument in node.args]
         node.keywords = [self.visit(keyword) for keyword in node.keywords]

@@ -101,8 +101,8 @@ class Outside:
 class Program:
     """`for_sheet` says that the rows must run without the file."""
 
-    def __init__(self, *, for_sheet: bool) -> None:
-        self.for_sheet = for_sheet
+    def __init__(self, *, for_sheet: bool, deciding_model: str | None = None) -> None:
+        self.for_sheet, self.deciding_model = for_sheet, deciding_model
         self.functions: dict[str, Function] = {}
         self.outside: dict[str, Outside] = {}
         self.reserved = set(_RESERVED)
@@ -124,6 +124,13 @@ class Program:
     def fresh_name(self, wanted: str) -> str:
         name = numbered(wanted, lambda each: each in self.taken or each in self.reserved, "")
         self.taken.add(name)
+        return name
+
+    def provide(self, helper: Any) -> str:
+        """The name by which cells reach one of the compiler's own functions or classes."""
+        name = next((name for name, each in self.outside.items() if each.look_up() is helper), None)
+        if name is None:
+            self.outside[name := self.fresh_name(f"_{helper.__name__.lstrip('_')}")] = Outside(lambda: helper)
         return name
 
     def reached_from(self, names: Iterable[str]) -> set[str]:

@@ -21,7 +21,10 @@ class Exit:
 
 @dataclass(eq=False)
 class Row:
-    """With the defaults it is only a mark to jump to. `uses` are the expressions behind `cells`."""
+    """With the defaults it is only a mark to jump to. `uses` are the expressions behind `cells`.
+
+    `schema` names the variable that holds the JSON schema of what a thought must write.
+    """
 
     action: str = "decide"
     cells: dict[str, str] = field(default_factory=dict)
@@ -33,6 +36,7 @@ class Row:
     hint: str = ""
     lines: tuple[int, int] = (0, 0)
     stands_alone: bool = False
+    schema: str = ""
 
     @property
     def only_branches(self) -> bool:

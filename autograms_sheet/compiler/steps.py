@@ -1,6 +1,7 @@
-"""What a Python agent calls. The compiler reads these signatures and makes rows; the bodies never run."""
+"""What a Python agent calls. The compiler reads these signatures and makes rows; a step's body never runs."""
 
-from collections.abc import Callable, Mapping, Sequence
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Literal, NoReturn, TypeVar, overload
 
 from autograms_sheet.problems import AutogramsError
@@ -9,6 +10,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 ConversationScope = Literal["global", "normal", "local"]
 
 SCOPE_ATTRIBUTE = "_conversation_scope"
+NODE_ATTRIBUTE = "_takes_an_address"
 
 
 @overload
@@ -27,6 +29,18 @@ def autograms_function(conv_scope: Any = "global") -> Any:
         return function
 
     return mark
+
+
+def autograms_node(function: F) -> F:
+    """Lets a call of the function take an ADDRESS."""
+    setattr(function, NODE_ATTRIBUTE, True)
+    return function
+
+
+def extract_code(input_string: str, code_type: str = "python", merge_blocks: bool = True) -> str | list[str]:
+    """The fenced blocks in that language. It is an ordinary function, and no step."""
+    blocks = re.findall(rf"(?s)```{re.escape(code_type)}[ \t\r]*\n(.*?)```", input_string)
+    return "\n".join(blocks) if merge_blocks else blocks
 
 
 def _outside_an_agent(name: str) -> AutogramsError:
@@ -78,6 +92,61 @@ def thought(
 def silent_thought(instruction: str) -> str:
     """As thought, but the model is not shown it again."""
     return thought(instruction)
+
+
+def generate_list(
+    instruction: str,
+    *,
+    ADDRESS: str | None = None,
+    model: str | None = None,
+    temperature: float | None = None,
+) -> list[str]:
+    raise _outside_an_agent("generate_list")
+
+
+def generate_fixed_list(
+    instruction: str,
+    num_items: int,
+    *,
+    ADDRESS: str | None = None,
+    model: str | None = None,
+    temperature: float | None = None,
+) -> list[str]:
+    raise _outside_an_agent("generate_fixed_list")
+
+
+def generate_fixed_dict(
+    instruction: str,
+    keys: Iterable[str],
+    *,
+    ADDRESS: str | None = None,
+    model: str | None = None,
+    temperature: float | None = None,
+) -> dict[str, str]:
+    raise _outside_an_agent("generate_fixed_dict")
+
+
+def generate_list_of_dicts(
+    instruction: str,
+    keys: Iterable[str],
+    *,
+    ADDRESS: str | None = None,
+    model: str | None = None,
+    temperature: float | None = None,
+) -> list[dict[str, str]]:
+    raise _outside_an_agent("generate_list_of_dicts")
+
+
+def generate_object(
+    instruction: str,
+    obj_structure: Any,
+    *,
+    ADDRESS: str | None = None,
+    model: str | None = None,
+    temperature: float | None = None,
+) -> Any:
+    """Gives an instance of a pydantic model or, for a JSON schema, JSON text."""
+    raise _outside_an_agent("generate_object")
 
 
 def yes_or_no(
@@ -149,5 +218,6 @@ STEPS: dict[str, Callable[..., Any]] = {
     for step in (
         reply, reply_instruction, reply_suffix, thought, yes_or_no, multiple_choice, set_system_prompt,
         append_system_prompt, extract_last_user_reply, location, GOTO, TRANSITION, RETURNTO, EXIT,
+        generate_list, generate_fixed_list, generate_fixed_dict, generate_list_of_dicts, generate_object,
     )
 }  # fmt: skip

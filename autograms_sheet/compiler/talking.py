@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from autograms_sheet.compiler.cell_text import TEMPLATE_WORDS, gist, slug, spell_text, spell_words
 from autograms_sheet.compiler.expressions import UNKNOWN, Expressions
 from autograms_sheet.compiler.rows import Exit, Row
+from autograms_sheet.compiler.shapes import result_of, schema_for
 from autograms_sheet.compiler.syntax import assign, expression, load
 
 Arguments = Mapping[str, ast.expr]
@@ -61,6 +62,8 @@ class Talking(Expressions):
         row = Row(action, {"instruction": spell_text(pieces)}, uses=[*names])
         written = " ".join(piece for piece in pieces if isinstance(piece, str))
         row.hint = gist(written) or slug(" ".join(name.id for name in names))
+        if action == "decide" and self.program.deciding_model:
+            row.cells["model"] = self.program.deciding_model
         for name, column in _OPTIONS.items():
             value = self.fixed(arguments[name], name) if name in arguments else None
             if value is not None and (name, value) != ("max_turns", 1):
@@ -72,6 +75,22 @@ class Talking(Expressions):
             self.refuse(node, f"{what} must be written out, or be a constant at the top of the file.")
             return None
         return value
+
+    def generate(self, row: Row, step: str, shape: ast.expr, save_as: str) -> None:
+        """A thought that writes JSON, between a row that makes its schema and one that checks it."""
+        given: dict[str, ast.expr | str] = {
+            "step": ast.Constant(step),
+            "shape": shape if isinstance(shape, ast.Name | ast.Constant) else self.store(shape, "shape"),
+        }
+        row.schema, row.cells["save as"] = self.temporary("schema"), self.temporary("written")
+        row.uses.append(load(row.schema))
+        given |= {"schema": row.schema, "written": row.cells["save as"]}
+        making = expression("f(step, shape)", f=self.program.provide(schema_for), **given)
+        checking = expression("f(step, shape, schema, written)", f=self.program.provide(result_of), **given)
+        making.lineno = checking.lineno = self.lines[0]
+        self.run(assign(row.schema, making))
+        self.add(row)
+        self.run(assign(save_as, checking))
 
     def choose(self, row: Row, choices: Sequence[str], targets: Sequence[Row]) -> None:
         self.add(row)

@@ -7,6 +7,7 @@ from typing import Literal
 from autograms_sheet.engine.history import Entry, window_start
 from autograms_sheet.engine.turn import TurnContext
 from autograms_sheet.graph.model import Node
+from autograms_sheet.language.python.host import Host
 from autograms_sheet.llm.protocol import Message
 from autograms_sheet.phrases.catalogue import babel_locale, base_of
 from autograms_sheet.tasks.protocol import Writing
@@ -125,6 +126,6 @@ async def writing_task(
 ) -> Writing:
     temperature = turn.graph.settings.temperature if node.temperature is None else node.temperature
     prompt, language = await system_prompt(turn), language_to_write(turn) if purpose == "reply" else ""
-    return Writing(
-        purpose, prompt, messages_for_writing(turn, node), instruction, temperature, language=language
-    )
+    history, host = messages_for_writing(turn, node), turn.graph.host
+    longest = host.max_tokens if isinstance(host, Host) else None
+    return Writing(purpose, prompt, history, instruction, temperature, language=language, max_tokens=longest)

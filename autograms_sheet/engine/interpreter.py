@@ -193,9 +193,11 @@ class Interpreter:
         message: str = "",
         *,
         commit: bool = True,
+        variables: Mapping[str, Any] | None = None,
     ) -> Outcome:
         """The opening turn. Given a state, it starts that conversation over and keeps its history."""
         turn = self.begin_turn(state.restarted() if state else State(), on_event)
+        turn.variables.update(variables or {})
         if message:
             turn.receive(message)
         if isinstance(self.graph.host, Host) and self.graph.host.why_no_start:

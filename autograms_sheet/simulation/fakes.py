@@ -13,6 +13,7 @@ from autograms_sheet.knowledge.sources import Hit, Passage, Source
 from autograms_sheet.language.data import copy_data, json_text
 from autograms_sheet.llm.protocol import OnText, Usage
 from autograms_sheet.problems import ModelError
+from autograms_sheet.simulation.placeholders import value_for
 from autograms_sheet.simulation.sample_values import (
     SOME_TEXT,
     as_a_model_gives,
@@ -120,6 +121,8 @@ class StandIn(ScriptedModel):
     async def write(self, task: Writing, on_text: OnText | None = None) -> Written:
         if task.purpose == "reply":
             return Written(self.give("(the model's reply)"), Usage())
+        if task.schema and not task.may_be_null:
+            return Written(self.give(value_for(task.schema, self._chance)), Usage())
         kind = self._row.type.kind if self._row.type else "text"
         clues, known = self._uses()
         guesses = guess_values(self._row.type, clues, known, options_of(self._row, task.schema or {}, known))

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from autograms_sheet.embeddings.files import for_tables
 from autograms_sheet.graph.model import Graph
 from autograms_sheet.language.data import as_text
+from autograms_sheet.language.python.host import Host
 from autograms_sheet.llm.names import kind_of, language_model_of
 from autograms_sheet.llm.protocol import LanguageModel
 from autograms_sheet.phrases import current
@@ -21,6 +22,7 @@ from autograms_sheet.tasks.needs import is_all_english, is_english_graph, is_eng
 from autograms_sheet.tasks.prompted import PromptedModel
 from autograms_sheet.tasks.protocol import Model
 from autograms_sheet.tasks.scripted import ScriptedModel, read_script
+from autograms_sheet.tasks.writing import MAX_REPLY_TOKENS
 from autograms_sheet.util.progress import announce
 
 if TYPE_CHECKING:
@@ -132,7 +134,10 @@ class Models:
         if kind_of(name) == "server":
             from autograms_sheet.llm.openai.model import ServerModel
 
-            model = ServerModel(name, base_url=self._base_url, api_key=self._api_key)
+            host, room = self._graph.host, None
+            if isinstance(host, Host) and host.max_input_tokens:
+                room = host.max_input_tokens + (host.max_tokens or MAX_REPLY_TOKENS)
+            model = ServerModel(name, base_url=self._base_url, api_key=self._api_key, context_tokens=room)
         else:
             from autograms_sheet.llm.local import EmbeddedModel
 

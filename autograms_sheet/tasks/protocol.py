@@ -37,6 +37,9 @@ class Writing:
     language: str = ""
     # The files that the instruction names, as data addresses. One that cannot be shown is blank.
     photos: Sequence[str] = ()
+    max_tokens: int | None = None
+    # False if a value is to be made up, and not found.
+    may_be_null: bool = True
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,7 +1,8 @@
 """Lays out the prompt for a reply or a thought, fitted to the model's context."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
+from typing import Any
 
 from autograms_sheet.llm.protocol import Message, Request
 from autograms_sheet.tasks.protocol import Writing
@@ -46,6 +47,19 @@ def fitted_history(history: Sequence[Message], room: int) -> list[Message]:
     return [_as_note(each.content) if each.role == "system" else each for each in _fit(history, room)[0]]
 
 
+def _as_an_object(schema: Mapping[str, Any], *, may_be_null: bool) -> dict[str, Any]:
+    """Servers want an object at the top, which is also where a $ref looks for its definition."""
+    value = dict(schema)
+    definitions = {key: value.pop(key) for key in ("$defs", "definitions") if key in value}
+    return {
+        "type": "object",
+        "properties": {"value": {"anyOf": [value, {"type": "null"}]} if may_be_null else value},
+        "required": ["value"],
+        "additionalProperties": False,
+        **definitions,
+    }
+
+
 def build_request(task: Writing, context_tokens: int) -> tuple[Request, int]:
     """The request, and how many messages of the history it leaves out."""
     instruction = render_template(
@@ -53,11 +67,16 @@ def build_request(task: Writing, context_tokens: int) -> tuple[Request, int]:
         purpose=task.purpose,
         instruction=task.instruction,
         schema=task.schema,
+        may_be_null=task.may_be_null,
         ending=task.ending,
         language=task.language,
         has_unseen_file=not all(task.photos),
     ).strip()
-    max_tokens = min(MAX_REPLY_TOKENS, context_tokens // 4)
+    max_tokens = (
+        min(task.max_tokens, context_tokens // 2)
+        if task.max_tokens
+        else min(MAX_REPLY_TOKENS, context_tokens // 4)
+    )
     room = (context_tokens - max_tokens) * _BYTES_A_TOKEN - _size(task.system_prompt) - _size(instruction)
     history, left_out = _fit(task.history, room)
     # The instruction comes last, so that all before it is the same from turn to turn.
@@ -66,11 +85,6 @@ def build_request(task: Writing, context_tokens: int) -> tuple[Request, int]:
         *[_as_note(message.content) if message.role == "system" else message for message in history],
         Message("user", instruction),
     ]
-    schema = task.schema and {
-        "type": "object",
-        "properties": {"value": {"anyOf": [dict(task.schema), {"type": "null"}]}},
-        "required": ["value"],
-        "additionalProperties": False,
-    }
-    temperature = 0.0 if schema and task.temperature is None else task.temperature
+    schema = task.schema and _as_an_object(task.schema, may_be_null=task.may_be_null)
+    temperature = 0.0 if schema and task.may_be_null and task.temperature is None else task.temperature
     return Request(messages, max_tokens, temperature, schema, photos=[*filter(None, task.photos)]), left_out

@@ -113,7 +113,7 @@ def test_a_picture_and_a_page_are_saved():
         (lambda: chatbot(), AutogramsError, "works only in"),
         (lambda: Autogram(None), SheetError, "must be a function"),
         (lambda: compile_graph(lambda: 1), SheetError, "must be a plain def"),
-        (lambda: Autogram(chatbot, autogram_config=None), AutogramsError, "no AutogramConfig"),
+        (lambda: Autogram(chatbot, autogram_config={"a": 1}), AutogramsError, "must be an AutogramConfig"),
         (lambda: Autogram(chatbot, api_keys="gone.json"), AutogramsError, "cannot be opened"),
         (lambda: Autogram(chatbot).reply("hi", {}), AutogramsError, "memory_object must be"),
         (lambda: Autogram(chatbot).load("gone.json"), AutogramsError, "cannot be opened"),

@@ -174,7 +174,8 @@ def test_a_changed_list_is_each_conversations_own(python_file):
 @pytest.mark.parametrize(
     ("statement", "message"),
     [
-        ("with open('a') as f: pass", "cannot use with"),
+        ("with open('a') as f: reply('b')", "cannot hold a step"),
+        ("with open('a') as f: return", "or be left by return"),
         ("import os", "cannot import"),
         ("global total", "cannot use global"),
         ("def inner(): pass", "cannot define a function"),

@@ -17,6 +17,7 @@ from autograms_sheet.engine.turn import TurnContext
 from autograms_sheet.engine.uploads import photos_named
 from autograms_sheet.graph.model import Node
 from autograms_sheet.language.data import as_text
+from autograms_sheet.language.python.host import schema_variable
 from autograms_sheet.language.template.markup import markup_of_model
 from autograms_sheet.llm.protocol import OnText
 from autograms_sheet.problems import RunError, counted
@@ -103,6 +104,12 @@ def checked(turn: TurnContext, node: Node, raw: Any) -> Any:
 
 
 async def think(turn: TurnContext, node: Node, instruction: str) -> Any:
+    if variable := schema_variable(node.id, turn.graph.host):
+        # The next row checks it. As in AutoGRAMS, the model is not shown it again.
+        task = await writing_task(turn, node, "thought", instruction)
+        value = await _write(turn, node, replace(task, schema=turn.variables[variable], may_be_null=False))
+        turn.emit(Thought(node, as_text(value)))
+        return value
     if node.type and node.type.kind != "text":
         value = checked(turn, node, await _write_value(turn, node, instruction))
     else:

@@ -1,6 +1,7 @@
 """Runs the cells of a Python agent in this process, as Python would. Its file is trusted."""
 
 import ast
+import os
 import traceback
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, nullcontext
@@ -24,6 +25,7 @@ _ROUND = "_round_"
 _MOST_ROUNDS = 20_000_000
 _MOST_ITEMS = 1_000_000
 _CELL = "<cell>"
+_PACKAGE = f"{Path(__file__).parents[2]}{os.sep}"
 
 
 @dataclass(eq=False)
@@ -32,7 +34,8 @@ class Host(Mapping[str, Any]):
 
     `places` gives the file and lines behind each cell, and `line_places` those behind each line of a python
     cell. `needed_after` gives the variables that may be read after each row. `trusted` is the code that came
-    from the file: any other stays in the sandbox. `globals` are those that its code changes.
+    from the file: any other stays in the sandbox. `globals` are those that its code changes. `schemas`
+    names, for each thought that writes JSON, the variable that holds its schema.
     """
 
     lookups: dict[str, Callable[[], Any]] = field(default_factory=dict)
@@ -43,6 +46,9 @@ class Host(Mapping[str, Any]):
     why_no_start: str = ""
     globals: Globals | None = None
     serves_many: bool = False
+    schemas: dict[str, str] = field(default_factory=dict)
+    max_tokens: int | None = None
+    max_input_tokens: int | None = None
 
     def __getitem__(self, name: str) -> Any:
         return self.lookups[name]()
@@ -63,7 +69,7 @@ class _Failed(CellFault):
     def __init__(self, error: BaseException) -> None:
         frames = traceback.extract_tb(error.__traceback__)[1:]
         self.line = next((frame.lineno for frame in frames if frame.filename == _CELL), None)
-        own = [frame for frame in frames if not frame.filename.startswith(("<", *LIBRARIES))]
+        own = [frame for frame in frames if not frame.filename.startswith(("<", _PACKAGE, *LIBRARIES))]
         message = f"{type(error).__name__}: {error}".removesuffix(": ")
         if isinstance(error, AutogramsError):
             message = error.message
@@ -81,6 +87,10 @@ def needs_host(code: Code, variables: Mapping[str, Any], host: Mapping[str, obje
 
 def is_trusted(code: Code, host: Mapping[str, object]) -> bool:
     return isinstance(host, Host) and code.source in host.trusted
+
+
+def schema_variable(row: str, host: Mapping[str, object]) -> str | None:
+    return host.schemas.get(row) if isinstance(host, Host) else None
 
 
 def place_of(address: Address, host: Mapping[str, object]) -> str:
