@@ -33,7 +33,8 @@ class Chosen(BaseModel):
 
 def _channels(connection: Connection, agent: str) -> list[Json]:
     """Those that are down, or behind."""
-    outages, found = read_outages(connection, agent), []
+    outages = read_outages(connection, agent)
+    found: list[Json] = []
     for name in MESSAGING:
         if (outage := outages.get(name)) and outage.reason:
             found.append({"name": name, "since": outage.since, "reason": outage.reason})
