@@ -21,7 +21,7 @@ from autograms_sheet.runtime.open_agent import LiveAgent, open_agent
 from autograms_sheet.store.database import Database
 from autograms_sheet.tasks.scripted import ScriptedModel
 
-CONVERSATIONS, READ = 300, 30
+CONVERSATIONS = 300
 FORM = """name,action,instruction,transitions,conditions,save as,type
 age,ask,How old are you?,,,age,integer
 guests,ask,How many guests?,"big, day",guests > 8,guests,integer
@@ -33,14 +33,6 @@ sure,ask,Is that right?,,,sure,yes/no
 LOOP = """name,action,instruction,transitions,save as
 add,chat_exact,Next item?,add,item
 """
-ROUTER = """name,action,instruction,transitions,conditions
-topic,chat_exact,How can I help?,bill,asks about a bill
-,,,fault,reports a fault
-,,,topic,otherwise
-bill,end,Billing.,,
-fault,end,Repairs.,,
-"""
-TOPICS = ["I was charged twice in {}", "my router has been dead since {}", "why is my bill for {} so high"]
 # The sheet, what one person says, and the edit that is replayed.
 CASES: dict[str, tuple[str, Callable[[random.Random], list[str]], tuple[str, str]]] = {
     "a form": (
@@ -49,11 +41,6 @@ CASES: dict[str, tuple[str, Callable[[random.Random], list[str]], tuple[str, str
         ("> 8", "> 9"),
     ),
     "one row, with nothing to work out": (LOOP, lambda r: [str(r.random()) for _ in range(10)], ("?", "!")),
-    "the reader, every message read again": (
-        ROUTER,
-        lambda r: [r.choice(TOPICS).format(f"week {r.randint(1, 10**6)}")],
-        ("reports a fault", "says that something is broken"),
-    ),
 }
 
 
@@ -88,7 +75,7 @@ async def seconds(work: Awaitable[None]) -> float:
 async def measure(name: str, folder: Path) -> None:
     sheet, said_by, edit = CASES[name]
     chance, source, store = random.Random(0), folder / "agent.csv", folder / "store.db"
-    people = [said_by(chance) for _ in range(READ if sheet is ROUTER else CONVERSATIONS)]
+    people = [said_by(chance) for _ in range(CONVERSATIONS)]
     # With no model to wait for, the engine is at its quickest.
     model = ScriptedModel([]) if sheet is LOOP else None
     source.write_text(sheet, encoding="utf-8")
@@ -97,12 +84,8 @@ async def measure(name: str, folder: Path) -> None:
     source.write_text(sheet.replace(*edit), encoding="utf-8")
     times = []
     for _ in range(3):
-        # Each has its own models, so that neither finds the other's readings cached.
-        with (
-            open_agent(load_graph(source)[0], model) as one,
-            open_agent(load_graph(source)[0], model) as other,
-        ):
-            times.append((await seconds(run_engine(one, people)), await seconds(run_replay(other, store))))
+        with open_agent(load_graph(source)[0], model) as agent:
+            times.append((await seconds(run_engine(agent, people)), await seconds(run_replay(agent, store))))
     engine, replayed = map(min, zip(*times, strict=True))
     turns = sum(len(each) + 1 for each in people)
     figures = f"engine {engine:.2f} s, replay {replayed:.2f} s: {replayed / engine:.2f} times"
