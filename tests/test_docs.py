@@ -153,3 +153,8 @@ def test_links_lead_somewhere(page):
         if not target.exists() or (anchor and anchor not in anchors(target.read_text(encoding="utf-8"))):
             broken.append("".join(link))
     assert broken == []
+
+
+def test_the_index_lists_every_page():
+    listed = {f"docs/{path}" for path in re.findall(r"\]\(([^)#]+)\)", PAGES["docs/README.md"])}
+    assert {page for page in PAGES if page.startswith("docs/")} - listed == {"docs/README.md"}
