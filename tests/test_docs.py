@@ -19,7 +19,7 @@ from autograms_sheet.tasks.scripted import ScriptedModel
 from autograms_sheet.testing.cases import read_cases
 from autograms_sheet.testing.runner import run_case
 from autograms_sheet.testing.turns import take_turn
-from scripts import write_commands
+from docs.scripts import write_commands
 from tests.tables import book
 
 ROOT = Path(__file__).parents[1]
@@ -95,7 +95,7 @@ def test_the_reference_is_complete(page, names):
 
 
 def test_the_page_of_commands_is_up_to_date():
-    assert PAGES["docs/commands.md"] == write_commands.page(), "Run: python scripts/write_commands.py"
+    assert PAGES["docs/commands.md"] == write_commands.page(), "Run: python docs/scripts/write_commands.py"
 
 
 def problem_codes():

@@ -9,11 +9,11 @@ import typer
 
 from autograms_sheet.cli import app
 
-PAGE = Path(__file__).parents[1] / "docs" / "commands.md"
+PAGE = Path(__file__).parents[1] / "commands.md"
 # An option that this many commands have, in the same words, is described once.
 SHARED_FROM = 3
 INTRODUCTION = """\
-<!-- Written by scripts/write_commands.py. Change the help in autograms_sheet/cli, and run that. -->
+<!-- Written by docs/scripts/write_commands.py. Change the help in autograms_sheet/cli, and run that. -->
 # Commands
 
 Type `autograms-sheet`, a command, and any options. Replace each word in capitals with your own, and put \

@@ -14,7 +14,7 @@ from pathlib import Path
 from openpyxl import load_workbook
 from playwright.sync_api import Browser, expect, sync_playwright
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 SAMPLE = ROOT / "sample_sheets" / "quote.xlsx"
 # Words that the agent must have said, and the message that then answers them.
 TALK = {
