@@ -5,7 +5,7 @@ import time
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, bindparam, exists, func, select
+from sqlalchemy import ColumnElement, Connection, bindparam, exists, func, literal_column, select
 
 from autograms_sheet.store.contacts import IS_STOPPED, Contact
 from autograms_sheet.store.database import storable
@@ -18,6 +18,8 @@ STOPPED = "They have asked for no more messages."
 # Both have a `due`. One that is "retrying" has chosen its own pause, which can be cut short.
 _UNSENT = ("waiting", "retrying")
 _IS_UNSENT = outbox.c.due.is_not(None)
+# Written out, so that a prepared plan knows how few they are.
+_HAS_FAILED = outbox.c.status == literal_column("'failed'")
 _earlier = outbox.alias("earlier")
 _IS_FIRST = ~exists().where(
     _earlier.c.contact_id == outbox.c.contact_id, _earlier.c.id < outbox.c.id, _earlier.c.due.is_not(None)
@@ -192,7 +194,7 @@ def outcome_of(connection: Connection, session_id: int) -> Delivered:
 
 
 def _failed(agent: str, key: int | None) -> list[ColumnElement[bool]]:
-    return [outbox.c.agent == agent, outbox.c.status == "failed", *([outbox.c.id == key] if key else [])]
+    return [outbox.c.agent == agent, _HAS_FAILED, *([outbox.c.id == key] if key else [])]
 
 
 def _is_stopped() -> ColumnElement[bool]:
@@ -233,7 +235,9 @@ def is_behind(connection: Connection, agent: str, channel: str, seconds: float) 
     """Whether a message has been due for so long."""
     which = {"agent": agent, "channel": channel, "now": time.time() - seconds}
     return any(
-        connection.scalar(select(exists().where(_IS_DUE)), which | {"is_awaited": each})
+        connection.scalar(
+            select(outbox.c.id).where(_IS_DUE).order_by(outbox.c.due).limit(1), which | {"is_awaited": each}
+        )
         for each in (True, False)
     )
 

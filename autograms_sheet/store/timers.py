@@ -3,9 +3,10 @@
 import random
 import time
 from collections.abc import Sequence
+from functools import cache
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, bindparam, exists, func, select
+from sqlalchemy import ColumnElement, Connection, Select, bindparam, exists, func, literal_column, select
 
 from autograms_sheet.engine.state import State
 from autograms_sheet.store.database import Database, run_sql, storable
@@ -15,7 +16,6 @@ from autograms_sheet.store.schema import firings, sessions, timers
 CLAIM_SECONDS = 10
 
 _IS_DUE = (timers.c.agent == bindparam("of")) & (timers.c.next_try <= bindparam("now"))
-_ANY_DUE = select(exists().where(_IS_DUE, timers.c.via.in_(bindparam("vias", expanding=True))))
 _FIRST_DUE = (
     select(timers.c.session_id, sessions.c.name, timers.c.due, timers.c.tries)
     .join_from(timers, sessions)
@@ -94,8 +94,17 @@ def firings_up_to(connection: Connection, session_id: int, turn: int) -> Firings
     return Firings(*row) if row and row.last_turn == turn else None
 
 
+@cache
+def _earliest(vias: tuple[str, ...]) -> Select[Any]:
+    """Asked only whether any is due, PostgreSQL expects to meet one soon, and reads the whole table."""
+    first = select(timers.c.next_try).where(timers.c.agent == bindparam("of"), timers.c.next_try.is_not(None))
+    first = first.order_by(timers.c.next_try).limit(1)
+    return select(*(first.where(timers.c.via == via).scalar_subquery() for via in vias))
+
+
 def any_due(connection: Connection, agent: str, vias: Sequence[str], seconds_ago: float = 0) -> bool:
-    return bool(connection.scalar(_ANY_DUE, {"of": agent, "vias": vias, "now": time.time() - seconds_ago}))
+    earliest = connection.execute(_earliest(tuple(vias)), {"of": agent}).one()
+    return any(each is not None and each <= time.time() - seconds_ago for each in earliest)
 
 
 def claim(connection: Connection, agent: str, vias: Sequence[str], limit: int) -> list[Claimed]:
@@ -129,7 +138,8 @@ def note_failure(connection: Connection, claimed: Claimed, seconds: float | None
 
 
 def _failing(agent: str) -> list[ColumnElement[bool]]:
-    return [timers.c.agent == agent, timers.c.tries > 0]
+    # Written out, so that a prepared plan knows how few they are.
+    return [timers.c.agent == agent, timers.c.tries > literal_column("0")]
 
 
 def failing(connection: Connection, agent: str, limit: int) -> list[dict[str, Any]]:
