@@ -112,7 +112,7 @@ class Autogram:
 
     def _stack(self, state: State) -> list[dict[str, int]]:
         graph = self._agent._agent.graph
-        rows = [*(frame.caller for frame in state.frames[1:]), state.waiting_at]
+        rows = [*(frame.caller or "" for frame in state.frames[1:]), state.waiting_at or ""]
         places = (place_of(graph.nodes[row].address(), graph.host) for row in rows if row in graph.nodes)
         return [
             {"line_number": int(line[1])} for each in places if (line := re.search(r" lines? (\d+)", each))

@@ -50,7 +50,7 @@ def fitted_history(history: Sequence[Message], room: int) -> list[Message]:
 def _as_an_object(schema: Mapping[str, Any], *, may_be_null: bool) -> dict[str, Any]:
     """Servers want an object at the top, which is also where a $ref looks for its definition."""
     value = dict(schema)
-    definitions = {key: value.pop(key) for key in ("$defs", "definitions") if key in value}
+    definitions: dict[str, Any] = {key: value.pop(key) for key in ("$defs", "definitions") if key in value}
     return {
         "type": "object",
         "properties": {"value": {"anyOf": [value, {"type": "null"}]} if may_be_null else value},
