@@ -8,10 +8,11 @@ two stores are served side by side and asked in turn. A time is the least of 40 
 
 import argparse
 import logging
-import math
+import statistics
 import sys
 import time
 from contextlib import ExitStack, closing
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -146,18 +147,22 @@ def turn_cost(sheet: Path, places: list[str]) -> None:
     with closing(Database(places[1])) as database, database.transaction() as connection:
         for name in ("autograms_by_start", "autograms_to_index"):
             connection.execute(text(f"DROP INDEX {name}"))
-    least = [[math.inf] * len(SAID[0]) for _ in places]
-    with load(sheet, store=places[0]) as one, load(sheet, store=places[1]) as other:
-        for number in range(100):
-            for seconds, agent in zip(least, (one, other), strict=True):
-                session = agent.session(f"s{number}")
-                for turn, message in enumerate(SAID[0]):
-                    began = time.perf_counter()
+    # With no model to wait for, any cost shows.
+    (script := sheet.with_name("script.json")).write_text('{"turns": []}', encoding="utf-8")
+    opened = partial(load, sheet, model=f"script:{script}")
+    # PostgreSQL works in other processes, so there it takes the wall clock, and a quiet machine.
+    clock = time.perf_counter if database.is_postgres else time.process_time
+    seconds: list[list[float]] = [[], []]
+    with opened(store=places[0]) as one, opened(store=places[1]) as other:
+        for number in range(60):
+            for taken, agent in zip(seconds, (one, other), strict=True):
+                began, session = clock(), agent.session(f"s{number}")
+                for message in SAID[0]:
                     session.send(message)
-                    seconds[turn] = min(seconds[turn], time.perf_counter() - began)
-    indexed, bare = (sum(each) / len(each) for each in least)
+                taken.append(clock() - began)
+    indexed, bare = map(statistics.median, seconds)
     print(
-        f"A stored turn takes {indexed * 1000:.1f} ms, ×{indexed / bare:.2f} of one with no index", flush=True
+        f"4 stored turns: {indexed * 1000:.1f} ms, ×{indexed / bare:.2f} of those with no index", flush=True
     )
 
 

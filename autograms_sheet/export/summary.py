@@ -20,7 +20,7 @@ from autograms_sheet.store.totals import TRIES
 from autograms_sheet.store.versions import latest_version
 
 # Themes are found in a random sample of so many answers.
-SAMPLED = 2000
+SAMPLED = 1000
 _LONGEST_ANSWER = 300
 _MOST_COUNTED = 1000
 _MOST_BARS = 15
