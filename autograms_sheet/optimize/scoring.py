@@ -42,6 +42,10 @@ class Scorer:
             lambda key: self.editor.graph_with(dict(sorted(key, key=str)))
         )
 
+    @property
+    def runs(self) -> int:
+        return len(self._trials)
+
     def graph_with(self, changes: Changes) -> Graph | None:
         return self._graph_for(frozenset(changes.items()))
 
