@@ -70,7 +70,10 @@ def write_swarm(cases: list[dict], answers: list[list[str]], file: Path) -> None
 def compare(result: Run, seed: int) -> dict[str, float]:
     """Held-out cases that pass. Random search gets as many runs of a case as the optimiser used."""
     scorer, wiring, cases = result.scorer, result.wiring, result.search.cases
-    held_out, runs = [trial.case for trial in result.before], scorer.runs - 2 * len(result.before) - len(cases)
+    held_out, runs = (
+        [trial.case for trial in result.before],
+        scorer.runs - 2 * len(result.before) - len(cases),
+    )
     by_chance = Search(scorer, cases, random.Random(seed), rounds=0)
     for _ in range(-(-runs // len(cases))):
         drawn = wiring.sample(by_chance, dict.fromkeys(wiring.edges, 0.5))

@@ -8,16 +8,22 @@ from autograms_sheet.llm.protocol import Completion, OnText, Request, Usage
 from autograms_sheet.runtime.conversation import Conversation
 from autograms_sheet.runtime.loading import load_graph
 from autograms_sheet.runtime.open_agent import LiveAgent
+from autograms_sheet.sheets.write import write_tabs
 from autograms_sheet.store.async_store import AsyncStore
 from autograms_sheet.tasks.choose import Models
 from autograms_sheet.tasks.prompted import PromptedModel
 from autograms_sheet.util.blocking import wait_for
 
-TALK_SHEET = f"""name,action,instruction,transitions
-begin,python,turns = 0,
-talk,chat_exact,{common.REPLY} $turns,
-count,python,turns += 1,talk
-"""
+TALK_TABS = {
+    "Flow": [
+        ["name", "action", "instruction", "transitions"],
+        ["begin", "python", "turns = 0"],
+        ["talk", "chat_exact", f"{common.REPLY} $turns"],
+        ["count", "python", "turns += 1", "talk"],
+    ],
+    # They have the reader look at each message for "go back" and the like, which no peer does.
+    "Settings": [["setting", "value"], ["built-in replies", "no"]],
+}
 
 
 class Instant:
@@ -36,8 +42,7 @@ class Instant:
         pass
 
 
-def started(path: Path, sheet: str, store: AsyncStore | None = None) -> Conversation:
-    path.write_text(sheet, encoding="utf-8")
+def started(path: Path, store: AsyncStore | None = None) -> Conversation:
     graph = load_graph(path)[0]
     interpreter = Interpreter(graph, Models(graph, PromptedModel(Instant())))
     conversation = Conversation(LiveAgent(interpreter, store), "one")
@@ -46,14 +51,16 @@ def started(path: Path, sheet: str, store: AsyncStore | None = None) -> Conversa
 
 
 def requests_a_turn(path: Path, action: str) -> float:
-    conversation = started(path, common.routed_sheet(action))
+    path.write_text(common.routed_sheet(action), encoding="utf-8")
+    conversation = started(path)
     turns = [wait_for(conversation.send(common.MESSAGE)) for _ in range(common.ROUTED_TURNS)]
     return sum(turn.usage.requests for turn in turns) / len(turns)
 
 
 def stored(scratch: Path) -> dict[str, float]:
     store = AsyncStore(scratch / "ours.db")
-    conversation = started(scratch / "talk.csv", TALK_SHEET, store)
+    write_tabs(TALK_TABS, scratch / "talk.xlsx")
+    conversation = started(scratch / "talk.xlsx", store)
     turn = common.late_turn_seconds(lambda: wait_for(conversation.send(common.MESSAGE)).state.reply or "")
     store.close()
     return {"turn": turn, "bytes": common.stored_bytes(scratch / "ours.db")}
