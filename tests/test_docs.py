@@ -86,7 +86,10 @@ def test_every_conversation_shown_is_run():
     ("page", "names"),
     [
         ("docs/sheets.md", [*HINTS, *SPELLINGS, *SETTINGS]),
-        ("docs/autograms-0.1.md", [name for name in LEGACY_COLUMNS if not re.search(" [b-e]$", name)]),
+        (
+            "docs/programmers/autograms-0.1.md",
+            [name for name in LEGACY_COLUMNS if not re.search(" [b-e]$", name)],
+        ),
         ("docs/chat.md", list(COMMANDS)),
     ],
 )

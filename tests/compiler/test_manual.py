@@ -1,4 +1,4 @@
-"""docs/python.md runs as it is written, and leaves no public name out."""
+"""docs/programmers/python.md runs as it is written, and leaves no public name out."""
 
 import doctest
 import inspect
@@ -13,7 +13,7 @@ import pytest
 import autograms_sheet
 from autograms_sheet import load
 
-PAGE = (Path(__file__).parents[2] / "docs" / "python.md").read_text(encoding="utf-8")
+PAGE = (Path(__file__).parents[2] / "docs" / "programmers" / "python.md").read_text(encoding="utf-8")
 
 
 def blocks(language):

@@ -1,4 +1,4 @@
-"""The chat in Firefox, behind nginx with HTTPS, set up as docs/deploying.md says."""
+"""The chat in Firefox, behind nginx with HTTPS, set up as docs/programmers/deploying.md says."""
 
 import os
 import random
@@ -16,7 +16,7 @@ from tests.server.conftest import until
 from tests.server.sheets import REPAIRS, WRITER
 
 Marionette = pytest.importorskip("marionette_driver.marionette").Marionette
-MANUAL = Path(__file__).parents[2] / "docs" / "deploying.md"
+MANUAL = Path(__file__).parents[2] / "docs" / "programmers" / "deploying.md"
 
 
 def free_port():
