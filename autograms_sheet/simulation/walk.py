@@ -223,6 +223,9 @@ class _Walker:
             for answer in await self.answers(place):
                 await self._try_answer(place, answer, onward)
             for node in self._interjections_due(place.row):
+                if self.is_spent and self.tries["interjection", node.id] == 1:
+                    # The first row's answers can use up all the work, and each is still owed one try.
+                    await self.attempt(place, interjecting(node), ())
                 await self._try_answer(place, interjecting(node), Onward())
 
     async def fill_in(self) -> None:
