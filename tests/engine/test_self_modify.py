@@ -160,7 +160,7 @@ def test_simulate_walks_into_new_rows_or_asks_for_leave(command, sheet_file):
 def test_the_sample_writes_a_row_when_none_fits_and_then_uses_it(command, script_file, tmp_path):
     path = tmp_path / "plants.xlsx"
     assert "--allow-self-modify" in command("new", path, "--template", "self_modifying").out
-    learns = {"generations": ["Repotting!", "In spring, {{ 7 * 7 }}."]}
+    learns = {"decisions": ["topic"], "generations": ["Repotting!", "In spring, {{ 7 * 7 }}."]}
     model = script_file({}, learns, {"decisions": ["about_repotting"]}, learns)
     say = ["When do I repot?", "Does it need a bigger pot?", "Tell me of pots"]
     _, new, known, taken = command(
