@@ -3,7 +3,8 @@
     python benchmarks/studio.py [--postgres] [--conversations 1000 100000]
 
 Ten conversations are held through a real server, and then copied in SQL, each with a word of its own. The
-two stores are served side by side and asked in turn. A time is the least of 40 requests.
+two stores are served side by side and asked in turn. A time is the least of 40 requests:
+processor time on SQLite, the client's included, and the wall clock's on PostgreSQL.
 """
 
 import argparse
@@ -11,6 +12,7 @@ import logging
 import statistics
 import sys
 import time
+from collections.abc import Callable
 from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
@@ -142,7 +144,7 @@ def seeded(stack: ExitStack, sheet: Path, place: str, size: int) -> tuple[Served
     return Served(stack, sheet, place), screens(session, time.time() - 86_400, size)
 
 
-def turn_cost(sheet: Path, places: list[str]) -> None:
+def turn_cost(sheet: Path, places: list[str], clock: Callable[[], float]) -> None:
     """The second store lacks the indexes that a turn must keep up for the studio."""
     with closing(Database(places[1])) as database, database.transaction() as connection:
         for name in ("autograms_by_start", "autograms_to_index"):
@@ -150,8 +152,6 @@ def turn_cost(sheet: Path, places: list[str]) -> None:
     # With no model to wait for, any cost shows.
     (script := sheet.with_name("script.json")).write_text('{"turns": []}', encoding="utf-8")
     opened = partial(load, sheet, model=f"script:{script}")
-    # PostgreSQL works in other processes, so there it takes the wall clock, and a quiet machine.
-    clock = time.perf_counter if database.is_postgres else time.process_time
     seconds: list[list[float]] = [[], []]
     with opened(store=places[0]) as one, opened(store=places[1]) as other:
         for number in range(60):
@@ -172,6 +172,8 @@ def main() -> None:
     parser.add_argument("--postgres", action="store_true", help="use a throwaway PostgreSQL")
     options = parser.parse_args()
     logging.disable(logging.WARNING)
+    # PostgreSQL works in other processes, so there it takes the wall clock, and a quiet machine.
+    clock = time.perf_counter if options.postgres else time.process_time
     with ExitStack() as stack:
         folder = Path(stack.enter_context(TemporaryDirectory()))
         (sheet := folder / "repairs.csv").write_text(FLOW, encoding="utf-8")
@@ -179,16 +181,16 @@ def main() -> None:
         if options.postgres:
             stack.callback((cluster := Cluster(find_programs())).remove)
             places = [cluster.new_database() for _ in places]
-        turn_cost(sheet, places[2:])
+        turn_cost(sheet, places[2:], clock)
         sides = [seeded(stack, sheet, *each) for each in zip(places, options.conversations, strict=False)]
         print("| screen | {:,} | {:,} | ratio |\n|---|---|---|---|".format(*options.conversations))
         for screen in sides[0][1]:
             seconds: list[list[float]] = [[], []]
             for _ in range(40):
                 for taken, (served, paths) in zip(seconds, sides, strict=True):
-                    began = time.perf_counter()
+                    began = clock()
                     served.operator.get(f"/api/studio/{paths[screen]}").raise_for_status()
-                    taken.append(time.perf_counter() - began)
+                    taken.append(clock() - began)
             few, many = (min(each) * 1000 for each in seconds)
             print(f"| {screen} | {few:.1f} ms | {many:.1f} ms | ×{many / few:.2f} |", flush=True)
 
