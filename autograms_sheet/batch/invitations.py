@@ -22,6 +22,7 @@ from autograms_sheet.store.database import Database
 from autograms_sheet.store.invitations import add_invitations, invitation
 
 HEADING = "personal link"
+CODE_HEADING = "invitation code"
 _SENDING = ("sent to", "invitation", "invitation note")
 _NAME = re.compile(r"[?&](?:invite|start)=(\w+)$")
 
@@ -49,7 +50,20 @@ def read_people(book: Book, graph: Graph, *, needs_values: bool = True) -> Input
 def _own_columns(table: pd.DataFrame) -> pd.DataFrame:
     """Without those that an earlier run added."""
     added = _SENDING if {*_SENDING} <= {*map(fold, table.columns)} else ()
-    return table.loc[:, [fold(heading) not in (HEADING, *added) for heading in table.columns]]
+    return table.loc[:, [fold(heading) not in (HEADING, CODE_HEADING, *added) for heading in table.columns]]
+
+
+def _earlier_tables(graph: Graph, people: Inputs, out: Path) -> list[Inputs]:
+    """Those that an earlier run may have written: the table itself, and the file about to be replaced."""
+    with suppress(AutogramsError):
+        return [people, read_people(read_book(out), graph, needs_values=False)]
+    return [people]
+
+
+def earlier_codes(graph: Graph, people: Inputs, out: Path) -> set[str]:
+    tables = (each.shown for each in _earlier_tables(graph, people, out))
+    columns = (each.loc[:, [fold(heading) == CODE_HEADING for heading in each.columns]] for each in tables)
+    return {code for each in columns for code in each.to_numpy().flat}
 
 
 def _earlier_names(tables: list[Inputs]) -> dict[tuple[str, ...], deque[str]]:
@@ -69,10 +83,7 @@ def link_names(
 
     A row keeps the one that it has in the table, or in the file about to be replaced, while that fits.
     """
-    tables = [people]
-    with suppress(AutogramsError):
-        tables.append(read_people(read_book(out), graph, needs_values=False))
-    agent, earlier = identify(graph, database), _earlier_names(tables)
+    agent, earlier = identify(graph, database), _earlier_names(_earlier_tables(graph, people, out))
     names: dict[str, None] = {}
     new = {}
     rows = zip(_own_columns(people.shown).to_numpy(), people.arguments, strict=True)

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -81,17 +81,33 @@ def read_invitees(people: Inputs, column: int | None, adapter: Adapter, country:
 
 
 class Sending:
-    """A person is invited once in each `round_name`, whatever their row has become since."""
+    """A person is invited once in each `round_name`, whatever their row has become since.
 
-    def __init__(self, agent: LiveAgent, adapter: Adapter, round_name: str) -> None:
+    The store forgets people, so the author's table keeps a code for each too. `codes` are those in it.
+    """
+
+    def __init__(
+        self, agent: LiveAgent, adapter: Adapter, round_name: str, codes: Collection[str] = ()
+    ) -> None:
         assert agent.store
         self._agent, self._store, self._adapter, self._round = agent, agent.store, adapter, round_name
+        self._codes = codes
+
+    def _code(self, invitee: Invitee) -> str:
+        """It begins with a letter, so that Excel never takes it for a number."""
+        return "i" + digest(self._agent.id, self._adapter.name, self._round, invitee.address)[:15]
+
+    def code_of(self, invitee: Invitee) -> str:
+        """Blank unless their invitation has gone, or is on its way."""
+        return self._code(invitee) if invitee.status in ("sent", "sent earlier", "waiting") else ""
 
     def _look_up(self, connection: Connection, invitee: Invitee, contact: Contact | None) -> None:
         if contact and (earlier := sent_invitation(connection, contact.id, self._round)):
             invitee.session_id, invitee.session = earlier.session_id, earlier.name or ""
             invitee.status = "sent earlier"
             self._note_delivery(connection, invitee)
+        elif self._code(invitee) in self._codes:
+            invitee.status = "sent earlier"
         elif has_opted_out(connection, invitee.address):
             invitee.leave_out("They have asked for no more messages.")
         elif contact and (is_talking(connection, contact) or updates.is_waiting(connection, contact.id)):

@@ -11,6 +11,7 @@ from autograms_sheet.channels.keywords import is_greeting
 from autograms_sheet.channels.protocol import Adapter, ChannelError, Incoming, Json
 from autograms_sheet.channels.refusal import CROSSED, NO_INVITATION, TRY_AGAIN, Refusal, log, refusal_for
 from autograms_sheet.engine.dialogue.filled_in import contact_link, link_of, remembered_of
+from autograms_sheet.engine.events import Received
 from autograms_sheet.engine.sheet_edits.carry_over import RowGone
 from autograms_sheet.engine.state import Link, State
 from autograms_sheet.phrases import Phrases, marked, phrase, speaking
@@ -36,8 +37,10 @@ MAX_MESSAGE_CHARACTERS = 32_000
 _MOST_TRIES = 5
 # A service gives whole seconds, by its own clock.
 _SECONDS_OF_LEEWAY = 2
+_LONGEST_QUOTE = 60
 _INVITATION = re.compile(r"/start\S* ([0-9a-f]{32})")
 _NO_FILE_WANTED = marked("A file was sent, but none has been asked for.")
+_NOT_RECEIVED = marked("My last message did not reach you, so I have not taken yours as an answer.")
 
 
 def subject_of(contact_id: int) -> str:
@@ -122,11 +125,10 @@ class ContactTurn:
             )
         # A person can make sense of a message that crossed with another.
         if self._waiting.is_late and not (self._resumes or (state and state.with_person)):
-            log.info("A message on %s came after a later one, and was not used.", contact.channel)
-            return await self._store.change(self._finish)
-        fired, has_crossed = await self._store.read(self._timers_since) if state else (None, False)
-        if has_crossed and incoming.kind == "message" and not self._resumes:
-            return await self._only_tell(phrase(CROSSED))
+            return await self._pass_over_late()
+        fired, objection = await self._store.read(self._what_was_seen) if state else (None, "")
+        if objection and incoming.kind == "message" and not self._resumes:
+            return await self._only_tell(phrase(objection))
         if incoming.answers is not None and not self._is_current(incoming.answers, fired):
             return await self._only_tell(phrase("That button was for an earlier question."))
         if found := incoming.kind == "start" and _INVITATION.fullmatch(incoming.text):
@@ -138,35 +140,47 @@ class ContactTurn:
                 log.error("%s", error)
                 self._notices = [phrase("Sorry, my questions have changed, so we must start again.")]
                 return await self._begin(contact)
-        if incoming.file:
-            return await self._begin(contact, incoming.text)
         says_nothing = self._resumes or incoming.kind != "message" or is_greeting(incoming.text)
         return await self._begin(contact, "" if says_nothing else incoming.text)
 
-    def _timers_since(self, connection: Connection) -> tuple[Firings | None, bool]:
-        """And whether one has put a new question, which the contact had not seen when they wrote."""
+    async def _pass_over_late(self) -> None:
+        """It is quoted, since its writer cannot otherwise tell which of their messages is meant."""
+        incoming = self._incoming
+        if incoming.kind != "message":
+            return await self._store.change(self._finish)
+        words = " ".join(incoming.text.split()) or (incoming.file or {}).get("name", "")
+        quoted = words if len(words) <= _LONGEST_QUOTE else f"{words[:_LONGEST_QUOTE]}…"
+        return await self._only_tell(
+            phrase('Your message "{text}" arrived after a later one, so it was not used.', text=quoted)
+        )
+
+    def _what_was_seen(self, connection: Connection) -> tuple[Firings | None, str]:
+        """The latest timers, and what to say if the contact wrote without seeing the open question."""
         assert self._last
         session, state = self._last.id, self._last.state
         fired = firings_up_to(connection, session, state.turns)
         # A wait asks nothing, and a person can make sense of a message that crossed.
-        if (
-            not (fired and fired.asked_at)
-            or state.with_person
-            or (state.timer and state.timer.kind == "wait")
-        ):
-            return fired, False
-        is_earlier = (
-            sent := self._incoming.sent_at
-        ) is not None and sent + _SECONDS_OF_LEEWAY < fired.asked_at
         # After a timer that was missed, the question is put when they next write.
-        is_unasked = state.doubt and state.doubt.kind == "unasked"
-        return fired, not is_unasked and (is_earlier or outbox.holds_back_news(connection, session))
+        if (
+            state.with_person
+            or (state.timer and state.timer.kind == "wait")
+            or (state.doubt and state.doubt.kind == "unasked")
+        ):
+            return fired, ""
+        asked = turn_mark(self._last) - (fired.nudges if fired else 0)
+        if self._incoming.answers is None and outbox.has_lost_question(connection, session, asked):
+            return fired, _NOT_RECEIVED
+        if not (fired and fired.asked_at):
+            return fired, ""
+        sent = self._incoming.sent_at
+        is_earlier = sent is not None and sent + _SECONDS_OF_LEEWAY < fired.asked_at
+        return fired, CROSSED if is_earlier or outbox.holds_back_news(connection, session) else ""
 
     def _is_current(self, mark: int, fired: Firings | None) -> bool:
         """A nudge leaves the question's earlier buttons working."""
         if not (self._open and self._last):
             return False
-        nudges = fired.last_turn - fired.asked if fired else 0
+        nudges = fired.nudges if fired else 0
         return self._open.with_person or 0 <= turn_mark(self._last) - mark <= nudges
 
     async def _go_on(self, conversation: Conversation, state: State) -> None:
@@ -179,11 +193,8 @@ class ContactTurn:
             if state.with_person or state.effects or (row and row.action.name == "wait"):
                 return await self._only_tell()
             await conversation.start(save=False)
-        elif incoming.file and asks_for_file(interpreter, state):
-            await conversation.send(await self._download(incoming.file), save=False)
-        elif incoming.file and state.with_person:
-            self._notices.append(phrase("Sorry, I cannot pass on a file. Please describe it in words."))
-            await conversation.send(f"(file) {incoming.text}".strip(), save=False)
+        elif incoming.file and self._takes_file(state):
+            await self._send_file(conversation, incoming.file)
         elif incoming.text.strip():
             self._notices += [phrase(_NO_FILE_WANTED)] if incoming.file else []
             await conversation.send(self._meant(state), save=False)
@@ -201,12 +212,20 @@ class ContactTurn:
             return self._incoming.text
         return self._adapter.meant(self._incoming.text, buttons_for(self._agent.interpreter, state))
 
-    async def _download(self, file: Json) -> str:
+    def _takes_file(self, state: State) -> bool:
+        return state.with_person or asks_for_file(self._agent.interpreter, state)
+
+    async def _send_file(self, conversation: Conversation, file: Json) -> None:
         try:
-            return await self._adapter.download(file)
+            upload = await self._adapter.download(file)
         except ChannelError as error:
-            log.error("A file on %s could not be fetched. %s", self._adapter.name, error)
+            log.error("A file on %s could not be downloaded. %s", self._adapter.name, error)
             raise Refusal(502, "unavailable", TRY_AGAIN) from None
+        upload.caption = self._incoming.text.strip()
+        is_for_person = conversation.state and conversation.state.with_person
+        outcome = await conversation.send(upload, save=False)
+        if is_for_person and not any(isinstance(each, Received) for each in outcome.events):
+            self._notices.append(phrase("Sorry, I cannot pass on that file. Please describe it in words."))
 
     async def _open_invitation(self, contact: Contact, name: str) -> None:
         def read(connection: Connection) -> Json | None:
@@ -225,18 +244,18 @@ class ContactTurn:
         incoming, graph = self._incoming, self._agent.graph
         languages = [incoming.language] if incoming.language else []
         link = link_of(graph, filled or {}, is_personal=bool(name), browser=languages) or Link({})
-        link = replace(link, wrote_first=bool(message.strip()) and not incoming.file)
+        link = replace(link, wrote_first=bool(message.strip()))
         key = updates.key_of(contact, incoming.update_id)
         conversation = next_conversation(self._agent, contact, self._last, link, key, name or key)
         # A sheet that never waits can only be about this message.
         never_waits = not any(node.action.waits for node in graph.nodes.values())
         state = (await conversation.start(None, message if never_waits else "", save=False)).state
-        if incoming.file and asks_for_file(self._agent.interpreter, state):
-            await conversation.send(await self._download(incoming.file), save=False)
-        elif incoming.file:
-            self._notices.append(phrase(_NO_FILE_WANTED))
-        elif message.strip() and not (state.done or state.pause or state.doubt):
-            await conversation.send(message, save=False)
+        if incoming.file and self._takes_file(state):
+            await self._send_file(conversation, incoming.file)
+        else:
+            self._notices += [phrase(_NO_FILE_WANTED)] if incoming.file else []
+            if message.strip() and not (state.done or state.pause or state.doubt):
+                await conversation.send(message, save=False)
 
         def attach(connection: Connection, stored: Stored) -> None:
             attach_session(connection, contact.id, stored.id)
@@ -250,6 +269,8 @@ class ContactTurn:
         parts = [*((each, "") for each in self._notices), *(again["parts"] if again else ())]
         if parts and (contact := read_contact(connection, self._contact_id)):
             session = stored or self._last
+            if again and session:
+                outbox.note_asked_again(connection, session.id)
             outbox.queue(
                 connection, contact, (again or {}) | {"parts": parts}, session_id=session and session.id
             )

@@ -124,6 +124,8 @@ class Adapter(ABC):
     contact_rate: float
     # Whether it can reach somebody who has never written.
     can_write_first = True
+    # Whether it has handed over all that the service holds for us. None if the service does not say.
+    is_up_to_date: bool | None = None
 
     @abstractmethod
     async def check(self) -> str:

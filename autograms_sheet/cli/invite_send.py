@@ -51,7 +51,14 @@ def _agrees(count: int) -> bool:
         return False
 
 
-def _write(agent: LiveAgent, people: Inputs, invitees: Sequence[Invitee], bot: str | None, out: Path) -> None:
+def _write(
+    agent: LiveAgent,
+    sending: Sending,
+    people: Inputs,
+    invitees: Sequence[Invitee],
+    bot: str | None,
+    out: Path,
+) -> None:
     """`bot` is its name, on a channel where people must open it themselves."""
     assert agent.store
     added: dict[str, Sequence[str]] = {
@@ -60,6 +67,7 @@ def _write(agent: LiveAgent, people: Inputs, invitees: Sequence[Invitee], bot: s
         "invitation note": [
             "The command stopped first." if e.status == "to send" else e.reason for e in invitees
         ],
+        invitations.CODE_HEADING: [sending.code_of(each) for each in invitees],
     }
     if bot:
         needs_link = [each.status == "needs link" for each in invitees]
@@ -93,7 +101,7 @@ def send_invitations(
     region = country_named(country) if country else own_country.upper() or None
     invitees, name = read_invitees(people, column, adapter, region), wait_for(adapter.check())
     agent.store.share()
-    sending = Sending(agent, adapter, round_name)
+    sending = Sending(agent, adapter, round_name, invitations.earlier_codes(agent.graph, people, out))
     wait_for(sending.plan(invitees))
     if any(each.status != "needs link" for each in invitees):
         announce(_preview(sending, invitees, f"on {adapter.name} by {name}"))
@@ -105,7 +113,7 @@ def send_invitations(
             with progress("Sending", total) as advance:
                 wait_for(sending.send(invitees, advance))
     finally:
-        _write(agent, people, invitees, None if adapter.can_write_first else name, out)
+        _write(agent, sending, people, invitees, None if adapter.can_write_first else name, out)
     counts = Counter(each.status for each in invitees)
     print(printable(f"Wrote {out}: {', '.join(f'{count:,} {status}' for status, count in counts.items())}."))
     if troubled := [

@@ -1,14 +1,15 @@
-"""Keeps the file that answers a question, and finds the photos that a row names."""
+"""Keeps the files that users send, and finds the photos that a row names."""
 
 from base64 import b64encode
 from hashlib import sha256
 from itertools import count
 
 from autograms_sheet.engine.events import Received
+from autograms_sheet.engine.history import Entry
 from autograms_sheet.engine.state import KeptFile
-from autograms_sheet.engine.turn import TurnContext
+from autograms_sheet.engine.turn import TurnContext, valid_text
 from autograms_sheet.graph.model import Node
-from autograms_sheet.language.uploads import SHOWABLE, Upload
+from autograms_sheet.language.uploads import ENDINGS, MAX_UPLOAD_BYTES, SHOWABLE, Upload
 from autograms_sheet.problems import RunError
 
 MAX_BYTES_A_CONVERSATION = 100_000_000
@@ -20,10 +21,23 @@ def has_room_for(turn: TurnContext, upload: Upload) -> bool:
 
 
 def receive_file(turn: TurnContext, upload: Upload) -> None:
-    if not turn.node.takes_file or turn.state.with_person or turn.state.pause:
+    """During a handoff it is kept for the person, if it is one that a question could take."""
+    state = turn.state
+    if not state.with_person and (not turn.node.takes_file or state.pause):
         raise RunError("A file was sent, but none has been asked for.")
-    turn.upload, turn.doubt = upload, None
+    if upload.caption:
+        # It is for whoever reads the conversation, and answers nothing.
+        turn.entries.append(Entry("user", valid_text(upload.caption)))
+    turn.upload = upload
     turn.receive(_free_name(turn, upload).rstrip("."))
+    if not state.with_person:
+        turn.doubt = None
+    elif (
+        upload.ending in ENDINGS["file"]
+        and len(upload.data) <= MAX_UPLOAD_BYTES
+        and has_room_for(turn, upload)
+    ):
+        keep_file(turn, turn.node, upload)
 
 
 def _free_name(turn: TurnContext, upload: Upload) -> str:

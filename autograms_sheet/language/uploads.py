@@ -48,6 +48,8 @@ class Upload(str):
     data: bytes
     ending: str
     media_type: str
+    # What a phone sent with it.
+    caption = ""
 
     def __new__(cls, name: str, data: bytes) -> Self:
         import filetype  # type: ignore[import-untyped]

@@ -44,10 +44,11 @@ class Finding(NamedTuple):
     cell: Address | None = None
 
 
-def _upload(name: str, ending: str, media_type: str, size: int) -> Upload:
+def _upload(name: str, ending: str, media_type: str, size: int, caption: str = "") -> Upload:
     """Nothing but a model looks inside, and that is not asked."""
     upload = str.__new__(Upload, name)
     upload.data, upload.ending, upload.media_type = bytes(size), ending, media_type
+    upload.caption = caption
     return upload
 
 

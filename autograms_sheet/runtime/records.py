@@ -33,7 +33,9 @@ def record_of(cause: Cause, before: State, outcome: Outcome, recorder: Recorder,
         is_scripted=bool(turn and not turn.models.main.reads_messages),
         seed=recorder.chance.seed,
         link=dump_value(before.link) if cause == "start" and before.link else "",
-        upload=() if file is None else (str(file), file.ending, file.media_type, len(file.data)),
+        upload=()
+        if file is None
+        else (str(file), file.ending, file.media_type, len(file.data), file.caption),
         overdue=max(0, math.ceil((recorder.began - before.timer.due) * 1000) / 1000) if before.timer else 0,
         skipped=skipped,
     )

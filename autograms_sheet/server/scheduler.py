@@ -25,13 +25,21 @@ from autograms_sheet.store.timers import Claimed
 # The pauses after a firing has failed. Then it is left to the author.
 BACKOFF_SECONDS: tuple[float, ...] = (5, 30, 120, 600, 1800)
 SECONDS_BETWEEN_LOOKS = 0.5
-# A channel first hands over the replies that came while no server was listening.
+# For a channel to hand over what came while no server was listening, if it cannot tell when it has.
 SECONDS_TO_CATCH_UP = 5
 # After a sleep or a lost database that lasted this long, a channel gets as long again to reconnect.
 _SECONDS_OF_A_BREAK = 60
 _AT_ONCE = 16
 # The terminal and Python programs fire their own, and a try in the studio goes on only while it is watched.
 _ALWAYS_SERVED = ("web", "invite", "openai")
+
+
+def _has_caught_up(channel: ChannelConnection) -> bool:
+    if channel.hearing_since is None:
+        return False
+    if (is_up_to_date := channel.adapter.is_up_to_date) is not None:
+        return is_up_to_date
+    return channel.hearing_since + SECONDS_TO_CATCH_UP <= time.monotonic()
 
 
 class Scheduler:
@@ -51,11 +59,7 @@ class Scheduler:
 
     def _served(self) -> list[str]:
         """Only a server that hears a channel can tell that there has been no reply on it."""
-        heard = [
-            name
-            for name, each in self._channels.items()
-            if each.hearing_since is not None and each.hearing_since + SECONDS_TO_CATCH_UP <= time.monotonic()
-        ]
+        heard = [name for name, each in self._channels.items() if _has_caught_up(each)]
         is_reconnecting = 0 <= time.time() - self._woke < _SECONDS_OF_A_BREAK
         return [*_ALWAYS_SERVED, *([] if is_reconnecting else heard)]
 

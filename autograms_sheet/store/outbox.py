@@ -20,6 +20,7 @@ _UNSENT = ("waiting", "retrying")
 _IS_UNSENT = outbox.c.due.is_not(None)
 # Written out, so that a prepared plan knows how few they are.
 _HAS_FAILED = outbox.c.status == literal_column("'failed'")
+_IS_LOST = outbox.c.status.in_(("failed", "dismissed"))
 _earlier = outbox.alias("earlier")
 _IS_FIRST = ~exists().where(
     _earlier.c.contact_id == outbox.c.contact_id, _earlier.c.id < outbox.c.id, _earlier.c.due.is_not(None)
@@ -119,6 +120,26 @@ def holds_back_news(connection: Connection, session_id: int) -> bool:
     return bool(
         connection.scalar(select(exists().where(outbox.c.session_id == session_id, _IS_UNSENT, is_timers)))
     )
+
+
+def _questions(connection: Connection, session_id: int, which: ColumnElement[bool]) -> dict[int, Json]:
+    """The messages that a contact's answer would be tied to, by their ids."""
+    query = select(outbox.c.id, outbox.c.message).where(outbox.c.session_id == session_id, ~outbox.c.is_nudge)
+    found = {key: json.loads(message) for key, message in connection.execute(query.where(which))}
+    return {key: message for key, message in found.items() if "turn" in message}
+
+
+def has_lost_question(connection: Connection, session_id: int, since_turn: int) -> bool:
+    """Whether what was said at that turn's mark, or later, has failed and has not been said again."""
+    return any(each["turn"] >= since_turn for each in _questions(connection, session_id, _IS_LOST).values())
+
+
+def note_asked_again(connection: Connection, session_id: int) -> None:
+    """What has failed, or may go stale, keeps its words for the studio but no longer puts the question."""
+    may_go_stale = _IS_UNSENT & outbox.c.expires.is_not(None)
+    for key, message in _questions(connection, session_id, _IS_LOST | may_go_stale).items():
+        words = {name: value for name, value in message.items() if name not in ("turn", "buttons")}
+        connection.execute(outbox.update().filter_by(id=key).values(message=json.dumps(words)))
 
 
 def next_to_send(

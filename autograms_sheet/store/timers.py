@@ -56,6 +56,10 @@ class Firings(NamedTuple):
     asked: int
     asked_at: float = 0
 
+    @property
+    def nudges(self) -> int:
+        return self.last_turn - self.asked
+
 
 def asks_the_same(before: State, after: State) -> bool:
     """Whether an answer that was meant for one is good for the other. A row in a loop may ask many things."""

@@ -21,8 +21,8 @@ class TurnRecord(NamedTuple):
     """`path` and `end` are ids in the version whose digest begins with `flow`. No `end` is the end.
 
     `rows` is the length of the log of table writes. `link` is JSON. `upload` is a file's name, ending, media
-    type and size. `is_scripted` says that the model was a script. A timer, if any, was `overdue` by so many
-    seconds. `skipped` is the length of time by which the author moved the clock.
+    type, size and caption. `is_scripted` says that the model was a script. A timer, if any, was `overdue` by
+    so many seconds. `skipped` is the length of time by which the author moved the clock.
     """
 
     cause: Cause

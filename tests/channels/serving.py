@@ -63,6 +63,7 @@ class Channel:
     def serve(self, source, store, also=(), **options):
         """The latest server is the one that a webhook calls."""
         adapters = [adapter_named(each) for each in (self.name, *also)]
+        self.adapter = adapters[0]
         self.served = Served(self._stack, source, store, adapters=adapters, **options)
         self.servers.append(self.served)
         self.call(self.served)

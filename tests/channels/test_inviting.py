@@ -59,6 +59,17 @@ def test_it_asks_first_and_then_writes_to_each_person_once(channel, invite, plac
     assert len(service.sent) == 3
 
 
+def test_those_whom_the_store_has_forgotten_are_not_invited_again(channel, invite, command, tmp_path):
+    service, table = channel("sms").service, f"pupil,phone\nSam,{SAM}\n"
+    invite("sms", table, "-y")
+    assert "1 conversation" in command("forget", "--store", tmp_path / "store.db", "--older-than", "0").out
+    table += f"Ana,{ANA}\n"
+    for second in ("sent", "sent earlier"):
+        assert [row["invitation"] for row in invite("sms", table, "-y")[1]] == ["sent earlier", second]
+    assert [each.contact for each in service.sent] == [SAM, ANA]
+    assert invite("sms", table, "-y", "--round", "spring")[1][0]["invitation"] == "sent"
+
+
 def test_replies_are_heard_and_a_new_round_spares_the_busy_and_the_opted_out(
     channel, invite, survey, command, tmp_path
 ):

@@ -1,6 +1,7 @@
 """From a phone to a turn and back, through the real adapters."""
 
 import threading
+import time
 from dataclasses import asdict
 
 import pytest
@@ -12,6 +13,7 @@ from autograms_sheet.store.contacts import add_contact
 from autograms_sheet.store.database import Database, Unavailable
 from tests.channels.adapters.harness import PNG, STAND_INS
 from tests.channels.serving import FORM, PARROT, Phone
+from tests.channels.stand_ins.telegram import error
 from tests.server.conftest import until
 
 OPENING = "Welcome.\n\nHow many?"
@@ -68,7 +70,9 @@ def test_what_waits_goes_in_order_and_what_comes_too_late_takes_no_turn(on):
     assert Phone(line.service, "+447700900999").send("hi") == "Speak."
     line.served.parrot.is_stalling = False
     line.settle(6)
-    assert line.phone.unread == ["You said slow", "You said c", "You said d"]
+    late = 'Your message "early" arrived after a later one, so it was not used.\n\nYou said slow'
+    assert line.phone.unread == ["You said slow", late, "You said c", "You said d"]
+    assert "early" not in line.served.parrot.heard
 
 
 def test_a_stored_update_is_taken_up_after_a_crash_but_not_for_ever(on, place):
@@ -149,6 +153,44 @@ def test_photos_answer_their_row_and_no_other(on):
     line.service.sends_photo(phone.address, PNG)
     assert phone.next().text == "photo.png"
     assert line.served.operator.get(f"/api/sessions/{line.session()}/files/photo.png").content == PNG
+
+
+def test_a_caption_is_kept_and_answers_nothing_else(on):
+    flow = """
+        | action | instruction            | save as | type  |
+        | ask    | A photo?               | snap    | photo |
+        | ask    | Where?                 | place   |       |
+        | end    | {{ snap }} {{ place }} |         |       |
+    """
+    line = on("telegram", flow)
+    line.service.sends_photo(line.phone.address, PNG, caption="It drips at night")
+    assert line.phone.next().text == "Where?"
+    assert line.phone.send("Kitchen") == "photo.png Kitchen"
+    assert line.served.texts(line.session())[1:3] == ["It drips at night", "photo.png"]
+
+
+def test_a_person_gets_files_captions_and_late_messages(on):
+    line = on("telegram", "| action | instruction |\n| handoff | Wait. |\n| end | Bye. |")
+    phone, sends = line.phone, line.service.sends_photo
+    sends(phone.address, PNG, caption="My tap")
+    assert phone.next().text == "Wait."
+    phone.says("held up", date=int(time.time()) - 60)
+    sends(phone.address, b"MZ" + bytes(100), caption="And this")
+    assert phone.next().text.startswith("Sorry, I cannot pass on that file.")
+    assert line.served.texts(line.session())[1:5] == ["My tap", "photo.png", "held up", "And this"]
+    assert line.served.operator.get(f"/api/sessions/{line.session()}/files/photo.png").content == PNG
+    assert line.count(schema.uploads) == 1
+
+
+def test_a_question_that_was_refused_is_asked_again_until_it_arrives(on):
+    line = on("telegram")
+    line.phone.send("/start")
+    line.service.failures += [error(400, "Bad Request: no")] * 2
+    for number, text in enumerate(("4", "Bar"), start=2):
+        line.phone.says(text)
+        line.settle(number)
+    assert line.phone.send("Bar").endswith("so I have not taken yours as an answer.\n\nWhere?")
+    assert line.phone.send("Garden").startswith("4 at the Garden")
 
 
 def test_the_language_comes_from_the_channel(on):

@@ -3,13 +3,15 @@
 import time
 from types import SimpleNamespace
 
+import pytest
 from sqlalchemy import select
 
 from autograms_sheet.channels import delivery
+from autograms_sheet.channels.adapters import listening
 from autograms_sheet.server import scheduler
-from autograms_sheet.store import schema, timers, updates
+from autograms_sheet.store import outbox, schema, timers, updates
 from tests.channels import serving
-from tests.channels.stand_ins.telegram import TOKEN
+from tests.channels.stand_ins.telegram import error
 from tests.server.conftest import until
 from tests.server.timing import NUDGE, REMINDER, make_due, quick_timers  # noqa: F401
 
@@ -84,6 +86,40 @@ def test_a_message_is_no_answer_to_a_question_that_has_not_been_sent_yet(on, mon
     assert line.phone.send("yes") == "Noted."
 
 
+@pytest.mark.parametrize("is_dismissed", [False, True])
+def test_a_message_is_no_answer_to_a_timers_question_that_never_arrived(on, is_dismissed):
+    line = on("telegram", REMINDER)
+    line.phone.send("/start")
+    line.service.failures.append(error(400, "Bad Request: no"))
+    fire(line)
+    line.settle(1)
+    if is_dismissed:
+        with line.served.store.database.transaction() as connection:
+            assert outbox.dismiss(connection, line.served.agent.id) == 1
+    line.phone.says("no")
+    again = line.phone.next()
+    assert again.text.startswith("My last message did not reach you") and again.buttons == ["Yes", "No"]
+    assert line.phone.send("Yes") == "Noted."
+    assert len(undelivered(line)["messages"]) == (not is_dismissed)
+
+
+def test_an_answer_counts_when_only_its_nudge_was_lost(on):
+    line = on("telegram", NUDGE)
+    line.phone.send("/start")
+    line.service.failures.append(error(400, "Bad Request: no"))
+    fire(line)
+    line.settle(1)
+    assert line.phone.send("41") == "You are 41."
+
+
+def test_a_date_that_cannot_be_right_does_not_bar_every_answer(on):
+    line = on("telegram", REMINDER)
+    line.phone.send("/start", date=1_700_000_000)
+    fire(line)
+    line.phone.next()
+    assert line.phone.send("no", date=1_700_000_000) == "Noted."
+
+
 def test_a_message_written_before_a_question_is_no_answer_to_it(on):
     line = on("telegram", REMINDER)
     line.phone.send("/start", date=int(time.time()) - 120)
@@ -127,17 +163,38 @@ def test_a_timeout_gives_way_to_a_reply_that_is_stored_but_not_yet_taken(on, mon
 
 def test_no_timeout_fires_on_a_channel_that_is_catching_up_or_has_a_wrong_key(on, monkeypatch, caplog):
     monkeypatch.setattr(scheduler, "SECONDS_TO_CATCH_UP", 3600)
-    line = on("telegram", NUDGE)
-    line.phone.send("/start")
+    line = on("sms", NUDGE)
+    line.phone.send("hi")
     theirs = line.session()
-    monkeypatch.setenv("TELEGRAM_BOT_TOKEN", wrong := f"{TOKEN}x")
+    monkeypatch.setenv("TWILIO_AUTH_TOKEN", wrong := "0" * 32)
     line.serve(line.served.source, line.served.store.database.name)
     [down] = until(lambda: undelivered(line)["channels"])
-    assert "TELEGRAM_BOT_TOKEN" in down["reason"] and wrong not in down["reason"] + caplog.text
+    assert "TWILIO_AUTH_TOKEN" in down["reason"] and wrong not in down["reason"] + caplog.text
     make_due(line.served, theirs)
     make_due(line.served, on_the_web := line.served.start())
     until(lambda: len(line.served.texts(on_the_web)) == 2)
     assert line.served.store.sessions.load(theirs).state.turns == 1
+
+
+def test_on_telegram_timeouts_wait_for_the_replies_that_it_holds_and_no_longer(on, monkeypatch):
+    monkeypatch.setattr(scheduler, "SECONDS_TO_CATCH_UP", 3600)
+    monkeypatch.setattr(listening, "FIRST_PAUSE", 0.01)
+    line = on("telegram", NUDGE)
+    line.phone.send("/start")
+    theirs = line.session()
+    fire(line)
+    assert line.phone.next().text.startswith("Still there?")
+    line.service.is_down = True
+    # It ends the poll that is open, so that the next one meets the outage.
+    line.service.push(poll={})
+    until(lambda: not line.adapter.is_up_to_date)
+    line.phone.says("41")
+    make_due(line.served, theirs)
+    make_due(line.served, on_the_web := line.served.start())
+    until(lambda: len(line.served.texts(on_the_web)) == 2)
+    assert line.served.store.sessions.load(theirs).state.turns == 2
+    line.service.is_down = False
+    assert line.phone.next().text == "You are 41."
 
 
 def test_after_a_sleep_a_channel_has_time_to_reconnect_before_its_timeouts_fire(on, monkeypatch):

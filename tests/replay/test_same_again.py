@@ -167,6 +167,19 @@ def test_a_python_agents_own_functions_are_not_run(weeks, tmp_path):
     assert (weeks.changes(), calls.read_text()) == ([], "x" * len(CROWD))
 
 
+def test_a_caption_and_a_file_for_a_person(weeks):
+    flow = """
+        | action  | instruction             | save as | type |
+        | ask     | A file?                 | proof   | file |
+        | handoff | Wait, {{ user_reply }}. |         |      |
+    """
+    captioned = Upload("a.txt", b"proof")
+    captioned.caption = "My lease"
+    state = weeks.save(flow).talk(a=[captioned, Upload("b.txt", b"more")])["a"]
+    assert list(state.files) == ["a.txt", "b.txt"]
+    assert weeks.replay() == {"conversations": 1, "changed": []}
+
+
 def test_links_files_handoffs_restarts_and_undoing(weeks):
     flow = """
         | name  | action  | instruction | transitions  | conditions      | save as | type |

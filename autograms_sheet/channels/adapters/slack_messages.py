@@ -112,9 +112,10 @@ def updates_of(payload: Json) -> list[Incoming]:
         Incoming, "slack", event["user"], order=at, text=_as_typed(event.get("text", "")), sent_at=at
     )
     files = [each for each in event.get("files", ()) if "url_private_download" in each]
-    return [
-        update(
-            f"{name}:{each['id']}", file={"url": each["url_private_download"], "name": each.get("name", "")}
-        )
-        for each in files
-    ] or [update(name, kind="message" if event.get("text") else "unreadable")]
+    updates = []
+    for each in files:
+        file = {"url": each["url_private_download"], "name": each.get("name", "")}
+        updates.append(update(f"{name}:{each['id']}", file=file))
+        # The words go with the first file alone.
+        update = partial(update, text="")
+    return updates or [update(name, kind="message" if event.get("text") else "unreadable")]

@@ -180,6 +180,8 @@ class Sms(Webhook):
             is_photo = fields.get(f"MediaContentType{len(updates)}", "").startswith("image/")
             file = {"url": address, "name": "photo" if is_photo else "file"}
             updates.append(update(f"{sid}:{len(updates)}", file=file))
+            # The words go with the first file alone.
+            update = partial(update, text="")
         return updates or [update(sid)]
 
     async def close(self) -> None:

@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+import time
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
@@ -30,6 +31,9 @@ from autograms_sheet.language.uploads import MAX_UPLOAD_BYTES, Upload
 _WHERE = "In Telegram, send /token to @BotFather, and copy all of it. It looks like 123456:ABC-DEF1234."
 _LONGEST, _MOST_ENTITIES, _MOST_BUTTONS = 4096, 100, 100
 _POLL_SECONDS = 25
+_MOST_UPDATES = 100
+# Telegram keeps an update for a day. A date much older than that says only that a clock is wrong.
+_OLDEST_SECONDS = 2 * 86_400
 _ENTITIES = {"strike": "strikethrough", "link": "text_link"}
 _FILES = ("document", "voice", "audio", "video", "video_note")
 _UNREADABLE = {"sticker", "poll", "dice", "game", "story", "checklist"}
@@ -81,10 +85,21 @@ def _content(message: Json) -> Json | None:
     return {"kind": "unreadable"} if _UNREADABLE & message.keys() else None
 
 
+def _is_private(chat: Json) -> bool:
+    """Groups and channels have negative ids."""
+    return "id" in chat and chat.get("type", "private") == "private" and int(chat["id"]) > 0
+
+
+def _id_of(sent: object) -> str:
+    """A message that was taken has been sent, whatever else the answer lacks."""
+    return str(sent.get("message_id", "")) if isinstance(sent, dict) else ""
+
+
 class Telegram(Listener):
     name = "telegram"
     rate, contact_rate = 30, 1
     can_write_first = False
+    is_up_to_date = False
 
     def __init__(self) -> None:
         self._token = variable("TELEGRAM_BOT_TOKEN", _WHERE, r"[A-Za-z0-9:_-]+")
@@ -97,7 +112,7 @@ class Telegram(Listener):
         response = await self._api.call("POST", f"bot{self._token}/{method}", **request)
         body, status = body_of(response), response.status_code
         if body.get("ok"):
-            return body["result"]
+            return body.get("result") or {}
         reason = self._api.hidden(body.get("description", ""))
         if status == 429 or status >= 500 or "ok" not in body:
             raise self._api.busy(response, body.get("parameters", {}).get("retry_after"))
@@ -151,7 +166,7 @@ class Telegram(Listener):
     async def send(self, contact: str, piece: Json) -> str:
         if "picture" not in piece:
             chat = int(self.address(contact))
-            return str((await self._call("sendMessage", json={"chat_id": chat, **piece}))["message_id"])
+            return _id_of(await self._call("sendMessage", json={"chat_id": chat, **piece}))
         file = await asyncio.to_thread(as_form_file, piece["picture"])
         form = {"chat_id": contact, "caption": piece["caption"]}
         try:
@@ -161,7 +176,7 @@ class Telegram(Listener):
                 raise
             # A picture that is too long and thin, or too large, for a photo still goes as a file.
             sent = await self._call("sendDocument", data=form, files={"document": file})
-        return str(sent["message_id"])
+        return _id_of(sent)
 
     async def download(self, file: Json) -> Upload:
         if file["size"] > MAX_UPLOAD_BYTES:
@@ -171,7 +186,7 @@ class Telegram(Listener):
 
     def _incoming(self, update: Json) -> list[Incoming]:
         event = update.get("message") or update.get("my_chat_member") or {}
-        if event.get("chat", {}).get("type") != "private" or event.get("from", {}).get("is_bot"):
+        if not _is_private(event.get("chat", {})) or event.get("from", {}).get("is_bot"):
             return []
         date, order = event.get("date"), None
         if "message" in update:
@@ -184,10 +199,20 @@ class Telegram(Listener):
             return []
         contact, language = str(event["chat"]["id"]), event.get("from", {}).get("language_code")
         update_id = f"{self._bot}:{update['update_id']}"
-        return [Incoming(self.name, contact, update_id, order, language=language, sent_at=date, **content)]
+        sent_at = date if date and date > time.time() - _OLDEST_SECONDS else None
+        return [Incoming(self.name, contact, update_id, order, language=language, sent_at=sent_at, **content)]
 
     async def _poll(self, receive: Receive) -> None:
-        asked: Json = {"timeout": _POLL_SECONDS, "allowed_updates": ["message", "my_chat_member"]}
+        try:
+            self.is_up_to_date = await self._fetch(receive) < _MOST_UPDATES
+        except BaseException:
+            self.is_up_to_date = False
+            raise
+
+    async def _fetch(self, receive: Receive) -> int:
+        """Tells how many updates came. Timers wait for the first answer, so that one is not held open."""
+        seconds = _POLL_SECONDS if self.is_up_to_date else 0
+        asked: Json = {"timeout": seconds, "allowed_updates": ["message", "my_chat_member"]}
         asked |= {} if self._offset is None else {"offset": self._offset}
         updates = await self._call("getUpdates", json=asked, timeout=_POLL_SECONDS + 10)
         by_contact: dict[str, list[tuple[int, Incoming]]] = {}
@@ -208,9 +233,10 @@ class Telegram(Listener):
         self._offset = min(failed, default=max((each["update_id"] + 1 for each in updates), default=None))
         if failed:
             raise TryLater("A message is still with Telegram.")
-        if not updates:
+        if seconds and not updates:
             # A server that does not hold the request open must not be asked without a pause.
             await asyncio.sleep(0.05)
+        return len(updates)
 
     async def listen(self, receive: Receive) -> None:
         await for_ever(partial(self._poll, receive))

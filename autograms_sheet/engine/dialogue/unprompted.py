@@ -21,7 +21,9 @@ _WORDS_OF_A_SENTENCE = 3
 
 
 def is_unprompted(turn: TurnContext) -> bool:
-    return bool((link := turn.state.link) and link.wrote_first and turn.state.turns == 1)
+    """A file is what a question for one wants, seen or not."""
+    link = turn.state.link
+    return bool(link and link.wrote_first and turn.state.turns == 1 and turn.upload is None)
 
 
 def ask_first(turn: TurnContext, node: Node) -> Node:

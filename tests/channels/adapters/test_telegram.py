@@ -50,6 +50,14 @@ def test_a_lower_update_id_after_a_quiet_week_is_heard(line):
     assert later.order > first.order
 
 
+def test_an_update_and_an_answer_need_only_their_main_fields(line, monkeypatch):
+    line.service.push(message={"chat": {"id": -5}, "text": "a group's"})
+    heard = line.hears(line.service.push(message={"chat": {"id": 7}, "text": "hi"}))
+    assert (heard.contact, heard.text) == ("7", "hi")
+    monkeypatch.setattr(line.service, "_sendMessage", lambda fields: True)
+    assert line.run(line.adapter.send("7", {"text": "Hello"})) == ""
+
+
 def test_groups_edits_and_notices_are_passed_over(line):
     line.service.says(1, "all of you", chat={"id": -5, "type": "group"})
     line.service.push(edited_message={"chat": {"id": 1, "type": "private"}, "text": "edit"})
@@ -72,9 +80,10 @@ def test_groups_edits_and_notices_are_passed_over(line):
 
 
 def test_a_second_poller_and_an_outage_are_outlasted(line, caplog):
-    line.until(lambda: line.service.polls)
+    # The first poll is not held open.
+    line.until(lambda: line.service.polls >= 2)
     line.service._getUpdates({})
-    line.until(lambda: line.service.polls >= 3)
+    line.until(lambda: line.service.polls >= 5)
     assert "Another program is reading" in caplog.text
     line.service.is_down = True
     line.hears(line.service.says(1, "before"))
