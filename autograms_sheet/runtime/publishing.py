@@ -3,6 +3,7 @@
 import asyncio
 import socket
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 
 from autograms_sheet.graph.model import Graph
@@ -53,6 +54,7 @@ class Publisher:
         self.live: Live | None = None
         self.trouble = ""
         self._graph = reloader.graph
+        self._place = digest("" if is_link(reloader.source) else socket.gethostname(), reloader.graph.source)
         self._save: Save | None = None
         self._is_unrecorded = True
         self._tried: Version | None = None
@@ -77,8 +79,12 @@ class Publisher:
         reloader, graph = self._reloader, self._reloader.graph
         save = self._save or save_of(graph, reloader.source, reloader.encoding)
         note_edit(graph, self._store.database, self._agent.id)
-        computer = "" if is_link(reloader.source) else socket.gethostname()
-        return self.sheets.seen(digest(computer, graph.source), save, reloader.read_at)
+        return self.sheets.seen(self._place, save, reloader.read_at)
+
+    async def note_serving(self, is_serving: bool) -> None:
+        """While it is, another server's older file is taken to be behind this one's."""
+        with suppress(StoreError):
+            await asyncio.to_thread(self.sheets.note_serving, self._place, is_serving)
 
     async def books(self, number: int) -> Books:
         if (data := await self._store.read(partial(self.sheets.files, number=number))) is None:

@@ -1,20 +1,18 @@
-"""Makes the record of a turn that replay reads, and keeps it with the figures of the sheet's version."""
+"""Makes the record of a turn that replay reads, and notes which save a conversation began in."""
 
 import math
 from collections.abc import Sequence
 
 from sqlalchemy import Connection
 
-from autograms_sheet.engine.events import Decided
 from autograms_sheet.engine.interpreter import Outcome
 from autograms_sheet.engine.recording import Recorder, path_of
 from autograms_sheet.engine.state import State
 from autograms_sheet.engine.state_json import dump_value
 from autograms_sheet.runtime.exchange import Exchange
 from autograms_sheet.runtime.open_agent import LiveAgent
-from autograms_sheet.store.figures import Figures
+from autograms_sheet.store.schema import session_sheets
 from autograms_sheet.store.sessions import Stored
-from autograms_sheet.store.setbacks import asks_again, matched_nothing
 from autograms_sheet.store.totals import TRIES
 from autograms_sheet.store.turn_records import FLOW_CHARACTERS, Cause, TurnRecord, pack
 
@@ -53,13 +51,6 @@ def keep_records(
     sessions = agent.store.sessions
     turns = [(each.outcome.state.turns, each.outcome.state.latest_turn_starts, each.record) for each in taken]
     sessions.records.add(connection, stored.id, turns)
-    if stored.via in TRIES or not taken:
-        return
-    decisions = (event for each in taken for event in each.outcome.events if isinstance(event, Decided))
-    is_misunderstood = any(asks_again(each) or matched_nothing(agent.graph, each) for each in decisions)
-    if before and before.id == stored.id:
-        figures = Figures(0, stored.state.done - before.state.done, int(is_misunderstood))
-        sessions.figures.go_on(connection, agent.id, stored.id, figures)
-    elif number := taken[0].sheet:
-        figures = Figures(1, int(stored.state.done), int(is_misunderstood))
-        sessions.figures.begin(connection, agent.id, number, stored.id, figures)
+    is_new = not (before and before.id == stored.id)
+    if is_new and taken and taken[0].sheet and stored.via not in TRIES:
+        connection.execute(session_sheets.insert(), {"session_id": stored.id, "number": taken[0].sheet})

@@ -85,6 +85,7 @@ async def _lifespan(
         channel.stop_hearing()
     for chore in chores:
         chore.cancel()
+    await service.publisher.note_serving(False)
     await service.turns.finish(SECONDS_TO_FINISH)
     await asyncio.gather(*(channel.close() for channel in service.channels.values()))
     if results:

@@ -85,6 +85,7 @@ class Service:
             elif look % _LOOKS_BETWEEN_QUERIES == 0:
                 await self.follow()
             if look % _LOOKS_BETWEEN_EXPIRIES == 0:
+                await self.publisher.note_serving(True)
                 with suppress(StoreError):
                     await asyncio.to_thread(self.publisher.sheets.expire)
 

@@ -7,9 +7,10 @@ from sqlalchemy import ColumnElement, Connection, exists, func, select, true
 from autograms_sheet.store.contacts import address_digest
 from autograms_sheet.store.database import Database
 from autograms_sheet.store.inbox import delete_without_conversation
-from autograms_sheet.store.indexing import lock_index, purge_index, unindex
+from autograms_sheet.store.indexing import FACTS, lock_index, purge_index, tallies_of, unindex
 from autograms_sheet.store.journal import delete_calls, expire_calls
 from autograms_sheet.store.leases import Leases
+from autograms_sheet.store.reports import despite_bad_bytes
 from autograms_sheet.store.saved_sheets import expire_workbooks
 from autograms_sheet.store.schema import (
     batch_rows,
@@ -37,10 +38,13 @@ def _wipe(database: Database) -> None:
 
 def _delete_now(database: Database, connection: Connection, *which: ColumnElement[bool]) -> int:
     lock_index(connection)
-    names = (sessions.c.id, sessions.c.agent, sessions.c.state_id, sessions.c.name)
-    deleted = connection.execute(sessions.delete().where(*which).returning(*names)).all()
+    with despite_bad_bytes(connection):
+        found = connection.execute(FACTS.where(*which).with_for_update(of=sessions)).all()
+        tallies = tallies_of(connection, found, time.time())
+    names = (sessions.c.id, sessions.c.state_id, sessions.c.name)
+    deleted = connection.execute(sessions.delete().where(sessions.c.id.in_(tallies)).returning(*names)).all()
     unindex(database, connection, [each.id for each in deleted])
-    count_deleted(database, connection, [each.agent for each in deleted])
+    count_deleted(database, connection, tallies.values())
     delete_calls(connection, [each.state_id for each in deleted])
     connection.execute(invitations.delete().where(invitations.c.name.in_([each.name for each in deleted])))
     delete_without_conversation(connection, inbox.c.session.in_([each.name for each in deleted]))

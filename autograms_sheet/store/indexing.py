@@ -16,6 +16,7 @@ from autograms_sheet.store.schema import (
     counts,
     entries,
     indexed,
+    session_sheets,
     sessions,
     timers,
 )
@@ -61,12 +62,15 @@ def is_behind(connection: Connection, *, only_quiet: bool = False) -> bool:
     return connection.execute(due.limit(1)).first() is not None
 
 
-def _tallies(connection: Connection, due: Sequence[Any], now: float) -> dict[int, Tally]:
-    tallies = {}
+def tallies_of(connection: Connection, due: Sequence[Any], now: float) -> dict[int, Tally]:
+    """`due` are rows of `FACTS`."""
+    began = select(session_sheets).where(session_sheets.c.session_id.in_([each.id for each in due]))
+    tallies, sheets = {}, {row.session_id: row.number for row in connection.execute(began)}
     for each in due:
         where = standing(each, now), each.waiting_at or ""
         checksum = zlib.crc32(f"{each.id} {each.revision}".encode())
-        tallies[each.id] = Tally(each.agent, each.version or "", each.via in TRIES, *where, [], {}, checksum)
+        whose = each.agent, each.version or "", each.via in TRIES
+        tallies[each.id] = Tally(*whose, *where, [], {}, checksum, sheets.get(each.id, 0))
     for key, node, visits, asked_again, no_match in connection.execute(
         select(counts).where(counts.c.session_id.in_(tallies))
     ):
@@ -116,7 +120,7 @@ def index_some(database: Database, *, only_quiet: bool = False) -> int:
         lock_index(connection)
         if not (due := connection.execute(query.order_by(sessions.c.index_at).limit(AT_ONCE)).all()):
             return 0
-        tallies = _tallies(connection, due, now)
+        tallies = tallies_of(connection, due, now)
         words, rows, later = _words(connection, tallies), [], []
         for each in due:
             tally = tallies[each.id]

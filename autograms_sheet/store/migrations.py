@@ -382,20 +382,11 @@ def _add_sheets(connection: Connection) -> None:
         *_required(digest=Text, changed_tabs=Text, tab_digests=Text, saved=Float, modified=Float, used=Float),
     )
     Table("autograms_sheet_files", made, *_keys(agent=Text, number=Integer), *_required(data=LargeBinary))
-    Table(
-        "autograms_sheet_places", made, *_keys(agent=Text, place=Text), *_required(number=Integer, read=Float)
-    )
+    columns = (*_keys(agent=Text, place=Text), *_required(number=Integer, read=Float, served_until=Float))
+    Table("autograms_sheet_places", made, *columns)
     columns = (*_keys(agent=Text), *_required(number=Integer, tables=Text, uses_drafts=Boolean))
     Table("autograms_live_sheets", made, *columns)
-    columns = (_session_id(primary_key=True), *_required(number=Integer, is_misunderstood=Boolean))
-    Table("autograms_session_sheets", made, *columns)
-    Table(
-        "autograms_sheet_figures",
-        made,
-        *_keys(agent=Text, number=Integer, shard=Integer),
-        *_required(begun=Integer, finished=Integer, misunderstood=Integer),
-        sqlite_with_rowid=False,
-    )
+    Table("autograms_session_sheets", made, _session_id(primary_key=True), *_required(number=Integer))
     made.create_all(connection, checkfirst=True)
 
 

@@ -16,6 +16,8 @@ WORKBOOKS_KEPT = 20
 DAYS_KEPT = 30
 _BYTES_KEPT = 200_000_000
 _PLACES_KEPT = 100
+# A server says every hour that it still runs. One that was killed counts as running for so long.
+_SECONDS_SERVED = 75 * 60
 
 
 class Save(NamedTuple):
@@ -86,42 +88,52 @@ class SavedSheets:
         self._put(connection, sheets, number=number, digest=save.digest, **tabs, **times)
         return number
 
-    def _known_as(self, connection: Connection, save: Save, had: int | None, live: Live | None) -> int | None:
-        """Its number, unless it is a new save. Going back to earlier cells in the same file is one."""
+    def _known_as(self, connection: Connection, save: Save, had: int | None, live: Live | None) -> list[int]:
+        """The saves that it is the same as, from the one that the file `had` on. The live one comes first."""
         alike = select(sheets.c.number).where(self._own(sheets), sheets.c.digest == save.digest)
         numbers = connection.execute(alike).scalars().all()
         if live and live.version.number in numbers and not live.version.tables:
-            return live.version.number
-        # A server whose file is catching up with the others' has nothing new.
-        return (
-            min((each for each in numbers if each >= had), default=None)
-            if had
-            else max(numbers, default=None)
-        )
+            return [live.version.number]
+        return sorted(each for each in numbers if each >= had) if had else sorted(numbers, reverse=True)
 
     def seen(self, place: str, save: Save, read: float) -> int:
         """Tells the number of what a server's file holds. A new save goes live, unless drafts are in use."""
-        here = self._own(sheet_places) & (sheet_places.c.place == place)
+        places = select(sheet_places).where(self._own(sheet_places)).order_by(sheet_places.c.read.desc())
         with self._database.alone() as connection:
-            had, live = connection.execute(select(sheet_places).where(here)).first(), self.live(connection)
+            known, live, now = connection.execute(places).all(), self.live(connection), time.time()
+            had = next((each for each in known if each.place == place), None)
             # Of two servers on one file, the slower may bring a save that the other has seen replaced.
-            is_overtaken = bool(had and read < had.read <= time.time())
-            number = self._known_as(connection, save, had.number if had and not is_overtaken else None, live)
-            if number is None:
-                newest = connection.execute(
-                    select(func.max(sheets.c.modified)).where(self._own(sheets))
-                ).scalar()
+            is_overtaken = bool(had and read < had.read <= now)
+            if is_overtaken or any(each.place != place and each.served_until > now for each in known):
+                # Its file may only be catching up with another server's.
+                same = self._known_as(
+                    connection, save, had.number if had and not is_overtaken else None, live
+                )
+                newest = connection.scalar(select(func.max(sheets.c.modified)).where(self._own(sheets)))
                 is_older = is_overtaken or (not had and save.modified < (newest or 0))
-                number = self._add(connection, save)
-                if live is None or not (live.uses_drafts or is_older):
-                    self._set_live(connection, live, Live(Version(number, {}), False))
+            else:
+                # Whatever its name or age, a file that is not what was last served is meant to run.
+                last = known[0].number if known else None
+                same = self._known_as(connection, save, last, live)
+                same = [each for each in same if each == last or (live and live.version == (each, {}))]
+                is_older = False
+            number = same[0] if same else self._add(connection, save)
+            if not same and (live is None or not (live.uses_drafts or is_older)):
+                self._set_live(connection, live, Live(Version(number, {}), False))
             if not connection.execute(select(exists().where(self._own(sheet_files, number)))).scalar():
                 self._put(connection, sheet_files, number=number, data=save.data)
             if not is_overtaken:
-                self._put(connection, sheet_places, place=place, number=number, read=read)
+                times = {"read": read, "served_until": now + _SECONDS_SERVED}
+                self._put(connection, sheet_places, place=place, number=number, **times)
             connection.execute(sheets.update().where(self._own(sheets, number)).values(used=time.time()))
             self._prune(connection, DAYS_KEPT, {number})
         return number
+
+    def note_serving(self, place: str, is_serving: bool) -> None:
+        until = time.time() + _SECONDS_SERVED if is_serving else 0
+        here = self._own(sheet_places) & (sheet_places.c.place == place)
+        with self._database.transaction() as connection:
+            connection.execute(sheet_places.update().where(here).values(served_until=until))
 
     def make_live(self, version: Version, replacing: Version) -> None:
         with self._database.alone() as connection:

@@ -470,7 +470,7 @@ sheet_files = Table(
     Column("data", LargeBinary, nullable=False),
 )
 
-# The save that each server's file last held, and when that was read.
+# The save that each server's file last held, and when that was read. `served_until` is 0 once it stops.
 sheet_places = Table(
     "autograms_sheet_places",
     metadata,
@@ -478,6 +478,7 @@ sheet_places = Table(
     Column("place", Text, primary_key=True),
     Column("number", Integer, nullable=False),
     Column("read", Float, nullable=False),
+    Column("served_until", Float, nullable=False),
 )
 
 # `tables` has the tabs that come from a later save, each with its number.
@@ -496,17 +497,4 @@ session_sheets = Table(
     metadata,
     _session_id(),
     Column("number", Integer, nullable=False),
-    Column("is_misunderstood", Boolean, nullable=False),
-)
-
-sheet_figures = Table(
-    "autograms_sheet_figures",
-    metadata,
-    Column("agent", Text, primary_key=True),
-    Column("number", Integer, primary_key=True),
-    Column("shard", Integer, primary_key=True),
-    Column("begun", Integer, nullable=False),
-    Column("finished", Integer, nullable=False),
-    Column("misunderstood", Integer, nullable=False),
-    sqlite_with_rowid=False,
 )

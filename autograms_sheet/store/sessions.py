@@ -16,7 +16,6 @@ from autograms_sheet.problems import Conflict
 from autograms_sheet.store import inbox
 from autograms_sheet.store.activity import Activity
 from autograms_sheet.store.database import Database, run_sql
-from autograms_sheet.store.figures import FigureKeeper
 from autograms_sheet.store.schema import copies, counts, entries, sessions, trails, turn_records, uploads
 from autograms_sheet.store.timers import Timers
 from autograms_sheet.store.turn_records import TurnRecords, copy_records
@@ -114,7 +113,7 @@ class SessionStore:
     def __init__(self, place: str | Path, *, must_exist: bool = False) -> None:
         self.database = Database(place, must_exist=must_exist)
         self.versions = Versions(self.database)
-        self.records, self.figures = TurnRecords(self.database), FigureKeeper(self.database)
+        self.records = TurnRecords(self.database)
         self.timers = Timers(self.database)
         add = self.database.insert(counts)
         totals = {name: counts.c[name] + add.excluded[name] for name in _COUNTED}

@@ -1,7 +1,7 @@
 """Running totals over an agent's conversations, which take no longer to read as the store grows."""
 
 import json
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
@@ -15,10 +15,15 @@ from autograms_sheet.store.versions import LatestIds
 STANDINGS = ("finished", "left", "talking", "with a person")
 # The author's own conversations.
 TRIES = ("studio", "terminal")
+# Begins the figures of a saved sheet, whose `version` is its number.
+_OF_SHEET = "sheet "
 
 
 class Tally(NamedTuple):
-    """What one conversation adds to the totals. `checksum` changes whenever it is saved."""
+    """What one conversation adds to the totals. `checksum` changes whenever it is saved.
+
+    `sheet` is the number of the save that it began in, or 0.
+    """
 
     agent: str
     version: str
@@ -28,6 +33,7 @@ class Tally(NamedTuple):
     reached: list[str]
     misunderstood: dict[str, int]
     checksum: int
+    sheet: int
 
     def dumps(self) -> str:
         return json.dumps(self, separators=(",", ":"))
@@ -37,6 +43,11 @@ class Tally(NamedTuple):
         yield from (("reached", node, 1) for node in self.reached)
         yield from (("misunderstood", node, times) for node, times in self.misunderstood.items())
         yield "checksum", "", self.checksum
+
+    def sheet_keys(self) -> Iterable[tuple[Any, ...]]:
+        for figure in (self.standing, *(["misunderstood"] if self.misunderstood else [])):
+            if self.sheet:
+                yield self.agent, str(self.sheet), self.is_try, _OF_SHEET + figure, ""
 
 
 class Total(NamedTuple):
@@ -58,11 +69,19 @@ def adjust(
         for tally in tallies:
             for figure, node, number in tally.figures():
                 changes[tally.agent, tally.version, tally.is_try, figure, node] += sign * number
+            changes.update(dict.fromkeys(tally.sheet_keys(), sign))
     _add(database, connection, changes)
 
 
-def count_deleted(database: Database, connection: Connection, agents: Iterable[str]) -> None:
-    _add(database, connection, Counter((agent, "", False, "deleted", "") for agent in agents))
+def count_deleted(database: Database, connection: Connection, tallies: Iterable[Tally]) -> None:
+    """They go on counting for their sheets. Whoever had not finished has now left."""
+    changes: Counter[tuple[Any, ...]] = Counter()
+    for tally in tallies:
+        changes[tally.agent, "", False, "deleted", ""] += 1
+        changes.update(
+            (tally if tally.standing == "finished" else tally._replace(standing="left")).sheet_keys()
+        )
+    _add(database, connection, changes)
 
 
 def _add(database: Database, connection: Connection, changes: Counter[tuple[Any, ...]]) -> None:
@@ -88,6 +107,15 @@ def checksum(connection: Connection, agent: str) -> tuple[int, int]:
     found = read_totals(connection, agent)
     deleted = sum(each.number for each in found if each.figure == "deleted")
     return deleted, sum(each.number for each in found if each.figure == "checksum")
+
+
+def sheet_figures(connection: Connection, agent: str) -> defaultdict[int, Counter[str]]:
+    """By each save's number: the standings of those who began in it, and how many were misunderstood."""
+    found = defaultdict[int, Counter[str]](Counter)
+    for each in read_totals(connection, agent):
+        if each.figure.startswith(_OF_SHEET):
+            found[int(each.version)][each.figure.removeprefix(_OF_SHEET)] += each.number
+    return found
 
 
 def drop_outs(connection: Connection, agent: str, *, with_tries: bool) -> dict[str, Any]:

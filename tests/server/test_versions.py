@@ -3,6 +3,7 @@ import os
 import time
 import zipfile
 from collections import UserString
+from contextlib import ExitStack
 from io import BytesIO
 
 import pytest
@@ -10,8 +11,8 @@ from sqlalchemy import text
 
 from autograms_sheet.sheets.write import write_tabs
 from autograms_sheet.store import saved_sheets
-from autograms_sheet.store.deleting import expire
-from tests.server.conftest import until
+from autograms_sheet.store.deleting import expire, forget
+from tests.server.conftest import Served, until
 from tests.tables import grids
 
 VERSIONS = "/api/studio/versions"
@@ -93,6 +94,47 @@ def test_each_save_has_its_changes_and_the_figures_of_those_who_began_in_it(serv
             "is_removed": False,
         }
     ]
+
+
+def test_figures_wait_for_a_timer_and_outlast_their_conversations(serve, store):
+    def figures():
+        [version] = listed(served)["versions"]
+        return [version[name] for name in ("begun", "finished", "left", "there", "misunderstood")]
+
+    served = serve(
+        "| action | instruction | type |\n| ask | Age? | integer |\n| wait | 2 days | |\n| end | Hi. | |",
+        store=store,
+    )
+    waits, struggles = served.start(), served.start()
+    served.send(waits, "30")
+    with served.store.database.transaction() as connection:
+        connection.execute(text("UPDATE autograms_sessions SET updated = 0 WHERE name = :n"), {"n": waits})
+    assert figures() == [2, 0, 0, 2, 0]
+    served.send(struggles, "1.5")
+    for session in (struggles, served.start()):
+        forget(served.store.database, session)
+    assert figures() == [3, 0, 2, 1, 1]
+
+
+def test_a_server_on_its_own_runs_the_file_that_it_is_given(store, sheet_file):
+    def started_on(word, name):
+        path = sheet_file(AGES.replace("One", word), name, settings={"agent id": "ages"})
+        os.utime(path, (next(times),) * 2)
+        with ExitStack() as stack:
+            return opening(Served(stack, path, store))
+
+    times = iter(range(int(time.time()), 0, -3600))
+    starts = [("One", "a"), ("Two", "a"), ("One", "backup"), ("Two", "a"), ("Zero", "older"), ("One", "a")]
+    assert [started_on(word, f"{name}.xlsx") for word, name in starts] == [f"{word}." for word, _ in starts]
+
+
+def test_an_edit_that_was_taken_back_goes_live_when_it_is_made_again(serve):
+    served = serve(AGES)
+    save(served, AGES.replace("One", "Two"))
+    make_live(served, 1)
+    save(served, AGES)
+    save(served, AGES.replace("One", "Two"))
+    assert (opening(served), notice(served)) == ("Two.", "")
 
 
 def test_going_back_leaves_the_file_alone_and_lasts_until_the_next_change(serve):

@@ -23,10 +23,10 @@ from autograms_sheet.runtime.conversation import new_name
 from autograms_sheet.runtime.result import Json, buttons_for
 from autograms_sheet.runtime.saves import changes_between, download_of
 from autograms_sheet.runtime.trial import NOT_CALLED, Trial
+from autograms_sheet.server.index_keeper import catch_up
 from autograms_sheet.server.responses import json_response
 from autograms_sheet.server.service import Service, TheService
-from autograms_sheet.store.figures import Figures, read_figures, still_there
-from autograms_sheet.store.indexing import QUIET_SECONDS
+from autograms_sheet.store.totals import STANDINGS, sheet_figures
 
 REPLAYED = 500
 _LISTED = 20
@@ -47,19 +47,19 @@ async def versions(
     publisher, agent = service.publisher, service.agent.id
 
     def read(connection: Connection) -> list[Json]:
-        if not (saves := publisher.sheets.listed(connection, _LISTED, before)):
-            return []
-        figures = read_figures(connection, agent, saves[-1].number, saves[0].number)
-        there, listed = still_there(connection, agent, time.time() - QUIET_SECONDS), []
-        for save in saves:
-            counted = figures.get(save.number, Figures())
+        figures, listed = sheet_figures(connection, agent), []
+        for save in publisher.sheets.listed(connection, _LISTED, before):
+            counted = figures[save.number]
             listed.append(
                 {"number": save.number, "saved": save.saved, "is_kept": bool(save.is_kept)}
-                | {"tabs": [name.lstrip(":") for name in json.loads(save.changed_tabs)], **counted._asdict()}
-                | {"there": there[save.number], "left": counted.begun - counted.finished - there[save.number]}
+                | {"tabs": [name.lstrip(":") for name in json.loads(save.changed_tabs)]}
+                | {name: counted[name] for name in ("finished", "left", "misunderstood")}
+                | {"begun": sum(counted[each] for each in STANDINGS)}
+                | {"there": counted["talking"] + counted["with a person"]}
             )
         return listed
 
+    await catch_up(service.store)
     live = publisher.live
     return json_response(
         {
