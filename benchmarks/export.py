@@ -140,12 +140,10 @@ def main() -> None:
         for size in options.conversations:
             multiply(old := shutil.copy(one, folder / f"old-{size}.db"), size)
             new = shutil.copy(old, folder / f"new-{size}.db")
-            # Upgrading the store happens once, and is no part of an export.
-            run(
-                ROOT,
-                "-c",
-                f"from autograms_sheet.store.database import Database; Database({str(new)!r}).close()",
-            )
+            # This upgrades the store, once, and tells it the sheet's questions, which the Summary tab needs.
+            script_model = f"script:{folder / 'script.json'}"
+            chat = ("chat", folder / "fair", "--json", "--model", script_model, "--session", "newest")
+            run(ROOT, "-m", "autograms_sheet", *chat, "--store", new)
             sides = {
                 "this version": (ROOT, *export, new),
                 "released": (released, *export, old),

@@ -23,8 +23,8 @@ from autograms_sheet.runtime.loading import load_graph
 from autograms_sheet.runtime.open_agent import LiveAgent, open_agent
 from autograms_sheet.store.inbox import Lesson, View, latest
 from autograms_sheet.teaching.changes import changes_for
-from autograms_sheet.teaching.desk import Desk
-from autograms_sheet.teaching.handing_over import workbook_with
+from autograms_sheet.teaching.inbox import Inbox
+from autograms_sheet.teaching.output import workbook_with
 from autograms_sheet.testing.cases import read_cases
 from autograms_sheet.testing.runner import run_case
 from autograms_sheet.understanding import reader
@@ -64,13 +64,13 @@ async def score(interpreter: Interpreter, cases: Cases) -> Counter[str]:
 
 async def taught(agent: LiveAgent, task: Router, offers: list[Offer], sheet: Path) -> Interpreter:
     """The agent of the workbook that the author downloads, once its new tests have passed."""
-    desk, answers = Desk(agent), dict(task.cases)
+    inbox, answers = Inbox(agent), dict(task.cases)
     chosen = [(text, ids, answers[text]) for text, ids in offers if answers[text] is not None][:LESSONS]
     for text, ids, answer in chosen:
-        await desk.teach(ids[0], Lesson(text, task.conditions[answer], f"team{answer}"), ids[1:])
-    changes = await changes_for(agent.graph, await desk.lessons())
+        await inbox.teach(ids[0], Lesson(text, task.conditions[answer], f"team{answer}"), ids[1:])
+    changes = await changes_for(agent.graph, await inbox.lessons())
     (copy := sheet.with_name("taught.xlsx")).write_bytes(workbook_with(changes, str(sheet))[0])
-    await desk.reopen([each for _, ids, _ in chosen for each in ids])
+    await inbox.reopen([each for _, ids, _ in chosen for each in ids])
     interpreter = agent.interpreter.with_graph(load_graph(copy)[0])
     results = [await run_case(interpreter, case) for case in read_cases(interpreter.graph)[0]]
     assert len(results) == len(chosen) and all(result.passed for result in results)
@@ -81,11 +81,11 @@ async def main(agent: LiveAgent, task: Router, sheet: Path, draws: int) -> None:
     await agent.prepare()
     half = len(task.cases) // 2
     await feed(agent, task, task.cases[:half])
-    [pile] = (await Desk(agent).view(View(), half))["rows"]
+    [pile] = (await Inbox(agent).view(View(), half))["rows"]
     print(f"{pile['size']} of {half} messages are in the inbox, in {len(pile['groups'])} groups")
     from_the_top = [(group["wordings"][0]["message"], group["ids"]) for group in pile["groups"]]
     items = await agent.store.read(lambda connection: latest(connection, agent.id, View(), half))
-    each_one = [(item.setback.message, [item.id]) for item in items]
+    each_one = [(item.incident.message, [item.id]) for item in items]
     orders = {"from the top": from_the_top} | {
         f"at random, seed {seed}": random.Random(seed).sample(each_one, len(each_one))
         for seed in range(draws)

@@ -74,7 +74,7 @@ def replay(
     graph, _ = load_graph(source, encoding=encoding, root=root)
     with closing(Database(store, must_exist=True, is_read_only=True)) as database:
         past = Past(database, graph)
-        if agent := likeliest_agent(graph, str(database.name), known := past.agents()):
+        if agent := likeliest_agent(graph, str(database.name), known := past.agents(), past.rows_of):
             past.agent = agent.id
         if others := [each.name for each in known if each.has_conversations and each.id != past.agent]:
             which = f'This is the agent "{agent.name}"' if agent else "This is no agent that the store knows"

@@ -26,13 +26,18 @@ def group_by_meaning(
     is_near = (likeness >= threshold) & (True if may_join is None else may_join)
     np.fill_diagonal(is_near, True)
     # Under one in all, so that it only settles ties.
-    closeness = np.clip(likeness, 0, 1) ** 4 / (weight.sum() + 1)
-    pull = (is_near + closeness) * weight
+    pull = np.clip(likeness, 0, 1, dtype=float)
+    # In place, as each copy would take 8 MB for 1,000 texts.
+    pull *= pull
+    pull *= pull
+    pull /= weight.sum() + 1
+    pull += is_near
+    pull *= weight
     totals, is_left, groups = pull.sum(axis=1), np.ones(len(vectors), dtype=bool), []
     while is_left.any():
         centre = int(np.where(is_left, totals, -np.inf).argmax())
         members = np.flatnonzero(is_near[centre] & is_left)
         is_left[members] = False
-        totals -= pull[:, members].sum(axis=1)
+        totals -= sum(pull[:, each] for each in members)
         groups.append(sorted(members.tolist(), key=lambda each: (each != centre, -likeness[centre, each])))
     return groups

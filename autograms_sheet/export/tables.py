@@ -114,7 +114,7 @@ def _answers(saved: str) -> tuple[dict[str, Any], bool]:
 
 
 def _inbox_row(item: inbox.Item) -> dict[str, Any]:
-    kind, node, message, detail, _, cell, *_ = item.setback
+    kind, node, message, detail, _, cell, *_ = item.incident
     chosen = "something else" if item.chosen == "" else item.chosen
     status = "taught" if item.lesson else "dismissed" if item.tray == inbox.Tray.DISMISSED else "open"
     values = (item.session, item.agent, item.turn, item.time, node, kind.value, message, chosen)

@@ -92,6 +92,13 @@ class Past:
             titles = connection.execute(select(sessions.c.agent).distinct()).scalars()
             return [KnownAgent(title, title, title, [], True, False) for title in titles]
 
+    def rows_of(self, agent: str) -> set[str]:
+        """Their ids, as the agent last ran."""
+        with self._database.reading() as connection, suppress(*_DAMAGE):
+            outline = connection.scalar(select(outlines.c.nodes).where(outlines.c.agent == agent))
+            return {row for row, *_ in json.loads(outline or "")}
+        return set()
+
     def newest(self, most: int | None) -> list[int]:
         """Their ids, oldest first."""
         query = select(sessions.c.id).where(sessions.c.agent == self.agent).order_by(sessions.c.id.desc())

@@ -4,6 +4,7 @@ The "agent id" setting decides. Without one, a workbook is known by its place or
 """
 
 import socket
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path, PurePath
 
@@ -106,8 +107,13 @@ def _recognise(graph: Graph, store: str, workbook: Workbook, known: list[KnownAg
     return new_agent(known, graph.title, graph.title)
 
 
-def likeliest_agent(graph: Graph, store: str, known: list[KnownAgent]) -> KnownAgent | None:
-    """For reading only, where nothing is at stake: an edited copy will do for its original."""
+def likeliest_agent(
+    graph: Graph, store: str, known: list[KnownAgent], rows_of: Callable[[str], set[str]]
+) -> KnownAgent | None:
+    """For reading only, where nothing is at stake: an edited copy will do for its original.
+
+    `rows_of` gives the ids of an agent's rows, which outlast rewording.
+    """
     workbook, talked_to = _workbook_of(graph), [each for each in known if each.has_conversations]
     with suppress(StoreError):
         if (agent := _recognise(graph, store, workbook, known)).has_conversations or graph.settings.agent_id:
@@ -115,7 +121,9 @@ def likeliest_agent(graph: Graph, store: str, known: list[KnownAgent]) -> KnownA
 
     def likeness(agent: KnownAgent) -> float:
         overlap = max((_overlap(old, workbook) for old in agent.workbooks), default=0)
-        return overlap + _ALIKE * (agent.title == graph.title)
+        rows = rows_of(agent.id)
+        same_names = len(rows & graph.nodes.keys()) / max(len(rows), len(graph.nodes), 1)
+        return max(overlap, same_names if same_names > _ALIKE else 0) + _ALIKE * (agent.title == graph.title)
 
     best = max(talked_to, key=likeness, default=None)
     return best if best and likeness(best) >= (_ALIKE if talked_to[1:] else _RELATED) else None

@@ -14,8 +14,8 @@ from autograms_sheet.runtime.open_agent import LiveAgent
 from autograms_sheet.runtime.queue_reply import queuing_reply
 from autograms_sheet.store.activity import activity_of
 from autograms_sheet.store.inbox import Origin, record_failure
+from autograms_sheet.store.incidents import failure_of
 from autograms_sheet.store.sessions import MESSAGING, Also, Stored, Via
-from autograms_sheet.store.setbacks import failure_of
 from autograms_sheet.store.unanswered import note_turn
 from autograms_sheet.store.uploads import add_uploads
 

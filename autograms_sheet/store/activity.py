@@ -18,7 +18,7 @@ from autograms_sheet.engine.events import (
 )
 from autograms_sheet.graph.model import Graph
 from autograms_sheet.language.data import as_text, call_text
-from autograms_sheet.store.setbacks import Setback, asks_again, matched_nothing, setbacks_in
+from autograms_sheet.store.incidents import Incident, asks_again, incidents_in, matched_nothing
 
 _STEPS_AT_EACH_END = 30
 _LONGEST_DETAIL = 300
@@ -34,7 +34,7 @@ class Activity(NamedTuple):
     counts: dict[str, list[int]]
     steps: list[TraceLine]
     by_person: bool = False
-    setbacks: Sequence[Setback | Clarified] = ()
+    incidents: Sequence[Incident | Clarified] = ()
 
 
 def _step(event: Event) -> TraceLine | None:
@@ -75,4 +75,4 @@ def activity_of(graph: Graph, events: Sequence[Event], *, by_person: bool = Fals
     steps = [step for step in map(_step, events) if step]
     if (extra := len(steps) - 2 * _STEPS_AT_EACH_END) > 1:
         steps[_STEPS_AT_EACH_END:-_STEPS_AT_EACH_END] = [("note", "", f"{extra:,} more steps")]
-    return Activity(graph, counts, steps, by_person, setbacks_in(graph, events))
+    return Activity(graph, counts, steps, by_person, incidents_in(graph, events))

@@ -13,8 +13,8 @@ from sqlalchemy import ColumnElement, Connection, Select, false, func, or_, sele
 
 from autograms_sheet.engine.events import Clarified
 from autograms_sheet.store.database import storable
+from autograms_sheet.store.incidents import Incident, Kind
 from autograms_sheet.store.schema import flows, inbox, sessions
-from autograms_sheet.store.setbacks import Kind, Setback
 from autograms_sheet.store.totals import TRIES
 from autograms_sheet.store.versions import LatestIds, read_version
 
@@ -63,7 +63,7 @@ class Lesson(NamedTuple):
 
 
 class Item(NamedTuple):
-    """Its `setback` names the row as the sheet now does.
+    """Its `incident` names the row as the sheet now does.
 
     `chosen` is the condition that the visitor picked when asked back, and blank for "something else".
     """
@@ -76,7 +76,7 @@ class Item(NamedTuple):
     time: float
     is_try: bool
     tray: str
-    setback: Setback
+    incident: Incident
     chosen: str | None
     lesson: Lesson | None
 
@@ -85,18 +85,18 @@ def _storable(text: str) -> str:
     return storable(text if len(text) <= LONGEST_TEXT else f"{text[:LONGEST_TEXT]}…")
 
 
-def _add(connection: Connection, origin: Origin, setback: Setback) -> None:
-    kind, node, message, detail, *rest = setback
+def _add(connection: Connection, origin: Origin, incident: Incident) -> None:
+    kind, node, message, detail, *rest = incident
     row = {name: getattr(origin, name) for name in ("agent", "session", "session_id", "turn", "version")}
     row |= {"is_try": origin.via in TRIES, "time": time.time(), "node": node, "kind": kind.value}
     row |= {"message": _storable(message), "detail": _storable(detail), "more": json.dumps(rest)}
     connection.execute(inbox.insert(), row | {"tray": _TRAY_OF.get(kind, Tray.MISUNDERSTOOD).value})
 
 
-def record(connection: Connection, origin: Origin, found: Sequence[Setback | Clarified]) -> None:
+def record(connection: Connection, origin: Origin, found: Sequence[Incident | Clarified]) -> None:
     """In the transaction that saves the turn."""
     for each in found:
-        if isinstance(each, Setback):
+        if isinstance(each, Incident):
             _add(connection, origin, each)
             continue
         is_asked = (inbox.c.session_id == origin.session_id) & (inbox.c.kind == Kind.ASKED_BACK.value)
@@ -105,7 +105,7 @@ def record(connection: Connection, origin: Origin, found: Sequence[Setback | Cla
         connection.execute(inbox.update().where(inbox.c.id == asked.scalar_subquery()).values(chosen=chosen))
 
 
-def record_failure(connection: Connection, origin: Origin, failure: Setback) -> None:
+def record_failure(connection: Connection, origin: Origin, failure: Incident) -> None:
     """Once, however often the turn is tried. With no conversation to forget, no message is kept."""
     if origin.session_id is None:
         failure = failure._replace(message="")
@@ -199,7 +199,7 @@ def _items(connection: Connection, query: Select[Any]) -> list[Item]:
         Item(
             *(row.id, row.agent, row.session, row.session_id is not None, row.turn, row.time, row.is_try),
             row.tray,
-            Setback(
+            Incident(
                 Kind(row.kind),
                 ids.of(row.agent, row.version)(row.node),
                 *(row.message, row.detail, *json.loads(row.more)),

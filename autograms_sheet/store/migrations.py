@@ -3,7 +3,9 @@
 A step spells out what it makes, and never uses `schema.py`'s tables, which later steps will have changed.
 """
 
-from collections.abc import Callable
+import json
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from itertools import accumulate
 from typing import Any
 
@@ -329,8 +331,35 @@ def _add_unanswered(connection: Connection) -> None:
     )
 
 
+def _storable(said: str) -> str:
+    return said[:1000].encode("utf-8", "replace").decode("utf-8").replace("\0", "?")
+
+
+def _misunderstood_before(connection: Connection) -> Iterator[dict[str, Any]]:
+    """Format 1 tells of them only in each turn's steps. A damaged turn is passed over."""
+    # SQLite fails a whole query over one text that is not UTF-8.
+    raw = "BLOB" if connection.dialect.name == "sqlite" else "TEXT"
+    query = f"""
+        SELECT s.id, s.name, s.agent, s.via, t.turn, h.time, CAST(t.steps AS {raw}), CAST(h.entry AS {raw})
+        FROM autograms_trails t JOIN autograms_sessions s ON s.id = t.session_id
+        JOIN autograms_history h ON h.session_id = t.session_id AND h.turn = t.turn
+        WHERE h.entry LIKE '["user"%' AND (t.steps LIKE '%asks again: %' OR t.steps LIKE '%none of these%')
+        ORDER BY h.time, s.id, t.turn"""
+    for key, name, agent, via, turn, time, steps, entry in connection.execute(text(query)).all():
+        with suppress(ValueError, TypeError, IndexError, AttributeError):
+            row = {"session_id": key, "session": name, "agent": agent, "turn": turn, "time": float(time)}
+            row |= {"is_try": via in ("studio", "terminal"), "tray": "misunderstood", "version": ""}
+            message = _storable(json.loads(entry)[1])
+            for _, node, reason, *_ in (step for step in json.loads(steps) if step[0] == "branch"):
+                about = row | {"node": node, "message": message, "more": "[]"}
+                if reason.startswith("asks again: "):
+                    yield about | {"kind": "asked again", "detail": _storable(reason.partition(": ")[2])}
+                elif reason.startswith('"none of these"'):
+                    yield about | {"kind": "no match", "detail": ""}
+
+
 def _add_inbox(connection: Connection) -> None:
-    Table(
+    inbox = Table(
         "autograms_inbox",
         _with_sessions(),
         *_keys(id=Integer),
@@ -343,7 +372,10 @@ def _add_inbox(connection: Connection) -> None:
         Index("autograms_inbox_by_tray", "agent", "tray", "is_try", "id"),
         Index("autograms_inbox_by_row", "agent", "tray", "is_try", "node", "id"),
         sqlite_autoincrement=True,
-    ).create(connection)
+    )
+    inbox.create(connection)
+    if earlier := list(_misunderstood_before(connection)):
+        connection.execute(inbox.insert(), earlier)
 
 
 def _add_updates(connection: Connection) -> None:

@@ -147,10 +147,10 @@ class SessionStore:
             self._count(connection, stored.id, activity, 1)
             trail = {"slot": stored.state.turns % TRAILS_KEPT, "steps": _compact(activity.steps)}
             run_sql(connection, self._keep_trail, [turn | trail])
-        if activity and activity.setbacks:
+        if activity and activity.incidents:
             turns, version = stored.state.turns, stored.state.version
             origin = inbox.Origin(stored.agent, stored.name, stored.id, stored.via, turns, version)
-            inbox.record(connection, origin, activity.setbacks)
+            inbox.record(connection, origin, activity.incidents)
 
     def _take_back(self, connection: Connection, stored: Stored, activity: Activity | None) -> None:
         for table in (entries, trails, turn_records, uploads):

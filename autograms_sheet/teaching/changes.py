@@ -10,7 +10,7 @@ from autograms_sheet.optimize.parts import Editor, Part
 from autograms_sheet.problems import Address, Problems, fold
 from autograms_sheet.store.inbox import Item
 from autograms_sheet.tasks.classify.wording import plain
-from autograms_sheet.teaching.exams import Exam, Taught, exams_for
+from autograms_sheet.teaching.lesson_tests import LessonTest, Taught, tests_for
 from autograms_sheet.teaching.lessons import CannotTeach, meaning_of
 from autograms_sheet.testing.cases import COLUMNS, ExpectNode, find_tests_header, read_cases
 from autograms_sheet.testing.recording import unused_name
@@ -51,15 +51,15 @@ def _usable(editor: Editor, items: Sequence[Item], notes: list[str]) -> list[Tau
     found: dict[tuple[Part, str], Taught] = {}
     for item in items:
         assert item.lesson
-        text, meaning = item.lesson.text, meaning_of(editor.graph, item.setback.node, item.lesson)
+        text, meaning = item.lesson.text, meaning_of(editor.graph, item.incident.node, item.lesson)
         if meaning and editor.may_change(meaning.part):
-            found.setdefault((meaning.part, plain(text)), Taught(item.setback.node, meaning, text))
+            found.setdefault((meaning.part, plain(text)), Taught(item.incident.node, meaning, text))
         else:
             notes.append(f'"{_short(text)}" is left out: its condition has gone, or takes no examples.')
     return list(found.values())
 
 
-def _test_cells(changes: Changes, exams: Sequence[Exam]) -> None:
+def _test_cells(changes: Changes, lesson_tests: Sequence[LessonTest]) -> None:
     """Below the author's own tests. A column that the tab lacks is added on the right."""
     graph, problems = changes.graph, Problems()
     tab = graph.book.tab("Tests")
@@ -77,7 +77,7 @@ def _test_cells(changes: Changes, exams: Sequence[Exam]) -> None:
     changes.adds_tests_tab = header is None
     last = max((row.number for row in rows), default=1)
     taken = {fold(case.name) for case in read_cases(graph)[0]}
-    for messages, expected in exams:
+    for messages, expected in lesson_tests:
         taken.add(fold(title := unused_name(f"lesson: {_short(messages[-1])}", taken)))
         changes.tests[Address(name, last + 1, columns["test"])] = title
         for message in messages:
@@ -101,11 +101,11 @@ def _flow_cells(graph: Graph, items: Sequence[Item]) -> tuple[Changes, Graph, li
 async def changes_for(graph: Graph, items: Sequence[Item]) -> Changes:
     """What the sheet has already is not added again."""
     changes, taught, lessons = await asyncio.to_thread(_flow_cells, graph, items)
-    exams = await exams_for(taught, lessons)
+    lesson_tests = await tests_for(taught, lessons)
     changes.notes += [
         f'"{_short(lesson.text)}" has no test: made-up messages could not check it with no tool or model.'
         for index, lesson in enumerate(lessons)
-        if index not in exams
+        if index not in lesson_tests
     ]
     tested = {
         (step.message, each.node or "end")
@@ -114,6 +114,8 @@ async def changes_for(graph: Graph, items: Sequence[Item]) -> Changes:
         for each in step.expectations
         if isinstance(each, ExpectNode)
     }
-    if new := [exam for _, exam in sorted(exams.items()) if (exam.messages[-1], exam.expected) not in tested]:
+    if new := [
+        test for _, test in sorted(lesson_tests.items()) if (test.messages[-1], test.expected) not in tested
+    ]:
         _test_cells(changes, new)
     return changes

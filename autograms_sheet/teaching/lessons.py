@@ -78,7 +78,7 @@ def check_room(editor: Editor, meaning: Meaning, text: str) -> None:
 
 def checked(editor: Editor, item: Item, lesson: Lesson, earlier: Sequence[Item]) -> Lesson:
     """The lesson as it is to be kept. `earlier` are the items that have been taught."""
-    graph, row, text = editor.graph, item.setback.node, as_example(lesson.text)
+    graph, row, text = editor.graph, item.incident.node, as_example(lesson.text)
     if graph.host:
         raise CannotTeach("This agent is written in Python, so add the example there.")
     if (meaning := meaning_of(graph, row, lesson)) is None:
@@ -90,7 +90,7 @@ def checked(editor: Editor, item: Item, lesson: Lesson, earlier: Sequence[Item])
     if len(text) > LONGEST_LESSON:
         raise CannotTeach(f"An example holds {LONGEST_LESSON} characters, not {len(text):,}. Shorten it.")
     taught = [
-        meaning_of(graph, each.setback.node, each.lesson)
+        meaning_of(graph, each.incident.node, each.lesson)
         for each in earlier
         if each.lesson and each.id != item.id and plain(each.lesson.text) == plain(text)
     ]

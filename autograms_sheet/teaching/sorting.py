@@ -11,7 +11,7 @@ from autograms_sheet.embeddings.embedder import Embedder, Vectors
 from autograms_sheet.embeddings.grouping import group_by_meaning
 from autograms_sheet.problems import ModelError
 from autograms_sheet.store.inbox import Item
-from autograms_sheet.store.setbacks import Kind
+from autograms_sheet.store.incidents import Kind
 from autograms_sheet.tasks.classify.wording import plain
 
 # Of the newest items, so many are sorted. The work then stays the same however large the store grows.
@@ -48,7 +48,7 @@ class Pile(NamedTuple):
 def _repeats(items: Sequence[Item]) -> list[Repeats]:
     found: dict[object, Repeats] = {}
     for item in items:
-        kind, _, message, cause, *_ = item.setback
+        kind, _, message, cause, *_ = item.incident
         found.setdefault(cause if kind is Kind.FAILED else plain(message), []).append(item)
     return list(found.values())
 
@@ -82,8 +82,8 @@ class Sorter:
 
     async def _groups(self, items: list[Item]) -> list[Group]:
         wordings = _repeats(items)
-        if len(wordings) > 1 and items[0].setback.kind is not Kind.FAILED and not self.trouble:
-            vectors = await self._embed([each[0].setback.message for each in wordings])
+        if len(wordings) > 1 and items[0].incident.kind is not Kind.FAILED and not self.trouble:
+            vectors = await self._embed([each[0].incident.message for each in wordings])
             if vectors is not None:
                 return await asyncio.to_thread(_grouped, wordings, vectors)
         return [Group([each]) for each in sorted(wordings, key=len, reverse=True)]
@@ -93,6 +93,6 @@ class Sorter:
         self.trouble = ""
         by_row: dict[str, list[Item]] = {}
         for item in items:
-            by_row.setdefault(item.setback.node, []).append(item)
+            by_row.setdefault(item.incident.node, []).append(item)
         piles = [Pile(node, len(own), await self._groups(own)) for node, own in by_row.items()]
         return sorted(piles, key=lambda pile: -pile.size)

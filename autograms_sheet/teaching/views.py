@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from autograms_sheet.graph.model import Graph
 from autograms_sheet.runtime.result import Json
 from autograms_sheet.store.inbox import Item
-from autograms_sheet.store.setbacks import cell_of
+from autograms_sheet.store.incidents import cell_of
 from autograms_sheet.teaching.lessons import meaning_of, meanings_at
 from autograms_sheet.teaching.sorting import Group, Pile, Repeats
 
@@ -18,10 +18,10 @@ def _item(item: Item) -> Json:
 
 
 def _wording(graph: Graph, repeats: Repeats) -> Json:
-    setback = repeats[0].setback
-    facts = {name: getattr(setback, name) for name in ("kind", "message", "detail", "likely")}
+    incident = repeats[0].incident
+    facts = {name: getattr(incident, name) for name in ("kind", "message", "detail", "likely")}
     own = {"ids": [item.id for item in repeats], "chosen": Group([repeats]).chosen}
-    return _item(repeats[0]) | facts | own | {"cell": cell_of(graph, setback)}
+    return _item(repeats[0]) | facts | own | {"cell": cell_of(graph, incident)}
 
 
 def _group(graph: Graph, group: Group) -> Json:
@@ -50,7 +50,7 @@ def shown_piles(graph: Graph, piles: Sequence[Pile], limit: int) -> list[Json]:
 
 def shown_lesson(graph: Graph, item: Item) -> Json:
     assert item.lesson
-    text, meaning = item.lesson.text, meaning_of(graph, item.setback.node, item.lesson)
+    text, meaning = item.lesson.text, meaning_of(graph, item.incident.node, item.lesson)
     state = "gone" if not meaning else "in the sheet" if meaning.has_example(text) else "waiting"
     condition = (meaning or item.lesson).condition
-    return _item(item) | {"node": item.setback.node, "text": text, "condition": condition, "state": state}
+    return _item(item) | {"node": item.incident.node, "text": text, "condition": condition, "state": state}

@@ -122,6 +122,8 @@ def test_the_reader_reads_afresh_where_a_branch_is_added(weeks):
 def test_an_edited_copy_stands_for_its_original_and_another_sheet_does_not(weeks, sheet_file):
     weeks.save(AGES).talk(**PEOPLE)
     assert len(weeks.save(sheet_file(AGES.replace("18", "21"), "try this.xlsx")).changes()) == 1
+    reworded = AGES.replace("18", "21").replace("?", ", please?").replace(".  ", "!  ")
+    assert len(weeks.save(sheet_file(reworded, "politer.xlsx")).changes()) == 1
     ran = weeks.save(sheet_file(HELP, "help.xlsx")).run("--json")
     assert ran.lines == [{"conversations": 0, "changed": []}]
     assert '"agent id"' in ran.err

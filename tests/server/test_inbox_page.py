@@ -12,7 +12,7 @@ from tests.server.browsing import MARKUP, PHONE, browser, expect, photograph, pr
 from tests.server.conftest import TOKEN
 from tests.store.conftest import place  # noqa: F401
 from tests.store.test_inbox import SUMS
-from tests.teaching.desk import DESK, Guesser
+from tests.teaching.help_desk import DESK, Guesser
 
 
 @pytest.fixture(autouse=True)

@@ -15,7 +15,7 @@ from autograms_sheet.store import inbox
 from autograms_sheet.store.async_store import AsyncStore
 from autograms_sheet.store.deleting import forget
 from autograms_sheet.store.inbox import Origin
-from autograms_sheet.store.setbacks import Kind, Setback
+from autograms_sheet.store.incidents import Incident, Kind
 from tests.server.conftest import until
 from tests.server.sheets import COUNTER
 from tests.store.conftest import place  # noqa: F401
@@ -120,5 +120,7 @@ def test_a_file_that_is_not_for_results_stops_the_start(command, sheet_file, tmp
 def test_a_failed_turn_counts_as_a_change(kept):
     kept.look()
     with kept.store.database.transaction() as connection:
-        inbox.record(connection, Origin("agent", "a", 1, "web", 1, ""), [Setback(Kind.FAILED, "hello", "hi")])
+        inbox.record(
+            connection, Origin("agent", "a", 1, "web", 1, ""), [Incident(Kind.FAILED, "hello", "hi")]
+        )
     assert (kept.look(), kept.look()) == (2, 2)

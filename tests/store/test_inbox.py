@@ -12,7 +12,7 @@ from autograms_sheet.store import inbox
 from autograms_sheet.store.deleting import expire, forget
 from autograms_sheet.store.inbox import Tray
 from tests.documents import folder, word_models  # noqa: F401
-from tests.teaching.desk import DESK, Guesser
+from tests.teaching.help_desk import DESK, Guesser
 
 SUMS = """
     | action | instruction      | save as | type |
@@ -40,7 +40,7 @@ class Desk:
             return inbox.latest(connection, self.agent.id, inbox.View(tray, **which), 50)[::-1]
 
     def seen(self, tray=Tray.MISUNDERSTOOD, **which):
-        return [(*item.setback[:3], item.chosen) for item in self.items(tray, **which)]
+        return [(*item.incident[:3], item.chosen) for item in self.items(tray, **which)]
 
 
 @pytest.fixture
@@ -72,7 +72,7 @@ def test_each_way_of_misunderstanding_is_kept_and_what_was_understood_is_not(des
         ("asked back", "start", "a parcel, perhaps", ""),
         ("asked back", "start", "a parcel, perhaps not", None),
     ]
-    assert desk.items()[3].setback.likely == ["wants a refund", "asks about a parcel"]
+    assert desk.items()[3].incident.likely == ["wants a refund", "asks about a parcel"]
 
 
 def test_the_authors_own_tries_are_kept_apart(desk):
@@ -87,8 +87,8 @@ def test_a_failed_turn_is_kept_once_with_its_cell_though_the_turn_is_not(desk):
     desk = desk(SUMS)
     conversation = desk.talk("0", "0")
     [item] = desk.items(Tray.FAILED)
-    assert (item.session, item.setback.message, item.setback.cell) == (conversation.name, "0", "Flow!B3")
-    assert "zero" in item.setback.detail
+    assert (item.session, item.incident.message, item.incident.cell) == (conversation.name, "0", "Flow!B3")
+    assert "zero" in item.incident.detail
     assert desk.agent.store.sessions.load(conversation.name).state.turns == 1
 
 
@@ -96,7 +96,7 @@ def test_a_failed_turn_is_kept_once_with_its_cell_though_the_turn_is_not(desk):
 def test_a_failed_opening_turn_is_kept_until_it_is_forgotten(desk, remove):
     desk = desk("| action | instruction |\n| python | x = 1 / 0 |\n| end | $x |")
     desk.talk(name="sam")
-    assert [(item.setback.cell, item.has_conversation) for item in desk.items(Tray.FAILED)] == [
+    assert [(item.incident.cell, item.has_conversation) for item in desk.items(Tray.FAILED)] == [
         ("Flow!B2", False)
     ]
     expire(desk.database, 1)
@@ -145,7 +145,7 @@ def test_text_that_a_database_cannot_hold_does_not_fail_the_turn(desk):
     desk = desk()
     desk.talk("nul \x00 " + "long " * 400)
     [item] = desk.items()
-    assert item.setback.message.startswith("nul \ufffd long") and item.setback.message.endswith("…")
+    assert item.incident.message.startswith("nul \ufffd long") and item.incident.message.endswith("…")
 
 
 def test_dismissing_a_failure_dismisses_the_older_ones_with_its_cause(desk):
@@ -186,6 +186,6 @@ def test_a_timers_failure_is_kept_too(desk):
     conversation = desk.talk()
     with pytest.raises(RunError):
         asyncio.run(conversation.fire())
-    assert [(item.session, item.setback.cell) for item in desk.items(Tray.FAILED)] == [
+    assert [(item.session, item.incident.cell) for item in desk.items(Tray.FAILED)] == [
         (conversation.name, "Flow!B3")
     ]

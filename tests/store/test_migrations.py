@@ -1,3 +1,4 @@
+import json
 import shutil
 from pathlib import Path
 
@@ -5,7 +6,7 @@ import pytest
 from sqlalchemy import inspect, select, text
 
 from autograms_sheet.engine.state import State
-from autograms_sheet.store import migrations, schema
+from autograms_sheet.store import inbox, migrations, schema
 from autograms_sheet.store.database import Database
 from autograms_sheet.store.sessions import SessionStore
 
@@ -56,6 +57,32 @@ def test_a_store_in_format_1_keeps_all_that_it_holds(place, monkeypatch, has_run
     assert SessionStore(place).load("kept").state.turns == 7
     with Database(place).reading() as connection:
         assert connection.execute(select(schema.batch_rows)).all() == outcomes
+
+
+def test_what_was_misunderstood_in_format_1_is_in_the_inbox(place, monkeypatch):
+    turns = {
+        "banana": json.dumps([["branch", "age", "asks again: the message holds no answer", "age"]]),
+        "none of these": json.dumps([["branch", "topic", '"none of these will do", an exact match', "a"]]),
+        "=cmd\0\ud800": json.dumps(
+            [["row", "a"], ["branch", "a", '"none of these", chosen by the model', "b"]]
+        ),
+        "damaged": '[["branch", "age", "asks again: ',
+    }
+    with monkeypatch.context() as patch:
+        patch.setattr(migrations, "MIGRATIONS", migrations.MIGRATIONS[:1])
+        key = SessionStore(place).create("kept", "Agent", State(), via="web").id
+        with Database(place).transaction() as connection:
+            for turn, (message, steps) in enumerate(turns.items(), 2):
+                own = {"session_id": key, "turn": turn}
+                connection.execute(schema.trails.insert(), own | {"slot": turn, "steps": steps})
+                for position, entry in enumerate((["user", message], ["agent", "Eh?"]), 2 * turn):
+                    said = {"position": position, "time": 1, "by_person": False, "entry": json.dumps(entry)}
+                    connection.execute(schema.entries.insert(), own | said)
+    with Database(place).reading() as connection:
+        assert [item.incident[:4] for item in inbox.latest(connection, "Agent", inbox.View(), 9)] == [
+            ("no match", "a", "=cmd??", ""),
+            ("asked again", "age", "banana", "the message holds no answer"),
+        ]
 
 
 def test_a_later_step_can_add_a_column_to_a_new_store(place, monkeypatch):

@@ -12,13 +12,13 @@ from autograms_sheet.problems import column_number
 from autograms_sheet.runtime.loading import load_graph
 from autograms_sheet.sheets.cells import Book, Tab
 from autograms_sheet.store.inbox import Item, Lesson
-from autograms_sheet.store.setbacks import Kind, Setback
+from autograms_sheet.store.incidents import Incident, Kind
 from autograms_sheet.teaching.changes import changes_for
-from autograms_sheet.teaching.handing_over import steps_to_paste, workbook_with
 from autograms_sheet.teaching.lessons import CannotTeach, checked, meanings_at
+from autograms_sheet.teaching.output import steps_to_paste, workbook_with
 from autograms_sheet.testing.cases import read_cases
 from tests.tables import grids
-from tests.teaching.desk import DESK
+from tests.teaching.help_desk import DESK
 
 FORM = """
     | name   | action     | instruction  | transitions          | conditions                    | save as | type |
@@ -42,7 +42,7 @@ AWKWARD = [
 
 
 def item(row, lesson=None, number=1):
-    return Item(number, "", "", True, 1, 0, False, "", Setback(Kind.NO_MATCH, row, ""), None, lesson)
+    return Item(number, "", "", True, 1, 0, False, "", Incident(Kind.NO_MATCH, row, ""), None, lesson)
 
 
 def teach(source, *lessons):

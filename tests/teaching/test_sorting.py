@@ -5,14 +5,14 @@ import pytest
 from autograms_sheet.embeddings.embedder import Embedder
 from autograms_sheet.problems import ModelError
 from autograms_sheet.store.inbox import Item
-from autograms_sheet.store.setbacks import Kind, Setback
+from autograms_sheet.store.incidents import Incident, Kind
 from autograms_sheet.teaching.sorting import Sorter
 
 
 def sort(sorter, *said):
     """Each thing said is a row, a message and perhaps the visitor's pick."""
     items = [
-        Item(n, "", "", True, 1, 0, False, "", Setback(Kind.ASKED_BACK, row, text), (*pick, None)[0], None)
+        Item(n, "", "", True, 1, 0, False, "", Incident(Kind.ASKED_BACK, row, text), (*pick, None)[0], None)
         for n, (row, text, *pick) in enumerate(said)
     ]
     piles = asyncio.run(sorter.piles(items))

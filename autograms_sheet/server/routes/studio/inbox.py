@@ -18,11 +18,11 @@ from autograms_sheet.server.responses import json_response
 from autograms_sheet.server.service import Service, TheService
 from autograms_sheet.store import inbox
 from autograms_sheet.store.inbox import Lesson, Tray, View
-from autograms_sheet.store.setbacks import cell_of
+from autograms_sheet.store.incidents import cell_of
 
 if TYPE_CHECKING:
     from autograms_sheet.teaching.changes import Changes
-    from autograms_sheet.teaching.desk import Desk
+    from autograms_sheet.teaching.inbox import Inbox
 
 _MOST_COUNTED, _FAILURES_READ, _CAUSES_SHOWN = 100, 10, 3
 _NOTES_SHOWN = 3
@@ -54,19 +54,19 @@ def recent_failures(connection: Connection, service: Service) -> list[Json]:
     """The latest few causes, for the list of problems above every screen."""
     items = inbox.latest(connection, service.agent.id, View(Tray.FAILED), _FAILURES_READ)
     causes = dict.fromkeys(
-        (cell_of(service.agent.graph, item.setback), item.setback.detail) for item in items
+        (cell_of(service.agent.graph, item.incident), item.incident.detail) for item in items
     )
     return [{"cell": cell, "message": message} for cell, message in causes][:_CAUSES_SHOWN]
 
 
-def _desk(request: Request) -> "Desk":
-    from autograms_sheet.teaching.desk import Desk
+def _inbox_of(request: Request) -> "Inbox":
+    from autograms_sheet.teaching.inbox import Inbox
 
     state = request.app.state
-    if not hasattr(state, "desk"):
-        state.desk = Desk(state.service.agent)
-    desk: Desk = state.desk
-    return desk
+    if not hasattr(state, "inbox"):
+        state.inbox = Inbox(state.service.agent)
+    kept: Inbox = state.inbox
+    return kept
 
 
 @contextmanager
@@ -96,31 +96,31 @@ async def items(
 
     shown: Json = {"counts": await service.store.read(read_counts), "most": _MOST_COUNTED}
     if tray == "taught":
-        lessons = [shown_lesson(service.agent.graph, each) for each in await _desk(request).lessons()]
+        lessons = [shown_lesson(service.agent.graph, each) for each in await _inbox_of(request).lessons()]
         return json_response(shown | {"lessons": lessons})
-    return json_response(shown | await _desk(request).view(View(Tray(tray), tries, row), limit))
+    return json_response(shown | await _inbox_of(request).view(View(Tray(tray), tries, row), limit))
 
 
 @router.post("/dismiss", status_code=204)
 async def dismiss(request: Request, body: Ids) -> None:
-    await _desk(request).dismiss(body.ids)
+    await _inbox_of(request).dismiss(body.ids)
 
 
 @router.post("/clear", status_code=204)
 async def clear_lessons(request: Request, body: Ids) -> None:
-    await _desk(request).dismiss(body.ids, are_lessons=True)
+    await _inbox_of(request).dismiss(body.ids, are_lessons=True)
 
 
 @router.post("/reopen", status_code=204)
 async def reopen(request: Request, body: Ids) -> None:
-    await _desk(request).reopen(body.ids)
+    await _inbox_of(request).reopen(body.ids)
 
 
 @router.post("/teach", status_code=204)
 async def teach(request: Request, body: Teaching) -> None:
     lesson = Lesson(body.text, body.condition, body.target, body.is_interjection)
     with _refusing():
-        await _desk(request).teach(body.ids[0], lesson, body.ids[1:])
+        await _inbox_of(request).teach(body.ids[0], lesson, body.ids[1:])
 
 
 async def _changes(request: Request, service: Service) -> "Changes":
@@ -129,12 +129,12 @@ async def _changes(request: Request, service: Service) -> "Changes":
 
     with _refusing():
         graph = await asyncio.to_thread(service.reloader.as_saved)
-        return await changes_for(graph, await _desk(request).lessons())
+        return await changes_for(graph, await _inbox_of(request).lessons())
 
 
 @router.get("/cells")
 async def cells(request: Request, service: TheService) -> Response:
-    from autograms_sheet.teaching.handing_over import steps_to_paste
+    from autograms_sheet.teaching.output import steps_to_paste
 
     changes = await _changes(request, service)
     steps = [step._asdict() for step in steps_to_paste(changes)]
@@ -143,7 +143,7 @@ async def cells(request: Request, service: TheService) -> Response:
 
 @router.get("/workbook")
 async def workbook(request: Request, service: TheService) -> Response:
-    from autograms_sheet.teaching.handing_over import workbook_with
+    from autograms_sheet.teaching.output import workbook_with
 
     changes = await _changes(request, service)
     data, notes = await asyncio.to_thread(workbook_with, changes, service.reloader.source)

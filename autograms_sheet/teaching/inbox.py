@@ -22,7 +22,7 @@ _VIEWS_KEPT = 8
 _GONE = "That message is no longer in the inbox. Its conversation may have been deleted."
 
 
-class Desk:
+class Inbox:
     def __init__(self, agent: LiveAgent) -> None:
         assert agent.store
         self._agent, self._store = agent, agent.store

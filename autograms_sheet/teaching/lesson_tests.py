@@ -34,7 +34,7 @@ class Taught(NamedTuple):
     text: str
 
 
-class Exam(NamedTuple):
+class LessonTest(NamedTuple):
     """The last of the messages leads to the row that is `expected`."""
 
     messages: list[str]
@@ -65,7 +65,7 @@ def _reached(events: Sequence[Event], taught: Taught) -> str | None:
     return None
 
 
-class _Examiner:
+class _Rehearsal:
     def __init__(self, graph: Graph) -> None:
         self._graph, self._model = graph, _Literal(graph, ClueFinder(graph), Random(0))
         models, tools = StandInModels(graph, self._model), StandInTools(self._model)
@@ -86,15 +86,15 @@ class _Examiner:
         return None
 
 
-async def exams_for(graph: Graph, lessons: Sequence[Taught]) -> dict[int, Exam]:
+async def tests_for(graph: Graph, lessons: Sequence[Taught]) -> dict[int, LessonTest]:
     """By the lesson's index. `graph` has the examples already. A lesson that nothing leads to has none."""
-    examiner, found = _Examiner(graph), dict[int, Exam]()
+    rehearsal, found = _Rehearsal(graph), dict[int, LessonTest]()
     # In the Tests tab, a message in brackets stands for a file, a link or a wait.
     left = {n: each for n, each in enumerate(lessons) if each.text[0] + each.text[-1] != "()"}
     async for messages, state in Rehearsal(graph).places():
         for index, taught in list(left.items()):
-            if expected := await examiner.expected(state, taught):
-                found[index] = Exam([*messages, left.pop(index).text], expected)
+            if expected := await rehearsal.expected(state, taught):
+                found[index] = LessonTest([*messages, left.pop(index).text], expected)
             # The server has visitors too.
             await asyncio.sleep(0)
         if not left:

@@ -23,7 +23,7 @@ class Kind(StrEnum):
     FAILED = "failed"
 
 
-class Setback(NamedTuple):
+class Incident(NamedTuple):
     """`likely` has the conditions that the message may well mean, the likeliest first.
 
     A failure has its `cell`. If that is in the flow, it is so many rows `below` the node's, under `heading`.
@@ -64,25 +64,25 @@ def matched_nothing(graph: Graph, decision: Decided) -> bool:
     return _has_words(node) and not any(_takes_any_message(each, node) for each in following)
 
 
-def _setback(graph: Graph, decision: Decided, message: str, judged: Judged | None) -> Setback | None:
+def _incident(graph: Graph, decision: Decided, message: str, judged: Judged | None) -> Incident | None:
     """Without `judged`, nobody compared the message with the row's conditions."""
     row, likely = decision.node.id, judged.likely if judged else ()
     if asks_again(decision):
         if decision.reason.startswith(_ASKS_BACK):
-            return Setback(Kind.ASKED_BACK, row, message, "", likely)
+            return Incident(Kind.ASKED_BACK, row, message, "", likely)
         why = decision.reason.removeprefix(f"{_ASKS_AGAIN}: ")
-        return Setback(Kind.ASKED_AGAIN, row, message, why, likely)
+        return Incident(Kind.ASKED_AGAIN, row, message, why, likely)
     if judged and matched_nothing(graph, decision):
-        return Setback(Kind.NO_MATCH, row, message, "", likely)
+        return Incident(Kind.NO_MATCH, row, message, "", likely)
     if judged and decision.confidence is not None and decision.confidence < VERY_SURE:
         detail = f"{decision.reason} ({decision.confidence:.0%} sure)"
-        return Setback(Kind.DOUBTFUL, row, message, detail, likely)
+        return Incident(Kind.DOUBTFUL, row, message, detail, likely)
     return None
 
 
-def setbacks_in(graph: Graph, events: Sequence[Event]) -> list[Setback | Clarified]:
+def incidents_in(graph: Graph, events: Sequence[Event]) -> list[Incident | Clarified]:
     """At most one of a kind for each message and row. A pick from a list is no message of its own."""
-    found: list[Setback | Clarified] = []
+    found: list[Incident | Clarified] = []
     message, picked_at = "", None
     judged: dict[str, Judged] = {}
     for event in events:
@@ -95,20 +95,20 @@ def setbacks_in(graph: Graph, events: Sequence[Event]) -> list[Setback | Clarifi
             case Judged(node):
                 judged[node.id] = event
             case Decided(node) if message and node.id != picked_at:
-                setback = _setback(graph, event, message, judged.pop(node.id, None))
-                found += [setback] if setback and setback not in found else []
+                incident = _incident(graph, event, message, judged.pop(node.id, None))
+                found += [incident] if incident and incident not in found else []
             case LookedUp(node, question, ()) if question.strip():
-                setback = Setback(Kind.UNANSWERED, node.id, question)
-                found += [] if setback in found else [setback]
+                incident = Incident(Kind.UNANSWERED, node.id, question)
+                found += [] if incident in found else [incident]
     return found
 
 
-def failure_of(graph: Graph, error: Exception, message: str, waiting_at: str | None) -> Setback:
+def failure_of(graph: Graph, error: Exception, message: str, waiting_at: str | None) -> Incident:
     """It belongs to the row of the cell that it names or, failing that, to the row that was waiting."""
     if not isinstance(error, AutogramsError):
         cause = f"The program itself failed ({type(error).__name__}). The server's log has the details."
-        return Setback(Kind.FAILED, waiting_at or "", message, cause)
-    failure = Setback(Kind.FAILED, waiting_at or "", message, error.message)
+        return Incident(Kind.FAILED, waiting_at or "", message, cause)
+    failure = Incident(Kind.FAILED, waiting_at or "", message, error.message)
     if not (at := error.address):
         return failure
     above = [node for node in graph.nodes.values() if node.tab == at.tab and node.row <= at.row]
@@ -119,15 +119,15 @@ def failure_of(graph: Graph, error: Exception, message: str, waiting_at: str | N
     return failure._replace(node=node.id, cell=str(at), below=at.row - node.row, heading=heading)
 
 
-def cell_of(graph: Graph, setback: Setback) -> str:
+def cell_of(graph: Graph, incident: Incident) -> str:
     """The cell to look at, where it is now. A failure outside the flow keeps the address that it had."""
-    node = graph.nodes.get(setback.node)
-    if node and setback.heading in node.columns:
-        return str(Address(node.tab, node.row + setback.below, node.columns[setback.heading]))
-    if setback.cell or not node:
-        return setback.cell
+    node = graph.nodes.get(incident.node)
+    if node and incident.heading in node.columns:
+        return str(Address(node.tab, node.row + incident.below, node.columns[incident.heading]))
+    if incident.cell or not node:
+        return incident.cell
     words = [branch.condition_address for branch in node.branches if branch.kind is BranchKind.WORDS]
-    if words and setback.kind not in (Kind.UNANSWERED, Kind.FAILED):
+    if words and incident.kind not in (Kind.UNANSWERED, Kind.FAILED):
         return str(words[0])
-    is_typed = setback.kind is Kind.ASKED_AGAIN and "type" in node.cells
+    is_typed = incident.kind is Kind.ASKED_AGAIN and "type" in node.cells
     return str(node.address("type" if is_typed else "instruction"))
