@@ -86,6 +86,12 @@ def test_a_later_question_is_answered_in_passing(after):
 
 
 @pytest.mark.real_model
+def test_a_lone_number_changes_no_earlier_answer_without_asking(after):
+    turn = after("quote.xlsx", "80", "hot buffet", "12")
+    assert (turn.reply, turn.variables["guests"]) == ("Shall I change guests to 12?", 80)
+
+
+@pytest.mark.real_model
 def test_a_change_in_passing_is_confirmed_and_the_answer_beside_it_is_kept(after):
     messages = (*TO_REVIEW[:-1], "tues pls, my numbers 07700 900123")
     assert after(REPAIRS, *messages).reply == "Shall I change day to Tuesday?"

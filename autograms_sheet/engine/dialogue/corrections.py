@@ -93,7 +93,9 @@ async def read_correction(
     if corrections and not turn.restated:
         # A language model gives no chances, and is believed only where the message hints at a change.
         chances = (understanding.value_confidence.get(e.field.name, int(e.field.is_hinted)) for e in earlier)
-        if min(chances) >= VERY_SURE and not given.has_guessed_correction:
+        # A lone "12" says nothing of what it is for, and may be a slip meant for some other question.
+        is_bare = turn.message.strip().isdigit() and turn.has_built_in_replies(node)
+        if min(chances) >= VERY_SURE and not (given.has_guessed_correction or is_bare):
             keep_for_later(turn, given.of_role(wanted, "asked"), given)
             return go_back(turn, node, corrections) or node
         if turn.has_built_in_replies(node):
