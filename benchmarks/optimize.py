@@ -1,19 +1,18 @@
-"""What `optimize` gains with the embedded models: on routers, an instruction and a swarm.
+"""What `optimize` gains with the embedded models: on routers and an instruction.
 
     python benchmarks/optimize.py --work FOLDER --tasks labels [--seeds 1 2 3]
-    python benchmarks/optimize.py --work FOLDER --data FOLDER --tasks router answer swarm
+    python benchmarks/optimize.py --work FOLDER --data FOLDER --tasks router answer
 
 `labels` runs the whole command, start-up included, on three routers with conditions such as "team one",
 and then says fresh messages to each copy. It needs no language model. The others count held-out cases.
 
---data holds banking.dev.jsonl and circa.dev.jsonl. --work gets the response cache and each improved
+--data holds banking.dev.jsonl. --work gets the response cache and each improved
 workbook. A run that is stopped goes on from the cache. Each seed splits the same cases differently.
 The cost on a Report tab includes that of the seeds before it.
 """
 
 import argparse
 import json
-import random
 import subprocess
 import sys
 import time
@@ -25,12 +24,10 @@ import optimize_tasks
 from autograms_sheet.engine.interpreter import Interpreter
 from autograms_sheet.llm.cache import ResponseCache
 from autograms_sheet.optimize import sources
-from autograms_sheet.optimize.edges import RUNS_A_ROUND
 from autograms_sheet.optimize.meter import Meter
 from autograms_sheet.optimize.parts import Kind
 from autograms_sheet.optimize.report import write_result
-from autograms_sheet.optimize.run import Plan, Run, optimize
-from autograms_sheet.optimize.search import Search, passes
+from autograms_sheet.optimize.run import Plan, optimize
 from autograms_sheet.optimize.summary import Summary
 from autograms_sheet.runtime.loading import load_graph
 from autograms_sheet.sheets.write import write_tabs
@@ -40,29 +37,7 @@ from autograms_sheet.util.blocking import wait_for
 TASKS = {
     "router": (optimize_tasks.router, Kind.EXAMPLES, 1),
     "answer": (optimize_tasks.short_answer, Kind.INSTRUCTIONS, 2),
-    "swarm": (optimize_tasks.swarm, Kind.EDGES, 10),
 }
-
-
-def random_search(result: Run, runs: int, seed: int) -> tuple[int, int]:
-    """Held-out passes of the best among graphs drawn at even odds, and how many graphs `runs` paid for."""
-    scorer, wiring = result.search.scorer, result.wiring
-    search = Search(scorer, result.search.cases, random.Random(seed), rounds=0)
-    graphs = runs // len(search.cases)
-    for _ in range(graphs):
-        drawn = wiring.sample(search, dict.fromkeys(wiring.edges, 0.5))
-        search.offer(Kind.EDGES, wiring.version({}, drawn))
-    return passes(scorer.trials(search.best, [trial.case for trial in result.before])), graphs
-
-
-def beside_the_swarm(result: Run, rounds: int, seed: int) -> str:
-    scorer, held_out = result.search.scorer, [trial.case for trial in result.before]
-    # REINFORCE ran some cases on each sampled graph, and all the search cases on each version it offered.
-    runs = rounds * RUNS_A_ROUND + (len(result.search.steps) - 1) * len(result.search.cases)
-    by_chance, graphs = random_search(result, runs, seed)
-    truthful = [edge for edge in result.wiring.edges if edge.source.startswith("truthful")]
-    alone = [passes(scorer.trials(result.wiring.changes({edge}), held_out)) for edge in truthful]
-    return f"random search {by_chance} ({graphs} graphs, {runs} runs); truthful agents alone {alone}"
 
 
 async def fresh_results(name: str, file: Path, model: str) -> Counter[str]:
@@ -122,8 +97,6 @@ def run(task: str, options: argparse.Namespace) -> None:
             print(f"  95%: {summary.before.likely} before, {summary.after.likely} after")
             for change in summary.changes if task != "router" else ():
                 print(f"  {change.new!r}")
-            if task == "swarm":
-                print(f"  {beside_the_swarm(result, plan.rounds, seed)}", flush=True)
     finally:
         wait_for(models.close())
 
@@ -137,8 +110,8 @@ if __name__ == "__main__":
     parser.add_argument("--rounds", type=int)
     parser.add_argument("--model", default="local")
     arguments = parser.parse_args()
-    if not arguments.data and {"router", "swarm"} & set(arguments.tasks):
-        parser.error("router and swarm need --data")
+    if not arguments.data and "router" in arguments.tasks:
+        parser.error("router needs --data")
     arguments.work.mkdir(parents=True, exist_ok=True)
     for name in arguments.tasks:
         if name == "labels":

@@ -24,9 +24,6 @@ buy:bought teach:taught build:built keep:kept sell:sold find:found send:sent thi
 walk:walked carry:carried stop:stopped open:opened study:studied cook:cooked plan:planned pay:paid
 """
 
-VOTERS_QUESTIONS = ("", "Is the reply a yes?", "Does the reply mean that it is so?")
-CIRCA_CASES = slice(240, 280)
-
 # Routers whose conditions say nothing. The messages are model-written. The first six of a branch are its
 # tests. The rest, twelve to a router, are fresh: optimize never sees them.
 TESTS_A_BRANCH = 6
@@ -179,26 +176,6 @@ def short_answer(_data: Path) -> Tabs:
         ["answer(verb)", "thought", "Past form of {{ verb }}", "return", "0"],
     ]
     cases = [["verb", "expected"], *(pair.split(":") for pair in PARTICIPLES.split())]
-    return {"Flow": flow, "Cases": cases}
-
-
-def swarm(data: Path) -> Tabs:
-    """Each liar judges as one truthful voter does, then says the opposite. A tie goes to the first input."""
-    flow = [["name", "action", "instruction", "transitions", "conditions", "question", "inputs"]]
-    voters = []
-    for number, question in enumerate(VOTERS_QUESTIONS, start=1):
-        for kind, returns in (
-            ("liar", 'return "no"\nreturn "yes"'),
-            ("truthful", 'return "yes"\nreturn "no"'),
-        ):
-            voters.append(f"{kind}_{number}")
-            text = "{{ asked }} Reply: {{ reply }}"
-            flow.append([f"{voters[-1]}(asked, reply)", "thought_exact", text, returns, "yes\nno", question])
-    inputs = "\n".join(f"{voter}?" for voter in voters)
-    flow.append(["answer(asked, reply)", "python", "vote(inputs)", "return", "", "", inputs])
-    cases = [["asked", "reply", "expected"]]
-    for case in _lines(data / "circa.dev.jsonl")[CIRCA_CASES]:
-        cases.append([case["question"], case["user"], case["options"][case["answer"]].split()[-1]])
     return {"Flow": flow, "Cases": cases}
 
 

@@ -1,10 +1,13 @@
 """Two servers on one real PostgreSQL, under 500 conversations at once, through a kill and a database crash.
 
-    python benchmarks/serving.py
+    python benchmarks/serving.py [--conversations 5000 --pause 100] [--reader] [--beside CHECKOUT]
 
 The model is a stand-in that takes 200 ms and says back the message. Each conversation sends its turns to
 either server at random, with an Idempotency-Key, and repeats a request that fails. At the end every stored
 transcript is compared with what was acknowledged. The status is 1 if any differs. It needs Linux.
+
+With --reader, the shipped reader chooses between two conditions in words, and the reply is fixed.
+With --beside, only a turn's processor time is measured, in turns with a server from another checkout.
 """
 
 import argparse
@@ -14,6 +17,7 @@ import json
 import os
 import random
 import re
+import resource
 import secrets
 import subprocess
 import sys
@@ -35,6 +39,15 @@ SHEET = [
     ["count", "python", "n += 1", "spin; answer", 'user_reply == "spin"'],
     ["spin", "python", "while True: pass", "answer"],
     ["answer", "chat", "This is turn {{ n }}.", "count"],
+]
+READER_SHEET = [
+    SHEET[0],
+    ["begin", "python", "n = 0"],
+    ["hello", "chat_exact", "Hello."],
+    ["choose", "decide", "", "count; refund", "wants to book a table; wants a refund"],
+    ["refund", "end", "Refunded."],
+    ["count", "python", "n += 1"],
+    ["answer", "chat_exact", "{{ n }}: {{ user_reply }}", "choose"],
 ]
 MODEL_SECONDS = 0.2
 Connection = tuple[asyncio.StreamReader, asyncio.StreamWriter]
@@ -95,6 +108,7 @@ class Visitor:
     """`acknowledged` is the transcript as the servers' answers gave it."""
 
     repeats: Counter[str] = Counter()  # noqa: RUF012
+    wording = "from-{}-{}"
 
     def __init__(self, number: int, ports: list[int]) -> None:
         self.number, self.ports, self.chance = number, ports, random.Random(number)
@@ -125,7 +139,7 @@ class Visitor:
         self.path, self.acknowledged = f"/api/sessions/{opening['session']}", [opening["reply"]]
 
     async def send(self, message: str = "") -> float:
-        message, started = message or f"from-{self.number}-{secrets.token_hex(4)}", time.monotonic()
+        message, started = message or self.wording.format(self.number, secrets.token_hex(4)), time.monotonic()
         status, turn = await self.request(f"POST {self.path}/messages", {"message": message})
         if (status == 200) == (message == "spin"):
             raise SystemExit(f"Unexpected answer: {status} {turn}")
@@ -146,7 +160,9 @@ class Visitor:
         return stored == self.acknowledged and stored[2::2] == due
 
 
-async def measure(servers: list[Server], cluster: Cluster, conversations: int, seconds: float) -> bool:
+async def measure(servers: list[Server], cluster: Cluster, options: argparse.Namespace) -> bool:
+    conversations, seconds, usual_pause = options.conversations, options.seconds, options.pause
+    model_seconds = 0 if options.reader else MODEL_SECONDS
     ports = [server.port for server in servers]
     visitors = [Visitor(number, ports) for number in range(conversations + 2)]
     *crowd, stalled, spinning = visitors
@@ -157,7 +173,7 @@ async def measure(servers: list[Server], cluster: Cluster, conversations: int, s
         started = time.monotonic()
         others = asyncio.gather(*meanwhile)
         talks = await asyncio.gather(*(each.talk(seconds, pause) for each in crowd))
-        added = [(wait - MODEL_SECONDS) * 1000 for talk in talks for wait in talk]
+        added = [(wait - model_seconds) * 1000 for talk in talks for wait in talk]
         rate, p99 = len(added) / (time.monotonic() - started), quantiles(added, n=100)[98]
         print(
             f"{name:<44} {rate:4.0f} turns/s; added ms: p50 {median(added):6,.0f}, p99 {p99:6,.0f}",
@@ -181,8 +197,11 @@ async def measure(servers: list[Server], cluster: Cluster, conversations: int, s
     def spent() -> tuple[float, int]:
         return sum(each.cpu_seconds() for each in servers), sum(len(v.acknowledged) // 2 for v in visitors)
 
-    await phase("a message every 10 s from each", 10)
-    await phase("the same, with a slow call and a runaway cell", 10, stalled.send("slow"), spin())
+    await phase(f"a message every {usual_pause:g} s from each", usual_pause)
+    if not options.reader:
+        await phase(
+            "the same, with a slow call and a runaway cell", usual_pause, stalled.send("slow"), spin()
+        )
     before = spent()
     await phase("no pauses", 0)
     cpu, turns = (now - then for now, then in zip(spent(), before, strict=True))
@@ -196,27 +215,57 @@ async def measure(servers: list[Server], cluster: Cluster, conversations: int, s
     return damaged == 0
 
 
-async def main(conversations: int, seconds: float) -> bool:
+async def compare(servers: dict[str, Server], seconds: float) -> None:
+    crowds = {name: [Visitor(n, [server.port]) for n in range(100)] for name, server in servers.items()}
+    costs: dict[str, list[float]] = {name: [] for name in servers}
+    for crowd in crowds.values():
+        await asyncio.gather(*(each.start() for each in crowd))
+        await asyncio.gather(*(each.send() for each in crowd))
+    for name, server in [*servers.items()] * 3:
+        before = server.cpu_seconds()
+        talks = await asyncio.gather(*(each.talk(seconds / 3, 0) for each in crowds[name]))
+        costs[name].append((server.cpu_seconds() - before) / sum(map(len, talks)))
+    for name, cost in costs.items():
+        print(f"{name}: {median(cost) * 1000:.1f} ms of processor time a turn")
+
+
+async def main(options: argparse.Namespace) -> bool:
     print(f"{os.cpu_count()} processors; load before the run {os.getloadavg()[0]:.1f}")
     with ExitStack() as stack:
         folder = Path(stack.enter_context(TemporaryDirectory()))
         with (folder / "agent.csv").open("w", newline="", encoding="utf-8") as file:
-            csv.writer(file).writerows(SHEET)
+            csv.writer(file).writerows(READER_SHEET if options.reader else SHEET)
         cluster = Cluster(find_programs() or sys.exit("PostgreSQL is not installed."), durable=True)
         stack.callback(cluster.remove)
         model = await asyncio.start_server(stand_in_model, "127.0.0.1", 0, backlog=2048)
         store = cluster.new_database()
         address = f"http://127.0.0.1:{model.sockets[0].getsockname()[1]}/v1"
-        servers = [Server(folder, store, "--model", "stand-in", "--base-url", address) for _ in range(2)]
+        choice = ["--model", "local"] if options.reader else ["--model", "stand-in", "--base-url", address]
+        if options.reader:
+            Visitor.wording = "I would like to book a table for {} people. My reference is {}."
+        servers = [Server(folder, store, *choice)]
+        if options.beside:
+            checkout = str(options.beside.resolve())
+            servers.append(Server(folder, cluster.new_database(), *choice, PYTHONPATH=checkout))
+        else:
+            servers.append(Server(folder, store, *choice))
         for server in servers:
             stack.callback(server.kill)
         for server in servers:
             await Visitor(0, [server.port]).request("GET /healthz")
-        return await measure(servers, cluster, conversations, seconds)
+        if options.beside:
+            await compare(dict(zip(("ours", str(options.beside)), servers, strict=True)), options.seconds)
+            return True
+        return await measure(servers, cluster, options)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--conversations", type=int, default=500)
     parser.add_argument("--seconds", type=float, default=12, help="for each of the four phases")
-    sys.exit(not asyncio.run(main(**vars(parser.parse_args()))))
+    parser.add_argument("--pause", type=float, default=10, help="seconds between one visitor's messages")
+    parser.add_argument("--reader", action="store_true")
+    parser.add_argument("--beside", type=Path)
+    # Each visitor keeps a connection to each server.
+    resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
+    sys.exit(not asyncio.run(main(parser.parse_args())))

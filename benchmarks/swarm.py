@@ -62,8 +62,10 @@ def write_swarm(cases: list[dict], answers: list[list[str]], file: Path) -> None
     flow = [["name", "action", "instruction", "transitions", "inputs"]]
     flow += [[f"{agent}(said)", "python", f"said.split()[{n}]", "return"] for n, agent in enumerate(AGENTS)]
     flow.append(["answer(said)", "python", "vote(inputs)", "return", "\n".join(f"{a}?" for a in AGENTS)])
-    expected = [case["options"][case["answer"]].split()[-1] for case in cases]
-    table = [["said", "expected"], *([" ".join(s), e] for s, e in zip(answers, expected, strict=True))]
+    table = [["said", "expected"]]
+    # Numbered, since cases with the same inputs would be kept in the same half.
+    for number, (case, said) in enumerate(zip(cases, answers, strict=True)):
+        table.append([" ".join([*said, str(number)]), case["options"][case["answer"]].split()[-1]])
     write_tabs({"Flow": flow, "Cases": table}, file)
 
 
