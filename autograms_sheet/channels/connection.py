@@ -31,8 +31,8 @@ class ChannelConnection:
         self, agent: LiveAgent, adapter: Adapter, turns: TurnsUnderWay, messages_a_minute: int | None
     ) -> None:
         self.adapter = adapter
-        self._messaging = Messaging(agent, adapter, turns, messages_a_minute)
         self._delivery = Delivery(agent, adapter)
+        self._messaging = Messaging(agent, adapter, turns, messages_a_minute, self._delivery.wake)
         self._tasks: list[asyncio.Task[NoReturn]] = []
         self._trouble: str | None = None
         self._is_checked = False

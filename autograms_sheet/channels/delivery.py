@@ -60,7 +60,7 @@ class Delivery:
         self._pace = Pace(adapter.rate, adapter.contact_rate)
         # By contact.
         self._sending: dict[int, asyncio.Task[None]] = {}
-        self._has_room = asyncio.Event()
+        self._should_look = asyncio.Event()
         self._outage: Outage | None = None
         self._paused_until = 0.0
         self._failures = 0
@@ -76,12 +76,22 @@ class Delivery:
         """Until cancelled. Await it then, so that the pieces on their way are noted as sent."""
         try:
             while True:
+                self._should_look.clear()
                 await self._look()
-                await asyncio.sleep(SECONDS_BETWEEN_LOOKS)
+                await self._rest(SECONDS_BETWEEN_LOOKS)
         except asyncio.CancelledError:
             for task in self._sending.values():
                 task.cancel()
             raise
+
+    def wake(self) -> None:
+        """For a reply that has just been queued, which need not wait for the next look."""
+        self._should_look.set()
+
+    async def _rest(self, seconds: float) -> None:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                await self._should_look.wait()
 
     async def _look(self) -> None:
         try:
@@ -104,7 +114,7 @@ class Delivery:
         try:
             while True:
                 await asyncio.sleep(self._pace.seconds_to_wait)
-                self._has_room.clear()
+                self._should_look.clear()
                 limit, busy = (
                     min(most, _AT_ONCE - len(self._sending)),
                     {*self._sending, *self._pace.resting()},
@@ -115,9 +125,7 @@ class Delivery:
                 for queued in due:
                     await self._begin(queued)
                 if len(due) < most:
-                    with suppress(TimeoutError):
-                        async with asyncio.timeout(SECONDS_BETWEEN_LOOKS / 2):
-                            await self._has_room.wait()
+                    await self._rest(SECONDS_BETWEEN_LOOKS / 2)
         finally:
             if self._sending:
                 # Those that wait for the database go on waiting after this, and are not sent again from here.
@@ -138,7 +146,7 @@ class Delivery:
 
         def end(_: object) -> None:
             del self._sending[queued.contact_id]
-            self._has_room.set()
+            self.wake()
 
         self._sending[queued.contact_id] = asyncio.create_task(work)
         self._sending[queued.contact_id].add_done_callback(end)

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict, replace
 from functools import partial
@@ -35,14 +36,15 @@ class Messaging:
         agent: LiveAgent,
         adapter: Adapter,
         turns: TurnsUnderWay,
-        messages_a_minute: int | None = None,
+        messages_a_minute: int | None,
+        on_taken: Callable[[], None],
     ) -> None:
         assert agent.store
         self._agent, self._store, self._adapter, self._turns = agent, agent.store, adapter, turns
         self._limit = MESSAGES_A_MINUTE if messages_a_minute is None else messages_a_minute
         # The contacts whose updates this server is taking, and whether another has come meanwhile.
         self._has_more: dict[int, bool] = {}
-        self._is_closing = False
+        self._is_closing, self._on_taken = False, on_taken
 
     async def receive(self, incoming: Incoming) -> None:
         """Returns once the update is safe in the store. Its turn follows."""
@@ -113,6 +115,7 @@ class Messaging:
                     if held.found:
                         await ContactTurn(self._agent, self._adapter, contact_id, held.found).take()
                 if held.found:
+                    self._on_taken()
                     is_waiting = await self._store.read(partial(updates.is_waiting, contact_id=contact_id))
                     self._has_more[contact_id] |= is_waiting
         except (Busy, Conflict):

@@ -91,8 +91,8 @@ class Channel:
 @pytest.fixture
 def channel(monkeypatch):
     """A stand-in, with its keys in the environment, and nothing served yet."""
-    monkeypatch.setattr(delivery, "SECONDS_BETWEEN_LOOKS", 0.01)
-    monkeypatch.setattr(messaging, "SECONDS_BETWEEN_LOOKS", 0.05)
+    monkeypatch.setattr(delivery, "SECONDS_BETWEEN_LOOKS", 0.05)
+    monkeypatch.setattr(messaging, "SECONDS_BETWEEN_LOOKS", 0.2)
     monkeypatch.setattr(scheduler, "SECONDS_TO_CATCH_UP", 0)
     with ExitStack() as stack:
         yield lambda name: Channel(stack, name, monkeypatch)

@@ -6,7 +6,7 @@ from dataclasses import asdict
 
 import pytest
 
-from autograms_sheet.channels import connection
+from autograms_sheet.channels import connection, delivery
 from autograms_sheet.channels.protocol import Incoming
 from autograms_sheet.store import schema, updates
 from autograms_sheet.store.contacts import add_contact
@@ -191,6 +191,12 @@ def test_a_question_that_was_refused_is_asked_again_until_it_arrives(on):
         line.settle(number)
     assert line.phone.send("Bar").endswith("so I have not taken yours as an answer.\n\nWhere?")
     assert line.phone.send("Garden").startswith("4 at the Garden")
+
+
+def test_a_reply_does_not_wait_for_the_next_look_at_the_outbox(on, monkeypatch):
+    monkeypatch.setattr(delivery, "SECONDS_BETWEEN_LOOKS", 3600)
+    phone = on("telegram").phone
+    assert (phone.send("/start"), phone.send("4")) == (OPENING, "Where?")
 
 
 def test_the_language_comes_from_the_channel(on):

@@ -32,6 +32,8 @@ _WHERE = "In Telegram, send /token to @BotFather, and copy all of it. It looks l
 _LONGEST, _MOST_ENTITIES, _MOST_BUTTONS = 4096, 100, 100
 _POLL_SECONDS = 25
 _MOST_UPDATES = 100
+# After a quiet week the next update's id is random, and an old offset could hide it.
+_SECONDS_OF_AN_OFFSET = 86_400
 # Telegram keeps an update for a day. A date much older than that says only that a clock is wrong.
 _OLDEST_SECONDS = 2 * 86_400
 _ENTITIES = {"strike": "strikethrough", "link": "text_link"}
@@ -106,7 +108,7 @@ class Telegram(Listener):
         self._bot = self._token.rpartition(":")[0]
         address = web_address("TELEGRAM_API_URL", "https://api.telegram.org")
         self._api = Api("Telegram", address, [self._token, quote(self._token)])
-        self._offset: int | None = None
+        self._offset, self._last_came = 0, 0.0
 
     async def _call(self, method: str, **request: Any) -> Any:
         response = await self._api.call("POST", f"bot{self._token}/{method}", **request)
@@ -213,7 +215,8 @@ class Telegram(Listener):
         """Tells how many updates came. Timers wait for the first answer, so that one is not held open."""
         seconds = _POLL_SECONDS if self.is_up_to_date else 0
         asked: Json = {"timeout": seconds, "allowed_updates": ["message", "my_chat_member"]}
-        asked |= {} if self._offset is None else {"offset": self._offset}
+        if time.time() < self._last_came + _SECONDS_OF_AN_OFFSET:
+            asked["offset"] = self._offset
         updates = await self._call("getUpdates", json=asked, timeout=_POLL_SECONDS + 10)
         by_contact: dict[str, list[tuple[int, Incoming]]] = {}
         for update in sorted(updates, key=lambda each: each["update_id"]):
@@ -229,8 +232,10 @@ class Telegram(Listener):
         failed = [
             n for each in await asyncio.gather(*map(first_not_stored, by_contact.values())) for n in each
         ]
-        # Asking from an offset tells Telegram to forget all before it. Once told, it needs none.
-        self._offset = min(failed, default=max((each["update_id"] + 1 for each in updates), default=None))
+        if updates:
+            # Asking from an offset tells Telegram to forget all before it.
+            self._offset = min(failed, default=max(each["update_id"] + 1 for each in updates))
+            self._last_came = time.time()
         if failed:
             raise TryLater("A message is still with Telegram.")
         if seconds and not updates:

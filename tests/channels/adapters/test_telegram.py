@@ -1,5 +1,8 @@
+from types import SimpleNamespace
+
 import pytest
 
+from autograms_sheet.channels.adapters import telegram
 from autograms_sheet.channels.protocol import OptedOut, TryLater, Undeliverable, WrongKey
 from autograms_sheet.problems import StoreError
 from tests.channels.adapters.harness import PNG
@@ -41,10 +44,11 @@ def test_an_update_is_confirmed_only_once_it_is_stored(line, caplog):
     assert [each.text for each in line.heard if each.contact == "1"] == ["first", "second", "third"]
 
 
-def test_a_lower_update_id_after_a_quiet_week_is_heard(line):
+def test_a_lower_update_id_after_a_quiet_week_is_heard(line, monkeypatch):
     line.service.last_id = 5000
     first = line.hears(line.service.says(1, "hello"))
     line.until(lambda: not line.service.updates)
+    monkeypatch.setattr(telegram, "time", SimpleNamespace(time=lambda: first.sent_at + 8 * 86400))
     line.service.last_id = 10
     later = line.hears(line.service.says(1, "again", date=first.sent_at + 8 * 86400))
     assert later.order > first.order
@@ -56,6 +60,18 @@ def test_an_update_and_an_answer_need_only_their_main_fields(line, monkeypatch):
     assert (heard.contact, heard.text) == ("7", "hi")
     monkeypatch.setattr(line.service, "_sendMessage", lambda fields: True)
     assert line.run(line.adapter.send("7", {"text": "Hello"})) == ""
+
+
+def test_a_server_that_keeps_confirmed_updates_does_not_repeat_them(line, monkeypatch):
+    kept, offsets = line.service.says(1, "once"), []
+
+    def give(fields):
+        offsets.append(fields.get("offset", 0))
+        return [kept] if kept["update_id"] >= offsets[-1] else []
+
+    monkeypatch.setattr(line.service, "_getUpdates", give)
+    line.until(lambda: len(offsets) > 3)
+    assert [each.text for each in line.heard] == ["once"]
 
 
 def test_groups_edits_and_notices_are_passed_over(line):
