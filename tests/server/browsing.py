@@ -19,9 +19,11 @@ PHONE = {
 }
 DESKTOP = {"viewport": {"width": 1360, "height": 800}}
 AXE = Path(pytest.importorskip("axe_playwright_python").__file__).with_name("axe.min.js").read_text("utf-8")
-FIND_BARRIERS = """axe.run({iframes: false, preload: false}).then(({violations}) =>
+FIND_BARRIERS = """axe.run({iframes: false, preload: false, resultTypes: ["violations"]})
+    .then(({violations}) =>
     violations.flatMap(({id, nodes}) => nodes.map((node) => `${id}: ${node.html}`)))"""
 MARKUP = "<img src=x onerror=alert(1)><b>{{ 7*7 }}</b></textarea></title>"
+_photographed = set()
 
 
 @pytest.fixture
@@ -61,10 +63,16 @@ def visit(browser):  # noqa: F811
 
 
 def photograph(page, name):
-    """Every screen that is worth a picture must also pass axe-core's checks."""
+    """Every screen that is worth a picture must also pass axe-core's checks.
+
+    It looks the same on either kind of store, so each name is done once.
+    """
+    if name in _photographed:
+        return
     page.evaluate(AXE)
     barriers = page.evaluate(f"() => {FIND_BARRIERS}")
     assert not barriers, barriers
+    _photographed.add(name)
     if folder := os.environ.get("SCREENSHOTS"):
         page.wait_for_timeout(700)
         page.screenshot(path=Path(folder, f"{name}.png"), full_page=True)

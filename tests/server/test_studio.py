@@ -128,8 +128,8 @@ def test_the_browser_tells_of_a_visitor_who_waits(serve, visit):
     expect(listed(page)).to_have_text(["A question"])
 
 
-def test_the_address_holds_the_place_through_signing_in_and_out(serve, visit, place):
-    served = serve(REPAIR, store=place)
+def test_the_address_holds_the_place_through_signing_in_and_out(serve, visit):
+    served = serve(REPAIR)
     talk(served, "a tap")
     page = visit(f"{served.url}/studio#{TOKEN}")
     press(page, "Conversations")

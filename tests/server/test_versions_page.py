@@ -22,6 +22,8 @@ def test_an_author_tries_a_draft_publishes_it_and_goes_back(serve, visit, store)
         page.get_by_label("Keep my saves as drafts").click()
     write_tabs(grids(CLUB.replace("100", "20").replace("Welcome.", "<i>Hello.</i>")), served.source)
     expect(page.locator("#version-notice")).to_contain_text("Visitors get version 1 until you publish it.")
+    # The list would otherwise wait for its next turn to be read.
+    page.evaluate("dispatchEvent(new Event('refresh'))")
     expect(page.locator("#version-2 ins")).to_have_text(
         ["<i>Hello.</i> What brings you here?", "LEN(why) > 20"]
     )
