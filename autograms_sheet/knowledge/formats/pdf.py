@@ -139,6 +139,9 @@ def _joint(last: _Line, line: _Line, pitch: float) -> str | None:
         if line.left < last.right:
             return None
         return "\t" if -drop < 8 * size else None if _ENDS_SENTENCE.search(last.text) else " "
+    # A table may begin close under a paragraph.
+    if "\t" in line.text and "\t" not in last.text and _ENDS_SENTENCE.search(last.text):
+        return None
     is_hanging = BULLET.match(last.text) or NUMBER.match(last.text)
     if drop > (pitch + _PARAGRAPH_GAP) * size or (
         last.last_cell - line.left > _INDENT * size and not is_hanging
@@ -167,7 +170,14 @@ def _mended(text: str, whole_words: Callable[[], set[str]]) -> str:
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
-def _blocks(pages: Sequence[list[_Line]]) -> Iterator[Block]:
+def _goes_on_in_cell(last: _Line, line: _Line, row: _Line) -> bool:
+    """Whether a page's first line is more of the last cell of the `row` that ended the page before."""
+    size = last.style[0]
+    is_under = abs(line.left - last.last_cell) < size / 2 and line.left - row.left > _INDENT * size
+    return is_under and line.style == last.style and "\t" not in line.text
+
+
+def _blocks(pages: Sequence[list[_Line]]) -> list[Block]:
     styles: Counter[tuple[int, bool]] = Counter()
     pitches: Counter[float] = Counter()
     for page in pages:
@@ -178,7 +188,9 @@ def _blocks(pages: Sequence[list[_Line]]) -> Iterator[Block]:
                 pitches[round((line.base - following.base) / line.style[0], 1)] += 1
     body = max(styles, key=styles.__getitem__, default=(0, False))
     pitch = max(pitches, key=pitches.__getitem__, default=1.2)
-    before = Block("")
+    blocks: list[Block] = []
+    # The first and last lines of the block that ended the page before.
+    ending: tuple[_Line, _Line] | None = None
     whole_words = cache(
         lambda: {word for page in pages for line in page for word in _WORD.findall(line.text.lower())}
     )
@@ -190,7 +202,16 @@ def _blocks(pages: Sequence[list[_Line]]) -> Iterator[Block]:
             else:
                 parts.append((line, [line.text]))
         for index, (first, texts) in enumerate(parts):
-            block = as_block(_mended("".join(texts), whole_words), number)
+            text, before = _mended("".join(texts), whole_words), blocks[-1] if blocks else Block("")
+            if (
+                not index
+                and ending
+                and before.kind == "row"
+                and _goes_on_in_cell(ending[1], first, ending[0])
+            ):
+                blocks[-1] = before._replace(text=f"{before.text} {text}")
+                continue
+            block = as_block(text, number)
             if first.style[0] > body[0] and block.kind == "text":
                 block = block._replace(kind="heading", level=-first.style[0])
             elif (
@@ -198,7 +219,9 @@ def _blocks(pages: Sequence[list[_Line]]) -> Iterator[Block]:
             ):
                 is_unfinished = bool(before.text) and not _ENDS_SENTENCE.search(before.text)
                 block = block._replace(continued=is_unfinished)
-            yield (before := block)
+            blocks.append(block)
+        ending = (parts[-1][0], page[-1]) if page else None
+    return blocks
 
 
 def read_pdf(data: bytes) -> tuple[list[Block], list[int]]:
@@ -208,4 +231,4 @@ def read_pdf(data: bytes) -> tuple[list[Block], list[int]]:
     except pdfium.PdfiumError as error:
         is_locked = error.err_code in (pdfium.raw.FPDF_ERR_PASSWORD, pdfium.raw.FPDF_ERR_SECURITY)
         raise (encrypted() if is_locked else damaged()) from None
-    return [*_blocks([*_without_furniture(pages)])], pictured
+    return _blocks([*_without_furniture(pages)]), pictured

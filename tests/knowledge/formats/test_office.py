@@ -127,7 +127,8 @@ def test_a_word_file_gives_only_the_pages_that_are_certain(folder):
     assert pages_given(sentences(folder, "paged.docx")) == true_pages(folder, "paged")
     assert {each.page for each in sentences(folder, "long.docx")} == {None}
     given, truth = pages_given(sentences(folder, "mixed.docx")), true_pages(folder, "mixed")
-    assert (truth["R70a"], given["R70a"]) == (4, None)
+    # How many pages come before it depends on the fonts that are installed.
+    assert (truth["R70a"], given["R70a"]) == (truth["R69z"] + 1, None)
     assert all(page in (None, truth[mark]) for mark, page in given.items())
 
 
