@@ -3,7 +3,7 @@
 import json
 import zlib
 from collections.abc import Iterable, Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
 
 from sqlalchemy import Connection, literal, select
 
@@ -13,8 +13,12 @@ from autograms_sheet.store.database import Database, run_sql
 from autograms_sheet.store.schema import turn_records
 
 Cause = Literal["start", "send", "fire", "skip", "back", "person"]
+# Stored by position, so add to the end.
+_CAUSES: tuple[Cause, ...] = get_args(Cause)
 FLOW_CHARACTERS = 8
-_WORTH_COMPRESSING = 100
+_WORTH_COMPRESSING = 80
+# Part of the stored format: a record cannot be read with any other.
+_USUAL_PARTS = rb"""\"exact match\"\"model\",0,[["w","",0,[["r",",0,"[null,\"reader\"]",""]]]"""
 
 
 class TurnRecord(NamedTuple):
@@ -45,11 +49,13 @@ _REQUIRED = len(TurnRecord._fields) - len(TurnRecord._field_defaults)
 
 def _said(entries: Iterable[Entry]) -> bytes:
     """A model's texts are in the history already. Compressed against that, they take next to no room."""
-    return json.dumps(json.dumps([each.text for each in entries])).encode("ascii")
+    return json.dumps(json.dumps([each.text for each in entries])).encode("ascii") + _USUAL_PARTS
 
 
 def pack(record: TurnRecord, entries: Iterable[Entry]) -> bytes:
-    fields = list(record)
+    # Every turn has a record, so what usually goes without saying is left out.
+    ends_on_path = bool(record.path) and record.end == record.path[-1]
+    fields = [_CAUSES.index(record.cause), *record[1:4], 0 if ends_on_path else record.end, *record[5:]]
     while len(fields) > _REQUIRED and not fields[-1]:
         fields.pop()
     data = json.dumps(fields, separators=(",", ":")).encode("ascii")
@@ -63,9 +69,10 @@ def unpack(data: bytes, entries: Iterable[Entry]) -> TurnRecord:
     """Raises ValueError if the record, or that turn's history, is damaged."""
     try:
         plain = data if data.startswith(b"[") else zlib.decompressobj(zdict=_said(entries)).decompress(data)
-        record = TurnRecord(*json.loads(plain.decode("ascii")))
+        cause, time, flow, path, end, *rest = json.loads(plain.decode("ascii"))
+        record = TurnRecord(_CAUSES[cause], time, flow, path, path[-1] if end == 0 else end, *rest)
         return record._replace(notes=[Note(*each) for each in record.notes]) if record.notes else record
-    except (zlib.error, TypeError) as error:
+    except (zlib.error, TypeError, LookupError) as error:
         raise ValueError(error) from None
 
 
