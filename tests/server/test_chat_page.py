@@ -79,7 +79,7 @@ def test_a_form_on_a_phone_has_a_control_for_each_type(serve, visit, tmp_path):
 
     studio = visit(f"{served.url}/studio#{TOKEN}")
     press(studio, "Conversations")
-    studio.locator("#conversations button", has_text="finished").click()
+    studio.locator(".conversations a:visible", has_text="finished").click()
     expect(studio.get_by_alt_text("IMG_1.jpg")).to_have_js_property("naturalHeight", 2048)
     expect(studio.locator("#reading strong")).to_have_text("Welcome.")
     photograph(studio, "studio-photo")

@@ -264,6 +264,8 @@ def test_the_description_lists_the_promised_routes_and_fits_the_answers(serve):
             f"/api/sessions/{{session}}/{rest}"
             for rest in ("cancel", "files", "files/{name}", "give-back", "messages", "replies")
         ),
+        "/channels/sms",
+        "/channels/whatsapp",
         "/healthz",
         "/v1/chat/completions",
         "/v1/models",
@@ -271,8 +273,8 @@ def test_the_description_lists_the_promised_routes_and_fits_the_answers(serve):
     ]
     shapes = described["components"]["schemas"]
     opening = served.operator.post("/api/sessions").json()
-    assert {*opening, "html", "back"} == set(shapes["FirstTurn"]["properties"])
-    assert {*served.visitor.get(f"/api/sessions/{opening['session']}").json(), "back"} == set(
+    assert {*opening, "html", "back", "wakes_in"} == set(shapes["FirstTurn"]["properties"])
+    assert {*served.visitor.get(f"/api/sessions/{opening['session']}").json(), "back", "wakes_in"} == set(
         shapes["Session"]["properties"]
     )
     assert set(httpx2.get(f"{served.url}/nope", trust_env=False).json()["error"]) == set(

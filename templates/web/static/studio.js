@@ -100,6 +100,8 @@ byId("share").onclick = () => byId("sharing").showModal();
 byId("link").value = new URL(".", location);
 byId("snippet").value = `<script src="${new URL("embed.js", location)}" defer></script>`;
 for (const id of ["link", "snippet"]) byId(id).onfocus = (event) => event.target.select();
+// Until now, pressing one would have done nothing.
+for (const button of [...tabs, ...["reload", "share", "sign-out"].map(byId)]) button.disabled = false;
 
 // A token in the address has done its work, and must not be copied along with it.
 history.replaceState(null, "", location.pathname + location.search);

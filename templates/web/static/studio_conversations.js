@@ -1,6 +1,6 @@
 import { read } from "./api.js";
 import { byId, counted, element, redraw } from "./dom.js";
-import { go, link, place, rowLabel, sheet } from "./studio_frame.js";
+import { address, go, link, place, rowLabel, sheet } from "./studio_frame.js";
 import { showConversations } from "./studio_lists.js";
 
 const SECONDS_AFTER_TYPING = 0.25;
@@ -56,8 +56,10 @@ function search() {
 
 form.oninput = ({ target }) => {
   clearTimeout(typing);
-  if (target === form.q) typing = setTimeout(search, SECONDS_AFTER_TYPING * 1000);
-  else search();
+  if (target !== form.q) return search();
+  // At once, so that a conversation opened meanwhile leads back to this search.
+  history.replaceState(null, "", address({ ...place(), q: form.q.value, before: null }));
+  typing = setTimeout(search, SECONDS_AFTER_TYPING * 1000);
 };
 form.onsubmit = (event) => event.preventDefault();
 form.onreset = () => go({ screen: "conversations" });

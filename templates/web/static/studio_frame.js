@@ -23,17 +23,19 @@ export function go(to, { replace = false } = {}) {
   dispatchEvent(new Event("popstate"));
 }
 
-export function link(to, ...children) {
+function anchor(where, children) {
   const onclick = (event) => {
     if (event.ctrlKey || event.metaKey || event.shiftKey) return;
     event.preventDefault();
-    go(to);
+    go(where());
   };
-  return element("a", { href: address(to), onclick }, ...children);
+  return element("a", { href: address(where()), onclick }, ...children);
 }
 
+export const link = (to, ...children) => anchor(() => to, children);
+
 // It opens over the present screen, which Back returns to.
-export const conversationLink = (session, ...children) => link({ ...place(), session }, ...children);
+export const conversationLink = (session, ...children) => anchor(() => ({ ...place(), session }), children);
 
 const rowOf = (id) => sheet.rows[id] ?? graph.rows[id];
 export const rowLabel = (id) => rowOf(id)?.label ?? id;
