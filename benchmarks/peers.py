@@ -12,6 +12,7 @@ import math
 import os
 import subprocess
 import sys
+import time
 from collections import defaultdict
 from pathlib import Path
 from statistics import median
@@ -64,6 +65,20 @@ def seconds_to_run(*command: object) -> float:
     return median(repeat(lambda: run(*command), number=1, repeat=3))
 
 
+def seconds_to_first_line(*command: object) -> float:
+    """The models that load while the user reads it are not waited for."""
+    waits = []
+    for _ in range(3):
+        started, pipes = time.perf_counter(), dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        with subprocess.Popen(list(map(str, command)), **pipes) as process:
+            line = process.stdout.readline()
+            waits.append(time.perf_counter() - started)
+            process.kill()
+        if not json.loads(line)["reply"]:
+            raise SystemExit("The agent said nothing.")
+    return median(waits)
+
+
 def one_round(pythons: dict[str, Path], merge_sort: Path | None) -> Readings:
     found: Readings = {}
     for side, python in pythons.items():
@@ -71,7 +86,7 @@ def one_round(pythons: dict[str, Path], merge_sort: Path | None) -> Readings:
             printed = run(python, HERE / "sides" / f"on_{side}.py", scratch, *filter(None, [merge_sort]))
         found |= json.loads(printed.splitlines()[-1])
     chat = ["-m", "autograms_sheet", "chat", SAMPLE_SHEETS / "starter.xlsx", "--json"]
-    found[OURS]["start"] = seconds_to_run(sys.executable, *chat)
+    found[OURS]["start"] = seconds_to_first_line(sys.executable, *chat)
     found["LangGraph"]["start"] = seconds_to_run(pythons["langgraph"], "-c", "import langgraph.graph")
     found["Burr"]["start"] = seconds_to_run(pythons["burr"], "-c", "import burr.core")
     found["AutoGRAMS 0.1.2"]["start"] = seconds_to_run(pythons["autograms"], "-c", "import autograms")
