@@ -1,8 +1,8 @@
-"""The wait for the first word of the tenth reply, on the embedded model, beside llama.cpp's own time.
+"""The wait for the first word of the tenth reply, on the embedded model, beside the runtime's own time.
 
     python benchmarks/first_word.py
 
-llama.cpp is timed on the same prompt, with all but the new tokens already read. The new tokens are the
+The runtime is timed on the same prompt, with all but the new tokens already read. The new tokens are the
 user's message and the row's instruction, which follows it.
 """
 
@@ -10,7 +10,7 @@ import asyncio
 import time
 from statistics import median
 
-from openai import AsyncOpenAI
+from local_model import ask
 
 from autograms_sheet.engine.events import Event, Said
 from autograms_sheet.engine.interpreter import Interpreter
@@ -40,17 +40,12 @@ class Watched(EmbeddedModel):
 
 async def runtime_seconds(model: Watched, message: str, other: str) -> tuple[float, int]:
     """Another message of the same length takes the place of the last, so that it is new."""
-    url, key = await model.endpoint()
     *earlier, said, instruction = model.last.messages
     messages = alternating(
         [*earlier, said._replace(content=said.content.replace(message, other)), instruction]
     )
-    async with AsyncOpenAI(base_url=url, api_key=key) as client:
-        reply = await client.chat.completions.create(
-            model="", messages=[each._asdict() for each in messages], max_tokens=1
-        )
-    timings = reply.model_extra["timings"]
-    return (timings["prompt_ms"] + timings["predicted_ms"]) / 1000, timings["prompt_n"]
+    answer = await ask(model, [each._asdict() for each in messages], max_tokens=1)
+    return answer["reading"], answer["read"]
 
 
 async def main() -> None:
@@ -72,7 +67,7 @@ async def main() -> None:
             if number >= 9:
                 own, tokens = await runtime_seconds(model, message, f"Name the largest city in {country}.")
                 pairs.append((words_at[0] - sent, own))
-                print(f"turn {number}: {pairs[-1][0]:.2f} s; llama.cpp alone {own:.2f} s for {tokens} tokens")
+                print(f"turn {number}: {pairs[-1][0]:.2f} s; the runtime {own:.2f} s for {tokens} tokens")
     finally:
         await model.close()
     print(f"median ratio {median(ours / own for ours, own in pairs):.2f}")

@@ -4,7 +4,6 @@ The workbook is made by this module run as a program, since a thread would slow 
 """
 
 import json
-import os
 import signal
 import subprocess
 import sys
@@ -17,6 +16,7 @@ from zipfile import BadZipFile, ZipFile
 
 from autograms_sheet.problems import AutogramsError
 from autograms_sheet.store.receipts import digest
+from autograms_sheet.util.python_process import python_command, python_environment
 
 # It is the archive's comment, which Excel and LibreOffice drop when they save.
 MARK = "autograms-sheet export"
@@ -48,9 +48,8 @@ def read_mark(path: Path, agent: str) -> str:
 
 
 def start_export(store: str, agent: str, mark: str, into: IO[bytes]) -> "subprocess.Popen[bytes]":
-    # It finds modules just where this process does, and so takes none from the author's folder.
-    command, paths = [sys.executable, "-P", "-m", __name__], {"PYTHONPATH": os.pathsep.join(sys.path)}
-    process = subprocess.Popen(command, stdin=PIPE, stdout=into, stderr=PIPE, env=os.environ | paths)
+    command = python_command("-m", __name__)
+    process = subprocess.Popen(command, stdin=PIPE, stdout=into, stderr=PIPE, env=python_environment())
     assert process.stdin
     # Not as arguments, which anyone can list: a store's address may hold a password.
     process.stdin.write(json.dumps([store, agent, mark]).encode("ascii") + b"\n")

@@ -1,8 +1,8 @@
 """Compiled libraries that will not load, and what to do about them."""
 
 import importlib.util
-import subprocess
-import sys
+
+from autograms_sheet.util.python_process import run_python
 
 _VISUAL_CPP = (
     "It needs Microsoft's Visual C++ runtime. Install that, and try again: "
@@ -25,8 +25,6 @@ def is_installed(module: str) -> bool:
 
 def complaint_about(module: str) -> str | None:
     """Tries to import it in another process, where it costs no memory and cannot crash us."""
-    tried = subprocess.run(
-        [sys.executable, "-P", "-c", f"import {module}"], stdin=subprocess.DEVNULL, capture_output=True
-    )
+    tried = run_python("-c", f"import {module}")
     last_words = tried.stderr.decode("utf-8", "replace").strip().rpartition("\n")[2]
     return (last_words or f"{module} stopped with status {tried.returncode}") if tried.returncode else None

@@ -1,6 +1,7 @@
-"""The real llama.cpp, running a tiny generated model."""
+"""The real llama.cpp and onnxruntime, running a tiny generated model."""
 
 import asyncio
+import json
 import subprocess
 import sys
 import time
@@ -9,6 +10,7 @@ import httpx2
 import pytest
 
 from autograms_sheet.llm.local import EmbeddedModel
+from autograms_sheet.llm.local.runtimes import LLAMA_CPP, usable_runtimes
 from autograms_sheet.llm.protocol import ContextOverflow, Message, Request
 from autograms_sheet.problems import ModelError
 from tests.llm.tiny_model import TinyModel
@@ -21,9 +23,9 @@ def cache(tmp_path, monkeypatch):
     monkeypatch.setenv("AUTOGRAMS_SHEET_CACHE", str(tmp_path / "cache é"))
 
 
-@pytest.fixture
-def model(tmp_path):
-    embedded = EmbeddedModel(str(TinyModel().save(tmp_path / "tiny")))
+@pytest.fixture(params=usable_runtimes(), ids=lambda runtime: runtime.name)
+def model(tmp_path, request):
+    embedded = EmbeddedModel(str(TinyModel().save(tmp_path / "tiny")), request.param)
     yield embedded
     asyncio.run(embedded.close())
 
@@ -35,16 +37,16 @@ def asking(text, system="Choose."):
 def post(model, path, **body):
     url, key = asyncio.run(model.endpoint())
     headers = {"Authorization": f"Bearer {key}"}
-    return httpx2.post(url.removesuffix("/v1") + path, json=body, headers=headers, trust_env=False).json()
+    return httpx2.post(url.removesuffix("/v1") + path, json=body, headers=headers, trust_env=False)
 
 
 @pytest.mark.parametrize("kind", ["granite", "llama"])
-def test_the_converted_model_computes_what_the_original_does(tmp_path, kind):
+def test_the_gguf_file_computes_what_the_original_does(tmp_path, kind):
     tiny = TinyModel(kind)
-    model = EmbeddedModel(str(tiny.save(tmp_path / "tiny")))
+    model = EmbeddedModel(str(tiny.save(tmp_path / "tiny")), LLAMA_CPP)
     text = "<|turn|>the sky is blue, order  12345 退款 it's"
-    assert post(model, "/tokenize", content=text)["tokens"] == tiny.tokenizer.encode(text).ids
-    answer = post(model, "/completion", prompt=text, n_predict=1, n_probs=20, grammar='root ::= "a"')
+    assert post(model, "/tokenize", content=text).json()["tokens"] == tiny.tokenizer.encode(text).ids
+    answer = post(model, "/completion", prompt=text, n_predict=1, n_probs=20, grammar='root ::= "a"').json()
     asyncio.run(model.close())
     likeliest = answer["completion_probabilities"][0]["top_logprobs"]
     expected = tiny.next_logprobs(text)[[token["id"] for token in likeliest]]
@@ -74,8 +76,11 @@ def test_prompts_read_ahead_stay_cached_while_others_come_between(model):
         asyncio.run(model.read_ahead(request))
     for request in requests * 2:
         messages = [request.messages[0]._asdict(), {"role": "user", "content": "More"}]
-        timings = post(model, "/v1/chat/completions", messages=messages, max_tokens=1)["timings"]
-        assert timings["prompt_n"] < 30 < 200 < timings["cache_n"]
+        streamed = {"stream": True, "stream_options": {"include_usage": True}}
+        events = post(model, "/v1/chat/completions", messages=messages, max_tokens=1, **streamed).text
+        usage = json.loads(events.split("data: ")[-2])["usage"]
+        cached = usage["prompt_tokens_details"]["cached_tokens"]
+        assert usage["prompt_tokens"] - cached < 30 < 200 < cached
 
 
 def test_a_role_marker_in_a_message_stays_text(model):
@@ -101,13 +106,37 @@ def test_a_damaged_file_is_explained(tmp_path):
         asyncio.run(EmbeddedModel(str(tmp_path / "cut.gguf")).complete(asking("Hi")))
 
 
+def test_a_prepared_file_that_was_copied_in_part_is_explained(model):
+    file = asyncio.run(model._file.obtain())
+    file.write_bytes(file.read_bytes()[:-5000])
+    with pytest.raises(ModelError, match=r"could not be started.*delete it.* said"):
+        asyncio.run(model.complete(asking("Hi")))
+
+
+def test_a_schema_binds(model):
+    fields = {"mood": {"enum": ["glad", "très"]}, "is_new": {"type": "boolean"}}
+    schema = {"type": "object", "properties": fields, "required": list(fields), "additionalProperties": False}
+    reply = asyncio.run(model.complete(Request([Message("user", "Hi")], temperature=0, schema=schema)))
+    assert json.loads(reply.text) in [
+        {"mood": a, "is_new": b} for a in ("glad", "très") for b in (True, False)
+    ]
+
+
+@pytest.mark.parametrize("choice", [*CHOICES, "a|b # c", "[x]* 😀", "line\nbreak\x01"])
+def test_a_choice_is_text_and_not_grammar(model, choice):
+    assert asyncio.run(model.complete(Request([Message("user", "Hi")], choices=[choice]))).text == choice
+
+
 def test_nothing_heavy_is_imported_before_the_first_request():
     code = "import sys; from autograms_sheet.llm.local import *; EmbeddedModel(); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
-    assert not {"openai", "numpy", "gguf", "xllamacpp", "huggingface_hub", "rich"} & set(loaded.split())
+    assert not {"openai", "numpy", "gguf", "xllamacpp", "onnxruntime", "huggingface_hub", "rich"} & set(
+        loaded.split()
+    )
 
 
 def test_the_server_does_not_outlive_a_program_that_was_killed(model):
+    asyncio.run(model._file.obtain())
     code = (
         "import asyncio, os, sys; from autograms_sheet.llm.local import *;"
         "model = EmbeddedModel(sys.argv[1]); print(asyncio.run(model.endpoint()).base_url, flush=True); os._exit(0)"
@@ -122,6 +151,7 @@ def test_the_server_does_not_outlive_a_program_that_was_killed(model):
 
 
 def test_llama_cpps_own_variables_do_not_reach_it(model, monkeypatch):
+    asyncio.run(model._file.obtain())
     environments, start = [], subprocess.Popen
     monkeypatch.setattr(subprocess, "Popen", lambda *a, **o: environments.append(o["env"]) or start(*a, **o))
     monkeypatch.setenv("LLAMA_ARG_THREADS", "1")

@@ -3,13 +3,15 @@ import json
 import shutil
 import time
 from dataclasses import replace
+from importlib import import_module
 from types import SimpleNamespace
 
 import pytest
 from huggingface_hub import constants
 
-from autograms_sheet.llm.local import EmbeddedModel, convert, hub, process
+from autograms_sheet.llm.local import EmbeddedModel, hub, original, runtimes
 from autograms_sheet.llm.local.files import ModelFile
+from autograms_sheet.llm.local.runtimes import LLAMA_CPP, ONNX_RUNTIME, usable_runtimes
 from autograms_sheet.llm.protocol import Request
 from autograms_sheet.problems import ModelError
 from tests.llm.stand_in import Answer, StandInHub
@@ -33,8 +35,9 @@ def site(tmp_path, monkeypatch):
 
 @pytest.fixture
 def converted(tmp_path):
-    convert.convert(TinyModel().save(tmp_path / "original"), tmp_path / "right.gguf", lambda amount: None)
-    return (tmp_path / "right.gguf").read_bytes()
+    convert = import_module(f"{runtimes.fastest_runtime().package}.convert").convert
+    convert(TinyModel().save(tmp_path / "original"), tmp_path / "right", lambda amount: None)
+    return (tmp_path / "right").read_bytes()
 
 
 def obtain(name=NAME):
@@ -100,7 +103,7 @@ def test_an_interrupted_conversion_leaves_no_model_and_needs_no_second_download(
         raise OSError("No space left on device")
 
     with monkeypatch.context() as patch:
-        patch.setattr(convert, "_compress", disk_fills)
+        patch.setattr(original, "in_floats", disk_fills)
         with pytest.raises(ModelError, match="No space left"):
             obtain()
     assert not ModelFile(NAME).is_downloaded()
@@ -126,7 +129,7 @@ def test_the_users_own_copy_is_used_and_left_alone(site, tmp_path, converted):
 
 def test_a_repository_of_gguf_files_gives_its_usual_size(site):
     site.files = {"tiny-f16.gguf": b"GGUF large", "tiny-Q4_K_M.gguf": b"GGUF usual"}
-    assert obtain().read_bytes() == b"GGUF usual"
+    assert (obtain().read_bytes(), runtimes.runtime_of(obtain())) == (b"GGUF usual", LLAMA_CPP)
 
 
 def test_too_little_space_is_reported_before_the_download(site, monkeypatch):
@@ -178,7 +181,7 @@ def test_reading_ahead_starts_no_download(site):
 
 
 def test_a_cancelled_conversion_stops_at_the_next_step(tmp_path, monkeypatch):
-    steps, compress = [], convert._compress
+    steps, compress = [], original.in_floats
 
     def slowly(*arguments):
         steps.append(1)
@@ -192,7 +195,7 @@ def test_a_cancelled_conversion_stops_at_the_next_step(tmp_path, monkeypatch):
         task.cancel()
         await task
 
-    monkeypatch.setattr(convert, "_compress", slowly)
+    monkeypatch.setattr(original, "in_floats", slowly)
     with pytest.raises(asyncio.CancelledError):
         asyncio.run(cancel_midway())
     assert len(steps) < len(TinyModel().weights)
@@ -200,11 +203,12 @@ def test_a_cancelled_conversion_stops_at_the_next_step(tmp_path, monkeypatch):
 
 
 def test_a_missing_runtime_is_explained_before_anything_is_downloaded(site, tmp_path, monkeypatch):
-    (tmp_path / "xllamacpp.py").write_text(
-        'raise ImportError("DLL load failed while importing xllamacpp: Das Modul wurde nicht gefunden.")',
-        encoding="ascii",
-    )
-    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    for library in ("xllamacpp", "onnxruntime"):
+        (tmp_path / f"{library}.py").write_text(
+            f'raise ImportError("DLL load failed while importing {library}: Das Modul wurde nicht gefunden.")',
+            encoding="ascii",
+        )
+    monkeypatch.syspath_prepend(tmp_path)
     (tmp_path / "ready.gguf").write_bytes(b"GGUF")
     for name in (NAME, str(tmp_path / "ready.gguf")):
         with pytest.raises(ModelError, match=r"Visual C\+\+ runtime"):
@@ -213,7 +217,34 @@ def test_a_missing_runtime_is_explained_before_anything_is_downloaded(site, tmp_
 
 
 def test_an_old_mac_is_told_what_it_needs(monkeypatch):
-    monkeypatch.setattr(process, "is_installed", lambda module: False)
-    monkeypatch.setattr(process.sys, "platform", "darwin")
+    monkeypatch.setattr(runtimes, "is_installed", lambda module: False)
+    monkeypatch.setattr(runtimes.sys, "platform", "darwin")
     with pytest.raises(ModelError, match="macOS 13"):
-        process.check_can_run()
+        LLAMA_CPP.check_can_run()
+
+
+@pytest.mark.parametrize(
+    ("system", "has_onnx", "devices", "chosen"),
+    [
+        ("linux", True, ["CPU"], ONNX_RUNTIME),
+        ("win32", True, ["CPU", "BLAS"], ONNX_RUNTIME),
+        ("win32", True, ["Vulkan0", "CPU"], LLAMA_CPP),
+        ("linux", True, ["CUDA0", "CPU"], LLAMA_CPP),
+        ("linux", False, ["CPU"], LLAMA_CPP),
+        ("darwin", True, ["CPU"], LLAMA_CPP),
+    ],
+)
+def test_the_runtime_suits_the_computer(tmp_path, monkeypatch, system, has_onnx, devices, chosen):
+    listed = [{"name": name} for name in devices]
+    (tmp_path / "xllamacpp.py").write_text(f"def get_device_info(): return {listed}", encoding="ascii")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(runtimes, "is_installed", lambda module: has_onnx)
+    monkeypatch.setattr(runtimes, "sys", SimpleNamespace(platform=system))
+    assert runtimes.fastest_runtime() == chosen
+
+
+@pytest.mark.parametrize("runtime", usable_runtimes(), ids=lambda runtime: runtime.name)
+def test_a_file_prepared_for_either_runtime_saves_the_download(site, runtime):
+    file = asyncio.run(ModelFile(NAME, runtime).obtain())
+    site.paths.clear()
+    assert (file.suffix, obtain(), site.paths) == (runtime.suffix, file, [])

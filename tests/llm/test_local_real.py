@@ -4,6 +4,7 @@ import json
 import pytest
 
 from autograms_sheet.llm.local import EmbeddedModel
+from autograms_sheet.llm.local.runtimes import LLAMA_CPP, usable_runtimes
 from autograms_sheet.llm.openai.model import ServerModel
 from autograms_sheet.llm.protocol import ContextOverflow, Message, Request
 from autograms_sheet.problems import ModelError
@@ -14,9 +15,19 @@ pytestmark = pytest.mark.real_model
 CAPITAL = [Message("assistant", "Ask me anything."), Message("user", "What is the capital of France?")]
 
 
+SMALL = "HuggingFaceTB/SmolLM2-360M-Instruct"
+
+
 @pytest.fixture(scope="module")
-def embedded():
-    model = EmbeddedModel("HuggingFaceTB/SmolLM2-360M-Instruct")
+def llama_cpp():
+    model = EmbeddedModel(SMALL, LLAMA_CPP)
+    yield model
+    asyncio.run(model.close())
+
+
+@pytest.fixture(scope="module", params=usable_runtimes(), ids=lambda runtime: runtime.name)
+def embedded(request, llama_cpp):
+    model = llama_cpp if request.param == LLAMA_CPP else EmbeddedModel(SMALL, request.param)
     yield model
     asyncio.run(model.close())
 
@@ -83,8 +94,8 @@ def test_a_cancelled_reply_makes_way_for_the_next(embedded):
     assert "Paris" in reply.text
 
 
-def test_a_sample_is_talked_through_on_a_real_server(embedded, command, monkeypatch):
-    url, key = asyncio.run(embedded.endpoint())
+def test_a_sample_is_talked_through_on_a_real_server(llama_cpp, command, monkeypatch):
+    url, key = asyncio.run(llama_cpp.endpoint())
     monkeypatch.setenv("OPENAI_API_KEY", key)
     said = ["what's on the menu?", "yes please", "There will be five of us"]
     ran = command(

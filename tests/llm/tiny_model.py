@@ -47,12 +47,13 @@ class TinyModel:
         for name in ("norm", "layers.0.input_layernorm", "layers.0.post_attention_layernorm"):
             self.weights[name] = chance.normal(1, 0.1, WIDTH).astype("f4")
 
-    def files(self):
+    def files(self, added=None):
         header, data = {}, b""
-        for name, weights in self.weights.items():
+        parts = {f"model.{name}.weight": weights for name, weights in self.weights.items()}
+        for name, weights in (parts | (added or {})).items():
             bfloat = (weights.view("<u4") >> 16).astype("<u2").tobytes()
             offsets = [len(data), len(data) + len(bfloat)]
-            header[f"model.{name}.weight"] = {
+            header[name] = {
                 "dtype": "BF16",
                 "shape": weights.shape,
                 "data_offsets": offsets,

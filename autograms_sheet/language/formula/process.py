@@ -1,17 +1,15 @@
 """The engine in processes of its own, where a formula that runs away harms nothing."""
 
-import os
 import pickle
 import subprocess
-import sys
 import weakref
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
 from threading import BoundedSemaphore
 from typing import Any
 
 from autograms_sheet.language.faults import CellFault
+from autograms_sheet.util.python_process import python_command, python_environment
 
 SECONDS = 3
 MEGABYTES = 1024
@@ -24,11 +22,11 @@ class Worker:
 
     def __init__(self) -> None:
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", f"{__package__}.worker"],
+            python_command("-m", f"{__package__}.worker"),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
-            env=os.environ | {"PYTHONPATH": os.pathsep.join([str(Path(__file__).parents[3]), *sys.path])},
+            env=python_environment(),
         )
         self.stop = weakref.finalize(self, _stop, self._process)
         self._kept: dict[Hashable, tuple[str, object]] = {}

@@ -1,4 +1,4 @@
-"""Gets from the name of a model to a GGUF file on this computer."""
+"""Gets from the name of a model to a file on this computer that a runtime can read."""
 
 import asyncio
 import hashlib
@@ -11,13 +11,19 @@ from importlib import import_module
 from pathlib import Path
 
 from autograms_sheet.llm.local import hub
-from autograms_sheet.llm.local.process import check_can_run
+from autograms_sheet.llm.local.runtimes import (
+    LLAMA_CPP,
+    Runtime,
+    fastest_runtime,
+    runtime_of,
+    usable_runtimes,
+)
 from autograms_sheet.llm.names import DEFAULT_BYTES, DEFAULT_MODEL
 from autograms_sheet.problems import ModelError
 from autograms_sheet.util import background
 from autograms_sheet.util.cache_folder import cache_folder
 from autograms_sheet.util.files import once_unlocked
-from autograms_sheet.util.progress import announce, progress, readable_size
+from autograms_sheet.util.progress import Advance, announce, progress, readable_size
 
 # Raise this when conversion changes, so that files made the old way are not used.
 FORMAT_VERSION = 1
@@ -27,12 +33,16 @@ CONVERTED_SHARE = 0.55
 
 
 class ModelFile:
-    """`size` is that of the download, if it is known without going online."""
+    """`size` is that of the download, if it is known without going online.
+
+    With no `runtime`, a file that was prepared for either is used, so that nothing is downloaded twice.
+    """
 
     kind = "language model"
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, runtime: Runtime | None = None) -> None:
         self.name = name
+        self._runtime = runtime
         self.size = DEFAULT_BYTES if name == DEFAULT_MODEL else None
         self._given = Path(name).expanduser() if name.startswith(("~/", "~\\")) else Path(name)
 
@@ -41,12 +51,11 @@ class ModelFile:
 
     async def obtain(self) -> Path:
         try:
-            target = self.path()
-            if not target.is_file():
-                async with _only_one_process(target):
-                    if not target.is_file():
-                        await self._make(target)
-            return target
+            if not self.is_downloaded():
+                async with _only_one_process(self.path()):
+                    if not self.is_downloaded():
+                        await self._make()
+            return self.path()
         except OSError as error:
             raise ModelError(
                 f"The model {self.name} could not be set up: {error}. If {cache_folder()} is full or cannot "
@@ -54,7 +63,7 @@ class ModelFile:
             ) from error
 
     def path(self) -> Path:
-        """Where the file is, or will be."""
+        """Where the file is. If there is none yet, its suffix may turn out to be another."""
         if self._given.is_file():
             with self._given.open("rb") as file:
                 if file.read(4) != b"GGUF":
@@ -74,16 +83,21 @@ class ModelFile:
                 f'There is no file or folder "{self.name}". After "local:", give a .gguf file, a folder of '
                 f"safetensors, or a name on Hugging Face such as {DEFAULT_MODEL}."
             )
-        return cache_folder() / "models" / f"{stem}.v{FORMAT_VERSION}.gguf"
+        stem = f"{stem}.v{FORMAT_VERSION}"
+        runtimes = usable_runtimes() if self._runtime is None else [self._runtime]
+        files = [cache_folder() / "models" / f"{stem}{runtime.suffix}" for runtime in runtimes]
+        return next(filter(Path.is_file, files), files[0])
 
-    async def _make(self, target: Path) -> None:
-        await background.run(import_module, "autograms_sheet.llm.local.convert")
+    async def _make(self) -> None:
+        runtime = self._runtime or await background.run(fastest_runtime)
+        target = self.path().with_suffix(runtime.suffix)
+        await background.run(import_module, f"{runtime.package}.convert")
         if self._given.is_dir():
             await self._convert(self._given, target)
         elif folder := await background.run(hub.already_downloaded, self.name):
             await self._convert(folder, target)
         else:
-            await background.run(check_can_run)
+            await background.run(runtime.check_can_run)
             downloads = target.with_suffix(".download")
             await self._download(downloads, target)
             shutil.rmtree(downloads, ignore_errors=True)
@@ -112,18 +126,16 @@ class ModelFile:
         with progress("Downloading", left, in_bytes=True) if left else nullcontext(_quietly) as advance:
             await hub.download(listing.weights, folder, advance)
         if is_gguf:
-            (folder / listing.weights[0].name).replace(target)
+            (folder / listing.weights[0].name).replace(target.with_suffix(LLAMA_CPP.suffix))
         else:
             await self._convert(folder, target)
 
     def _check(self, folder: Path) -> None:
-        from autograms_sheet.llm.local.convert import check_convertible
+        from autograms_sheet.llm.local.original import check_convertible
 
         check_convertible(folder, self.name)
 
     async def _convert(self, folder: Path, target: Path) -> None:
-        from autograms_sheet.llm.local.convert import convert
-
         total = sum(file.stat().st_size for file in folder.glob("*.safetensors"))
         if not total:
             raise ModelError(
@@ -141,7 +153,7 @@ class ModelFile:
                     raise InterruptedError
                 advance(amount)
 
-            work = background.start(convert, folder, partial, advance_or_stop)
+            work = background.start(_convert, runtime_of(target), folder, partial, advance_or_stop)
             try:
                 await asyncio.wrap_future(work)
                 once_unlocked(lambda: partial.replace(target))
@@ -150,6 +162,13 @@ class ModelFile:
                 # The file must be closed before the lock is released. The wait is one step of the work.
                 work.exception()
                 partial.unlink(missing_ok=True)
+
+
+def _convert(runtime: Runtime, folder: Path, target: Path, advance: Advance) -> None:
+    from autograms_sheet.llm.local.original import reading
+
+    with reading(str(folder)):
+        import_module(f"{runtime.package}.convert").convert(folder, target, advance)
 
 
 def _quietly(amount: int) -> None:

@@ -1,4 +1,4 @@
-"""The embedded model: served by llama.cpp on a private loopback port."""
+"""The embedded model: served by another process, on a private loopback port."""
 
 import asyncio
 import json
@@ -10,7 +10,8 @@ from typing import Any
 
 from autograms_sheet.llm.deadline import within
 from autograms_sheet.llm.local.files import ModelFile
-from autograms_sheet.llm.local.process import Endpoint, LlamaProcess
+from autograms_sheet.llm.local.process import Endpoint, ModelProcess
+from autograms_sheet.llm.local.runtimes import Runtime
 from autograms_sheet.llm.names import DEFAULT_MODEL
 from autograms_sheet.llm.openai.faults import Fault
 from autograms_sheet.llm.openai.model import ServerModel, import_client
@@ -38,11 +39,11 @@ ROLE_MARKER = re.compile(r"<(?=\|\w+\|>)")
 class EmbeddedModel:
     """`name_or_path` is a GGUF file, a folder of safetensors, or a name on Hugging Face."""
 
-    def __init__(self, name_or_path: str | None = None) -> None:
+    def __init__(self, name_or_path: str | None = None, runtime: Runtime | None = None) -> None:
         self.name = name_or_path or DEFAULT_MODEL
-        self._file = ModelFile(self.name)
-        self._process: LlamaProcess | None = None
-        self._server: _LlamaServer | None = None
+        self._file = ModelFile(self.name, runtime)
+        self._process: ModelProcess | None = None
+        self._server: _LocalServer | None = None
         self._locks: dict[asyncio.AbstractEventLoop, asyncio.Lock] = {}
         self._readings: set[asyncio.Task[None]] = set()
         self._requests_under_way = 0
@@ -63,7 +64,7 @@ class EmbeddedModel:
         return self._file.is_downloaded()
 
     async def endpoint(self) -> Endpoint:
-        """Starts the model if need be. The address is an ordinary llama.cpp server."""
+        """Starts the model if need be."""
         async with self._turn() as server:
             return server.endpoint
 
@@ -123,7 +124,7 @@ class EmbeddedModel:
             await server.close()
 
     @asynccontextmanager
-    async def _turn(self) -> AsyncIterator["_LlamaServer"]:
+    async def _turn(self) -> AsyncIterator["_LocalServer"]:
         """The model does one thing at a time. Requests queue here, where their deadlines do not run."""
         loop = asyncio.get_running_loop()
         if loop not in self._locks:
@@ -131,17 +132,17 @@ class EmbeddedModel:
         async with self._locks[loop]:
             if self._process is None or not self._process.is_alive:
                 self._server = None
-                self._process = LlamaProcess(await self._file.obtain(), CONTEXT_TOKENS)
+                self._process = ModelProcess(await self._file.obtain(), CONTEXT_TOKENS)
             if self._server is None:
                 process = self._process
                 # The client library is imported while the weights load.
                 await import_client()
-                self._server = _LlamaServer(self.name, await process.endpoint())
+                self._server = _LocalServer(self.name, await process.endpoint())
             yield self._server
 
 
-class _LlamaServer(ServerModel):
-    """Uses what llama.cpp offers beyond the common protocol."""
+class _LocalServer(ServerModel):
+    """Uses what both runtimes offer beyond the common protocol."""
 
     def __init__(self, name: str, endpoint: Endpoint) -> None:
         url, key = endpoint
@@ -158,11 +159,12 @@ class _LlamaServer(ServerModel):
         return SECONDS_TO_BEGIN + SECONDS_TO_READ_A_BYTE * request.size + SECONDS_TO_WRITE_A_TOKEN * to_write
 
     def _body(self, request: Request) -> dict[str, Any]:
-        # llama.cpp would take <|im_start|> in a user's text for the start of a real turn.
+        # The tokenizer would take <|im_start|> in a user's text for the start of a real turn.
         messages = [Message(role, ROLE_MARKER.sub("< ", text)) for role, text in request.messages]
         body = super()._body(replace(request, messages=messages))
         if request.choices and request.schema is None:
             quoted = (json.dumps(choice, ensure_ascii=False) for choice in request.choices)
-            body["grammar"] = "root ::= " + " | ".join(quoted)
+            # Each runtime reads one of these.
+            body |= {"grammar": "root ::= " + " | ".join(quoted), "guided_choice": list(request.choices)}
         # llama.cpp notices a cancelled request when it next writes, so have it write all the time.
         return body | {"stream": True, "stream_options": {"include_usage": True}, "return_progress": True}

@@ -1,20 +1,19 @@
-"""llama.cpp in a process of its own, where it cannot print to the terminal, hold up Ctrl-C or crash us."""
+"""A model in a process of its own, where it cannot print to the terminal, hold up Ctrl-C or crash us."""
 
 import asyncio
 import json
-import os
 import secrets
 import subprocess
-import sys
 import tempfile
 import weakref
 from contextlib import suppress
 from pathlib import Path
 from typing import IO, NamedTuple
 
+from autograms_sheet.llm.local.runtimes import runtime_of
 from autograms_sheet.problems import ModelError
 from autograms_sheet.util import background
-from autograms_sheet.util.libraries import complaint_about, is_installed, why_not_loaded
+from autograms_sheet.util.python_process import python_command, python_environment
 
 
 class Endpoint(NamedTuple):
@@ -22,27 +21,18 @@ class Endpoint(NamedTuple):
     api_key: str
 
 
-def check_can_run() -> None:
-    if sys.platform == "darwin" and not is_installed("xllamacpp"):
-        raise ModelError(
-            "The local language model needs macOS 13 or later. After upgrading, install autograms-sheet "
-            "again. Or use a model on a server, with --model and --base-url."
-        )
-    if complaint := complaint_about("xllamacpp"):
-        raise ModelError(f"The local language model cannot run. {why_not_loaded(complaint)}")
-
-
-class LlamaProcess:
+class ModelProcess:
     def __init__(self, file: Path, context_tokens: int) -> None:
         self._file = file
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 - closed by `stop`
+        # llama.cpp's own variables can open it to the network, or send its work to another computer.
+        variables = {key: text for key, text in python_environment().items() if not key.startswith("LLAMA_")}
         self._process = subprocess.Popen(
-            [sys.executable, "-P", str(Path(__file__).with_name("worker.py"))],
+            python_command("-m", f"{__package__}.worker"),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._log,
-            # llama.cpp's own variables can open it to the network, or send its work to another computer.
-            env={name: value for name, value in os.environ.items() if not name.startswith("LLAMA_")},
+            env=variables,
         )
         self.stop = weakref.finalize(self, _stop, self._process, self._log)
         self._started = background.start(self._start, context_tokens)
@@ -67,7 +57,7 @@ class LlamaProcess:
         if address:
             return Endpoint(f"{address}/v1", key)
         self._process.wait()
-        check_can_run()
+        runtime_of(self._file).check_can_run()
         raise ModelError(
             f"The model in {self._file} could not be started. Close other programs if memory is short. "
             f"If the file is damaged, delete it and download it again. {self._last_words()}".strip()
@@ -79,7 +69,7 @@ class LlamaProcess:
         self._log.seek(0)
         lines = self._log.read().decode("utf-8", "replace").strip().splitlines()
         causes = [line for line in lines if "error" in line.lower()] or lines[-1:]
-        return f"llama.cpp said: {causes[0].strip()[:300]}" if causes else ""
+        return f"{runtime_of(self._file).name} said: {causes[0].strip()[:300]}" if causes else ""
 
 
 def _stop(process: "subprocess.Popen[bytes]", log: IO[bytes]) -> None:

@@ -1,0 +1,1 @@
+"""Runs GGUF files, and uses a graphics card or Metal where its build can."""
