@@ -15,7 +15,8 @@ from collections import Counter, defaultdict
 from datetime import date, datetime, time
 from pathlib import Path
 
-from autograms_sheet.language.parsers import NOT_PLAIN, Unreadable, reader_for
+from autograms_sheet.language.parsers.by_type import reader_for
+from autograms_sheet.language.parsers.reader import NOT_PLAIN, Unreadable
 from autograms_sheet.language.types import TypeSpec
 
 NOW = datetime(2027, 1, 6, 10)

@@ -7,7 +7,7 @@ import huggingface_hub.constants  # noqa: F401 - read now, before a test sets HF
 import pytest
 from typer.testing import CliRunner
 
-from autograms_sheet.cli import app
+from autograms_sheet.cli import make_app
 from autograms_sheet.engine.interpreter import Interpreter
 from autograms_sheet.graph.build import build_graph
 from autograms_sheet.runtime.result import turn_of
@@ -151,7 +151,7 @@ def command():
     def run(*arguments, say=()):
         typed = "".join(f"{line}\n" for line in say)
         result = CliRunner().invoke(
-            app, [str(each) for each in arguments], input=typed, catch_exceptions=False
+            make_app(), [str(each) for each in arguments], input=typed, catch_exceptions=False
         )
         lines = [json.loads(line) for line in result.stdout.splitlines()] if "--json" in arguments else None
         return Ran(result.exit_code, result.stdout, result.stderr, lines)

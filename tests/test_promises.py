@@ -11,7 +11,7 @@ import typer
 from openpyxl import load_workbook
 
 import autograms_sheet
-from autograms_sheet.cli import app
+from autograms_sheet.cli import make_app
 from autograms_sheet.server.app import create_app
 
 SIGNATURES = """
@@ -134,7 +134,7 @@ def test_the_parameters(name, parameters):
 
 
 def test_the_commands_and_their_options():
-    commands = typer.main.get_command(app).commands
+    commands = typer.main.get_command(make_app()).commands
     found = {name: {each for p in command.params for each in p.opts} for name, command in commands.items()}
     assert found == {name: set(options) for name, options in entries(COMMANDS).items()}
 

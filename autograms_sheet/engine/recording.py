@@ -84,7 +84,7 @@ def _unpack_understanding(saved: list[Any]) -> Understanding:
     names = "choice method confidence act likely values value_confidence faults unusable is_undecided"
     fields = dict(zip(names.split(), saved, strict=False))
     if faults := fields.pop("faults", None):
-        from autograms_sheet.language.parsers import Unreadable
+        from autograms_sheet.language.parsers.reader import Unreadable
 
         fields["values"] |= {name: Unreadable(each["reason"], each["guess"]) for name, each in faults.items()}
     return Understanding(**fields)

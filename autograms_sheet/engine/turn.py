@@ -60,7 +60,7 @@ from autograms_sheet.tools.tables.view import View
 from autograms_sheet.tools.toolbox import Toolbox
 
 if TYPE_CHECKING:
-    from autograms_sheet.language.parsers import Reader
+    from autograms_sheet.language.parsers.reader import Reader
 
 MAX_MESSAGE_CHARACTERS = 100_000
 _REPEATED_FROM = 50
@@ -387,7 +387,8 @@ class TurnContext:
             return self._new_reader(node)
 
     def _new_reader(self, node: Node) -> "Reader":
-        from autograms_sheet.language.parsers import keys_of, reader_for
+        from autograms_sheet.language.parsers.by_type import reader_for
+        from autograms_sheet.language.parsers.lookup import keys_of
         from autograms_sheet.language.parsers.numbers import asks_for_percent
         from autograms_sheet.language.types import TypeSpec
 

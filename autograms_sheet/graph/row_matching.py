@@ -8,9 +8,6 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 
-from rapidfuzz import fuzz
-from rapidfuzz.distance import OSA
-
 from autograms_sheet.graph.versions import QUESTION, FlowVersion, RowFacts
 
 # An old row's id, and the id that it has now.
@@ -32,11 +29,15 @@ def _words(text: str) -> list[str]:
 
 
 def _likeness(old: RowFacts, new: RowFacts) -> float:
+    from rapidfuzz import fuzz
+
     return fuzz.token_set_ratio(" ".join(_words(old.text)), " ".join(_words(new.text))) if old.text else 0
 
 
 def _is_respelt(old: str, new: str) -> bool:
     """ "Hieght" may become "Height", but "Height" not "Weight", nor "Room 101" "Room 102"."""
+    from rapidfuzz.distance import OSA
+
     before, after = _words(old), _words(new)
     return len(before) == len(after) and all(
         a == b or (a[0] == b[0] and (a + b).isalpha() and len(a + b) > 6 and OSA.distance(a, b) == 1)
@@ -117,6 +118,8 @@ def _grouped(rows: Iterable[RowFacts], key: _Key) -> dict[Hashable, list[RowFact
 
 def _most_alike(olds: Sequence[RowFacts], news: Sequence[RowFacts]) -> _Pairs:
     """The pairs in which each row is clearly the other's best."""
+    from rapidfuzz import fuzz
+
     if len(olds) * len(news) > _MOST_COMPARED:
         return
     scores = [[fuzz.ratio(old.text, new.text) for new in news] for old in olds]

@@ -10,8 +10,6 @@ from functools import cached_property
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
-from rapidfuzz.distance import Indel
-
 from autograms_sheet.graph.actions import Family
 from autograms_sheet.graph.model import Graph, Node
 
@@ -208,6 +206,8 @@ def version_of(graph: Graph) -> FlowVersion:
 
 
 def _aligned(before: Sequence[str], after: Sequence[str]) -> set[tuple[int, int]]:
+    from rapidfuzz.distance import Indel
+
     blocks = Indel.opcodes(before, after).as_matching_blocks()
     return {(block.a + step, block.b + step) for block in blocks for step in range(block.size)}
 

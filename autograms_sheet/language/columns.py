@@ -5,12 +5,9 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import date, time
 from typing import Any, NamedTuple
 
-from autograms_sheet.language.parsers.date_words import MONTHS
-from autograms_sheet.language.parsers.dates import spoken_date
-from autograms_sheet.language.parsers.locales import conventions_for
-from autograms_sheet.language.parsers.numbers import numeral_readings
 from autograms_sheet.language.showing import in_locale, show
 from autograms_sheet.language.values import SIGNS, Money, Shown, currency_of, with_text
+from autograms_sheet.sheets.xlsx.dates import MONTHS
 
 # Identifiers, not quantities: a leading zero or plus, more digits than Excel keeps, a phone number's groups.
 _CODE = re.compile(r"0\d[\d -]*|\+\d[\d ()-]*|\d{16,}|\(?\d{3}\)?[ -]\d{3}[ -]\d{3,4}")
@@ -27,7 +24,7 @@ _ISO_DATE = re.compile(r"(\d{4})[-/](\d\d?)[-/](\d\d?)(?:[t ]00:00(?::00)?)?")
 _NUMERIC_DATE = re.compile(r"(\d\d?)[-/.](\d\d?)[-/.](\d{4})|(\d\d?)/(\d\d?)/(\d\d)")
 _NAMED_DATE = re.compile(r"(?:(\d\d?)[ -]([a-z]+)|([a-z]+) (\d\d?)),?[ -](\d{4})")
 _TIME = re.compile(r"(\d\d?)(?::(\d\d)(?::(\d\d))?|(?= ?[ap]m))(?: ?([ap])m)?")
-_MONTH_NUMBERS = {name: number for number, month in enumerate(MONTHS, 1) for name in (month, month[:3])}
+_MONTH_NUMBERS = {name.lower(): at for at, month in enumerate(MONTHS, 1) for name in (month, month[:3])}
 
 
 class Stored(str):
@@ -77,6 +74,8 @@ def _boolean(text: str) -> _Readings:
 
 def _number(text: str) -> _Readings:
     """With a decimal point, and with a decimal comma."""
+    from autograms_sheet.language.parsers.numbers import numeral_readings
+
     if is_code(text):
         return _NEITHER
     if text.isdecimal():
@@ -238,6 +237,9 @@ def _settle(
     kind: str, texts: Sequence[str], readings: list[_Readings], locale: str
 ) -> tuple[list[object] | None, Doubt | None]:
     """Picks one convention for the whole column: the only one that fits, else the locale's."""
+    from autograms_sheet.language.parsers.dates import spoken_date
+    from autograms_sheet.language.parsers.locales import conventions_for
+
     first, second = ([pair[side] for pair in readings] for side in (0, 1))
     if first == second:
         return first, None

@@ -10,7 +10,7 @@ from autograms_sheet.engine.dialogue.form_rules import objection_to
 from autograms_sheet.engine.turn import TurnContext
 from autograms_sheet.graph.model import BranchKind, Node
 from autograms_sheet.language.clock import telling_time
-from autograms_sheet.language.parsers import NOT_PLAIN, Reader, Unreadable
+from autograms_sheet.language.parsers.reader import NOT_PLAIN, Reader, Unreadable
 from autograms_sheet.problems import RunError
 from autograms_sheet.simulation.fakes import NONE_OF_THESE, Answer
 from autograms_sheet.simulation.sample_values import (

@@ -17,7 +17,8 @@ _DAY = re.compile(
 
 def named_days(text: str, today: date) -> dict[str, date]:
     """The model is given only these: from a list of the whole week, a small one picks a neighbour."""
-    from autograms_sheet.language.parsers import Unreadable, reader_for
+    from autograms_sheet.language.parsers.by_type import reader_for
+    from autograms_sheet.language.parsers.reader import Unreadable
     from autograms_sheet.language.types import TypeSpec
 
     days: dict[str, date] = {}

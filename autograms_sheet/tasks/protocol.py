@@ -9,7 +9,7 @@ from autograms_sheet.llm.protocol import LanguageModel, Message, OnText, Usage
 from autograms_sheet.understanding.encoding import Act, Role
 
 if TYPE_CHECKING:
-    from autograms_sheet.language.parsers import Reader
+    from autograms_sheet.language.parsers.reader import Reader
 
 # The reader's confidence is calibrated, so these are the chances of being right that are acted on.
 SURE = 0.6

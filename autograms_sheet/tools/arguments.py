@@ -13,14 +13,14 @@ from autograms_sheet.tools.builtin.tables import Tables
 from autograms_sheet.tools.failures import MAX_BYTES, ToolFailed
 
 if TYPE_CHECKING:
-    from autograms_sheet.language.parsers import Reader
+    from autograms_sheet.language.parsers.reader import Reader
 
 _WANTED = {"date": "a date", "time": "a time of day", "email": "an email address", "phone": "a phone number"}
 _FORMS = {"date": "a day", "time": "HH:MM", "email": "email address", "phone": "phone number"}
 
 
 def _reader(parameter: Parameter, tables: Tables) -> "Reader":
-    from autograms_sheet.language.parsers import reader_for
+    from autograms_sheet.language.parsers.by_type import reader_for
 
     spec = parameter.type
     assert spec
@@ -35,7 +35,7 @@ def _has_hidden_choices(parameter: Parameter, tables: Tables) -> bool:
 
 
 def _checked(parameter: Parameter, value: Any, tables: Tables) -> Any:
-    from autograms_sheet.language.parsers import Unreadable
+    from autograms_sheet.language.parsers.reader import Unreadable
 
     kind = parameter.type.kind if parameter.type else None
     if kind is None or (kind == "list" and isinstance(value, list)):

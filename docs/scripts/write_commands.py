@@ -7,7 +7,7 @@ from typing import Any
 
 import typer
 
-from autograms_sheet.cli import app
+from autograms_sheet.cli import make_app
 
 PAGE = Path(__file__).parents[1] / "commands.md"
 # An option that this many commands have, in the same words, is described once.
@@ -59,7 +59,7 @@ def section(name: str, command: Any, shared: list[Entry]) -> list[str]:
 
 
 def page() -> str:
-    commands = typer.main.get_command(app).commands
+    commands = typer.main.get_command(make_app()).commands
     uses = Counter(entry(each) for command in commands.values() for each in command.params)
     shared = [each for each, count in uses.items() if count >= SHARED_FROM]
     parts = [

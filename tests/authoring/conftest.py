@@ -1,7 +1,7 @@
 import pytest
 from typer.testing import CliRunner
 
-from autograms_sheet.cli import app
+from autograms_sheet.cli import make_app
 
 
 @pytest.fixture(autouse=True)
@@ -12,7 +12,7 @@ def in_own_folder(tmp_path, monkeypatch):
 @pytest.fixture
 def run():
     def invoke(*arguments, status=0):
-        result = CliRunner().invoke(app, [str(each) for each in arguments], catch_exceptions=False)
+        result = CliRunner().invoke(make_app(), [str(each) for each in arguments], catch_exceptions=False)
         assert result.exit_code == status, result.output
         return result
 

@@ -7,7 +7,8 @@ import sys
 
 import pytest
 
-from autograms_sheet.cli import app
+from autograms_sheet.cli import COMMANDS
+from autograms_sheet.util.resources import SAMPLE_SHEETS
 from tests.llm.stand_in import StandIn, says, streams
 
 COUNTER = """
@@ -184,6 +185,18 @@ def test_validate_imports_nothing_heavy(sheet_file):
     assert not imported & {"tokenizers", "httpx2", "autograms_sheet.embeddings.embedder"}
 
 
-@pytest.mark.parametrize("name", [each.callback.__name__.rstrip("_") for each in app.registered_commands])
+@pytest.mark.parametrize("name", COMMANDS)
 def test_every_command_shows_an_example(command, name):
     assert f"autograms-sheet {name}" in command(name, "--help").out.partition("Example")[2]
+
+
+def test_the_first_reply_waits_for_nothing_that_only_later_ones_need():
+    code = (
+        "import os, sys; from autograms_sheet.cli import output; from autograms_sheet.__main__ import main;"
+        "output.print_json = lambda turn: (print(*sys.modules, flush=True), os._exit(0)); main()"
+    )
+    command = [sys.executable, "-c", code, "chat", SAMPLE_SHEETS / "starter.xlsx", "--json"]
+    loaded = set(subprocess.run(command, capture_output=True, text=True, check=True).stdout.split())
+    assert "autograms_sheet.engine.loop" in loaded
+    assert not {"numpy", "openai", "openpyxl", "pandas", "rapidfuzz", "rich", "sqlalchemy"} & loaded
+    assert not {"autograms_sheet.cli.serve", "autograms_sheet.language.parsers.reader"} & loaded

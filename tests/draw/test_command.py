@@ -1,7 +1,7 @@
 import pytest
 from typer.testing import CliRunner
 
-from autograms_sheet.cli import app
+from autograms_sheet.cli import make_app
 from autograms_sheet.sheets.write import write_tabs
 from autograms_sheet.util.resources import SAMPLE_SHEETS
 from tests.draw.sheets import BOOKING, HEADER
@@ -9,7 +9,9 @@ from tests.draw.sheets import BOOKING, HEADER
 
 def run(tmp_path, tabs, output):
     write_tabs(tabs, tmp_path / "agent.xlsx")
-    return CliRunner().invoke(app, ["graph", str(tmp_path / "agent.xlsx"), "-o", str(tmp_path / output)])
+    return CliRunner().invoke(
+        make_app(), ["graph", str(tmp_path / "agent.xlsx"), "-o", str(tmp_path / output)]
+    )
 
 
 @pytest.mark.parametrize(
@@ -50,6 +52,6 @@ def test_a_missing_folder_is_named(tmp_path):
 
 @pytest.mark.parametrize("sample", sorted(SAMPLE_SHEETS.glob("*.xlsx")), ids=lambda path: path.stem)
 def test_every_sample_is_drawn(sample, tmp_path):
-    result = CliRunner().invoke(app, ["graph", str(sample), "-o", str(tmp_path / "a.svg")])
+    result = CliRunner().invoke(make_app(), ["graph", str(sample), "-o", str(tmp_path / "a.svg")])
     assert (result.exit_code, result.stderr) == (0, "")
     assert "data-node" in (tmp_path / "a.svg").read_text(encoding="utf-8")

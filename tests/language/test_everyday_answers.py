@@ -11,8 +11,9 @@ from pathlib import Path
 import pytest
 from unicode_rbnf import RbnfEngine
 
-from autograms_sheet.language.parsers import NOT_PLAIN, Unreadable, reader_for
+from autograms_sheet.language.parsers.by_type import reader_for
 from autograms_sheet.language.parsers.number_words import LANGUAGES
+from autograms_sheet.language.parsers.reader import NOT_PLAIN, Unreadable
 from autograms_sheet.language.types import TypeSpec
 from autograms_sheet.tasks.named_days import named_days
 

@@ -6,7 +6,8 @@ from datetime import date, datetime
 
 import pytest
 
-from autograms_sheet.language.parsers import NOT_PLAIN, Unreadable, reader_for
+from autograms_sheet.language.parsers.by_type import reader_for
+from autograms_sheet.language.parsers.reader import NOT_PLAIN, Unreadable
 from autograms_sheet.language.types import parse_type
 
 DRINKS = "several of: tea, coffee, milk, orange juice"

@@ -6,7 +6,8 @@ from datetime import date, datetime, time
 
 import pytest
 
-from autograms_sheet.language.parsers import NOT_PLAIN, Unreadable, reader_for
+from autograms_sheet.language.parsers.by_type import reader_for
+from autograms_sheet.language.parsers.reader import NOT_PLAIN, Unreadable
 from autograms_sheet.language.types import TYPE_NAMES, TypeSpec
 
 NOW = datetime(2027, 1, 6, 10, 0)  # a Wednesday

@@ -3,7 +3,7 @@ from datetime import date, datetime, time
 
 import pytest
 
-from autograms_sheet.language.parsers import reader_for
+from autograms_sheet.language.parsers.by_type import reader_for
 from autograms_sheet.language.types import TypeSpec
 from autograms_sheet.phrases import CATALOGUED, Phrases, speaking
 from autograms_sheet.phrases.catalogue import PLACEHOLDER, catalogue

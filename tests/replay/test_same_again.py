@@ -5,7 +5,7 @@ import time
 import pytest
 
 from autograms_sheet.language.clock import stopped_at
-from autograms_sheet.language.parsers import Unreadable
+from autograms_sheet.language.parsers.reader import Unreadable
 from autograms_sheet.language.uploads import Upload
 from autograms_sheet.runtime.conversation import Conversation
 from autograms_sheet.tasks.protocol import Understanding

@@ -91,7 +91,7 @@ async def _write_value(turn: TurnContext, node: Node, instruction: str) -> Any:
 
 
 def checked(turn: TurnContext, node: Node, raw: Any) -> Any:
-    from autograms_sheet.language.parsers import Unreadable
+    from autograms_sheet.language.parsers.reader import Unreadable
 
     try:
         return turn.reader(node).check(raw)
@@ -119,7 +119,7 @@ async def think(turn: TurnContext, node: Node, instruction: str) -> Any:
 
 
 async def extract(turn: TurnContext, node: Node) -> Any:
-    from autograms_sheet.language.parsers import Unreadable
+    from autograms_sheet.language.parsers.reader import Unreadable
 
     wanted = await turn.render(node, node.text) or (node.save_as or node.output_variable or "").replace(
         "_", " "

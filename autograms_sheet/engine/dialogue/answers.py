@@ -100,7 +100,7 @@ def _forget_if_asked_afresh(turn: TurnContext, node: Node) -> None:
 
 
 async def _still_answers(turn: TurnContext, node: Node, answer: Answer) -> bool:
-    from autograms_sheet.language.parsers import Unreadable
+    from autograms_sheet.language.parsers.reader import Unreadable
 
     source = turn.graph.nodes.get(answer.row)
     if source is None or kind_of(source) != kind_of(node):

@@ -54,7 +54,7 @@ def ask_first(turn: TurnContext, node: Node, tool: Tool, pause: Pause, earlier: 
 
 async def read_consent(turn: TurnContext, node: Node) -> bool | Node:
     """Yes, no, or the row to enter instead: an interjection, a corrected row, or this one to ask again."""
-    from autograms_sheet.language.parsers import NOT_PLAIN
+    from autograms_sheet.language.parsers.reader import NOT_PLAIN
 
     reader = yes_or_no_reader(turn, node)
     if (answer := reader.read_plain(turn.message)) is not NOT_PLAIN:

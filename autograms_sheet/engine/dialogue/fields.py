@@ -16,7 +16,7 @@ from autograms_sheet.tasks.protocol import Field, Option, Understanding
 from autograms_sheet.understanding.encoding import Role
 
 if TYPE_CHECKING:
-    from autograms_sheet.language.parsers import Reader
+    from autograms_sheet.language.parsers.reader import Reader
 
 YES_OR_NO = (Option("yes", "yes"), Option("no", "no"))
 _QUESTIONS_AHEAD = 8
@@ -179,7 +179,7 @@ def _is_unchanged(value: Any, wanted: Wanted, understanding: Understanding) -> b
 
 def _checked(wanted: Wanted, raw: Any, understanding: Understanding, message: str) -> Any:
     """Raises Unreadable. A language model's value is held against the user's own words."""
-    from autograms_sheet.language.parsers import Unreadable
+    from autograms_sheet.language.parsers.reader import Unreadable
 
     if isinstance(raw, Unreadable):
         raise raw
@@ -193,7 +193,7 @@ def _checked(wanted: Wanted, raw: Any, understanding: Understanding, message: st
 
 def check_values(wanted: list[Wanted], understanding: Understanding, message: str) -> Given:
     """A value that comes with no confidence, as a language model's does, needs support in the message."""
-    from autograms_sheet.language.parsers import Unreadable
+    from autograms_sheet.language.parsers.reader import Unreadable
 
     given, trusted = Given(), bool(understanding.value_confidence)
     for each in wanted:

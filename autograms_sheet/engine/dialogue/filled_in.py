@@ -73,7 +73,7 @@ def give_contact(turn: TurnContext) -> None:
 
 def _as_answer(turn: TurnContext, row: Node, given: Any) -> Any:
     """None if it does not fit the row's type."""
-    from autograms_sheet.language.parsers import Unreadable
+    from autograms_sheet.language.parsers.reader import Unreadable
 
     if row.type is None:
         return as_text(given)

@@ -61,7 +61,7 @@ async def read_message(turn: TurnContext, node: Node) -> Next:
     if node.type is None:
         return await _read_sentence(turn, node, turn.message)
 
-    from autograms_sheet.language.parsers import NOT_PLAIN, Unreadable
+    from autograms_sheet.language.parsers.reader import NOT_PLAIN, Unreadable
 
     asked, kind = asked_field(turn, node), node.type.kind
     if node.takes_file:
@@ -119,7 +119,7 @@ async def read_unasked(turn: TurnContext, node: Node) -> Node:
 
 async def _take_file(turn: TurnContext, node: Node, upload: Upload) -> Next:
     """It leaves by a rule or by otherwise, if it can: conditions in words are for what is said instead."""
-    from autograms_sheet.language.parsers import Unreadable
+    from autograms_sheet.language.parsers.reader import Unreadable
 
     try:
         turn.reader(node).check_upload(upload)
@@ -176,7 +176,7 @@ async def _find_answer(turn: TurnContext, node: Node, asked: Wanted) -> Next:
 
 async def _look_up(turn: TurnContext, node: Node, asked: Wanted) -> Next:
     """The cell must be in the user's own words. A model is asked only what else the message may be."""
-    from autograms_sheet.language.parsers import Unreadable
+    from autograms_sheet.language.parsers.reader import Unreadable
 
     claims_words = asked.unhinted() if turn.model(node).reads_messages else None
     reading = await _read(turn, node, claims_words, with_words=True)
@@ -282,7 +282,7 @@ async def _accept_value(
 async def _without_answer(
     turn: TurnContext, node: Node, asked: Wanted, given: Given, understanding: Understanding
 ) -> Next:
-    from autograms_sheet.language.parsers import Unreadable
+    from autograms_sheet.language.parsers.reader import Unreadable
 
     if understanding.choice is not None and not given.trouble:
         # A condition such as "yes" is the value itself, and one such as "does not know" needs none.

@@ -41,7 +41,8 @@ class Renaming:
 
     def _retyped(self, row: RowFacts, value: Any) -> Any:
         """The text "40" becomes 40 once its row asks for an integer. What does not fit stays as it is."""
-        from autograms_sheet.language.parsers import Unreadable, reader_for
+        from autograms_sheet.language.parsers.by_type import reader_for
+        from autograms_sheet.language.parsers.reader import Unreadable
 
         node = self._graph.nodes.get(self._matches.get(row.id, ""))
         if value is None or not node or not node.type or node.type.kind in (row.type, "one of"):

@@ -11,7 +11,7 @@ _DATE_TOKEN = re.compile(r"y+|m+|d+|h+|s+|\[(h+|m+|s+)\]|am/pm|a/p|上午/下午
 _LOCAL_TOKEN = re.compile(r"g+|e+|r+|b+|b[12]|aaa+|ว+|ด+|ป+|ช+|น+|ท+", re.IGNORECASE)
 _FIELD_LETTERS = str.maketrans("วดปชนท", "dmbhns")
 # Spelled out because `strftime` follows the locale of whoever runs the agent.
-_MONTHS = (
+MONTHS = (
     *("January", "February", "March", "April", "May", "June"),
     *("July", "August", "September", "October", "November", "December"),
 )
@@ -101,7 +101,7 @@ def _show_field(field: str, moment: datetime, twelve_hour: bool, calendar: Calen
     if unit in "mdw" and width > 2 and calendar.locale:
         return calendar.name(moment, "M" * min(width, 5) if unit == "m" else "E" * min(width, 4))
     if unit == "m" and width > 2:
-        return _MONTHS[moment.month - 1][: {3: 3, 5: 1}.get(width)]
+        return MONTHS[moment.month - 1][: {3: 3, 5: 1}.get(width)]
     if unit in "dw" and width > 2:
         return _WEEKDAYS[moment.weekday()][: 3 if width == 3 else None]
     hour = (moment.hour % 12 or 12) if twelve_hour else moment.hour

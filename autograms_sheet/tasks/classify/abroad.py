@@ -12,7 +12,8 @@ from datetime import datetime
 
 import numpy as np
 
-from autograms_sheet.language.parsers import NOT_PLAIN, Reader, Unreadable, reader_for
+from autograms_sheet.language.parsers.by_type import reader_for
+from autograms_sheet.language.parsers.reader import NOT_PLAIN, Reader, Unreadable
 from autograms_sheet.language.types import TypeSpec
 from autograms_sheet.phrases import current
 from autograms_sheet.phrases.catalogue import babel_locale, base_of

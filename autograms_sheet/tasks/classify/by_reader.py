@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from autograms_sheet.language.parsers import Unreadable
+from autograms_sheet.language.parsers.reader import Unreadable
 from autograms_sheet.tasks.classify.commands import command_in
 from autograms_sheet.tasks.classify.finding import find_values, is_closed
 from autograms_sheet.tasks.classify.likeness import Likeness

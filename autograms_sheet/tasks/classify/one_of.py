@@ -7,8 +7,8 @@ from contextlib import suppress
 import numpy as np
 
 from autograms_sheet.language.data import as_text
-from autograms_sheet.language.parsers import Reader, Unreadable
 from autograms_sheet.language.parsers.choices import just_one_of
+from autograms_sheet.language.parsers.reader import Reader, Unreadable
 from autograms_sheet.tasks.classify.spans import LEAST_CHANCE, Found, if_likely
 from autograms_sheet.tasks.classify.wording import is_negative, plain
 from autograms_sheet.tasks.protocol import Field

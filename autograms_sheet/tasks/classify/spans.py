@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from autograms_sheet.language.parsers import Unreadable
+from autograms_sheet.language.parsers.reader import Unreadable
 from autograms_sheet.tasks.protocol import Field
 from autograms_sheet.understanding import reader
 

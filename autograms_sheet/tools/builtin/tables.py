@@ -102,7 +102,8 @@ class Tables:
     def _as_in_column(self, view: View, column: str, value: Any) -> Any:
         """Text such as "4 pm" becomes a time in a column of times."""
         from autograms_sheet.language.columns import is_code
-        from autograms_sheet.language.parsers import Unreadable, reader_for
+        from autograms_sheet.language.parsers.by_type import reader_for
+        from autograms_sheet.language.parsers.reader import Unreadable
 
         sample = view.sample(column)
         if isinstance(value, str) and not is_code(value) and (kind := _KINDS.get(type(plain(sample)))):

@@ -7,8 +7,6 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
 
-from rapidfuzz.distance import OSA
-
 Cells = tuple[str, ...]
 
 _NEARLY = 0.75
@@ -44,6 +42,8 @@ def _words(text: str) -> tuple[frozenset[str], frozenset[str]]:
 
 def is_nearly(old: str, new: str) -> bool:
     """One could be a correction of the other: by a slip of the keys, by a word, or by being spelt out."""
+    from rapidfuzz.distance import OSA
+
     (old_words, old_labels), (new_words, new_labels) = _words(old), _words(new)
     if old_words == old_labels or new_words == new_labels:
         return False

@@ -7,8 +7,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import count
 
-from rapidfuzz import fuzz
-
 from autograms_sheet.language.tables import Table
 from autograms_sheet.problems import fold
 from autograms_sheet.tools.tables.log import Version, comparable, respellings
@@ -49,6 +47,8 @@ def _values(rows: Iterable[Cells]) -> set[str]:
 
 def tab_of(version: Version, tabs: Sequence[Tab]) -> Tab | None:
     """The one of that name, unless a new tab is plainly that table renamed."""
+    from rapidfuzz import fuzz
+
     name = fold(version.name)
     namesake = next((tab for tab in tabs if fold(tab.name) == name), None)
     new = [tab for tab in tabs if tab is not namesake and fold(tab.name) not in version.beside]
@@ -70,6 +70,8 @@ def tab_of(version: Version, tabs: Sequence[Tab]) -> Tab | None:
 
 def _columns(old: Version, tab: Tab) -> tuple[list[str], dict[str, list[str]]]:
     """The id of each column, and the columns that one which has gone might be."""
+    from rapidfuzz import fuzz
+
     headers = list(map(fold, tab.table.columns))
     by_header = {fold(old.headers[column]): column for column in (*old.headers, *old.columns)}
     ids = {at: by_header[header] for at, header in enumerate(headers) if header in by_header}
