@@ -1,14 +1,16 @@
 """One exchange with a server, through the openai package. Importing this takes a second."""
 
+import asyncio
 import re
+import weakref
 from collections.abc import AsyncGenerator, AsyncIterator, Mapping
 from contextlib import aclosing, suppress
 from typing import Any
 from urllib.parse import parse_qsl
 
+import aiohttp
 import httpx2
 import openai
-from openai.resources.chat import AsyncCompletions
 
 from autograms_sheet.llm.openai.faults import Fault
 
@@ -17,6 +19,11 @@ CONNECT_SECONDS = 10.0
 MOST_BYTES = 16_000_000
 _END_MARK = re.compile(rb"[\r\n]data: ?\[DONE\]")
 _LONGEST_END_MARK = 16
+# As the package's own chat requests do, so that OPENAI_ADMIN_KEY is never sent.
+_ONLY_THE_API_KEY: openai.RequestOptions = {"security": {"bearer_auth": True}}
+_FAILURES = (openai.APIError, httpx2.RequestError, aiohttp.ClientError, aiohttp.http.HttpProcessingError)
+_NOT_CONNECTED = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.ClientHttpProxyError)
+_Events = openai.AsyncStream[object]
 
 
 class _Body(httpx2.AsyncByteStream):
@@ -47,6 +54,12 @@ async def _watch(response: httpx2.Response) -> None:
     response.stream = _Body(response)
 
 
+async def _drop_password(request: httpx2.Request) -> None:
+    """One in the address is in a header by now, and aiohttp refuses to have both."""
+    if request.url.userinfo:
+        request.url = request.url.copy_with(userinfo=b"")
+
+
 class Client:
     """Belongs to one event loop. Every failure is raised as a Fault."""
 
@@ -63,11 +76,13 @@ class Client:
             api_key=api_key or "no-key",
             timeout=openai.Timeout(silence, connect=CONNECT_SECONDS),
             max_retries=0,
-            http_client=openai.DefaultAsyncHttpxClient(
-                trust_env=may_use_proxy, event_hooks={"response": [_watch]}
+            # With the default client, each request costs more the more others are under way.
+            http_client=openai.DefaultAioHttpClient(
+                trust_env=may_use_proxy, event_hooks={"request": [_drop_password], "response": [_watch]}
             ),
         )
-        self._chat = AsyncCompletions(self._client).with_streaming_response
+        self._unclosed = weakref.finalize(self, _close_later, self._client, asyncio.get_running_loop())
+        self._chat_url = str(self._client.base_url.join("chat/completions"))
 
     async def chat(self, body: Mapping[str, Any]) -> AsyncGenerator[tuple[str, Any], None]:
         """Gives one "message", or any number of "delta" and then "done" if the server marks the end.
@@ -75,28 +90,34 @@ class Client:
         They are plain JSON, since many servers stray from the package's types.
         """
         try:
-            # `extra_body` overrides the named arguments, which are slow to check in a long history.
-            async with self._chat.create(model=body["model"], messages=(), extra_body=body) as answer:
-                response = answer.http_response
+            # `chat.completions.create` would check each message of a long history, which is slow.
+            events = await self._client.post(
+                self._chat_url,
+                body=body,
+                options=_ONLY_THE_API_KEY,
+                cast_to=object,
+                stream=True,
+                stream_cls=_Events,
+            )
+            async with events:
+                response = events.response
                 # Whether a server streams is not always what was asked of it.
                 if "text/event-stream" not in response.headers.get("content-type", ""):
-                    yield "message", await answer.json()
+                    await response.aread()
+                    yield "message", response.json()
                     return
-                async with openai.AsyncStream(
-                    cast_to=object, response=response, client=self._client
-                ) as events:
-                    async for event in events:
-                        yield "delta", event
-                if isinstance(response.stream, _Body) and response.stream.has_end_mark:
-                    yield "done", {}
-        except (openai.APIError, httpx2.RequestError) as error:
+                async for event in events:
+                    yield "delta", event
+            if isinstance(response.stream, _Body) and response.stream.has_end_mark:
+                yield "done", {}
+        except _FAILURES as error:
             raise _fault(error) from None
         except (ValueError, RecursionError):
             raise Fault("unreadable") from None
 
     async def ollama_context(self, name: str) -> int | None:
         """How many tokens Ollama has loaded this model with, if it will say."""
-        with suppress(openai.APIError, httpx2.RequestError, Fault, ValueError, LookupError, TypeError):
+        with suppress(*_FAILURES, Fault, ValueError, LookupError, TypeError):
             loaded: Any = await self._client.get(str(self._client.base_url.join("../api/ps")), cast_to=object)
             for model in loaded["models"]:
                 if str(model["name"]).lower() in (name.lower(), f"{name.lower()}:latest"):
@@ -104,15 +125,24 @@ class Client:
         return None
 
     async def close(self) -> None:
+        self._unclosed.detach()
         await self._client.close()
 
 
-def _fault(error: openai.APIError | httpx2.RequestError) -> Fault:
+def _close_later(client: openai.AsyncOpenAI, loop: asyncio.AbstractEventLoop) -> None:
+    """A program need not close its agent, but aiohttp would complain."""
+    if loop.is_running():
+        asyncio.run_coroutine_threadsafe(client.close(), loop)
+
+
+def _fault(error: BaseException) -> Fault:
     if isinstance(error, openai.APIStatusError):
         return Fault.from_error(error.status_code, error.body, error.response.headers.get("retry-after", ""))
     if isinstance(error, openai.APIError) and not isinstance(error, openai.APIConnectionError):
         return Fault.from_error(None, error.body)
-    cause = error.__cause__ if isinstance(error, openai.APIError) else error
-    if isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError):
+    # The package calls any lost connection a timeout, so we go by the error that it wraps.
+    while error.__cause__ and isinstance(error, openai.APIError | httpx2.RequestError):
+        error = error.__cause__
+    if isinstance(error, _NOT_CONNECTED):
         return Fault("unreachable")
-    return Fault("timeout" if isinstance(cause, httpx2.TimeoutException) else "broken")
+    return Fault("timeout" if isinstance(error, TimeoutError) else "broken")
