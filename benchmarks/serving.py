@@ -50,6 +50,7 @@ READER_SHEET = [
     ["answer", "chat_exact", "{{ n }}: {{ user_reply }}", "choose"],
 ]
 MODEL_SECONDS = 0.2
+ROUNDS = 11
 Connection = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 
 
@@ -221,12 +222,14 @@ async def compare(servers: dict[str, Server], seconds: float) -> None:
     for crowd in crowds.values():
         await asyncio.gather(*(each.start() for each in crowd))
         await asyncio.gather(*(each.send() for each in crowd))
-    for name, server in [*servers.items()] * 3:
+    for name, server in [*servers.items()] * ROUNDS:
         before = server.cpu_seconds()
-        talks = await asyncio.gather(*(each.talk(seconds / 3, 0) for each in crowds[name]))
+        talks = await asyncio.gather(*(each.talk(seconds / 4, 0) for each in crowds[name]))
         costs[name].append((server.cpu_seconds() - before) / sum(map(len, talks)))
     for name, cost in costs.items():
         print(f"{name}: {median(cost) * 1000:.1f} ms of processor time a turn")
+    ratios = [ours / theirs for ours, theirs in zip(*costs.values(), strict=True)]
+    print(f"ours over theirs, by round: median {median(ratios):.2f}, {min(ratios):.2f} to {max(ratios):.2f}")
 
 
 async def main(options: argparse.Namespace) -> bool:

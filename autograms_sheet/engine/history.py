@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 # Prompts draw on the last 200 to 250 entries, so that a long conversation costs no more than a short one.
 _WINDOW = 200
 _WINDOW_STEP = 50
+LONGEST_WINDOW = _WINDOW + _WINDOW_STEP
 
 
 class Entry(NamedTuple):

@@ -3,7 +3,7 @@
 import json
 import math
 from collections.abc import Callable
-from dataclasses import fields
+from dataclasses import MISSING, Field, fields
 from datetime import date, datetime, time, timedelta
 from functools import cache
 from types import UnionType
@@ -47,7 +47,7 @@ _RECORDS: dict[str, type] = {
 }
 _RECORD_TAGS = {record: tag for tag, record in _RECORDS.items()}
 _APART = ("history", "flow")
-_SAVED_FIELDS = {record: [f.name for f in fields(record) if f.name not in _APART] for record in _RECORD_TAGS}
+
 _PLAIN = {type(None), bool, int, str}
 _AS_TEXT: dict[type, Callable[[Any], Any]] = {
     **dict.fromkeys((date, time, datetime), lambda moment: moment.isoformat()),
@@ -71,10 +71,32 @@ class UnreadableSession(AutogramsError):
     pass
 
 
+def _blank(field: Field[Any]) -> type | None:
+    """The type of its default, if that is None, nought or empty."""
+    default = field.default if field.default_factory is MISSING else field.default_factory()
+    return None if default else type(default)
+
+
+_SAVED_FIELDS = {
+    record: {each.name: _blank(each) for each in fields(record) if each.name not in _APART}
+    for record in _RECORD_TAGS
+}
+
+
+def _saved(record: Any) -> dict[str, Any]:
+    """Most fields are blank most of the time, and are left out. So a blank default must never change."""
+    return {
+        name: value
+        for name, blank in _SAVED_FIELDS[type(record)].items()
+        if (value := getattr(record, name)) or type(value) is not blank
+    }
+
+
 class _Encoder:
     def __init__(self, root: Any) -> None:
         self._numbers: dict[int, int] = {}
         self._shared: set[int] = set()
+        self._records: dict[int, dict[str, Any]] = {}
         pending, seen = [root], set()
         while pending:
             value = pending.pop()
@@ -88,7 +110,7 @@ class _Encoder:
             if isinstance(value, (list, tuple, dict)):
                 pending += value.values() if isinstance(value, dict) else value
             elif type(value) in _SAVED_FIELDS:
-                pending += [getattr(value, name) for name in _SAVED_FIELDS[type(value)]]
+                pending += self._records.setdefault(id(value), _saved(value)).values()
 
     def encode(self, value: Any) -> Any:
         if type(value) in _PLAIN:
@@ -109,11 +131,9 @@ class _Encoder:
     def _encode_once(self, value: Any) -> Any:
         if isinstance(value, list):
             return [self.encode(item) for item in value]
-        if names := _SAVED_FIELDS.get(type(value)):
-            return {
-                "$": _RECORD_TAGS[type(value)],
-                **{name: self.encode(getattr(value, name)) for name in names},
-            }
+        if tag := _RECORD_TAGS.get(type(value)):
+            saved = self._records.get(id(value)) or _saved(value)
+            return {"$": tag, **{name: self.encode(item) for name, item in saved.items()}}
         if isinstance(value, dict):
             if all(isinstance(key, str) and key != "$" for key in value):
                 return {key: self.encode(item) for key, item in value.items()}
@@ -169,26 +189,23 @@ def _check_format(text: str) -> None:
         )
 
 
-_hints: Callable[[Any], dict[str, Any]] = cache(get_type_hints)
-
-
-def _fits(value: Any, hint: Any) -> bool:
-    """Whether a loaded value has the type that the record's field declares."""
+@cache
+def _checker(hint: Any) -> Callable[[Any], bool]:
+    """Tells whether a loaded value has the type that a record's field declares."""
     origin, inner = get_origin(hint), get_args(hint)
     if origin is UnionType:
-        return any(_fits(value, option) for option in inner)
+        options = [_checker(option) for option in inner]
+        return lambda value: any(fits(value) for fits in options)
     if origin is Literal:
-        return value in inner
-    if origin in (list, dict):
-        items = value.values() if isinstance(value, dict) else value
-        return isinstance(value, origin) and (
-            inner[-1] is Any or all(_fits(item, inner[-1]) for item in items)
-        )
+        return lambda value: value in inner
+    if origin in (list, dict) and inner[-1] is not Any:
+        fits, items = _checker(inner[-1]), dict.values if origin is dict else iter
+        return lambda value: isinstance(value, origin) and all(map(fits, items(value)))
     if hint in _RECORD_TAGS:
-        return type(value) is hint and all(
-            _fits(getattr(value, name), each) for name, each in _hints(hint).items()
-        )
-    return hint is Any or isinstance(value, (int, float) if hint is float else origin or hint)
+        parts = [(name, _checker(each)) for name, each in get_type_hints(hint).items()]
+        return lambda value: type(value) is hint and all(fits(getattr(value, name)) for name, fits in parts)
+    kinds = object if hint is Any else (int, float) if hint is float else origin or hint
+    return lambda value: isinstance(value, kinds)
 
 
 def load_state(text: str) -> State:
@@ -199,7 +216,7 @@ def load_state(text: str) -> State:
         state.history = History.of(Entry(*entry) for entry in saved.get("history", ()))
         if "rows" in saved:
             state.flow = FlowVersion.from_json(state.version, saved["rows"], is_excerpt=True)
-        if not (_fits(state, State) and state.frames):
+        if not (_checker(State)(state) and state.frames):
             raise TypeError
     except (ValueError, TypeError, LookupError, AttributeError, RecursionError):
         raise UnreadableSession(

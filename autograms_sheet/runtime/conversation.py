@@ -101,7 +101,7 @@ class Conversation:
         A conversation that has no name that callers know yet is held by another `subject`.
         """
         assert self.agent.store
-        async with self.agent.store.holding(subject or self.name, read, wait=wait) as held:
+        async with self.agent.store.holding(subject or self.name, read, wait=wait, only_reads=True) as held:
             self._release.append(lambda connection, _: held.release(connection))
             try:
                 yield held.found

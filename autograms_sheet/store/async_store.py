@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -14,6 +14,7 @@ from typing import Generic, TypeVar
 from weakref import WeakValueDictionary
 
 from sqlalchemy import Connection
+from sqlalchemy.exc import DBAPIError
 
 from autograms_sheet.problems import StoreError
 from autograms_sheet.store.database import CONNECTIONS, Unavailable
@@ -21,6 +22,7 @@ from autograms_sheet.store.group_commit import GroupCommit
 from autograms_sheet.store.leases import Leases
 from autograms_sheet.store.receipts import digest
 from autograms_sheet.store.sessions import SessionStore
+from autograms_sheet.store.statements import autocommit, send_queued
 
 T = TypeVar("T")
 
@@ -136,12 +138,22 @@ class AsyncStore:
         """For reading that goes through the whole store, and must not hold up visitors."""
         return await self._run("report", partial(self._repeatable, work, writes=False))
 
-    async def _take(self, name: str, read: Callable[[Connection], T], wait: bool) -> Held[T]:
+    async def _take(
+        self, name: str, read: Callable[[Connection], T], wait: bool, only_reads: bool
+    ) -> Held[T]:
+        stands, release = partial(self._leases.holds, name=name), partial(self._leases.release, name=name)
+
         def attempt(connection: Connection) -> Held[T] | None:
-            if not self._leases.take(connection, name):
-                return None
-            stands = partial(self._leases.holds, name=name)
-            return Held(read(connection), stands, partial(self._leases.release, name=name))
+            with autocommit(connection) if only_reads else nullcontext(False) as is_committed:
+                if not self._leases.take(connection, name):
+                    return None
+                try:
+                    return Held(read(connection), stands, release)
+                except Exception as error:
+                    if is_committed and not isinstance(error, DBAPIError):
+                        release(connection)
+                        send_queued(connection)
+                    raise
 
         pause, deadline = 0.01, asyncio.get_running_loop().time() + _LONGEST_WAIT_SECONDS
         while not (
@@ -155,15 +167,18 @@ class AsyncStore:
 
     @asynccontextmanager
     async def holding(
-        self, subject: str, read: Callable[[Connection], T], *, wait: bool = True
+        self, subject: str, read: Callable[[Connection], T], *, wait: bool = True, only_reads: bool = False
     ) -> AsyncIterator[Held[T]]:
-        """Waits until nobody on any server holds `subject`. Without `wait`, raises Busy instead."""
+        """Waits until nobody on any server holds `subject`. Without `wait`, raises Busy instead.
+
+        `read` is in one transaction with the taking, unless it `only_reads`.
+        """
         name = digest(subject)
         queue = self._queues.setdefault(name, asyncio.Lock())
         if queue.locked() and not wait:
             raise Busy("This conversation is busy.")
         async with queue:
-            held = await self._take(name, read, wait)
+            held = await self._take(name, read, wait, only_reads)
             self._held.add(name)
             try:
                 yield held

@@ -3,17 +3,17 @@
 import re
 import threading
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from sqlalchemy import (
     URL,
+    ClauseElement,
     Connection,
     Engine,
     Table,
-    UpdateBase,
     create_engine,
     event,
     func,
@@ -26,6 +26,7 @@ from sqlalchemy.exc import TimeoutError as PoolTimeout
 
 from autograms_sheet.problems import StoreError
 from autograms_sheet.store.migrations import format_of, migrate
+from autograms_sheet.store.statements import queuing, run_sql, send_queued
 
 CONNECTIONS = 8
 _LOCK_WAIT_SECONDS = 30
@@ -116,21 +117,8 @@ def _postgres_engine(url: URL) -> Engine:
         if process != connection.info.backend_pid:
             connection.prepare_threshold = None
 
+    event.listen(engine, "before_cursor_execute", send_queued)
     return engine
-
-
-def run_sql(connection: Connection, sql: str, rows: Iterable[Mapping[str, Any]] = ({},)) -> int:
-    """Tells how many rows the last run changed. A turn's statements go straight to the driver in this way,
-    since SQLAlchemy would take longer over them than the database does.
-    """
-    driver_error = connection.dialect.loaded_dbapi.Error
-    try:
-        cursor = connection.connection.cursor()
-        for row in rows:
-            cursor.execute(sql, row)
-        return cursor.rowcount
-    except driver_error as error:
-        raise DBAPIError.instance(sql, None, error, driver_error) from None
 
 
 class Database:
@@ -184,11 +172,14 @@ class Database:
     @contextmanager
     def _begun(self, sqlite_begin: str, is_durable: bool = True) -> Iterator[Connection]:
         with self._explaining(), self._engine.begin() as connection:
-            if not self.is_postgres:
-                if connection.info.get("is_durable", True) != is_durable:
-                    run_sql(connection, f"PRAGMA synchronous = {'FULL' if is_durable else 'NORMAL'}")
-                    connection.info["is_durable"] = is_durable
-                run_sql(connection, sqlite_begin)
+            if self.is_postgres:
+                with queuing(connection):
+                    yield connection
+                return
+            if connection.info.get("is_durable", True) != is_durable:
+                run_sql(connection, f"PRAGMA synchronous = {'FULL' if is_durable else 'NORMAL'}")
+                connection.info["is_durable"] = is_durable
+            run_sql(connection, sqlite_begin)
             yield connection
 
     @contextmanager
@@ -246,8 +237,8 @@ class Database:
         """A transaction that only reads, and so holds up no writer."""
         return self._begun("BEGIN")
 
-    def sql(self, statement: UpdateBase, columns: list[str] | None = None) -> str:
-        """For `run_sql`. It sets `columns`, or else all."""
+    def sql(self, statement: ClauseElement, columns: list[str] | None = None) -> str:
+        """For `statements.py`. It sets `columns`, or else all."""
         return str(statement.compile(self._engine, column_keys=columns))
 
     def insert(self, table: Table) -> sqlite.Insert:

@@ -8,6 +8,7 @@ from sqlalchemy import ColumnElement, Connection, Float, bindparam, cast, func
 
 from autograms_sheet.store.database import Database
 from autograms_sheet.store.schema import leases
+from autograms_sheet.store.statements import queue_sql, run_sql
 
 LEASE_SECONDS = 6.0
 
@@ -17,7 +18,7 @@ class Leases:
 
     def __init__(self, database: Database, seconds: float = LEASE_SECONDS) -> None:
         self.seconds = seconds
-        holder = secrets.token_hex(8)
+        holder = self._holder = secrets.token_hex(8)
         # Servers' clocks differ, so a shared database's own is used.
         now: ColumnElement[float] = (
             cast(func.extract("epoch", func.clock_timestamp()), Float)
@@ -25,17 +26,19 @@ class Leases:
             else bindparam("now", callable_=time.time, type_=Float)
         )
         is_ours = leases.c.holder == holder
-        held = {"holder": holder, "until": now + seconds}
-        self._take = (
+        held = {"holder": bindparam("ours"), "until": now + bindparam("seconds", type_=Float)}
+        is_given = leases.c.holder == bindparam("ours")
+        self._take = database.sql(
             database.insert(leases)
             .values(name=bindparam("wanted"), **held)
-            .on_conflict_do_update(index_elements=["name"], set_=held, where=is_ours | (leases.c.until < now))
-            .returning(leases.c.name)
+            .on_conflict_do_update(
+                index_elements=["name"], set_=held, where=is_given | (leases.c.until < now)
+            )
         )
         self._holds = leases.select().where(
             is_ours, leases.c.name == bindparam("wanted"), leases.c.until > now
         )
-        self._release = leases.delete().where(is_ours, leases.c.name == bindparam("wanted"))
+        self._release = database.sql(leases.delete().where(is_given, leases.c.name == bindparam("wanted")))
         # Skipping the rows that a turn is writing just now means that renewing never waits, or deadlocks.
         names = leases.select().with_only_columns(leases.c.name).with_for_update(skip_locked=True)
         ours = names.where(is_ours, leases.c.name.in_(bindparam("wanted", expanding=True)))
@@ -46,13 +49,14 @@ class Leases:
         self._sweep = leases.delete().where(leases.c.name.in_(names.where(leases.c.until < now)))
 
     def take(self, connection: Connection, name: str) -> bool:
-        return connection.execute(self._take, {"wanted": name}).first() is not None
+        values = {"wanted": name, "ours": self._holder, "seconds": self.seconds, "now": time.time()}
+        return bool(run_sql(connection, self._take, values))
 
     def holds(self, connection: Connection, name: str) -> bool:
         return connection.execute(self._holds, {"wanted": name}).first() is not None
 
     def release(self, connection: Connection, name: str) -> None:
-        connection.execute(self._release, {"wanted": name})
+        queue_sql(connection, self._release, [{"wanted": name, "ours": self._holder}])
 
     def probe(self, connection: Connection) -> None:
         """Writes a lease that nobody holds, to see that writing works."""

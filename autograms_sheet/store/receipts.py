@@ -12,8 +12,11 @@ from autograms_sheet.problems import AutogramsError
 from autograms_sheet.store.earlier_states import earlier_state, keep_state
 from autograms_sheet.store.schema import receipts
 from autograms_sheet.store.sessions import Also, Stored
+from autograms_sheet.store.statements import fetch, queue_sql, sql_of
 
-_FIND = select(receipts).where(receipts.c.key == bindparam("key"))
+_FIND = select(receipts.c.session_id, receipts.c.request, receipts.c.result).where(
+    receipts.c.key == bindparam("key")
+)
 _ADD = receipts.insert()
 # Enough to catch a key that is used twice by mistake.
 _REQUEST_DIGITS = 8
@@ -34,14 +37,14 @@ class Receipt(NamedTuple):
     request: str
 
     def result(self, connection: Connection) -> dict[str, Any] | None:
-        row = connection.execute(_FIND, {"key": self.key}).one_or_none()
-        if row is None:
+        if not (rows := fetch(connection, _FIND, {"key": self.key})):
             return None
-        if not self.request.startswith(row.request):
+        session_id, request, kept = rows[0]
+        if not self.request.startswith(request):
             raise KeyReused("This Idempotency-Key was used for a different request. Give each its own key.")
-        result: dict[str, Any] = json.loads(row.result)
+        result: dict[str, Any] = json.loads(kept)
         if isinstance(revision := result.get("variables"), int):
-            state = load_state(earlier_state(connection, row.session_id, revision))
+            state = load_state(earlier_state(connection, session_id, revision))
             result["variables"] = as_json(state.public_variables())
         return result
 
@@ -54,6 +57,7 @@ class Receipt(NamedTuple):
                 keep_state(connection, stored)
                 kept = result | {"variables": stored.revision}
             values = {"key": self.key, "request": self.request[:_REQUEST_DIGITS], "session_id": stored.id}
-            connection.execute(_ADD, values | {"result": json.dumps(kept, separators=(",", ":"))})
+            values["result"] = json.dumps(kept, separators=(",", ":"))
+            queue_sql(connection, sql_of(connection, _ADD), [values])
 
         return keep

@@ -2,21 +2,23 @@
 
 import json
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, get_args
 
-from sqlalchemy import Connection, bindparam, func, literal, select
+from sqlalchemy import Connection, bindparam, func, literal, literal_column, null, select, union_all
 from sqlalchemy.exc import IntegrityError
 
-from autograms_sheet.engine.history import Entry, History, window_start
+from autograms_sheet.engine.history import LONGEST_WINDOW, Entry, History, window_start
 from autograms_sheet.engine.state import State
 from autograms_sheet.engine.state_json import dump_state, load_state
 from autograms_sheet.problems import Conflict
 from autograms_sheet.store import inbox
 from autograms_sheet.store.activity import Activity
-from autograms_sheet.store.database import Database, run_sql
+from autograms_sheet.store.database import Database
 from autograms_sheet.store.schema import copies, counts, entries, sessions, trails, turn_records, uploads
+from autograms_sheet.store.statements import fetch, queue_sql
 from autograms_sheet.store.timers import Timers
 from autograms_sheet.store.turn_records import TurnRecords, copy_records
 from autograms_sheet.store.versions import Versions
@@ -30,7 +32,17 @@ _ADVANCE = sessions.update().where(
     sessions.c.id == bindparam("key"), sessions.c.revision == bindparam("seen")
 )
 _EMPTY = sessions.update().where(sessions.c.id == bindparam("key")).values(state="")
-_FIND = select(sessions).where(sessions.c.name == bindparam("name"))
+_OWN = [sessions.c[name] for name in ("state", "id", "revision", "agent", "via", "history_length")]
+_IS_NAMED = sessions.c.name == bindparam("name")
+_IS_RECENT = entries.c.position >= sessions.c.history_length - bindparam("most")
+# In one trip: the conversation, and then its latest entries.
+_FIND = union_all(
+    select(literal_column("-1").label("position"), *_OWN).where(_IS_NAMED),
+    select(entries.c.position, entries.c.entry, *[null()] * (len(_OWN) - 1))
+    .join_from(sessions, entries)
+    .where(_IS_NAMED, _IS_RECENT),
+).order_by("position")
+_ALL = 2**31 - 1
 _ENTRIES = (
     select(entries.c.entry)
     .where(entries.c.session_id == bindparam("key"))
@@ -87,22 +99,27 @@ def _columns(state: State) -> dict[str, Any]:
     }
 
 
-def read_state(connection: Connection, session_id: int, saved: str, first: int, end: int) -> State:
-    """A saved state, with its history from position `first` up to `end`."""
-    texts = connection.execute(_ENTRIES, {"key": session_id, "first": first, "end": end}).scalars().all()
+def _state(saved: str, texts: Iterable[str], first: int) -> State:
     state = load_state(saved)
     state.history = History.of((Entry(*fields) for fields in json.loads(f"[{','.join(texts)}]")), first)
     return state
 
 
+def read_state(connection: Connection, session_id: int, saved: str, first: int, end: int) -> State:
+    """A saved state, with its history from position `first` up to `end`."""
+    texts = connection.execute(_ENTRIES, {"key": session_id, "first": first, "end": end}).scalars().all()
+    return _state(saved, texts, first)
+
+
 def read_session(connection: Connection, name: str, *, whole_history: bool = False) -> Stored | None:
     """By default, only as much history is read as a prompt can use."""
-    row = connection.execute(_FIND, {"name": name}).one_or_none()
-    if row is None:
+    rows = fetch(connection, _FIND, {"name": name, "most": _ALL if whole_history else LONGEST_WINDOW})
+    if not rows:
         return None
-    first = 0 if whole_history else window_start(row.history_length)
-    state = read_state(connection, row.id, row.state, first, row.history_length)
-    return Stored(name, row.id, row.revision, state, row.agent, row.via)
+    _, saved, session_id, revision, agent, via, length = rows[0]
+    first = 0 if whole_history else window_start(length)
+    texts = [row[1] for row in rows if first <= row[0] < length]
+    return Stored(name, session_id, revision, _state(saved, texts, first), agent, via)
 
 
 def agent_of(connection: Connection, name: str) -> str | None:
@@ -131,7 +148,7 @@ class SessionStore:
             | {"visits": sign * visits, "asked_again": sign * asked_again, "no_match": sign * no_match}
             for node, (visits, asked_again, no_match) in activity.counts.items()
         ]
-        run_sql(connection, self._add_counts, rows)
+        queue_sql(connection, self._add_counts, rows)
 
     def _add_turn(
         self, connection: Connection, stored: Stored, start: int, activity: Activity | None
@@ -142,11 +159,11 @@ class SessionStore:
             shared | {"position": position, "entry": _compact(entry.to_list())}
             for position, entry in enumerate(stored.state.history.since(start), start)
         ]
-        run_sql(connection, self._append, rows)
+        queue_sql(connection, self._append, rows)
         if activity and activity.steps:
             self._count(connection, stored.id, activity, 1)
             trail = {"slot": stored.state.turns % TRAILS_KEPT, "steps": _compact(activity.steps)}
-            run_sql(connection, self._keep_trail, [turn | trail])
+            queue_sql(connection, self._keep_trail, [turn | trail])
         if activity and activity.incidents:
             turns, version = stored.state.turns, stored.state.version
             origin = inbox.Origin(stored.agent, stored.name, stored.id, stored.via, turns, version)
@@ -218,8 +235,7 @@ class SessionStore:
             # SQLite takes a value's new pages before it frees the old, and so would keep room for two.
             if len(values["state"]) > _LARGE_STATE and not self.database.is_postgres:
                 connection.execute(_EMPTY, {"key": before.id})
-            if run_sql(connection, self._advance, [values]) != 1:
-                raise _conflict(before.name)
+            queue_sql(connection, self._advance, [values], partial(_conflict, before.name))
             if is_undone := state.turns < before.state.turns:
                 self._take_back(connection, stored, activity)
             if (version := before.state.version) != state.version:

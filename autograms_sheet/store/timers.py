@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 from sqlalchemy import ColumnElement, Connection, Select, bindparam, exists, func, literal_column, select
 
 from autograms_sheet.engine.state import State
-from autograms_sheet.store.database import Database, run_sql, storable
+from autograms_sheet.store.database import Database, storable
 from autograms_sheet.store.schema import firings, sessions, timers
+from autograms_sheet.store.statements import run_sql
 
 # After this long, a timer that a server took and did not fire is offered again.
 CLAIM_SECONDS = 10
@@ -77,10 +78,10 @@ class Timers:
 
     def set(self, connection: Connection, session_id: int, agent: str, via: str, due: float) -> None:
         row = {"session_id": session_id, "agent": agent, "via": via, "due": due}
-        run_sql(connection, self._set, [row | {"tries": 0, "next_try": due, "reason": None}])
+        run_sql(connection, self._set, row | {"tries": 0, "next_try": due, "reason": None})
 
     def cancel(self, connection: Connection, session_id: int) -> None:
-        run_sql(connection, self._cancel, [{"key": session_id}])
+        run_sql(connection, self._cancel, {"key": session_id})
 
     def note_firing(self, connection: Connection, session_id: int, before: State, after: State) -> None:
         turn = before.turns
@@ -89,7 +90,7 @@ class Timers:
         )
         if not asks_the_same(before, after):
             now = now._replace(asked=after.turns, asked_at=time.time())
-        run_sql(connection, self._note, [{"session_id": session_id, **now._asdict()}])
+        run_sql(connection, self._note, {"session_id": session_id, **now._asdict()})
 
 
 def firings_up_to(connection: Connection, session_id: int, turn: int) -> Firings | None:

@@ -9,8 +9,9 @@ from sqlalchemy import Connection, literal, select
 
 from autograms_sheet.engine.history import Entry
 from autograms_sheet.engine.recording import Note
-from autograms_sheet.store.database import Database, run_sql
+from autograms_sheet.store.database import Database
 from autograms_sheet.store.schema import turn_records
+from autograms_sheet.store.statements import queue_sql
 
 Cause = Literal["start", "send", "fire", "skip", "back", "person"]
 # Stored by position, so add to the end.
@@ -83,7 +84,9 @@ class TurnRecords:
     def add(self, connection: Connection, session_id: int, turns: Iterable[tuple[int, int, bytes]]) -> None:
         """Each turn has its number, the position of its first entry in the history, and its packed record."""
         names = turn_records.c.keys()
-        run_sql(connection, self._add, [dict(zip(names, (session_id, *each), strict=True)) for each in turns])
+        queue_sql(
+            connection, self._add, [dict(zip(names, (session_id, *each), strict=True)) for each in turns]
+        )
 
 
 def copy_records(connection: Connection, source_id: int, session_id: int, turns: int) -> None:

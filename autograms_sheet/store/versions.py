@@ -11,8 +11,9 @@ from sqlalchemy import Connection, select
 from autograms_sheet.graph.model import Graph
 from autograms_sheet.graph.row_matching import match_rows
 from autograms_sheet.graph.versions import FlowVersion, version_from_outline, version_of
-from autograms_sheet.store.database import Database, run_sql
+from autograms_sheet.store.database import Database
 from autograms_sheet.store.schema import counts, flows, outlines, session_flows, trails
+from autograms_sheet.store.statements import run_sql
 
 # Of the versions between a conversation's and the latest, so many of the first are gone through.
 _MOST_FOLLOWED = 30
@@ -127,7 +128,7 @@ class Versions:
         return restored.get((agent, digest))
 
     def note(self, connection: Connection, session_id: int, digest: str) -> None:
-        run_sql(connection, self._note, [{"session_id": session_id, "digest": digest}])
+        run_sql(connection, self._note, {"session_id": session_id, "digest": digest})
 
     def move_records(self, connection: Connection, agent: str, session_id: int, old: str, new: str) -> None:
         """Puts a conversation's counts and trails in terms of the version that it has gone on in."""

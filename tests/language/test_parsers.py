@@ -200,9 +200,10 @@ def test_options_are_offered_once_and_only_when_few():
 def test_the_commonest_answers_load_no_library():
     script = """
 import sys, datetime
-from autograms_sheet.language import parsers, tables, types
+from autograms_sheet.language import tables, types
+from autograms_sheet.language.parsers.by_type import reader_for
 for kind, message in [("integer", "4"), ("yes/no", "yes")]:
-    assert parsers.reader_for(types.TypeSpec(kind), locale="de", now=datetime.datetime.now()).read_plain(message) in (4, True)
+    assert reader_for(types.TypeSpec(kind), locale="de", now=datetime.datetime.now()).read_plain(message) in (4, True)
 print({"babel", "dateparser", "unicode_rbnf", "phonenumbers", "email_validator", "rapidfuzz", "pandas"} & set(sys.modules))
 """
     assert subprocess.check_output([sys.executable, "-c", script], encoding="utf-8").strip() == "set()"

@@ -1,5 +1,6 @@
 import pytest
 
+from autograms_sheet.store.async_store import AsyncStore
 from tests.postgres import postgres_url  # noqa: F401
 
 
@@ -9,3 +10,10 @@ def place(request, tmp_path):
     return (
         str(tmp_path / "store.db") if request.param == "sqlite" else request.getfixturevalue("postgres_url")
     )
+
+
+@pytest.fixture
+def store(place):
+    opened = AsyncStore(place)
+    yield opened
+    opened.close()

@@ -6,14 +6,13 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import pytest
 from sqlalchemy import func, select
 
 from autograms_sheet.problems import Conflict
 from autograms_sheet.store import reports, schema, sessions
 from autograms_sheet.store.async_store import AsyncStore
-from autograms_sheet.store.database import run_sql
 from autograms_sheet.store.leases import Leases
+from autograms_sheet.store.statements import queue_sql
 from tests.runtime.blocking import Blocking
 
 ECHO = """
@@ -29,13 +28,6 @@ BOOKING = """
     | big   | end        | Phone us.   |              |               |         |         |
     | ok    | end        | Booked.     |              |               |         |         |
 """
-
-
-@pytest.fixture
-def store(place):
-    opened = AsyncStore(place)
-    yield opened
-    opened.close()
 
 
 def counts_of(store):
@@ -91,12 +83,11 @@ def test_a_turn_that_fails_at_any_statement_leaves_nothing(agent, store, monkeyp
     before, allowed = counts_of(store), []
 
     def run_then_fail(*details):
-        changed = run_sql(*details)
+        queue_sql(*details)
         if not allowed or not allowed.pop():
             raise MemoryError
-        return changed
 
-    monkeypatch.setattr(sessions, "run_sql", run_then_fail)
+    monkeypatch.setattr(sessions, "queue_sql", run_then_fail)
     for statements in range(10):
         allowed[:] = [True] * statements
         try:
