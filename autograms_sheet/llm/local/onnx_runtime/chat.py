@@ -35,7 +35,7 @@ class Chat:
         listed: Any = weights.config.get("eos_token_id")
         ends = [self._tokenizer.token_to_id(markers.get("eos_token", "")), *np.ravel(listed).tolist()]
         self._ends = [token for token in ends if token is not None]
-        self._vocabulary = LLTokenizer(self._tokenizer.to_str(), weights.config["vocab_size"], self._ends)
+        self._vocabulary = LLTokenizer(self._tokenizer.to_str(), weights.config["vocab_size"], self._ends[0])
         # The template came with the model, and so is not trusted. These are the settings of Transformers.
         templates = ImmutableSandboxedEnvironment(
             trim_blocks=True, lstrip_blocks=True, extensions=["jinja2.ext.loopcontrols"]
