@@ -1,6 +1,7 @@
 """What lies between us and a model's server: proxies, certificates and broken connections."""
 
 import asyncio
+import gc
 import shutil
 import ssl
 import subprocess
@@ -103,6 +104,14 @@ def test_a_certificate_must_be_trusted(tmp_path, monkeypatch):
         talk_to(answer, tls)
     monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
     assert talk_to(answer, tls).text == "Hello."
+
+
+def test_a_model_that_moves_to_another_loop_leaves_nothing_to_complain_of(caplog):
+    with StandIn("One.", "Two.") as server:
+        model = ServerModel("tiny", base_url=server.url)
+        assert [asyncio.run(model.complete(Request(HELLO))).text, ask(model).text] == ["One.", "Two."]
+    gc.collect()
+    assert "Unclosed" not in caplog.text
 
 
 @pytest.mark.parametrize(

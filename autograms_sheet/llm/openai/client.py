@@ -133,6 +133,10 @@ def _close_later(client: openai.AsyncOpenAI, loop: asyncio.AbstractEventLoop) ->
     """A program need not close its agent, but aiohttp would complain."""
     if loop.is_running():
         asyncio.run_coroutine_threadsafe(client.close(), loop)
+    elif loop.is_closed():
+        # Its connections went with the loop, so there is nothing to wait for.
+        with suppress(StopIteration, RuntimeError):
+            client.close().send(None)
 
 
 def _fault(error: BaseException) -> Fault:
