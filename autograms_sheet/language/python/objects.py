@@ -45,6 +45,20 @@ _WRITTEN_IN_C = 1 << 8  # Py_TPFLAGS_IMMUTABLETYPE
 _OBJECT, _METHOD, _NAMED = _TAGS = b"object", b"method", b"named"
 
 
+@cache
+def _installed_files(folder: Path) -> frozenset[Path]:
+    from importlib.metadata import Distribution
+
+    installed = map(Distribution.at, folder.glob("*.dist-info"))
+    return frozenset(folder / file for each in installed for file in each.files or ())
+
+
+@cache
+def _is_installed_elsewhere(file: str) -> bool:
+    """As `pip install --target` does, perhaps beside the author's own files."""
+    return any(Path(file) in _installed_files(folder) for folder in Path(file).parents)
+
+
 class Objects:
     """Tells the author's objects from a library's. `packages` are the author's even if installed."""
 
@@ -61,7 +75,9 @@ class Objects:
             return package != "autograms_sheet"
         if file is None:
             return package not in sys.stdlib_module_names
-        return not (file.startswith(LIBRARIES) or {"site-packages", "dist-packages"} & set(Path(file).parts))
+        if file.startswith(LIBRARIES) or {"site-packages", "dist-packages"} & set(Path(file).parts):
+            return False
+        return not _is_installed_elsewhere(file)
 
     def _is_own_class(self, kind: type) -> bool:
         file = getattr(sys.modules.get(kind.__module__), "__file__", None)
