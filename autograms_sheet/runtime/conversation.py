@@ -4,14 +4,13 @@ import asyncio
 import secrets
 from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
-from contextlib import asynccontextmanager, nullcontext
+from contextlib import asynccontextmanager
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Self, TypeVar
 
 from autograms_sheet.engine.events import Event, OnEvent
 from autograms_sheet.engine.interpreter import Outcome
-from autograms_sheet.engine.recording import Recorder
 from autograms_sheet.engine.state import Link, State
 from autograms_sheet.graph.versions import version_of
 from autograms_sheet.problems import Conflict, StoreError
@@ -183,26 +182,29 @@ class Conversation:
                 return replace(state, flow=flow)
         return state
 
+    async def _fail(self, error: BaseException, message: str) -> None:
+        await self._drop(self._attempts(), error)
+        self._forget_unsaved()
+        if self.agent.store and isinstance(error, Exception) and not isinstance(error, StoreError):
+            from autograms_sheet.runtime.save_turn import save_failure
+
+            await save_failure(self.agent, self.name, self.via, self.stored, message, error)
+
     async def _take(
         self, turn: Awaitable[Outcome], message: str | None, save: bool, cause: "Cause", skipped: str = ""
     ) -> Outcome:
-        recorder, version, record = Recorder(), self.agent.version, b""
+        version = self.agent.version
         try:
-            with recorder.running() if self.agent.store else nullcontext():
-                outcome = await turn
             if self.agent.store:
-                from autograms_sheet.runtime.records import record_of
+                from autograms_sheet.runtime.records import with_record
 
                 before = self._starting_state() if cause == "start" else self.state
                 assert before
-                record = record_of(cause, before, outcome, recorder, skipped)
+                outcome, record = await with_record(turn, cause, before, skipped)
+            else:
+                outcome, record = await turn, b""
         except BaseException as error:
-            await self._drop(self._attempts(), error)
-            self._forget_unsaved()
-            if self.agent.store and isinstance(error, Exception) and not isinstance(error, StoreError):
-                from autograms_sheet.runtime.save_turn import save_failure
-
-                await save_failure(self.agent, self.name, self.via, self.stored, message or "", error)
+            await self._fail(error, message or "")
             raise
         self._unsaved.append(Exchange(self.state, message, outcome, record, version.number if version else 0))
         self.state = outcome.state

@@ -1,7 +1,7 @@
 """Makes the record of a turn that replay reads, and notes which save a conversation began in."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Awaitable, Sequence
 
 from sqlalchemy import Connection
 
@@ -17,7 +17,11 @@ from autograms_sheet.store.totals import TRIES
 from autograms_sheet.store.turn_records import FLOW_CHARACTERS, Cause, TurnRecord, pack
 
 
-def record_of(cause: Cause, before: State, outcome: Outcome, recorder: Recorder, skipped: str) -> bytes:
+async def with_record(
+    work: Awaitable[Outcome], cause: Cause, before: State, skipped: str
+) -> tuple[Outcome, bytes]:
+    with (recorder := Recorder()).running():
+        outcome = await work
     state, turn = outcome.state, recorder.turn
     file = turn.upload if turn else None
     record = TurnRecord(
@@ -37,7 +41,7 @@ def record_of(cause: Cause, before: State, outcome: Outcome, recorder: Recorder,
         overdue=max(0, math.ceil((recorder.began - before.timer.due) * 1000) / 1000) if before.timer else 0,
         skipped=skipped,
     )
-    return pack(record, state.history.since(state.latest_turn_starts))
+    return outcome, pack(record, state.history.since(state.latest_turn_starts))
 
 
 def keep_records(
