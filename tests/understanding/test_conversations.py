@@ -54,6 +54,21 @@ def test_a_number_is_never_taken_from_part_of_a_sum_or_a_code(after, message):
     assert "guests" not in after(SURVEY, "5", "4", message).variables
 
 
+@pytest.mark.parametrize(("message", "number"), [("we are 40", 40), ("do you do 8?", 8), ("is 12 ok", 12)])
+def test_a_lone_number_in_a_sentence_is_taken_or_checked_but_never_refused(after, message, number):
+    turn = after("quote.xlsx", message)
+    if "guests" not in turn.variables:
+        assert turn.reply == f"Do you mean {number}?"
+        assert "guests" not in after("quote.xlsx", message, "no").variables
+        turn = after("quote.xlsx", message, "yes")
+    assert turn.reply.startswith("We cater for 10") if number < 10 else turn.variables["guests"] == number
+
+
+@pytest.mark.parametrize("message", ["no idea, ref A-1234", "see my email of 3/4", "I said 3 then 5 then 9"])
+def test_a_code_or_a_date_is_not_offered_as_a_number(after, message):
+    assert "Do you mean" not in after("quote.xlsx", message).reply
+
+
 @pytest.mark.parametrize("filler", ["The room was cold. ", "x", "1 "])
 def test_a_very_long_answer_is_kept_whole(after, filler):
     message = (filler * 32_000)[:32_000].strip()

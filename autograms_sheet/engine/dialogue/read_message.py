@@ -39,6 +39,7 @@ from autograms_sheet.engine.uploads import has_room_for, keep_file
 from autograms_sheet.graph.model import Node
 from autograms_sheet.language.uploads import Upload
 from autograms_sheet.phrases import marked, phrase
+from autograms_sheet.phrases.formats import do_you_mean
 from autograms_sheet.problems import RunError, fold
 from autograms_sheet.tasks.protocol import SURE, VERY_SURE, Meanwhile, Question, Understanding
 from autograms_sheet.understanding.encoding import TALK
@@ -293,6 +294,12 @@ async def _without_answer(
         return node if await is_refused(turn, node, value) else accept(turn, node, value, choice)
     if given.values and not given.trouble:
         return node
+    if (
+        understanding.method == "reader"
+        and not given.trouble
+        and (guess := asked.reader.guess_in(turn.message))
+    ):
+        given.trouble, given.guess = do_you_mean(guess), guess
     return ask_again(
         turn, node, "the message holds no answer", given.trouble or asked.reader.hint, given.guess
     )

@@ -2,6 +2,7 @@
 
 import math
 import re
+from contextlib import suppress
 from decimal import Decimal
 
 from autograms_sheet.language.parsers.characters import folded
@@ -141,6 +142,15 @@ class NumberReader(Reader):
         if len(numbers := self.mentioned(words)) != 1 or _NOT_JUST_ONE.search(text if numerals else ""):
             raise Unreadable(self.hint)
         return self.check(numerals[0] if numerals else numbers.pop())
+
+    def guess_in(self, message: str) -> str:
+        """The one number in it. "Please give a number" would be a poor reply to that."""
+        said = message.replace("?", " ")
+        numerals = [word.strip(".,;:!()") for word in said.split() if re.search(r"\d", word)]
+        with suppress(Unreadable):
+            if len(numerals) == 1 and self.find(said.strip(" .!"), said) == self.check(numerals[0]):
+                return numerals[0]
+        return ""
 
     def is_implied(self, words: str) -> bool:
         return not re.search(r"\d", self._conventions.with_digits(lowered(words)))

@@ -108,6 +108,10 @@ class Reader(ABC):
         """A value that a language model took from a message, or Unreadable if the words leave doubt."""
         return value
 
+    def guess_in(self, message: str) -> str:
+        """A plain answer to ask about, for a message in which the reader was sure of none."""
+        return ""
+
     def is_implied(self, words: str) -> bool:
         """Whether the words only suggest a value, as "twice" does 2."""
         return False
