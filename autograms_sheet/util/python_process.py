@@ -12,7 +12,8 @@ def python_command(*arguments: str) -> list[str]:
 
 def python_environment() -> dict[str, str]:
     """With this and `python_command`, it finds modules just where this process does."""
-    paths = [*sys.path, str(Path(__file__).parents[2])]
+    # Importing passes over any that is not text.
+    paths = [*(each for each in sys.path if isinstance(each, str)), str(Path(__file__).parents[2])]
     return os.environ | {"PYTHONPATH": os.pathsep.join(paths)}
 
 

@@ -122,7 +122,7 @@ def test_a_schema_binds(model):
     ]
 
 
-@pytest.mark.parametrize("choice", [*CHOICES, "a|b # c", "[x]* 😀", "line\nbreak\x01"])
+@pytest.mark.parametrize("choice", [*CHOICES, "a|b # c", "[x]* 😀", "line\nbreak\x01", "a\x7fb"])
 def test_a_choice_is_text_and_not_grammar(model, choice):
     assert asyncio.run(model.complete(Request([Message("user", "Hi")], choices=[choice]))).text == choice
 

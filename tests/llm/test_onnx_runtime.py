@@ -138,10 +138,19 @@ def test_a_schemas_keys_are_read_at_once(file, monkeypatch):
     assert len(steps) < 6
 
 
-def test_a_schema_that_nothing_fits_is_refused_by_name(file):
-    schema = {"type": "integer", "minimum": 3, "maximum": 2}
-    with pytest.raises(Refused, match="response_format"):
-        Chat(file, 256).answer({"messages": HELLO, "response_format": {"json_schema": {"schema": schema}}})
+@pytest.mark.parametrize(
+    ("other", "start"),
+    [
+        ({"type": "string", "pattern": r"^(?!\.)\w+\b$"}, '{"format": "a", "other": "'),
+        ({"type": "number", "maximum": 1.7976931348623157e308}, '{"format": "a", "other": '),
+        ({"enum": []}, "{"),
+    ],
+)
+def test_what_can_be_kept_of_a_schema_is_kept(file, other, start):
+    schema = {"type": "object", "properties": {"format": {"const": "a"}, "other": other}}
+    wanted = {"json_schema": {"schema": schema | {"required": ["format", "other"]}}}
+    pieces = Chat(file, 256).answer({"messages": HELLO, "max_tokens": 30, "response_format": wanted})
+    assert said(pieces).startswith(start)
 
 
 def test_a_reply_stops_where_the_context_is_full(file):

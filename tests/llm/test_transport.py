@@ -50,11 +50,19 @@ def test_an_admin_key_is_never_sent(monkeypatch):
 
 def test_an_office_proxy_is_used_with_its_password(monkeypatch):
     with Recording() as proxy:
-        monkeypatch.setenv("http_proxy", proxy.address.replace("//", "//me:secret@"))
+        monkeypatch.setenv("http_proxy", proxy.address.replace("//", "//me:s%E2%82%ACcret@"))
         monkeypatch.setenv("no_proxy", "")
         assert ask(ServerModel("tiny", base_url="http://models.example/v1?sig=a%2Bb%3D")).text == "Hello."
     assert proxy.path == "http://models.example/v1/chat/completions?sig=a%2Bb%3D"
-    assert proxy.headers["Proxy-Authorization"] == basic("me:secret")
+    assert proxy.headers["Proxy-Authorization"] == basic("me:s€cret")
+
+
+def test_a_proxy_that_is_down_is_explained(monkeypatch):
+    with Recording() as proxy:
+        monkeypatch.setenv("http_proxy", proxy.address)
+        monkeypatch.setenv("no_proxy", "")
+    with pytest.raises(ModelError, match="Could not connect"):
+        ask(ServerModel("tiny", base_url="http://models.example/v1"))
 
 
 def talk_to(answer, tls=None):

@@ -7,6 +7,7 @@ from collections.abc import AsyncGenerator, AsyncIterator, Mapping
 from contextlib import aclosing, suppress
 from typing import Any
 from urllib.parse import parse_qsl
+from urllib.request import getproxies
 
 import aiohttp
 import httpx2
@@ -22,7 +23,13 @@ _LONGEST_END_MARK = 16
 # As the package's own chat requests do, so that OPENAI_ADMIN_KEY is never sent.
 _ONLY_THE_API_KEY: openai.RequestOptions = {"security": {"bearer_auth": True}}
 _FAILURES = (openai.APIError, httpx2.RequestError, aiohttp.ClientError, aiohttp.http.HttpProcessingError)
-_NOT_CONNECTED = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.ClientHttpProxyError)
+_NOT_CONNECTED = (
+    aiohttp.ClientConnectorError,
+    aiohttp.ConnectionTimeoutError,
+    httpx2.ConnectError,
+    httpx2.ConnectTimeout,
+    httpx2.ProxyError,
+)
 _Events = openai.AsyncStream[object]
 
 
@@ -69,6 +76,9 @@ class Client:
         parameters = dict(parse_qsl(query, keep_blank_values=True))
         # Azure's dated API takes a key in a header of its own, and a signed token as the bearer.
         is_azure_key = "api-version" in parameters and api_key and not api_key.startswith("eyJ")
+        # With httpx, a request costs more the more others are under way. But it knows more kinds of proxy.
+        has_proxy = may_use_proxy and getproxies().keys() & {"http", "https", "all"}
+        http_client = openai.DefaultAsyncHttpxClient if has_proxy else openai.DefaultAioHttpClient
         self._client = openai.AsyncOpenAI(
             base_url=base_url,
             default_query=parameters,
@@ -76,8 +86,7 @@ class Client:
             api_key=api_key or "no-key",
             timeout=openai.Timeout(silence, connect=CONNECT_SECONDS),
             max_retries=0,
-            # With the default client, each request costs more the more others are under way.
-            http_client=openai.DefaultAioHttpClient(
+            http_client=http_client(
                 trust_env=may_use_proxy, event_hooks={"request": [_drop_password], "response": [_watch]}
             ),
         )
@@ -144,9 +153,10 @@ def _fault(error: BaseException) -> Fault:
         return Fault.from_error(error.status_code, error.body, error.response.headers.get("retry-after", ""))
     if isinstance(error, openai.APIError) and not isinstance(error, openai.APIConnectionError):
         return Fault.from_error(None, error.body)
-    # The package calls any lost connection a timeout, so we go by the error that it wraps.
-    while error.__cause__ and isinstance(error, openai.APIError | httpx2.RequestError):
-        error = error.__cause__
-    if isinstance(error, _NOT_CONNECTED):
+    cause = error.__cause__ if isinstance(error, openai.APIError) else error
+    # The package calls any connection that aiohttp has lost a timeout.
+    if cause and isinstance(cause.__cause__, aiohttp.ClientError):
+        cause = cause.__cause__
+    if isinstance(cause, _NOT_CONNECTED):
         return Fault("unreachable")
-    return Fault("timeout" if isinstance(error, TimeoutError) else "broken")
+    return Fault("timeout" if isinstance(cause, TimeoutError | httpx2.TimeoutException) else "broken")

@@ -14,6 +14,7 @@ from llguidance import LLMatcher, LLTokenizer
 from tokenizers import Tokenizer, decoders
 
 from autograms_sheet.llm.local.onnx_runtime import generate
+from autograms_sheet.llm.local.onnx_runtime.grammar import choice_matcher, schema_matcher
 from autograms_sheet.llm.local.onnx_runtime.network import Network
 from autograms_sheet.llm.local.onnx_runtime.weights import Weights
 
@@ -56,26 +57,10 @@ class Chat:
 
     def _grammar(self, request: Mapping[str, Any]) -> LLMatcher | None:
         if "guided_choice" in request:
-            quoted = (json.dumps(choice, ensure_ascii=False) for choice in request["guided_choice"])
-            grammar = LLMatcher.grammar_from_lark("start: " + " | ".join(quoted))
-        elif wanted := request.get("response_format"):
-            # With the spacing fixed, the keys are known in advance, and are read and not written.
-            grammar = LLMatcher.grammar_from_json_schema(
-                wanted["json_schema"]["schema"] if "json_schema" in wanted else {"type": "object"},
-                overrides={
-                    "whitespace_flexible": False,
-                    "item_separator": ", ",
-                    "key_separator": ": ",
-                    "coerce_one_of": True,
-                    "lenient": True,
-                },
-            )
-        else:
-            return None
-        matcher = LLMatcher(self._vocabulary, grammar, log_level=0)
-        if matcher.is_error():
-            raise Refused(f"The choices or response_format cannot be used: {matcher.get_error()}")
-        return matcher
+            return choice_matcher(self._vocabulary, request["guided_choice"])
+        if "response_format" in request:
+            return schema_matcher(self._vocabulary, request["response_format"]["json_schema"]["schema"])
+        return None
 
     def _pieces(
         self, request: Mapping[str, Any], prompt: list[int], grammar: LLMatcher | None
