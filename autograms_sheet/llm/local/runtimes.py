@@ -33,7 +33,7 @@ ONNX_RUNTIME = Runtime("onnxruntime", "onnxruntime", f"{__package__}.onnx_runtim
 
 def usable_runtimes() -> list[Runtime]:
     """llama.cpp's builds for Macs use Metal, or are tuned to their processors. Its others are not."""
-    has_onnx = sys.platform != "darwin" and is_installed(ONNX_RUNTIME.library)
+    has_onnx = sys.platform != "darwin" and is_installed(ONNX_RUNTIME.library) and is_installed("llguidance")
     return [ONNX_RUNTIME, LLAMA_CPP] if has_onnx else [LLAMA_CPP]
 
 
