@@ -301,7 +301,7 @@ def test_a_function_of_the_callers_program_leaves_that_programs_globals_alone(py
 def test_a_conversation_saved_with_no_globals_goes_on(python_file):
     agent = served(python_file(NOTEBOOK + TALK))
     saved = json.loads(agent.start().to_json())
-    del saved["state"]["globals"]
+    assert "globals" not in saved["state"]
     assert agent.resume(json.dumps(saved)).send("a").reply == "a"
 
 

@@ -1,6 +1,5 @@
 """Typed answers, answers given early, and corrections."""
 
-import json
 from datetime import date, time
 
 import pytest
@@ -300,4 +299,4 @@ def test_an_answer_never_lands_in_the_wrong_variable(chat, before, message, clai
         talk.send(answer)
     talk.model.values = claimed
     assert talk.send(message).variables == expected
-    assert not json.loads(dump_state(talk.state))["state"]["early_answers"]
+    assert not talk.state.early_answers

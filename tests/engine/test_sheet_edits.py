@@ -22,7 +22,7 @@ def sheet(*rows):
 def in_format_1(state):
     saved = json.loads(dump_state(state))
     for name in ("version", "acted_at", "catch_up", "doubt"):
-        del saved["state"][name]
+        saved["state"].pop(name, None)
     return load_state(json.dumps({"format": 1, "state": saved["state"], "history": saved["history"]}))
 
 
