@@ -64,16 +64,14 @@ def copy_data(value: Any, seen: dict[int, Any] | None = None) -> Any:
         return value
     if seen is None:
         seen = {}
-    if (key := id(value)) not in seen:
-        if kind is list:
-            seen[key] = [item if type(item) in SCALARS else copy_data(item, seen) for item in value]
-        elif isinstance(value, dict):
-            seen[key] = {name: copy_data(item, seen) for name, item in value.items()} if value else {}
+    if id(value) not in seen:
+        if isinstance(value, dict):
+            seen[id(value)] = {key: copy_data(item, seen) for key, item in value.items()}
         elif is_dataclass(value):
-            seen[key] = kind(*[copy_data(getattr(value, name), seen) for name in _field_names(kind)])
+            seen[id(value)] = kind(*[copy_data(getattr(value, name), seen) for name in _field_names(kind)])
         else:
-            seen[key] = kind([copy_data(item, seen) for item in value])
-    return seen[key]
+            seen[id(value)] = kind([copy_data(item, seen) for item in value])
+    return seen[id(value)]
 
 
 def without_formats(value: Any, number: Callable[[Any], Any] = plain) -> Any:
