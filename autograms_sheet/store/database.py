@@ -10,7 +10,6 @@ from typing import Any
 
 from sqlalchemy import (
     URL,
-    ClauseElement,
     Connection,
     Engine,
     Table,
@@ -236,10 +235,6 @@ class Database:
     def reading(self) -> AbstractContextManager[Connection]:
         """A transaction that only reads, and so holds up no writer."""
         return self._begun("BEGIN")
-
-    def sql(self, statement: ClauseElement, columns: list[str] | None = None) -> str:
-        """For `statements.py`. It sets `columns`, or else all."""
-        return str(statement.compile(self._engine, column_keys=columns))
 
     def insert(self, table: Table) -> sqlite.Insert:
         """An insert with `on_conflict_do_nothing` and `on_conflict_do_update`, alike in both databases."""

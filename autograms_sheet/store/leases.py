@@ -25,24 +25,22 @@ class Leases:
             if database.is_postgres
             else bindparam("now", callable_=time.time, type_=Float)
         )
-        is_ours = leases.c.holder == holder
-        held = {"holder": bindparam("ours"), "until": now + bindparam("seconds", type_=Float)}
-        is_given = leases.c.holder == bindparam("ours")
-        self._take = database.sql(
+        us: ColumnElement[str] = bindparam("ours", holder)
+        until = now + bindparam("seconds", seconds)
+        is_ours, held = leases.c.holder == us, {"holder": us, "until": until}
+        self._take = (
             database.insert(leases)
             .values(name=bindparam("wanted"), **held)
-            .on_conflict_do_update(
-                index_elements=["name"], set_=held, where=is_given | (leases.c.until < now)
-            )
+            .on_conflict_do_update(index_elements=["name"], set_=held, where=is_ours | (leases.c.until < now))
         )
         self._holds = leases.select().where(
             is_ours, leases.c.name == bindparam("wanted"), leases.c.until > now
         )
-        self._release = database.sql(leases.delete().where(is_given, leases.c.name == bindparam("wanted")))
+        self._release = leases.delete().where(is_ours, leases.c.name == bindparam("wanted"))
         # Skipping the rows that a turn is writing just now means that renewing never waits, or deadlocks.
         names = leases.select().with_only_columns(leases.c.name).with_for_update(skip_locked=True)
         ours = names.where(is_ours, leases.c.name.in_(bindparam("wanted", expanding=True)))
-        self._renew = leases.update().where(leases.c.name.in_(ours)).values(until=now + seconds)
+        self._renew = leases.update().where(leases.c.name.in_(ours)).values(until=until)
         self._probe, self._probe_name = database.upsert(leases), f"probe {holder}"
         # In SQLite it must be more than a turn writes, or the last of a full disk would do for it.
         self._probe_bytes = 8 if database.is_postgres else 32_000

@@ -12,7 +12,7 @@ from autograms_sheet.problems import AutogramsError
 from autograms_sheet.store.earlier_states import earlier_state, keep_state
 from autograms_sheet.store.schema import receipts
 from autograms_sheet.store.sessions import Also, Stored
-from autograms_sheet.store.statements import fetch, queue_sql, sql_of
+from autograms_sheet.store.statements import fetch, queue_sql
 
 _FIND = select(receipts.c.session_id, receipts.c.request, receipts.c.result).where(
     receipts.c.key == bindparam("key")
@@ -58,6 +58,6 @@ class Receipt(NamedTuple):
                 kept = result | {"variables": stored.revision}
             values = {"key": self.key, "request": self.request[:_REQUEST_DIGITS], "session_id": stored.id}
             values["result"] = json.dumps(kept, separators=(",", ":"))
-            queue_sql(connection, sql_of(connection, _ADD), [values])
+            queue_sql(connection, _ADD, [values])
 
         return keep

@@ -28,6 +28,7 @@ _LARGE_STATE = 8_000
 _COUNTED = ("visits", "asked_again", "no_match")
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 _CREATE = sessions.insert().returning(sessions.c.id)
+_APPEND = entries.insert()
 _ADVANCE = sessions.update().where(
     sessions.c.id == bindparam("key"), sessions.c.revision == bindparam("seen")
 )
@@ -134,13 +135,10 @@ class SessionStore:
         self.timers = Timers(self.database)
         add = self.database.insert(counts)
         totals = {name: counts.c[name] + add.excluded[name] for name in _COUNTED}
-        sql = self.database.sql
-        self._add_counts = sql(
-            add.on_conflict_do_update(index_elements=list(counts.primary_key), set_=totals)
-        )
-        self._keep_trail = sql(self.database.upsert(trails))
-        self._append = sql(entries.insert())
-        self._advance = sql(_ADVANCE, [*_columns(State()), "revision", "index_at"])
+        self._add_counts = add.on_conflict_do_update(index_elements=list(counts.primary_key), set_=totals)
+        self._keep_trail = self.database.upsert(trails)
+        changed = [*_columns(State()), "revision", "index_at"]
+        self._advance = _ADVANCE.values({name: bindparam(name) for name in changed})
 
     def _count(self, connection: Connection, session_id: int, activity: Activity, sign: int) -> None:
         rows = [
@@ -159,7 +157,7 @@ class SessionStore:
             shared | {"position": position, "entry": _compact(entry.to_list())}
             for position, entry in enumerate(stored.state.history.since(start), start)
         ]
-        queue_sql(connection, self._append, rows)
+        queue_sql(connection, _APPEND, rows)
         if activity and activity.steps:
             self._count(connection, stored.id, activity, 1)
             trail = {"slot": stored.state.turns % TRAILS_KEPT, "steps": _compact(activity.steps)}

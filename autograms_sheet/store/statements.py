@@ -1,6 +1,7 @@
 """Sends a turn's statements straight to the driver, in few trips.
 
 SQLAlchemy would take longer over one than the database does, and so would a trip to PostgreSQL.
+Each is compiled once, so it must be made once, and be given every one of its values by name.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -42,25 +43,24 @@ def _compiled(statement: ClauseElement, dialect: Dialect) -> str:
     return str(statement.compile(dialect=dialect))
 
 
-def sql_of(connection: Connection, statement: ClauseElement) -> str:
-    """For a statement that is made once, and whose every value is a named parameter."""
-    return _compiled(statement, connection.dialect)
+def _sql(connection: Connection, statement: ClauseElement | str) -> str:
+    return statement if isinstance(statement, str) else _compiled(statement, connection.dialect)
 
 
-def run_sql(connection: Connection, sql: str, values: Row | None = None) -> int:
+def run_sql(connection: Connection, statement: ClauseElement | str, values: Row | None = None) -> int:
     """Tells how many rows it changed."""
     send_queued(connection)
-    return int(_execute(connection, sql, values or {}))
+    return int(_execute(connection, _sql(connection, statement), values or {}))
 
 
 def fetch(connection: Connection, query: ClauseElement, values: Row) -> list[tuple[Any, ...]]:
     send_queued(connection)
-    return list(_execute(connection, sql_of(connection, query), values, methodcaller("fetchall")))
+    return list(_execute(connection, _sql(connection, query), values, methodcaller("fetchall")))
 
 
 def queue_sql(
     connection: Connection,
-    sql: str,
+    statement: ClauseElement,
     rows: Iterable[Row],
     unless_changed: Callable[[], Exception] | None = None,
 ) -> None:
@@ -69,7 +69,7 @@ def queue_sql(
     In PostgreSQL they go as one, before the next statement or at the end. Only then does a write that has
     changed nothing raise its `unless_changed`. No more than one may have that.
     """
-    queue = connection.info.get(_QUEUE)
+    sql, queue = _sql(connection, statement), connection.info.get(_QUEUE)
     for row in rows:
         if queue is None:
             if not _execute(connection, sql, row) and unless_changed:

@@ -72,9 +72,9 @@ class Timers:
     """What a turn writes."""
 
     def __init__(self, database: Database) -> None:
-        self._set = database.sql(database.upsert(timers))
-        self._cancel = database.sql(timers.delete().where(_IS_OF_SESSION))
-        self._note = database.sql(database.upsert(firings))
+        self._set = database.upsert(timers)
+        self._cancel = timers.delete().where(_IS_OF_SESSION)
+        self._note = database.upsert(firings)
 
     def set(self, connection: Connection, session_id: int, agent: str, via: str, due: float) -> None:
         row = {"session_id": session_id, "agent": agent, "via": via, "due": due}

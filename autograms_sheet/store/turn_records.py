@@ -79,7 +79,7 @@ def unpack(data: bytes, entries: Iterable[Entry]) -> TurnRecord:
 
 class TurnRecords:
     def __init__(self, database: Database) -> None:
-        self._add = database.sql(database.upsert(turn_records))
+        self._add = database.upsert(turn_records)
 
     def add(self, connection: Connection, session_id: int, turns: Iterable[tuple[int, int, bytes]]) -> None:
         """Each turn has its number, the position of its first entry in the history, and its packed record."""

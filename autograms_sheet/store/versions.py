@@ -90,7 +90,7 @@ def steps_now(steps: list[list[str]], now: RowNow) -> list[list[str]]:
 class Versions:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._note = database.sql(database.upsert(session_flows))
+        self._note = database.upsert(session_flows)
         self._latest: Graph | None = None
         self._restored: dict[tuple[str, str], FlowVersion] = {}
 

@@ -11,7 +11,7 @@ from autograms_sheet.store.async_store import AsyncStore
 from autograms_sheet.store.leases import Leases
 from autograms_sheet.store.receipts import digest
 from autograms_sheet.store.schema import outlines
-from autograms_sheet.store.statements import fetch, queue_sql, sql_of
+from autograms_sheet.store.statements import fetch, queue_sql
 from tests.runtime.blocking import Blocking
 from tests.store.test_sessions import ECHO
 
@@ -21,9 +21,7 @@ COUNT = select(func.count()).select_from(outlines)
 
 
 def add(connection, *names):
-    queue_sql(
-        connection, sql_of(connection, ADD), [{"agent": name, "nodes": "%(agent)s 100%"} for name in names]
-    )
+    queue_sql(connection, ADD, [{"agent": name, "nodes": "%(agent)s 100%"} for name in names])
 
 
 def kept(store):
@@ -59,7 +57,7 @@ def test_they_stand_or_fall_together(store, count):
 def test_a_write_that_must_change_a_row_undoes_the_rest_if_it_does_not(store, is_read):
     def change(of):
         with store.database.transaction() as connection:
-            queue_sql(connection, sql_of(connection, CHANGE), [{"of": of, "text": "new"}], LookupError)
+            queue_sql(connection, CHANGE, [{"of": of, "text": "new"}], LookupError)
             add(connection, "b")
             if is_read:
                 connection.scalar(COUNT)
