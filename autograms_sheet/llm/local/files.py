@@ -91,7 +91,6 @@ class ModelFile:
     async def _make(self) -> None:
         runtime = self._runtime or await background.run(fastest_runtime)
         target = self.path().with_suffix(runtime.suffix)
-        await background.run(import_module, f"{runtime.package}.convert")
         if self._given.is_dir():
             await self._convert(self._given, target)
         elif folder := await background.run(hub.already_downloaded, self.name):

@@ -48,6 +48,7 @@ class Network:
         # Only the pages that are used take memory. numpy's own would be huge pages, all soon touched.
         self._cache = np.frombuffer(mmap.mmap(-1, 4 * math.prod(shape)), np.float32).reshape(shape)
         self._binding = self._session.io_binding()
+        # It is bound first so that it is the first output.
         self._binding.bind_output("logits")
         # With one place for both, the cache is added to, and not copied.
         for name, cache in zip(names, self._cache, strict=True):
